@@ -1,0 +1,142 @@
+// The contract between a layer and its net, and the registry of layer types.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "caffe.pb.h"
+#include "framework/blob.hpp"
+#include "framework/error.hpp"
+#include "framework/traits.hpp"
+
+namespace framework {
+
+class LayerContext;
+
+// The face that a layer which serves batches shows to solvers and tools.
+class DataSource {
+ public:
+  virtual ~DataSource() = default;
+
+  virtual std::int64_t batch_size() const = 0;
+  virtual std::int64_t num_items() const = 0;  // In one pass over the source.
+  // Makes `batch`, counted from the first that this layer ever served, the next one.
+  virtual void Seek(std::int64_t batch) = 0;
+  // Serves only the first `items` of the next batch.
+  virtual void TruncateNextBatch(std::int64_t items) = 0;
+};
+
+// A layer overrides Reshape and Forward_cpu, and Backward_cpu if it has a gradient. That is enough for it to work in
+// any net on either device: it gets private, plain fp32 blobs. The rest is optional.
+class Layer {
+ public:
+  Layer() = default;
+  Layer(const Layer&) = delete;
+  Layer& operator=(const Layer&) = delete;
+  virtual ~Layer() = default;
+
+  // Called once, to check param() and add parameters. The bottoms have their shapes.
+  virtual void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) {}
+  // Checks the bottoms' shapes and sets the tops'. Called before each forward pass, unless the traits say otherwise.
+  virtual void Reshape(const Blobs& bottom, const Blobs& top) = 0;
+
+  // Backward overwrites the diffs of the bottoms that `propagate_down` marks, and adds to the parameters' diffs.
+  virtual void Forward_cpu(const Blobs& bottom, const Blobs& top) = 0;
+  virtual void Backward_cpu(const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom);
+  // By default these run the CPU code.
+  virtual void Forward_gpu(const Blobs& bottom, const Blobs& top) { Forward_cpu(bottom, top); }
+  virtual void Backward_gpu(const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) {
+    Backward_cpu(top, propagate_down, bottom);
+  }
+
+  virtual Arity arity() const { return {}; }
+  virtual Traits traits() const { return {}; }  // Asked after the first Reshape.
+  // False for a bottom such as a label, which not even force_backward reaches.
+  virtual bool HasGradient(int /*bottom*/) const { return true; }
+  // A loss layer's first top is made if the prototxt has none, and has weight 1 unless the prototxt says otherwise.
+  virtual bool is_loss() const { return false; }
+  virtual DataSource* source() { return nullptr; }
+
+  const caffe::LayerParameter& param() const { return param_; }
+  const std::string& name() const { return param_.name(); }
+  const std::string& type() const { return param_.type(); }
+  caffe::Phase phase() const { return param_.phase(); }
+  const Origin& origin() const { return origin_; }
+
+  // The parameters. Filled by the net once all its layers are set up.
+  const std::vector<std::shared_ptr<Blob>>& blobs() const { return blobs_; }
+  // Whether the backward pass has to compute the gradient of a parameter.
+  bool param_propagate_down(int index) const { return slots_.at(index).propagate_down; }
+
+  // Throws an Error that names the file, the line and this layer.
+  template <class... Parts>
+  [[noreturn]] void Fail(const Parts&... parts) const {
+    Throw(origin_, Text(parts...));
+  }
+  // The same at the line of a field, whose path starts the message: FailField("elu_param.alpha", " is ", alpha).
+  template <class... Parts>
+  [[noreturn]] void FailField(std::string_view path, const Parts&... parts) const {
+    Throw(origin_.Field(path), Text(path, parts...));
+  }
+
+  // For the net's use: what a layer is given before LayerSetUp, and what the net learns about each parameter.
+  struct ParameterSlot {
+    std::optional<caffe::FillerParameter> filler;
+    bool learnable = true;
+    bool propagate_down = true;
+  };
+  void Attach(caffe::LayerParameter param, Origin origin, std::shared_ptr<LayerContext> context, std::uint64_t seed);
+  std::vector<ParameterSlot>& parameter_slots() { return slots_; }
+  std::uint64_t seed() const { return seed_; }  // The layer's own, derived from the net's.
+
+ protected:
+  // Adds a parameter, which starts at zero if it has no filler.
+  Blob& AddParameter(const Shape& shape, std::optional<caffe::FillerParameter> filler = std::nullopt);
+  // Adds a blob that is saved with the parameters, but that solvers leave alone.
+  Blob& AddStatistic(const Shape& shape);
+
+  // The axis of `blob` that a field names, counted from the start.
+  int Axis(std::string_view field, int axis, const Blob& blob) const;
+  // "bottom \"conv1\" (2 x 3 x 5)", for messages.
+  std::string Describe(const Blobs& bottom, int index) const;
+
+  LayerContext& context() const { return *context_; }
+  Workspace& workspace() const;
+
+ private:
+  [[noreturn]] void Throw(const Origin& origin, const std::string& message) const;
+
+  caffe::LayerParameter param_;
+  Origin origin_;
+  std::shared_ptr<LayerContext> context_;
+  std::uint64_t seed_ = 0;
+  std::vector<std::shared_ptr<Blob>> blobs_;
+  std::vector<ParameterSlot> slots_;
+};
+
+using LayerFactory = std::function<std::shared_ptr<Layer>(const caffe::LayerParameter&)>;
+
+// Adds a layer type, or replaces one.
+void RegisterLayer(const std::string& type, LayerFactory factory);
+std::vector<std::string> LayerTypes();  // Sorted.
+// A new layer of param.type(), not yet attached. Throws if the type is unknown.
+std::shared_ptr<Layer> CreateLayer(const caffe::LayerParameter& param);
+
+template <class LayerClass>
+struct LayerRegistration {
+  explicit LayerRegistration(const char* type) noexcept {
+    RegisterLayer(type, [](const caffe::LayerParameter&) { return std::make_shared<LayerClass>(); });
+  }
+};
+
+// At namespace scope: REGISTER_LAYER("ELU", ELULayer);
+#define REGISTER_LAYER(type, LayerClass) \
+  const ::framework::LayerRegistration<LayerClass> kRegistrationOf##LayerClass { type }
+
+}  // namespace framework

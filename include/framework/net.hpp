@@ -1,0 +1,140 @@
+// A net: the layers and blobs that a prototxt declares, and the passes over them.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/blob.hpp"
+#include "framework/definition.hpp"
+#include "framework/device.hpp"
+#include "framework/layer.hpp"
+
+namespace framework {
+
+class Executor;
+class Net;
+class ParameterStore;
+struct Graph;
+
+// What the planner may do. These can be changed between passes.
+struct PlanOptions {
+  Precision precision = Precision::kFp32;
+  // Off, every layer runs by itself, eagerly, on plain fp32 blobs of its own: the reference for everything else.
+  bool optimize = true;
+  // The blobs that stay readable after a pass, besides the net's inputs and outputs. All of them if unset. The others
+  // can be fused away, and share memory.
+  std::optional<std::vector<std::string>> keep;
+  // For tests: fill shared memory with NaN whenever the plan says that it is dead.
+  bool poison_dead_memory = false;
+};
+
+struct NetOptions {
+  // These replace the phase and level of the file's `state`, and add to its stages.
+  std::optional<caffe::Phase> phase;
+  std::optional<int> level;
+  std::vector<std::string> stages;
+
+  PlanOptions plan;
+  std::optional<std::uint64_t> seed;  // NextRandomSeed() if unset.
+  // Layers named like one of this net's use its parameters, and skip their fillers.
+  const Net* share_parameters_with = nullptr;
+};
+
+// What loading a weights file did, by layer name. Only layers that have parameters are listed.
+struct WeightsReport {
+  std::vector<std::string> loaded;
+  std::vector<std::string> left_alone;  // In the net, but not in the file.
+  std::vector<std::string> ignored;     // In the file, but not in the net.
+};
+
+// One step of the plan: a layer, several fused into one, or a change of format.
+struct StepTime {
+  std::string name;
+  std::vector<int> layers;  // The declared layers that it covers.
+  double forward_ms = 0;
+  double backward_ms = 0;
+};
+
+// Passes run on CurrentDevice(). One thread at a time may use a net.
+class Net {
+ public:
+  explicit Net(NetDefinition definition, const NetOptions& options = {});
+  explicit Net(const std::filesystem::path& prototxt, const NetOptions& options = {});
+  Net(const Net&) = delete;
+  Net& operator=(const Net&) = delete;
+  ~Net();
+
+  // Forward returns the weighted sum of the losses. Backward starts from whatever the tops' diffs hold, which for a
+  // loss is its weight, and adds to the parameters' diffs.
+  float Forward();
+  void Backward();
+  // The same over the layers from `start` to `end`, both included. Every blob has to be kept.
+  float ForwardFromTo(int start, int end);
+  void BackwardFromTo(int start, int end);
+
+  // Propagates the inputs' shapes without computing anything. Forward does so by itself.
+  void Reshape();
+  void ClearParamDiffs();
+
+  // The mean time of each step over some forward and backward passes, with a wait after every step.
+  std::vector<StepTime> TimeSteps(int iterations);
+
+  // Forward passes so far. Random numbers and the position in the data follow from the seed and this count.
+  std::int64_t passes() const;
+  void Seek(std::int64_t passes);
+  std::uint64_t seed() const;
+
+  const PlanOptions& plan_options() const;
+  void SetPlanOptions(PlanOptions options);
+  // Logs the mean magnitude of every blob and gradient as it is computed.
+  void set_debug_info(bool enabled);
+
+  // Copies parameters from a .caffemodel or an HDF5 file into the layers of the same name. Throws, and changes
+  // nothing, if a shape differs or no layer matches.
+  WeightsReport LoadWeights(const std::filesystem::path& file);
+  enum class WeightsFormat : std::uint8_t { kByExtension, kBinaryProto, kHdf5 };  // HDF5 for .h5 and .hdf5.
+  void SaveWeights(const std::filesystem::path& file, WeightsFormat format = WeightsFormat::kByExtension,
+                   bool with_diffs = false) const;
+  // From now on, layers named like one of the other net's use its parameters.
+  void ShareParametersWith(const Net& other);
+
+  // The declared graph, with Caffe's Split layers. Ids index blobs().
+  const std::string& name() const;
+  caffe::Phase phase() const;
+  const std::vector<std::shared_ptr<Layer>>& layers() const;
+  const std::vector<std::shared_ptr<Blob>>& blobs() const;
+  const std::vector<std::string>& blob_names() const;
+  std::vector<int> bottom_ids(int layer) const;
+  std::vector<int> top_ids(int layer) const;
+  const std::vector<int>& input_ids() const;
+  const std::vector<int>& output_ids() const;  // Sorted by name.
+  float loss_weight(int blob) const;
+  bool is_kept(int blob) const;
+  // The first layer and parameter index that use the same storage: this one itself, unless it is shared by name.
+  struct ParameterId {
+    int layer = 0;
+    int index = 0;
+    bool operator==(const ParameterId&) const = default;
+  };
+  ParameterId parameter_owner(ParameterId parameter) const;
+
+  // These throw if there is no such name, or the blob is not kept.
+  Blob& blob(std::string_view name) const;
+  Layer& layer(std::string_view name) const;
+  Layer* FindLayer(std::string_view name) const;  // Null if there is none.
+
+  // For solvers.
+  ParameterStore& parameters() const;
+  Executor& executor() const { return *executor_; }
+
+ private:
+  std::unique_ptr<Graph> graph_;
+  std::unique_ptr<Executor> executor_;
+};
+
+}  // namespace framework

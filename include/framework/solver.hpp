@@ -1,0 +1,92 @@
+// Training: the loop that a solver prototxt describes.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/definition.hpp"
+#include "framework/net.hpp"
+
+namespace framework {
+
+class LossMonitor;
+class Schedule;
+class Updater;
+
+struct SolverOptions {
+  std::optional<Precision> precision;  // Overrides the solver's `precision` field.
+  // Added to `train_state`.
+  std::optional<int> level;
+  std::vector<std::string> stages;
+  // As in PlanOptions. Without `keep_all_blobs`, only the nets' inputs and outputs stay readable.
+  bool optimize = true;
+  bool keep_all_blobs = true;
+};
+
+// What the owner of a solver may ask for between two iterations or test batches.
+enum class SolverAction : std::uint8_t { kNone, kSnapshot, kStop };
+
+// Runs on CurrentDevice(): choosing one from `solver_mode` is the caller's business.
+class Solver {
+ public:
+  explicit Solver(SolverDefinition definition, const SolverOptions& options = {});
+  explicit Solver(const std::filesystem::path& prototxt, const SolverOptions& options = {});
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  ~Solver();
+
+  // Steps up to max_iter, then takes the last snapshot and test.
+  void Solve();
+  // Iterations with their tests, log lines and snapshots. Throws if the loss stops being finite.
+  void Step(std::int64_t iterations);
+  // Updates the weights from the gradients as they stand, and counts an iteration.
+  void ApplyUpdate();
+  void TestAll();
+
+  // Writes PREFIX_iter_N.caffemodel and then PREFIX_iter_N.solverstate, and returns the path of the latter.
+  std::filesystem::path Snapshot();
+  void Restore(const std::filesystem::path& state_file);
+  // Starts from these weights, in the training net and in the test nets.
+  void LoadWeights(const std::filesystem::path& file);
+
+  // Called at the start of each iteration, and between its backward pass and its update. Either may be empty.
+  void AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready);
+  // Polled between iterations and between test batches.
+  void SetActionFunction(std::function<SolverAction()> function) { action_function_ = std::move(function); }
+
+  const caffe::SolverParameter& param() const { return definition_.param; }
+  const std::shared_ptr<Net>& net() const { return net_; }
+  const std::vector<std::shared_ptr<Net>>& test_nets() const { return test_nets_; }
+  std::int64_t iter() const { return iter_; }
+  float smoothed_loss() const;  // Over the last `average_loss` iterations.
+  bool stopped_early() const { return stop_requested_; }
+
+ private:
+  void Iterate();
+  void Test(int index);
+  void Display(float rate);
+  void HandleAction();
+  void Settle(std::int64_t lag);
+  bool Due(std::int64_t interval) const { return interval > 0 && iter_ % interval == 0; }
+
+  SolverDefinition definition_;
+  SolverOptions options_;
+  std::shared_ptr<Net> net_;
+  std::vector<std::shared_ptr<Net>> test_nets_;
+  std::unique_ptr<Schedule> schedule_;
+  std::unique_ptr<Updater> updater_;
+  std::unique_ptr<LossMonitor> monitor_;
+  std::vector<std::function<void()>> on_start_;
+  std::vector<std::function<void()>> on_gradients_ready_;
+  std::function<SolverAction()> action_function_;
+  std::int64_t iter_ = 0;
+  std::int64_t last_snapshot_ = -1;
+  bool stop_requested_ = false;
+};
+
+}  // namespace framework
