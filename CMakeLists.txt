@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(demitasse VERSION 0.1.0 DESCRIPTION "Caffe for today's machines" LANGUAGES C CXX)  # FindHDF5 needs C.
+
+set(DEMITASSE_CUDA AUTO CACHE STRING "GPU support: AUTO (if CUDA is found), ON (fail without it) or OFF")
+set_property(CACHE DEMITASSE_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(DEMITASSE_CUDA_DEBUG "Compile kernels for cuda-gdb (nvcc -G), which makes them very slow" OFF)
+option(DEMITASSE_TESTS "Build the tests and benchmarks" ON)
+option(DEMITASSE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Library.cmake)
+
+add_subdirectory(tools)
+if(DEMITASSE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  include(cmake/RunTests.cmake)
+endif()
+
+include(cmake/Install.cmake)
+include(cmake/Summary.cmake)
