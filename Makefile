@@ -1,0 +1,59 @@
+# A thin front for CMake. Every target installs the packages that it lacks, configures and builds.
+#
+#   make            the library, tools and tests, in build/
+#   make demo       train LeNet on Fashion-MNIST, and score it
+#   make data       prepare Fashion-MNIST alone
+#   make runtest    run the tests; those that need a GPU are skipped without one
+#   make gputest    run every GPU test, then again under compute-sanitizer
+#   make lint       check format and style; `make format` rewrites the files
+#   make install    install the library, its headers and `caffe` under PREFIX
+#   make clean      remove what was compiled
+#
+# Options go to CMake like this: make CMAKE_FLAGS=-DDEMITASSE_CUDA=OFF
+
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+compile = cmake --build "$(BUILD)" --parallel $(JOBS)
+fashion_mnist = data/fashion_mnist/train.txt data/fashion_mnist/test.txt
+
+.PHONY: all configure demo data runtest gputest lint format install clean
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+all: configure
+	@$(compile)
+
+configure:
+	@scripts/install-packages build
+	@scripts/configure "$(BUILD)" $(CMAKE_FLAGS)
+
+demo: configure data
+	@$(compile) --target tools/all
+	"$(BUILD)/tools/train" --solver models/lenet/solver.prototxt
+	"$(BUILD)/tools/test" --model models/lenet/train_test.prototxt --weights models/lenet/lenet_iter_2000.caffemodel
+
+data:
+	@scripts/install-packages data
+	@ls $(fashion_mnist) >/dev/null 2>&1 || "$$(scripts/find-python h5py)" data/prepare_fashion_mnist.py
+
+runtest: all
+	@scripts/install-packages test
+	@scripts/run-tests "$(BUILD)"
+
+gputest: all
+	@scripts/gpu-check "$(BUILD)"
+
+lint: configure
+	@BUILD="$(BUILD)" scripts/lint
+
+format:
+	@scripts/lint --format
+
+install: all
+	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+clean:
+	@if [ -f "$(BUILD)/CMakeCache.txt" ]; then $(compile) --target clean; fi

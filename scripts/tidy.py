@@ -1,0 +1,111 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy over C++ and CUDA files on all cores, and prints each finding once. scripts/lint calls this.
+
+The build's own commands will not do: they are for GCC and nvcc, and leave out headers and the other configurations'
+files. So every file gets the same command, with all the include paths and definitions that the build uses.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+HEADERS = (".hpp", ".cuh")
+CUDA = (".cu", ".cuh")
+WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-pragma-once-outside-header"]
+FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE)
+
+
+def common_flags(build: Path) -> list[str]:
+    flags: dict[str, str] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if entry["file"].endswith(".cu"):
+            continue
+        words = iter(shlex.split(entry["command"]))
+        for word in words:
+            flag = word + next(words) if word == "-isystem" else word
+            if flag.startswith(("-D", "-I", "-isystem")) and flag != "-DNDEBUG":
+                flags.setdefault(flag.partition("=")[0], flag)
+    return ["-std=c++20", *WARNINGS, *flags.values()]
+
+
+def cuda_flags(build: Path) -> list[str] | None:
+    """Clang's flags for the build's toolkit, or None if it has none. The host's pass parses the kernels too."""
+    nvcc = re.search(r"^DEMITASSE_WORKING_NVCC:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
+    if nvcc is None:
+        return None
+    toolkit = Path(nvcc[1]).resolve().parent.parent
+    return [
+        *("-xcuda", "--cuda-host-only", "-nocudalib", "-Wno-unknown-cuda-version"),
+        *(f"--cuda-path={toolkit}", f"-isystem{toolkit}/include/cccl"),
+    ]
+
+
+def translation_units(files: list[Path]) -> list[Path]:
+    """The sources, and the headers that none of them includes; the others are checked where they are included."""
+    sources = [file for file in files if file.suffix not in HEADERS]
+    included = {name for file in sources for name in re.findall(r'#include "(.+)"', file.read_text())}
+    headers = [file for file in files if file.suffix in HEADERS]
+    return sources + [file for file in headers if not any(str(file).endswith("/" + name) for name in included)]
+
+
+def tidy(unit: Path, options: list[str], flags: list[str]) -> list[str]:
+    """One translation unit's findings."""
+    if unit.suffix in HEADERS:
+        flags = [*flags, "-Wno-unused-function", "-Wno-unused-const-variable"]
+    command = ["clang-tidy", "--quiet", *options, str(unit), "--", *flags]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    findings = [finding for finding in FINDING.split(result.stdout) if finding.strip()]
+    return findings or ([f"{unit}: {result.stderr}"] if result.returncode != 0 else [])
+
+
+def check(files: list[Path], build: Path, fixes: Path | None = None) -> list[str]:
+    """The findings in these files. Repairs are exported to the folder `fixes`, if there is one."""
+    common, cuda = common_flags(build), cuda_flags(build)
+    units = translation_units(files)
+    if cuda is None or "-DFRAMEWORK_WITH_CUDA=0" in common:
+        print("This build has no CUDA, so the files that need it are not checked.")
+        units = [unit for unit in units if unit.suffix not in CUDA and unit.parent.name != "gpu"]
+    headers = "|".join(re.escape(str(file)) for file in files if file.suffix in HEADERS)
+
+    def run(index: int, unit: Path) -> list[str]:
+        options = [f"--header-filter=^({headers})$"]
+        if fixes:
+            options.append(f"--export-fixes={fixes}/{index}.yaml")
+        language = cuda if cuda and unit.suffix in CUDA else ["-xc++", "-fopenmp"]
+        return tidy(unit, options, [*language, *common])
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = pool.map(run, range(len(units)), units)
+        return list({finding.partition("\n")[0]: finding for result in results for finding in result}.values())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--fix", action="store_true", help="apply the repairs on offer, then check again")
+    args = parser.parse_args()
+    if not (args.build / "compile_commands.json").exists():
+        sys.exit(f"{args.build} is not configured; run `make configure` first")
+    subprocess.run(["cmake", "--build", args.build, "--target", "schema"], check=True, stdout=subprocess.DEVNULL)
+
+    files = [file.resolve() for file in args.files]
+    with tempfile.TemporaryDirectory() as fixes:
+        findings = check(files, args.build, Path(fixes) if args.fix else None)
+        if findings and args.fix:
+            subprocess.run(["clang-apply-replacements", fixes], check=False)
+            findings = check(files, args.build)
+    print("".join(findings).replace(f"{ROOT}/", ""), end="")
+    return 1 if findings else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
