@@ -31,7 +31,7 @@ configure:
 	@scripts/configure "$(BUILD)" $(CMAKE_FLAGS)
 
 demo: configure data
-	@$(compile) --target tools/all
+	@$(compile) --target all_tools
 	"$(BUILD)/tools/train" --solver models/lenet/solver.prototxt
 	"$(BUILD)/tools/test" --model models/lenet/train_test.prototxt --weights models/lenet/lenet_iter_2000.caffemodel
 

@@ -1,13 +1,12 @@
 # `make runtest` and `make gputest` inside the build folder.
 
-add_custom_target(runtest COMMAND "${PROJECT_SOURCE_DIR}/scripts/run-tests" "${PROJECT_BINARY_DIR}" USES_TERMINAL VERBATIM)
-add_custom_target(gputest COMMAND "${PROJECT_SOURCE_DIR}/scripts/gpu-check" "${PROJECT_BINARY_DIR}" USES_TERMINAL VERBATIM)
-foreach(needed IN ITEMS demitasse_tests)
-  if(TARGET ${needed})
-    add_dependencies(runtest ${needed})
-    add_dependencies(gputest ${needed})
-  endif()
-endforeach()
+set(scripts "${PROJECT_SOURCE_DIR}/scripts")
+add_custom_target(runtest COMMAND "${scripts}/install-packages" test
+                          COMMAND "${scripts}/run-tests" "${PROJECT_BINARY_DIR}" USES_TERMINAL VERBATIM)
+add_custom_target(gputest COMMAND "${scripts}/gpu-check" "${PROJECT_BINARY_DIR}" USES_TERMINAL VERBATIM)
+get_property(test_targets DIRECTORY tests PROPERTY BUILDSYSTEM_TARGETS)
+add_dependencies(runtest all_tools ${test_targets})
+add_dependencies(gputest all_tools ${test_targets})
 
 if(CMAKE_GENERATOR MATCHES "Ninja")
   configure_file("${CMAKE_CURRENT_LIST_DIR}/Makefile.in" "${PROJECT_BINARY_DIR}/Makefile" @ONLY)
