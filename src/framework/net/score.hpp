@@ -21,20 +21,38 @@ std::string ToString(const OutputValue& output);
 // Every element of every output, as the last pass left them.
 std::vector<OutputValue> CurrentOutputs(const Net& net);
 
-// A running mean of a net's loss and outputs.
+// A running mean of a net's loss and outputs. An output may change its size from batch to batch: each element is
+// averaged over the batches that had it.
 class Score {
  public:
   // Runs one forward pass and returns its outputs. `weight` is the batch's share, relative to the other batches.
   std::vector<OutputValue> AddBatch(Net& net, double weight = 1);
 
-  float loss() const;
+  float loss() const { return loss_.value(); }
   std::vector<OutputValue> means() const;
 
  private:
-  std::vector<OutputValue> outputs_;
-  std::vector<double> sums_;
-  double loss_ = 0;
-  double weight_ = 0;
+  class Mean {
+   public:
+    void Add(double value, double weight) {
+      sum_ += weight * value;
+      weight_ += weight;
+    }
+    float value() const { return weight_ > 0 ? static_cast<float>(sum_ / weight_) : 0; }
+
+   private:
+    double sum_ = 0;
+    double weight_ = 0;
+  };
+
+  struct Output {
+    std::string name;
+    float loss_weight = 0;
+    std::vector<Mean> elements;
+  };
+
+  std::vector<Output> outputs_;
+  Mean loss_;
 };
 
 }  // namespace framework

@@ -1,0 +1,94 @@
+#include "tools/cli/arguments.hpp"
+
+#include <gflags/gflags.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "framework/error.hpp"
+
+namespace framework::tools {
+namespace {
+
+// Those of glog's flags that scripts pass to any command.
+constexpr std::array kLogFlags = {"alsologtostderr", "colorlogtostderr", "log_dir", "logbufsecs", "logtostderr",
+                                  "minloglevel",     "stderrthreshold",  "v",       "vmodule"};
+
+// "bool", "int32", "string" and so on, or nothing if there is no such flag.
+std::string TypeOf(const std::string& flag) {
+  gflags::CommandLineFlagInfo info;
+  return gflags::GetCommandLineFlagInfo(flag.c_str(), &info) ? info.type : "";
+}
+
+bool IsFlag(const std::string& argument) { return argument.size() > 1 && argument.front() == '-'; }
+
+Arguments::Flag ParseFlag(std::string argument) {
+  argument.erase(0, argument.starts_with("--") ? 2 : 1);
+  const std::size_t equals = argument.find('=');
+  Arguments::Flag flag{.name = argument.substr(0, equals), .value = std::nullopt};
+  std::replace(flag.name.begin(), flag.name.end(), '-', '_');
+  if (equals != std::string::npos) {
+    flag.value = argument.substr(equals + 1);
+  } else if (TypeOf(flag.name) == "bool") {
+    flag.value = "true";
+  } else if (flag.name.starts_with("no") && TypeOf(flag.name.substr(2)) == "bool") {
+    flag = {.name = flag.name.substr(2), .value = "false"};
+  }
+  return flag;
+}
+
+void SetFlag(const Arguments::Flag& flag) {
+  if (!flag.value) throw Error(Text("--", flag.name, " needs a value"));
+  if (!gflags::SetCommandLineOption(flag.name.c_str(), flag.value->c_str()).empty()) return;
+  const char* remedy = TypeOf(flag.name) == "bool" ? "use true or false" : "use a whole number below 2^31";
+  throw Error(Text("--", flag.name, " is \"", *flag.value, "\"; ", remedy));
+}
+
+}  // namespace
+
+Arguments SplitArguments(const std::vector<std::string>& line) {
+  Arguments arguments;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (!IsFlag(line[i])) {
+      arguments.words.push_back(line[i]);
+      continue;
+    }
+    Arguments::Flag flag = ParseFlag(line[i]);
+    if (flag.name == "help" || flag.name == "h") {
+      arguments.help = true;
+    } else if (flag.name == "version") {
+      arguments.version = true;
+    } else {
+      // A value may start with one dash, as -1 does. With two, it is the next flag.
+      if (!flag.value && i + 1 < line.size() && !line[i + 1].starts_with("--")) flag.value = line[++i];
+      arguments.flags.push_back(std::move(flag));
+    }
+  }
+  return arguments;
+}
+
+void SetFlags(const Arguments& arguments, const Command& command, const std::string& program) {
+  std::vector<std::string> known = command.required_flags;
+  known.insert(known.end(), command.optional_flags.begin(), command.optional_flags.end());
+  known.insert(known.end(), kLogFlags.begin(), kLogFlags.end());
+  const std::string usage = Text("; the usage is: ", program, ' ', command.usage);
+
+  for (const Arguments::Flag& flag : arguments.flags) {
+    if (std::find(known.begin(), known.end(), flag.name) == known.end()) {
+      const std::string guess = DidYouMean(flag.name, known);
+      throw Error(Text(program, " has no flag --", flag.name,
+                       guess.empty() ? Text("; ", program, " --help lists its flags") : guess));
+    }
+    SetFlag(flag);
+  }
+  if (!arguments.words.empty()) throw Error(Text("the argument \"", arguments.words[0], "\" follows no flag", usage));
+  for (const std::string& name : command.required_flags) {
+    if (gflags::GetCommandLineFlagInfoOrDie(name.c_str()).current_value.empty()) {
+      throw Error(Text("--", name, " is missing", usage));
+    }
+  }
+}
+
+}  // namespace framework::tools

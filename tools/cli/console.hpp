@@ -1,0 +1,32 @@
+// Standard error, which log lines and a progress bar share.
+#pragma once
+
+#include <glog/logging.h>
+
+#include <cstddef>
+#include <string>
+
+namespace framework::tools {
+
+// While it lives, glog's lines go to standard error with Caffe's prefix, above the status line, and to files only if
+// --log_dir names a folder.
+class ConsoleLog final : private google::LogSink {
+ public:
+  ConsoleLog();
+  ConsoleLog(const ConsoleLog&) = delete;
+  ConsoleLog& operator=(const ConsoleLog&) = delete;
+  ~ConsoleLog() override;
+
+ private:
+  using google::LogSink::send;
+  void send(google::LogSeverity severity, const char* path, const char* file, int line,
+            const google::LogMessageTime& time, const char* message, std::size_t length) override;
+};
+
+// The columns of the terminal on standard error, or 0 if there is none that can redraw a line.
+int TerminalWidth();
+
+// Shows one line below the log, in place of the last one. An empty one removes it.
+void SetStatusLine(std::string line);
+
+}  // namespace framework::tools

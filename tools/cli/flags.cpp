@@ -1,0 +1,57 @@
+#include "tools/cli/flags.hpp"
+
+#include <sstream>
+
+DEFINE_string(model, "", "the net's prototxt");
+DEFINE_string(weights, "", "a .caffemodel or HDF5 weights file, or several separated by commas");
+DEFINE_int32(iterations, 0, "how many batches to run");
+DEFINE_int32(level, 0, "the level that include and exclude rules see");
+DEFINE_string(stage, "", "the stages that they see, separated by commas");
+DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32 or bf16");
+DEFINE_bool(unplanned, false, "run each layer by itself in plain fp32: no fusion, shared memory or CUDA graphs");
+
+namespace framework::tools {
+
+std::vector<std::string> WithNetFlags(std::vector<std::string> flags) {
+  flags.insert(flags.end(), {"gpu", "cpu", "precision", "level", "stage", "unplanned"});
+  return flags;
+}
+
+bool IsGiven(const char* flag) { return !gflags::GetCommandLineFlagInfoOrDie(flag).is_default; }
+
+std::vector<std::string> SplitAtCommas(const std::string& list) {
+  std::vector<std::string> items;
+  std::istringstream stream(list);
+  for (std::string item; std::getline(stream, item, ',');) {
+    if (!item.empty()) items.push_back(item);
+  }
+  return items;
+}
+
+std::optional<std::int64_t> IterationsFlag() {
+  if (!IsGiven("iterations")) return std::nullopt;
+  if (FLAGS_iterations < 1) throw Error(Text("--iterations is ", FLAGS_iterations, "; use 1 or more"));
+  return FLAGS_iterations;
+}
+
+std::optional<Precision> PrecisionFlag() {
+  if (!IsGiven("precision")) return std::nullopt;
+  return ParsePrecision(FLAGS_precision);
+}
+
+NetOptions NetOptionsFromFlags(caffe::Phase phase) {
+  NetOptions options;
+  options.phase = phase;
+  options.level = FLAGS_level;
+  options.stages = SplitAtCommas(FLAGS_stage);
+  options.plan.precision = PrecisionFlag().value_or(Precision::kFp32);
+  options.plan.optimize = !FLAGS_unplanned;
+  options.plan.keep.emplace();  // The outputs alone.
+  return options;
+}
+
+void LoadWeightsFromFlag(Net& net) {
+  for (const std::string& file : SplitAtCommas(FLAGS_weights)) net.LoadWeights(file);
+}
+
+}  // namespace framework::tools

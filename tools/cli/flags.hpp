@@ -1,0 +1,34 @@
+// The flags that several commands share, and their meaning.
+#pragma once
+
+#include <gflags/gflags.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/net.hpp"
+
+DECLARE_string(model);
+DECLARE_string(weights);
+DECLARE_int32(level);
+DECLARE_string(stage);
+DECLARE_bool(unplanned);
+
+namespace framework::tools {
+
+// A command's own flags, then those of every command that runs a net.
+std::vector<std::string> WithNetFlags(std::vector<std::string> flags);
+
+bool IsGiven(const char* flag);
+std::vector<std::string> SplitAtCommas(const std::string& list);  // Drops empty items.
+
+std::optional<std::int64_t> IterationsFlag();
+std::optional<Precision> PrecisionFlag();
+NetOptions NetOptionsFromFlags(caffe::Phase phase);
+
+// Loads the files of --weights, in order.
+void LoadWeightsFromFlag(Net& net);
+
+}  // namespace framework::tools

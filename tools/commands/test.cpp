@@ -1,0 +1,134 @@
+#include <glog/logging.h>
+
+#include <cmath>
+#include <cstdint>
+#include <iostream>
+#include <optional>
+#include <vector>
+
+#include "framework/net.hpp"
+#include "framework/net/score.hpp"
+#include "tools/cli/device_choice.hpp"
+#include "tools/cli/flags.hpp"
+#include "tools/cli/progress_bar.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace framework::tools {
+namespace {
+
+constexpr std::int64_t kDefaultIterations = 50;
+
+struct Pass {
+  std::int64_t batches = 0;
+  std::vector<DataSource*> sources;  // Those that it goes through exactly once. They are alike in size.
+};
+
+std::int64_t BatchesIn(const DataSource& source) {
+  return (source.num_items() + source.batch_size() - 1) / source.batch_size();
+}
+
+// Once through the source with the most batches.
+Pass WholePass(const Net& net) {
+  Pass pass;
+  for (const auto& layer : net.layers()) {
+    DataSource* source = layer->source();
+    if (source == nullptr || source->num_items() <= 0) continue;
+    if (BatchesIn(*source) > pass.batches) {
+      pass = {.batches = BatchesIn(*source), .sources = {source}};
+    } else if (source->num_items() == pass.sources[0]->num_items() &&
+               source->batch_size() == pass.sources[0]->batch_size()) {
+      pass.sources.push_back(source);
+    }
+  }
+  if (pass.sources.empty()) pass.batches = kDefaultIterations;
+  return pass;
+}
+
+// Makes the last batch end with the data, and returns its size as a share of a full one.
+double ShortenLastBatch(Net& net, const std::vector<DataSource*>& sources) {
+  if (sources.empty()) return 1;
+  const std::int64_t full = sources[0]->batch_size();
+  const std::int64_t rest = sources[0]->num_items() % full;
+  if (rest == 0) return 1;
+  try {
+    for (DataSource* source : sources) source->TruncateNextBatch(rest);
+    net.Reshape();
+    return static_cast<double>(rest) / static_cast<double>(full);
+  } catch (const Error& error) {
+    for (DataSource* source : sources) source->TruncateNextBatch(full);
+    LOG(WARNING) << "The last batch wraps round and scores " << full - rest << " items again, because the net cannot "
+                 << "take a batch of " << rest << " (" << error.what() << "). Use a batch_size that divides "
+                 << sources[0]->num_items() << " for an exact score";
+    return 1;
+  }
+}
+
+void RequireWeightsIfNeeded(const Net& net) {
+  if (!SplitAtCommas(FLAGS_weights).empty()) return;
+  for (const auto& layer : net.layers()) {
+    if (!layer->blobs().empty()) layer->Fail("its parameters are untrained; give --weights FILE to score the net");
+  }
+}
+
+void RequireFinite(const std::string& name, float value, std::int64_t batch) {
+  if (std::isfinite(value)) return;
+  throw Error(Origin(FLAGS_model), Text(name, " is ", value, " in batch ", batch,
+                                        "; look for values that are huge or not finite in the weights and the data"));
+}
+
+Score Evaluate(Net& net, const Pass& pass) {
+  Score score;
+  ProgressBar progress("Testing", pass.batches);
+  for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
+    const double weight = batch + 1 == pass.batches ? ShortenLastBatch(net, pass.sources) : 1;
+    for (const OutputValue& output : score.AddBatch(net, weight)) {
+      LOG(INFO) << "Batch " << batch << ", " << output.name << " = " << output.value;
+      RequireFinite("the output \"" + output.name + '"', output.value, batch);
+    }
+    RequireFinite("the loss", score.loss(), batch);
+    progress.Update(batch + 1);
+  }
+  return score;
+}
+
+void Test() {
+  const std::optional<std::int64_t> iterations = IterationsFlag();
+  const NetOptions options = NetOptionsFromFlags(caffe::TEST);
+  ChooseDevice();
+  LogPrecision(options.plan);
+
+  Net net(FLAGS_model, options);
+  RequireWeightsIfNeeded(net);
+  LoadWeightsFromFlag(net);
+  for (const int id : net.input_ids()) {
+    LOG(WARNING) << "Nothing fills the input \"" << net.blob_names()[id]
+                 << "\", so it holds zeros. To score real data, "
+                 << "use a net with a data layer";
+  }
+
+  const Pass pass = iterations ? Pass{.batches = *iterations, .sources = {}} : WholePass(net);
+  LOG(INFO) << "Running for " << pass.batches << " iterations"
+            << (pass.sources.empty() ? "." : Text(": one pass over ", pass.sources[0]->num_items(), " items."));
+  const Score score = Evaluate(net, pass);
+
+  const std::vector<OutputValue> means = score.means();
+  LOG(INFO) << "Loss: " << score.loss();
+  for (const OutputValue& mean : means) LOG(INFO) << ToString(mean);
+  for (const OutputValue& mean : means) std::cout << mean.name << " = " << mean.value << '\n';
+}
+
+}  // namespace
+
+Command TestCommand() {
+  return {.name = "test",
+          .summary = "Scores a trained net",
+          .usage = "--model FILE --weights FILE [FLAGS]",
+          .details =
+              "Without --iterations it goes through the data exactly once, or runs 50 batches if the data has no\n"
+              "length. The mean of each output goes to standard output, as in \"accuracy = 0.8812\".",
+          .required_flags = {"model"},
+          .optional_flags = WithNetFlags({"weights", "iterations"}),
+          .run = Test};
+}
+
+}  // namespace framework::tools

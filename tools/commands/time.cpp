@@ -1,0 +1,128 @@
+#include <glog/logging.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <iomanip>
+#include <string>
+#include <vector>
+
+#include "framework/net.hpp"
+#include "tools/cli/device_choice.hpp"
+#include "tools/cli/flags.hpp"
+#include "tools/cli/progress_bar.hpp"
+#include "tools/commands/commands.hpp"
+
+DEFINE_string(phase, "TRAIN", "the phase to time: TRAIN or TEST");
+
+namespace framework::tools {
+namespace {
+
+constexpr std::int64_t kDefaultIterations = 50;
+constexpr int kWarmUpPasses = 4;  // The third is captured as a CUDA graph, and the fourth is its first replay.
+
+caffe::Phase PhaseFlag() {
+  caffe::Phase phase = caffe::TRAIN;
+  if (!caffe::Phase_Parse(FLAGS_phase, &phase))
+    throw Error(Text("--phase is \"", FLAGS_phase, "\"; use TRAIN or TEST"));
+  return phase;
+}
+
+// Includes the wait for whatever `work` queues on the GPU.
+template <class Work>
+double Milliseconds(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  Synchronize();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+struct Row {
+  std::string name;
+  double forward_ms = 0;
+  double backward_ms = 0;
+  std::string note;
+};
+
+// A row for every declared layer, then one for every step that belongs to none.
+std::vector<Row> RowsByLayer(const Net& net, const std::vector<StepTime>& steps) {
+  std::vector<Row> rows;
+  for (const auto& layer : net.layers()) rows.emplace_back().name = layer->name();
+  for (const StepTime& step : steps) {
+    if (step.layers.empty()) rows.emplace_back().name = step.name;
+    Row& row = step.layers.empty() ? rows.back() : rows[step.layers.front()];
+    row.forward_ms += step.forward_ms;
+    row.backward_ms += step.backward_ms;
+    if (step.layers.size() < 2) continue;
+    std::string covered;
+    for (const int layer : step.layers) {
+      covered += (covered.empty() ? "" : ", ") + rows[layer].name;
+      rows[layer].note = Text(" (fused into ", row.name, ')');
+    }
+    row.note = Text(" (covers ", covered, ')');
+  }
+  return rows;
+}
+
+Row TimeWholePasses(Net& net, std::int64_t iterations) {
+  Row total;
+  ProgressBar progress("Timing", iterations);
+  for (std::int64_t i = 1; i <= iterations; ++i) {
+    const double forward_ms = Milliseconds([&net] { net.Forward(); });
+    const double backward_ms = Milliseconds([&net] { net.Backward(); });
+    LOG(INFO) << "Iteration: " << i << " forward-backward time: " << forward_ms + backward_ms << " ms.";
+    total.forward_ms += forward_ms;
+    total.backward_ms += backward_ms;
+    progress.Update(i);
+  }
+  return total;
+}
+
+void Time() {
+  const std::int64_t iterations = IterationsFlag().value_or(kDefaultIterations);
+  const NetOptions options = NetOptionsFromFlags(PhaseFlag());
+  ChooseDevice();
+  LogPrecision(options.plan);
+
+  Net net(FLAGS_model, options);
+  LoadWeightsFromFlag(net);
+  for (int i = 0; i < kWarmUpPasses; ++i) {
+    const float loss = net.Forward();
+    LOG_IF(INFO, i == 0) << "Initial loss: " << loss;
+    net.Backward();
+  }
+  Synchronize();
+
+  LOG(INFO) << "*** Benchmark begins ***";
+  LOG(INFO) << "Testing for " << iterations << " iterations.";
+  const Row total = TimeWholePasses(net, iterations);
+
+  // These wait after every step, so on a GPU they add up to more than a whole pass.
+  LOG(INFO) << "Average time per layer: ";
+  for (const Row& row : RowsByLayer(net, net.TimeSteps(static_cast<int>(iterations)))) {
+    LOG(INFO) << std::setw(10) << row.name << "\tforward: " << row.forward_ms << " ms." << row.note;
+    LOG(INFO) << std::setw(10) << row.name << "\tbackward: " << row.backward_ms << " ms." << row.note;
+  }
+  const auto count = static_cast<double>(iterations);
+  LOG(INFO) << "Average Forward pass: " << total.forward_ms / count << " ms.";
+  LOG(INFO) << "Average Backward pass: " << total.backward_ms / count << " ms.";
+  LOG(INFO) << "Average Forward-Backward: " << (total.forward_ms + total.backward_ms) / count << " ms.";
+  LOG(INFO) << "Total Time: " << total.forward_ms + total.backward_ms << " ms.";
+  LOG(INFO) << "*** Benchmark ends ***";
+}
+
+}  // namespace
+
+Command TimeCommand() {
+  return {.name = "time",
+          .summary = "Times a net's forward and backward passes, whole and layer by layer",
+          .usage = "--model FILE [FLAGS]",
+          .details =
+              "It runs 50 iterations unless --iterations says otherwise. The time of fused layers goes to the first\n"
+              "of them; --unplanned times each by itself.",
+          .required_flags = {"model"},
+          .optional_flags = WithNetFlags({"weights", "iterations", "phase"}),
+          .run = Time};
+}
+
+}  // namespace framework::tools
