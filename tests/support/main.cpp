@@ -1,0 +1,74 @@
+// Runs the tests, each from the same state, and ends with a count of what passed, failed and was skipped.
+#include <glog/logging.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <iostream>
+#include <map>
+#include <string>
+
+#include "framework/device.hpp"
+
+namespace framework::test {
+namespace {
+
+class FreshState final : public testing::EmptyTestEventListener {
+  void OnTestStart(const testing::TestInfo& /*test*/) override {
+    UseCpu();
+    SetRandomSeed(1);
+  }
+};
+
+// For --gtest_brief. GoogleTest's own printer spends two lines on every skipped test.
+class BriefPrinter final : public testing::EmptyTestEventListener {
+  void OnTestEnd(const testing::TestInfo& test) override {
+    const testing::TestResult& result = *test.result();
+    if (!result.Failed()) return;
+    std::cout << "FAILED " << test.test_suite_name() << '.' << test.name() << '\n';
+    for (int i = 0; i < result.total_part_count(); ++i) {
+      if (result.GetTestPartResult(i).failed()) std::cout << result.GetTestPartResult(i);
+    }
+  }
+
+  void OnTestSuiteEnd(const testing::TestSuite& suite) override {
+    std::cout << suite.name() << ": " << suite.successful_test_count() << " passed";
+    if (suite.failed_test_count() > 0) std::cout << ", " << suite.failed_test_count() << " FAILED";
+    if (suite.skipped_test_count() > 0) std::cout << ", " << suite.skipped_test_count() << " skipped";
+    std::cout << '\n' << std::flush;
+  }
+};
+
+class Summary final : public testing::EmptyTestEventListener {
+  void OnTestPartResult(const testing::TestPartResult& part) override {
+    if (part.skipped()) ++skip_reasons_[part.message()];
+  }
+
+  void OnTestProgramEnd(const testing::UnitTest& tests) override {
+    std::cout << '\n';
+    for (const auto& [reason, count] : skip_reasons_) std::cout << "Skipped " << count << ": " << reason << '\n';
+    std::cout << tests.successful_test_count() << " passed, " << tests.failed_test_count() << " failed, "
+              << tests.skipped_test_count() << " skipped\n";
+  }
+
+  std::map<std::string, int> skip_reasons_;
+};
+
+}  // namespace
+}  // namespace framework::test
+
+int main(int argc, char** argv) {
+  testing::InitGoogleMock(&argc, argv);
+  google::InitGoogleLogging(argv[0]);
+  // The log reaches LogCapture, and the terminal only with GLOG_logtostderr=1.
+  for (int severity = 0; severity < google::NUM_SEVERITIES; ++severity) google::SetLogDestination(severity, "");
+  FLAGS_minloglevel = google::GLOG_INFO;
+
+  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+  if (testing::GTEST_FLAG(brief)) {
+    delete listeners.Release(listeners.default_result_printer());
+    listeners.Append(new framework::test::BriefPrinter);
+  }
+  listeners.Append(new framework::test::FreshState);
+  listeners.Append(new framework::test::Summary);
+  return RUN_ALL_TESTS();
+}
