@@ -13,14 +13,13 @@ include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 
-add_subdirectory(tools)
+add_subdirectory(tools)  # CTest stays off: its `test` target would collide with the program tools/test.
 set_property(DIRECTORY tools APPEND PROPERTY COMPILE_DEFINITIONS "FRAMEWORK_VERSION=\"${PROJECT_VERSION}\"")
 get_property(tool_targets DIRECTORY tools PROPERTY BUILDSYSTEM_TARGETS)
 add_custom_target(all_tools)
 add_dependencies(all_tools demitasse ${tool_targets})
 
 if(DEMITASSE_TESTS)
-  enable_testing()
   add_subdirectory(tests)
   include(cmake/RunTests.cmake)
 endif()

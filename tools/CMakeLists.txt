@@ -4,7 +4,6 @@ add_library(demitasse_commands STATIC ${sources})
 target_include_directories(demitasse_commands PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(demitasse_commands PUBLIC demitasse gflags::gflags)
 target_compile_options(demitasse_commands PRIVATE -O1)  # Nothing here is hot.
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_DEFINITIONS "FRAMEWORK_VERSION=\"${PROJECT_VERSION}\"")
 demitasse_precompile_headers(demitasse_commands)
 
 function(demitasse_add_tool target command)
@@ -14,9 +13,7 @@ function(demitasse_add_tool target command)
 endfunction()
 
 demitasse_add_tool(caffe "")
-add_custom_target(all_tools DEPENDS caffe)
 foreach(command IN ITEMS train test)
   demitasse_add_tool(caffe_${command} ${command})  # CMake reserves the target name `test`.
   set_target_properties(caffe_${command} PROPERTIES OUTPUT_NAME ${command})
-  add_dependencies(all_tools caffe_${command})
 endforeach()
