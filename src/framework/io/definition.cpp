@@ -1,0 +1,62 @@
+#include "framework/definition.hpp"
+
+#include <google/protobuf/text_format.h>
+
+#include "framework/io/content.hpp"
+#include "framework/io/files.hpp"
+#include "framework/io/prototxt.hpp"
+#include "framework/io/syntax_error.hpp"
+
+namespace framework {
+namespace {
+
+template <class Message>
+bool ParsesAs(const std::string& text) {
+  Message message;
+  FirstSyntaxError ignored;
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&ignored);
+  return parser.ParseFromString(text, &message);
+}
+
+// `Other` is the kind of file that gets confused with this one, and `mix_up` what to say then.
+template <class Definition, class Other>
+Definition Parse(const std::string& text, const std::string& name, const char* mix_up) {
+  Definition definition;
+  try {
+    definition.origin = ParsePrototxt(text, name, definition.param);
+  } catch (const Error&) {
+    if (ParsesAs<Other>(text)) throw Error(Origin(name), mix_up);
+    throw;
+  }
+  Upgrade(definition);
+  return definition;
+}
+
+template <class Definition>
+Definition NotEmpty(Definition definition, std::string_view kind) {
+  if (definition.param.ByteSizeLong() > 0) return definition;
+  throw Error(definition.origin, Text("is empty, or holds only comments; give the prototxt of a ", kind));
+}
+
+}  // namespace
+
+NetDefinition ParseNet(std::string_view text, const std::string& name) {
+  return Parse<NetDefinition, caffe::SolverParameter>(
+      DecodeText(text), name, "is a solver, not a net; give the file that its \"net\" field names");
+}
+
+SolverDefinition ParseSolver(std::string_view text, const std::string& name) {
+  return Parse<SolverDefinition, caffe::NetParameter>(
+      DecodeText(text), name, "is a net, not a solver; give a solver prototxt that names it in its \"net\" field");
+}
+
+NetDefinition ReadNet(const std::filesystem::path& file) {
+  return NotEmpty(ParseNet(ReadText(file, "a net's prototxt"), file.string()), "net");
+}
+
+SolverDefinition ReadSolver(const std::filesystem::path& file) {
+  return NotEmpty(ParseSolver(ReadText(file, "a solver's prototxt"), file.string()), "solver");
+}
+
+}  // namespace framework

@@ -1,0 +1,188 @@
+#include "framework/io/files.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <limits>
+#include <system_error>
+#include <utility>
+
+#include "framework/error.hpp"
+#include "framework/io/content.hpp"
+
+namespace framework {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string Reason(int error) { return Decapitalize(std::generic_category().message(error)); }
+
+fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+[[noreturn]] void FailToRead(const fs::path& file, int error) {
+  const Origin origin(file.string());
+  if (error == EISDIR) throw Error(origin, "is a folder; name a file in it");
+  if (error != ENOENT) throw Error(origin, "cannot be read: " + Reason(error));
+  if (file.empty()) throw Error("a file name is empty");
+  if (file.is_absolute()) throw Error(origin, "no such file; check the path");
+  std::error_code ignored;
+  throw Error(origin, Text("no such file; check the path (the working directory is ", fs::current_path(ignored), ")"));
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpaces = " \t\v\f";
+  const std::size_t first = text.find_first_not_of(kSpaces);
+  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpaces) + 1 - first);
+}
+
+// Makes a rename in the folder outlast a power cut. Some file systems cannot, which is no reason to fail.
+void SyncFolder(const fs::path& folder) {
+  const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  ::fsync(descriptor);
+  ::close(descriptor);
+}
+
+}  // namespace
+
+fs::path ResolvePath(const fs::path& named, const fs::path& named_in) {
+  std::error_code ignored;
+  if (named.empty() || named.is_absolute() || fs::exists(named, ignored)) return named;
+  const fs::path beside = named_in.parent_path() / named;
+  return fs::exists(beside, ignored) ? beside : named;
+}
+
+InputFile::InputFile(fs::path path) : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) FailToRead(path_, errno);
+  struct stat status{};
+  if (::fstat(descriptor_, &status) == 0 && S_ISDIR(status.st_mode)) {
+    ::close(descriptor_);
+    FailToRead(path_, EISDIR);
+  }
+  size_ = status.st_size;
+}
+
+InputFile::~InputFile() { ::close(descriptor_); }
+
+void InputFile::Read(std::size_t limit, std::string& out) {
+  constexpr std::size_t kBlock = std::size_t{1} << 16;
+  out.reserve(out.size() + std::min(limit, static_cast<std::size_t>(size_) + kBlock));
+  while (limit > 0) {
+    const std::size_t start = out.size();
+    out.resize(start + std::min(limit, kBlock));
+    const ssize_t result = ::read(descriptor_, out.data() + start, out.size() - start);
+    if (result < 0 && errno != EINTR) FailToRead(path_, errno);
+    out.resize(start + std::max<ssize_t>(result, 0));
+    if (result == 0) return;
+    limit -= out.size() - start;
+  }
+}
+
+std::string ReadFile(const fs::path& file) {
+  std::string bytes;
+  InputFile(file).Read(std::numeric_limits<std::size_t>::max(), bytes);
+  return bytes;
+}
+
+std::string ReadText(const fs::path& file, std::string_view expected) {
+  InputFile input(file);
+  std::string bytes;
+  input.Read(kHeadBytes, bytes);
+  const Content content = Classify(bytes);
+  if (content != Content::kText && content != Content::kEmpty) throw WrongContent(file, content, expected);
+  const auto check_size = [&](std::size_t size) {
+    if (size <= kMaxTextBytes) return;
+    throw Error(Origin(file.string()), Text("is too large for ", expected, ": the limit is 1 GiB; check the path"));
+  };
+  check_size(input.size());
+  input.Read(kMaxTextBytes, bytes);
+  check_size(bytes.size());  // A pipe's size shows only now.
+  return DecodeText(bytes);
+}
+
+std::vector<ListLine> ReadList(const fs::path& file) {
+  const std::string text = ReadText(file, "a text file with one entry a line");
+  std::vector<ListLine> lines;
+  int number = 0;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = Trim(std::string_view(text).substr(start, end - start));
+    ++number;
+    if (!line.empty()) lines.push_back({number, std::string(line)});
+    start = end + 1;
+  }
+  return lines;
+}
+
+AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
+  std::error_code error;
+  if (!path_.has_filename()) Fail(EISDIR);
+  if (fs::exists(path_, error) && !fs::is_regular_file(path_, error)) {
+    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor_ < 0) Fail(errno);
+    return;
+  }
+  fs::create_directories(FolderOf(path_), error);
+  if (error) Fail(error.value());
+  target_ = fs::weakly_canonical(path_, error);
+  if (error) Fail(error.value());
+
+  // Named unlike its target, so that a search for snapshots never finds what a killed process left behind.
+  static std::atomic<std::uint64_t> counter = 0;
+  do {
+    temporary_ = FolderOf(target_) / Text(".partial-", ::getpid(), '-', counter++);
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  if (descriptor_ < 0) Fail(errno);
+  const fs::file_status replaced = fs::status(target_, error);
+  if (fs::exists(replaced)) fs::permissions(temporary_, replaced.permissions(), error);
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) Fail(errno);
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+}
+
+void AtomicFile::Commit() {
+  if (temporary_.empty()) return;
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) Fail(errno);
+  if (::close(std::exchange(descriptor_, -1)) != 0) Fail(errno);
+  if (::rename(temporary_.c_str(), target_.c_str()) != 0) Fail(errno);
+  temporary_.clear();
+  SyncFolder(FolderOf(target_));
+}
+
+void AtomicFile::Fail(int error) const {
+  const bool full = error == ENOSPC || error == EDQUOT;
+  throw Error(Origin(path_.string()),
+              full ? "cannot be written: the disk is full, but earlier files are intact; free some space or write to "
+                     "another disk"
+                   : Text("cannot be written: ", Reason(error), "; choose another path"));
+}
+
+void WriteFile(const fs::path& file, std::string_view bytes) {
+  AtomicFile out(file);
+  out.Write(bytes);
+  out.Commit();
+}
+
+void PrepareOutputFolder(const fs::path& file) {
+  // `file` may be only a prefix, and so the name of a folder.
+  std::error_code ignored;
+  const bool taken = !file.has_filename() || (fs::exists(file, ignored) && !fs::is_regular_file(file, ignored));
+  AtomicFile(taken ? FolderOf(file) / ".probe" : file).Write("\n");  // Never committed.
+}
+
+}  // namespace framework

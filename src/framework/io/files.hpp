@@ -1,0 +1,77 @@
+// Finding and reading files, and writing them so that a crash or a full disk never leaves half of one.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace framework {
+
+// A relative path is tried from the working directory, then beside the file that names it. Returns `named` if neither
+// exists, so that the error which follows shows what the user wrote.
+std::filesystem::path ResolvePath(const std::filesystem::path& named, const std::filesystem::path& named_in);
+
+// A file or pipe that is open for reading.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);  // Throws if it is missing, unreadable or a folder.
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  int descriptor() const { return descriptor_; }
+  std::int64_t size() const { return size_; }  // 0 for a pipe.
+  // Appends the next `limit` bytes, or as many as are left.
+  void Read(std::size_t limit, std::string& out);
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  std::int64_t size_ = 0;
+};
+
+std::string ReadFile(const std::filesystem::path& file);
+
+inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 30;
+
+// UTF-8 with "\n" line ends, whichever byte order mark, UTF-16 variant and line ends the file has. Throws if it is not
+// text, with `expected`, such as "a prototxt", in the message.
+std::string ReadText(const std::filesystem::path& file, std::string_view expected);
+
+struct ListLine {
+  int number = 0;  // From 1.
+  std::string text;
+};
+
+// The lines of a text file that are not blank, without the spaces around them.
+std::vector<ListLine> ReadList(const std::filesystem::path& file);
+
+// Writes to a temporary file, which Commit syncs and renames. Until then, a file of that name stays as it was.
+class AtomicFile {
+ public:
+  explicit AtomicFile(std::filesystem::path path);  // Creates the folder if need be.
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void Write(std::string_view bytes);
+  void Commit();
+
+ private:
+  [[noreturn]] void Fail(int error) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;     // Where `path_` leads, if it is a link.
+  std::filesystem::path temporary_;  // Empty for a device or a pipe, which is written directly.
+  int descriptor_ = -1;
+};
+
+void WriteFile(const std::filesystem::path& file, std::string_view bytes);  // Atomically.
+
+// Creates the folder that `file` will lie in, and proves that files can be written there.
+void PrepareOutputFolder(const std::filesystem::path& file);
+
+}  // namespace framework

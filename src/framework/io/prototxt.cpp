@@ -1,0 +1,54 @@
+#include "framework/io/prototxt.hpp"
+
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "framework/io/syntax_error.hpp"
+
+namespace framework {
+namespace {
+
+namespace pb = google::protobuf;
+
+// Recurses no deeper than kMaxPrototxtNesting.
+Origin CollectOrigins(const pb::Message& message,  // NOLINT(misc-no-recursion)
+                      const pb::TextFormat::ParseInfoTree& tree, Origin origin) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  std::vector<const pb::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const pb::FieldDescriptor* field : fields) {
+    const bool repeated = field->is_repeated();
+    std::vector<Origin> entries(repeated ? reflection.FieldSize(message, field) : 1);
+    int line = origin.line();
+    for (int i = 0; i < std::ssize(entries); ++i) {
+      const int index = repeated ? i : -1;
+      // A list in brackets has a single location, which then serves its later entries too.
+      line = std::max(line, tree.GetLocation(field, index).line + 1);
+      entries[i] = origin.AtLine(line);
+      if (field->message_type() == nullptr) continue;
+      const pb::Message& nested =
+          repeated ? reflection.GetRepeatedMessage(message, field, i) : reflection.GetMessage(message, field);
+      entries[i] = CollectOrigins(nested, *tree.GetTreeForNested(field, index), entries[i]);
+    }
+    origin.SetEntries(std::string(field->name()), std::move(entries));
+  }
+  return origin;
+}
+
+}  // namespace
+
+Origin ParsePrototxt(const std::string& text, const std::string& name, pb::Message& message) {
+  FirstSyntaxError errors;
+  pb::TextFormat::ParseInfoTree tree;
+  pb::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&errors);
+  parser.WriteLocationsTo(&tree);
+  parser.SetRecursionLimit(kMaxPrototxtNesting);
+  if (!parser.ParseFromString(text, &message)) throw Explain(errors.error(), text, name, *message.GetDescriptor());
+  return CollectOrigins(message, tree, Origin(name));
+}
+
+}  // namespace framework

@@ -1,0 +1,17 @@
+// Protobuf's text format, with the line of every field.
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <string>
+
+#include "framework/error.hpp"
+
+namespace framework {
+
+inline constexpr int kMaxPrototxtNesting = 32;
+
+// Parses decoded text into `message`, which may be of any type. `name` stands for the file in errors and origins.
+Origin ParsePrototxt(const std::string& text, const std::string& name, google::protobuf::Message& message);
+
+}  // namespace framework

@@ -1,0 +1,273 @@
+#include "framework/io/syntax_error.hpp"
+
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "caffe.pb.h"
+#include "framework/io/content.hpp"
+#include "framework/io/prototxt.hpp"
+
+namespace framework {
+namespace {
+
+namespace pb = google::protobuf;
+using Tokenizer = pb::io::Tokenizer;
+using Token = Tokenizer::Token;
+
+// A pair of braces, or the file itself.
+struct Block {
+  const pb::Descriptor* type = nullptr;
+  std::string name;
+  int line = 0;
+  const pb::FieldDescriptor* field = nullptr;  // The latest one in it.
+};
+
+// The surroundings of an error, which the parser does not report.
+struct Scene {
+  std::vector<Block> blocks;  // Outermost first.
+  Token previous{};
+  Token current{};
+  std::string layer_name;
+  std::string layer_type;
+};
+
+struct Finding {
+  int line = 0;  // From 0.
+  std::string message;
+};
+
+bool Opens(const Token& token) { return token.text == "{" || token.text == "<"; }
+bool Closes(const Token& token) { return token.text == "}" || token.text == ">"; }
+
+bool IsLayer(const Block& block) {
+  return block.type == caffe::LayerParameter::descriptor() || block.type == caffe::V1LayerParameter::descriptor() ||
+         block.type == caffe::V0LayerParameter::descriptor();
+}
+
+const pb::FieldDescriptor* FindField(const Block& block, const std::string& name) {
+  return block.type == nullptr ? nullptr : block.type->FindFieldByName(name);
+}
+
+// Reads the tokens again, keeping track of the blocks that are open.
+class Scanner {
+ public:
+  explicit Scanner(const std::string& text)
+      : stream_(text.data(), static_cast<int>(text.size())), tokenizer_(&stream_, &ignored_) {
+    tokenizer_.set_comment_style(Tokenizer::SH_COMMENT_STYLE);
+    tokenizer_.set_allow_f_after_float(true);
+    tokenizer_.set_require_space_after_number(false);
+    tokenizer_.Next();
+  }
+
+  Scene Survey(const SyntaxError& error, const pb::Descriptor& root) {
+    scene_.blocks = {{.type = &root}};
+    while (!AtEnd() && Precedes(tokenizer_.current(), error)) Step();
+    Scene scene = scene_;
+    scene.current = tokenizer_.current();
+
+    // The layer's name may come after the mistake.
+    const auto layer = std::ranges::find_if(scene.blocks, IsLayer);
+    if (layer == scene.blocks.end()) return scene;
+    const auto depth = layer - scene.blocks.begin();
+    while (!AtEnd() && std::ssize(scene_.blocks) > depth && scene_.blocks.size() <= kMaxPrototxtNesting) Step();
+    scene.layer_name = scene_.layer_name;
+    scene.layer_type = scene_.layer_type;
+    return scene;
+  }
+
+ private:
+  static bool Precedes(const Token& token, const SyntaxError& error) {
+    return std::pair(token.line, token.end_column) <= std::pair(error.line, error.column);
+  }
+  bool AtEnd() { return tokenizer_.current().type == Tokenizer::TYPE_END; }
+
+  void Step() {
+    const Token& token = tokenizer_.current();
+    Block& block = scene_.blocks.back();
+    if (Opens(token)) {
+      Open(token.line);
+    } else if (Closes(token)) {
+      if (scene_.blocks.size() > 1) scene_.blocks.pop_back();
+    } else if (scene_.previous.text == ":") {
+      NoteValue(block, token);
+    } else if (token.type == Tokenizer::TYPE_IDENTIFIER) {
+      const bool listed_value = block.field != nullptr && block.field->enum_type() != nullptr &&
+                                (scene_.previous.text == "[" || scene_.previous.text == ",");
+      const pb::FieldDescriptor* field = FindField(block, token.text);
+      if (field != nullptr || !listed_value) block.field = field;
+    }
+    scene_.previous = token;
+    tokenizer_.Next();
+  }
+
+  void Open(int line) {
+    const pb::FieldDescriptor* field = scene_.blocks.back().field;
+    Block block{.line = line};
+    if (field != nullptr) block = {.type = field->message_type(), .name = std::string(field->name()), .line = line};
+    if (IsLayer(block) && !IsLayer(scene_.blocks.back())) {
+      scene_.layer_name.clear();
+      scene_.layer_type.clear();
+    }
+    scene_.blocks.push_back(std::move(block));
+  }
+
+  void NoteValue(const Block& block, const Token& token) {
+    if (!IsLayer(block) || block.field == nullptr || token.type != Tokenizer::TYPE_STRING) return;
+    if (token.text.size() < 2 || token.text.back() != token.text.front()) return;
+    const std::string value = token.text.substr(1, token.text.size() - 2);
+    if (block.field->name() == "name" && scene_.layer_name.empty()) scene_.layer_name = value;
+    if (block.field->name() == "type" && scene_.layer_type.empty()) scene_.layer_type = value;
+  }
+
+  pb::io::ArrayInputStream stream_;
+  FirstSyntaxError ignored_;
+  Tokenizer tokenizer_;
+  Scene scene_;
+};
+
+std::string Shorten(const std::string& word) {
+  constexpr std::size_t kLongest = 80;
+  return word.size() > kLongest ? word.substr(0, kLongest) + "..." : word;
+}
+
+std::string_view LineOf(std::string_view text, int line) {
+  for (; line > 0; --line) text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  return text.substr(0, text.find('\n'));
+}
+
+// Characters that word processors and web pages put in place of plain ones.
+std::string ExplainCharacters(std::string_view line) {
+  for (const char* quote : {"\u201C", "\u201D", "\u201E", "\u2018", "\u2019"}) {
+    if (line.find(quote) == std::string_view::npos) continue;
+    return Text("this line has a curly quotation mark (", quote, "); retype its quotes as plain \"");
+  }
+  if (line.find("\u00A0") != std::string_view::npos) return "this line has a no-break space; retype its spaces";
+  return "this line has a character that is allowed only in quotes and comments; remove it";
+}
+
+std::string UnknownField(const Scene& scene, const std::string& word) {
+  const Block& block = scene.blocks.back();
+  const std::string problem =
+      Text("unknown field \"", Shorten(word), '"', block.name.empty() ? "" : " in ", block.name);
+  if (block.type == caffe::LayerParameter::descriptor() && (word == "blobs_lr" || word == "weight_decay")) {
+    return problem + "; write param { lr_mult: ... decay_mult: ... } for each parameter";
+  }
+  if (block.type == caffe::V1LayerParameter::descriptor() &&
+      caffe::LayerParameter::descriptor()->FindFieldByName(word) != nullptr) {
+    return problem + R"(; it needs the current syntax, with "layer" in place of "layers")";
+  }
+  if (std::ranges::any_of(scene.blocks, [&](const Block& outer) { return FindField(outer, word) != nullptr; })) {
+    return Text(problem, "; close the ", block.name, " of line ", block.line + 1, " with \"}\" first");
+  }
+  std::vector<std::string> names;
+  std::vector<std::string> homes;
+  for (int i = 0; i < block.type->field_count(); ++i) {
+    const pb::FieldDescriptor& field = *block.type->field(i);
+    names.emplace_back(field.name());
+    if (FindField({.type = field.message_type()}, word) != nullptr) homes.emplace_back(field.name());
+  }
+  if (homes.size() == 1) return Text(problem, "; it belongs inside ", homes[0], " { }");
+  if (homes.size() > 1) return Text(problem, "; it belongs inside a block such as ", homes[0], " { }");
+  const std::string guess = DidYouMean(word, names);
+  return problem + (guess.empty() ? "; remove it, or check whether the file was written for a fork of Caffe" : guess);
+}
+
+std::string EnumRemedy(const pb::EnumDescriptor& type, const Token& value) {
+  if (value.type == Tokenizer::TYPE_STRING) {
+    return &type == caffe::V1LayerParameter::LayerType_descriptor()
+               ? R"(; a type in quotes needs "layer" in place of "layers")"
+               : "; write it without quotes";
+  }
+  std::vector<std::string> names;
+  std::string all;
+  for (int i = 0; i < type.value_count(); ++i) {
+    names.emplace_back(type.value(i)->name());
+    all += (i == 0 ? "; use one of " : ", ") + names.back();
+  }
+  const std::string guess = DidYouMean(value.text, names);
+  return guess.empty() ? all : guess;
+}
+
+std::string ValueRemedy(const pb::FieldDescriptor& field, const Token& value) {
+  switch (field.cpp_type()) {
+    case pb::FieldDescriptor::CPPTYPE_ENUM:
+      return EnumRemedy(*field.enum_type(), value);
+    case pb::FieldDescriptor::CPPTYPE_STRING:
+      return "; give a text in quotes";
+    case pb::FieldDescriptor::CPPTYPE_BOOL:
+      return "; use true or false";
+    case pb::FieldDescriptor::CPPTYPE_FLOAT:
+    case pb::FieldDescriptor::CPPTYPE_DOUBLE:
+      return "; use a number";
+    case pb::FieldDescriptor::CPPTYPE_UINT32:
+      return "; use a whole number from 0 to 4294967295";
+    case pb::FieldDescriptor::CPPTYPE_INT32:
+      return "; use a whole number from -2147483648 to 2147483647";
+    case pb::FieldDescriptor::CPPTYPE_MESSAGE:
+      return Text("; write it as ", field.name(), " { ... }");
+    default:
+      return "; use a whole number of at most 64 bits";
+  }
+}
+
+// "convolution_param.stride": the path from the enclosing layer, or else from the top.
+std::string FieldPath(const Scene& scene) {
+  std::string path;
+  for (const Block& block : scene.blocks) path = IsLayer(block) || block.name.empty() ? "" : path + block.name + '.';
+  return Text(path, scene.blocks.back().field->name());
+}
+
+Finding Diagnose(const SyntaxError& error, const Scene& scene, std::string_view text) {
+  const auto says = [&](std::string_view words) { return error.message.find(words) != std::string::npos; };
+  const Block& block = scene.blocks.back();
+  const Token& previous = scene.previous;
+  const Token& current = scene.current;
+
+  if (says("non ascii") || says("control characters")) return {error.line, ExplainCharacters(LineOf(text, error.line))};
+  if (says("line boundaries") || says("end of string")) {
+    return {error.line, "a text in quotes does not end on this line; add the closing quote"};
+  }
+  if (says("escape sequence"))
+    return {error.line, R"(a text in quotes has a stray backslash; write \\ for one, or use /)"};
+  // The parser finds fault with a name only once it has moved past it.
+  if (says("has no field named") && block.type != nullptr) return {previous.line, UnknownField(scene, previous.text)};
+  if (block.field != nullptr) {
+    const auto bad_value = [&](const Token& value, std::string_view sign) -> Finding {
+      return {value.line,
+              Text(FieldPath(scene), " cannot be ", sign, Shorten(value.text), ValueRemedy(*block.field, value))};
+    };
+    if (says("multiple times")) return {previous.line, FieldPath(scene) + " is given twice; keep one"};
+    if (says("Unknown enumeration") || says("for boolean field")) return bad_value(previous, "");
+    if (says("Expected \":\"")) return {previous.line, FieldPath(scene) + " has no \":\" before its value; add one"};
+    if (previous.text == ":" && (current.type == Tokenizer::TYPE_END || Closes(current))) {
+      return {previous.line, FieldPath(scene) + " has no value; give it one"};
+    }
+    if (current.text == "-" && says("Expected integer")) {
+      return {current.line, Text(FieldPath(scene), " cannot be negative", ValueRemedy(*block.field, current))};
+    }
+    if (previous.text == ":" || says("out of range")) return bad_value(current, previous.text == "-" ? "-" : "");
+  }
+  if (current.type == Tokenizer::TYPE_END && scene.blocks.size() > 1) {
+    return {block.line, Text("the file ends inside the ", block.name, " that starts here; close it with \"}\"")};
+  }
+  if (Closes(current) && scene.blocks.size() == 1) return {current.line, "this \"}\" closes nothing; remove it"};
+  if (current.text == "/") return {current.line, "unexpected \"/\"; a comment starts with #"};
+  return {error.line, Decapitalize(Shorten(error.message))};
+}
+
+}  // namespace
+
+Error Explain(const SyntaxError& error, const std::string& text, const std::string& name, const pb::Descriptor& root) {
+  const Scene scene = Scanner(text).Survey(error, root);
+  const Finding finding = Diagnose(error, scene, text);
+  const Origin origin(name, finding.line + 1);
+  Error explained(origin, finding.message);
+  if (!scene.layer_name.empty()) explained.BlameLayer(origin, scene.layer_name, scene.layer_type);
+  return explained;
+}
+
+}  // namespace framework
