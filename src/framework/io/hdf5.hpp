@@ -1,0 +1,132 @@
+// The part of HDF5 that we use. Any thread may call it, and failures are Errors that name the file and the dataset.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "framework/error.hpp"
+#include "framework/format.hpp"
+
+namespace framework::hdf5 {
+
+class Handle;
+
+// The types that values may have in memory. The library converts from whichever the file has.
+enum class Type : std::uint8_t { kFloat, kUint8, kInt32, kInt64, kUint64 };
+
+template <class T>
+constexpr Type TypeOf() {
+  if (std::is_same_v<T, float>) return Type::kFloat;
+  if (std::is_same_v<T, std::uint8_t>) return Type::kUint8;
+  if (std::is_same_v<T, std::int32_t>) return Type::kInt32;
+  if (std::is_same_v<T, std::int64_t>) return Type::kInt64;
+  static_assert(std::is_same_v<T, float> || std::is_same_v<T, std::uint8_t> || std::is_same_v<T, std::int32_t> ||
+                std::is_same_v<T, std::int64_t> || std::is_same_v<T, std::uint64_t>);
+  return Type::kUint64;
+}
+
+// Keeps its file open.
+class Dataset {
+ public:
+  const Shape& shape() const { return shape_; }
+  bool holds_bytes() const;         // Whether its type is an unsigned 8-bit integer.
+  std::int64_t chunk_rows() const;  // The first axis of a chunk, or 1 if it has no chunks.
+  // Throws unless it holds numbers, compressed in a way that we can undo. Reading checks this too.
+  void CheckReadable() const;
+
+  // `count` entries along the first axis.
+  void ReadRows(std::int64_t first, std::int64_t count, Type type, void* out) const;
+  // Everything. Throws if `out` has another size.
+  template <class T>
+  void Read(std::span<T> out) const {
+    ReadWhole(TypeOf<T>(), out.data(), std::ssize(out));
+  }
+  template <class T>
+  std::vector<T> ReadAll() const {
+    std::vector<T> values(Count(shape_));
+    Read<T>(values);
+    return values;
+  }
+  template <class T>
+  T ReadScalar() const {
+    T value{};
+    Read<T>({&value, 1});
+    return value;
+  }
+  std::string ReadString() const;
+
+  template <class... Parts>
+  [[noreturn]] void Fail(const Parts&... parts) const {
+    throw Error(origin_, Text("dataset \"", name_, "\" ", parts...));
+  }
+
+ private:
+  friend class File;
+  Dataset(std::shared_ptr<Handle> handle, Origin origin, std::string name);
+
+  void ReadWhole(Type type, void* out, std::int64_t count) const;
+  template <class Result>
+  Result Checked(Result result) const;
+
+  std::shared_ptr<Handle> handle_;
+  Origin origin_;
+  std::string name_;
+  Shape shape_;
+};
+
+struct Entry {
+  std::string path;  // From the group that was listed.
+  bool is_group = false;
+};
+
+// A file that is open for reading. Copies share it.
+class File {
+ public:
+  explicit File(const std::filesystem::path& path);
+
+  bool Has(const std::string& path) const;
+  bool HasGroup(const std::string& path) const;
+  // Every group and dataset below a group, each group before its members.
+  std::vector<Entry> List(const std::string& group = "/") const;
+  Dataset Open(const std::string& path) const;  // If there is none, the error lists the ones there are.
+
+ private:
+  Origin origin_;
+  std::shared_ptr<Handle> handle_;
+};
+
+// Builds a file in memory, which Commit writes atomically. The library never meets a full disk, from which it does not
+// recover. Groups along a path are created as needed.
+class FileWriter {
+ public:
+  explicit FileWriter(std::filesystem::path path);
+
+  void AddGroup(const std::string& path);
+  template <class T>
+  void Add(const std::string& path, const Shape& shape, std::span<const T> values) {
+    AddArray(path, shape, TypeOf<T>(), values.data(), std::ssize(values));
+  }
+  template <class T>
+  void AddNumber(const std::string& path, T value) {  // With the shape (1).
+    Add<T>(path, {1}, {&value, 1});
+  }
+  void AddString(const std::string& path, const std::string& text);  // Of fixed length.
+  void Commit();
+
+ private:
+  void AddArray(const std::string& path, const Shape& shape, Type type, const void* values, std::int64_t count);
+  void AddDataset(const std::string& path, const Shape& shape, std::int64_t type, const void* values);
+  template <class Result>
+  Result Checked(Result result) const;
+
+  std::filesystem::path path_;
+  std::shared_ptr<Handle> link_options_;
+  std::shared_ptr<Handle> handle_;
+};
+
+}  // namespace framework::hdf5

@@ -1,0 +1,83 @@
+#include "framework/io/hdf5_library.hpp"
+
+#include <optional>
+#include <span>
+
+#include "framework/io/content.hpp"
+#include "framework/io/lzf.hpp"
+
+namespace framework::hdf5 {
+namespace {
+
+// Undoes h5py's compression="lzf", which the library does not know. The third option is the size of a chunk.
+std::size_t LzfFilter(unsigned flags, std::size_t num_options, const unsigned* options, std::size_t size,
+                      std::size_t* buffer_size, void** buffer) {
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || num_options < 3) return 0;
+  const std::size_t capacity = options[2];
+  void* chunk = H5allocate_memory(capacity, false);
+  if (chunk == nullptr) return 0;
+  const std::optional<std::size_t> written =
+      DecompressLzf({static_cast<const std::uint8_t*>(*buffer), size}, {static_cast<std::uint8_t*>(chunk), capacity});
+  if (written != capacity) {
+    H5free_memory(chunk);
+    return 0;
+  }
+  H5free_memory(*buffer);
+  *buffer = chunk;
+  *buffer_size = capacity;
+  return capacity;
+}
+
+std::recursive_mutex* StartLibrary() {
+  // A thread may still be reading when the process exits, and no file on disk is ever open for writing.
+  H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  constexpr H5Z_filter_t kLzf = 32000;
+  static const H5Z_class2_t kLzfClass = {H5Z_CLASS_T_VERS, kLzf, 0, 1, "lzf", nullptr, nullptr, LzfFilter};
+  if (H5Zfilter_avail(kLzf) <= 0) H5Zregister(&kLzfClass);
+  return new std::recursive_mutex;  // Never freed, for the same reason.
+}
+
+std::recursive_mutex& Mutex() {
+  static std::recursive_mutex* const kMutex = StartLibrary();
+  return *kMutex;
+}
+
+}  // namespace
+
+// A thread-safe build has this setting for each thread.
+Lock::Lock() : guard_(Mutex()) { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
+Handle::~Handle() {
+  if (id_ < 0) return;
+  const Lock lock;
+  H5Idec_ref(id_);
+}
+
+hid_t NativeType(Type type) {
+  switch (type) {
+    case Type::kUint8:
+      return H5T_NATIVE_UINT8;
+    case Type::kInt32:
+      return H5T_NATIVE_INT32;
+    case Type::kInt64:
+      return H5T_NATIVE_INT64;
+    case Type::kUint64:
+      return H5T_NATIVE_UINT64;
+    case Type::kFloat:
+      break;
+  }
+  return H5T_NATIVE_FLOAT;
+}
+
+std::string LastError() {
+  std::string cause = "no reason given";
+  const auto keep_first = [](unsigned position, const H5E_error2_t* error, void* out) -> herr_t {
+    if (position == 0 && error->desc != nullptr) *static_cast<std::string*>(out) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause);
+  return Decapitalize(cause.substr(0, cause.find('\n')));
+}
+
+}  // namespace framework::hdf5

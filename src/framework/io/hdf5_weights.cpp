@@ -1,0 +1,107 @@
+// HDF5 weights are the datasets /data/LAYER/INDEX, where a "/" in the layer's name nests groups. A name that cannot be
+// such a path gets a numbered group instead, with the name in a dataset.
+#include <algorithm>
+#include <cctype>
+#include <memory>
+#include <set>
+#include <utility>
+
+#include "framework/error.hpp"
+#include "framework/io/hdf5.hpp"
+#include "framework/io/weights.hpp"
+
+namespace framework {
+namespace {
+
+constexpr std::string_view kNameDataset = "name";
+
+bool IsIndex(std::string_view word) {
+  constexpr std::size_t kMostDigits = 9;
+  return !word.empty() && word.size() <= kMostDigits &&
+         std::ranges::all_of(word, [](unsigned char c) { return std::isdigit(c) != 0; });
+}
+
+// False if HDF5 would read the name as another, or if it runs through a dataset of one of the `owners`.
+bool IsPath(const std::string& name, const std::set<std::string>& owners) {
+  if (name.find('\0') != std::string::npos) return false;
+  for (std::size_t start = 0; start <= name.size();) {
+    const std::size_t end = std::min(name.find('/', start), name.size());
+    const std::string part = name.substr(start, end - start);
+    if (part.empty() || part == "." || (IsIndex(part) && start > 0 && owners.contains(name.substr(0, start - 1)))) {
+      return false;
+    }
+    start = end + 1;
+  }
+  return true;
+}
+
+void WriteLayer(hdf5::FileWriter& out, const std::string& group, const LayerToSave& layer, bool with_diffs) {
+  out.AddGroup("data/" + group);
+  if (with_diffs) out.AddGroup("diff/" + group);
+  for (std::size_t i = 0; i < layer.parameters.size(); ++i) {
+    const Blob& blob = *layer.parameters[i].blob;
+    if (layer.parameters[i].owned) out.Add(Text("data/", group, '/', i), blob.shape(), blob.values());
+    if (with_diffs) out.Add(Text("diff/", group, '/', i), blob.shape(), blob.gradients());
+  }
+}
+
+}  // namespace
+
+std::vector<StoredLayer> ReadHdf5Weights(const std::filesystem::path& file) {
+  const hdf5::File in(file);
+  if (!in.HasGroup("data")) {
+    throw Error(Origin(file.string()), in.Has("learned_net")
+                                           ? "is a solver state, not weights; give the .caffemodel.h5"
+                                           : "has no group \"data\", so it holds no weights; give a .caffemodel.h5");
+  }
+  std::map<std::string, StoredLayer> by_group;
+  std::set<std::string> parents;
+  for (const hdf5::Entry& entry : in.List("data")) {
+    const std::size_t slash = entry.path.rfind('/');
+    const std::string parent = slash == std::string::npos ? "" : entry.path.substr(0, slash);
+    const std::string leaf = entry.path.substr(slash + 1);
+    const std::string path = "data/" + entry.path;
+    if (entry.is_group) {
+      by_group[entry.path].name = entry.path;
+      parents.insert(parent);
+    } else if (leaf == kNameDataset) {
+      by_group[parent].name = in.Open(path).ReadString();
+    } else if (IsIndex(leaf) && !parent.empty()) {
+      StoredBlob& blob = by_group[parent].blobs[std::stoi(leaf)];
+      blob.shape.axes = in.Open(path).shape();
+      blob.read = [in, path](std::span<float> values) { in.Open(path).Read(values); };
+    }
+  }
+  std::vector<StoredLayer> layers;
+  std::vector<StoredLayer> numbered;  // Last, since the first of several layers with one name has the plain path.
+  for (auto& [group, layer] : by_group) {
+    if (layer.blobs.empty() && parents.contains(group)) continue;  // Only a part of longer names.
+    (layer.name == group ? layers : numbered).push_back(std::move(layer));
+  }
+  std::ranges::move(numbered, std::back_inserter(layers));
+  return layers;
+}
+
+void WriteHdf5Weights(const std::filesystem::path& file, const std::vector<LayerToSave>& layers, bool with_diffs) {
+  std::set<std::string> owners;
+  for (const LayerToSave& layer : layers) {
+    if (!layer.parameters.empty()) owners.insert(layer.param->name());
+  }
+  hdf5::FileWriter out(file);
+  out.AddGroup("data");
+  std::set<std::string> written;
+  std::int64_t number = 1'000'000'000;  // Of one width, so that the groups sort in the net's order.
+  for (const LayerToSave& layer : layers) {
+    const std::string& name = layer.param->name();
+    if (IsPath(name, owners) && (layer.parameters.empty() || written.insert(name).second)) {
+      WriteLayer(out, name, layer, with_diffs);
+    } else if (!layer.parameters.empty()) {
+      const std::string group = Text('#', number++);
+      WriteLayer(out, group, layer, with_diffs);
+      out.AddString(Text("data/", group, '/', kNameDataset), name);
+    }
+  }
+  out.Commit();
+}
+
+}  // namespace framework

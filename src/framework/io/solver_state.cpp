@@ -1,0 +1,121 @@
+#include "framework/io/solver_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "caffe.pb.h"
+#include "framework/error.hpp"
+#include "framework/io/binary_proto.hpp"
+#include "framework/io/blob_proto.hpp"
+#include "framework/io/content.hpp"
+#include "framework/io/hdf5.hpp"
+
+namespace framework {
+namespace {
+
+namespace fs = std::filesystem;
+
+Error NotAState(const fs::path& file) {
+  return {Origin(file.string()), "is not a solver state; give a .solverstate, or load this file as weights"};
+}
+
+StoredSolverState ReadBinary(const fs::path& file) {
+  caffe::SolverState proto;
+  ReadBinaryProto(file, "a solver state", proto);
+  if (!proto.has_iter() || (!proto.has_learned_net() && proto.history().empty())) throw NotAState(file);
+  StoredSolverState state{
+      .iter = proto.iter(), .current_step = proto.current_step(), .learned_net = proto.learned_net()};
+  for (caffe::BlobProto& blob : *proto.mutable_history()) {
+    try {
+      CopyFromProto(blob, *state.history.emplace_back(std::make_shared<Blob>()));
+    } catch (const Error& error) {
+      throw Error(Origin(file.string()), Text("history ", state.history.size() - 1, " is damaged: ", error.message()));
+    }
+    caffe::BlobProto().Swap(&blob);  // Frees it.
+  }
+  if (proto.has_seed()) {
+    state.position = {proto.seed(), proto.train_passes(), {proto.test_passes().begin(), proto.test_passes().end()}};
+  }
+  return state;
+}
+
+void WriteBinary(const fs::path& file, const StoredSolverState& state) {
+  caffe::SolverState head;
+  head.set_iter(static_cast<std::int32_t>(state.iter));
+  head.set_learned_net(state.learned_net);
+  head.set_current_step(state.current_step);
+  if (state.position) {
+    head.set_seed(state.position->seed);
+    head.set_train_passes(state.position->train_passes);
+    head.mutable_test_passes()->Add(state.position->test_passes.begin(), state.position->test_passes.end());
+  }
+  std::int64_t count = 0;
+  for (const auto& blob : state.history) count += blob->count();
+  BinaryProtoWriter out(file, count);
+  out.Append(head);
+  for (const auto& blob : state.history) {
+    caffe::SolverState piece;
+    ToProto(*blob, *piece.add_history());
+    out.Append(piece);
+  }
+  out.Commit();
+}
+
+StoredSolverState ReadHdf5(const fs::path& file) {
+  const hdf5::File in(file);
+  if (!in.Has("iter")) throw NotAState(file);
+  StoredSolverState state{.iter = in.Open("iter").ReadScalar<std::int64_t>(),
+                          .current_step = in.Open("current_step").ReadScalar<std::int32_t>()};
+  if (in.Has("learned_net")) state.learned_net = in.Open("learned_net").ReadString();
+  const std::size_t blobs = in.List("history").size();
+  for (std::size_t i = 0; i < blobs; ++i) {
+    const hdf5::Dataset dataset = in.Open(Text("history/", i));
+    dataset.Read(state.history.emplace_back(std::make_shared<Blob>(dataset.shape()))->mutable_values());
+  }
+  if (in.Has("seed")) {
+    state.position = {in.Open("seed").ReadScalar<std::uint64_t>(), in.Open("train_passes").ReadScalar<std::int64_t>(),
+                      in.Open("test_passes").ReadAll<std::int64_t>()};
+  }
+  return state;
+}
+
+void WriteHdf5(const fs::path& file, const StoredSolverState& state) {
+  hdf5::FileWriter out(file);
+  out.AddNumber("iter", static_cast<std::int32_t>(state.iter));
+  out.AddNumber<std::int32_t>("current_step", state.current_step);
+  out.AddString("learned_net", state.learned_net);
+  out.AddGroup("history");
+  for (std::size_t i = 0; i < state.history.size(); ++i) {
+    out.Add(Text("history/", i), state.history[i]->shape(), state.history[i]->values());
+  }
+  if (state.position) {
+    out.AddNumber("seed", state.position->seed);
+    out.AddNumber("train_passes", state.position->train_passes);
+    out.Add<std::int64_t>("test_passes", {std::ssize(state.position->test_passes)}, state.position->test_passes);
+  }
+  out.Commit();
+}
+
+}  // namespace
+
+StoredSolverState ReadSolverState(const fs::path& file) {
+  StoredSolverState state = ClassifyFile(file) == Content::kHdf5 ? ReadHdf5(file) : ReadBinary(file);
+  std::int64_t least = std::min<std::int64_t>(state.iter, state.current_step);
+  if (state.position) {
+    least = std::min(least, state.position->train_passes);
+    for (const std::int64_t passes : state.position->test_passes) least = std::min(least, passes);
+  }
+  if (least < 0) {
+    throw Error(Origin(file.string()), Text("is damaged: one of its counters is ", least, "; use another snapshot"));
+  }
+  return state;
+}
+
+void WriteSolverState(const fs::path& file, const StoredSolverState& state) {
+  if (!std::in_range<std::int32_t>(state.iter)) {
+    throw Error(Origin(file.string()), Text("cannot hold iteration ", state.iter, ": the format counts in 32 bits"));
+  }
+  (file.extension() == ".h5" ? WriteHdf5 : WriteBinary)(file, state);
+}
+
+}  // namespace framework

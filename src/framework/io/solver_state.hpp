@@ -1,0 +1,35 @@
+// The .solverstate half of a snapshot, as a binary SolverState or as HDF5.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/blob.hpp"
+
+namespace framework {
+
+struct StoredSolverState {
+  // What continues the random numbers and the order of the data. Caffe's own states lack it.
+  struct Position {
+    std::uint64_t seed = 0;
+    std::int64_t train_passes = 0;
+    std::vector<std::int64_t> test_passes;
+  };
+
+  std::int64_t iter = 0;
+  int current_step = 0;
+  std::string learned_net;
+  std::vector<std::shared_ptr<Blob>> history;
+  std::optional<Position> position;
+};
+
+// Tells the kind of file by its content.
+StoredSolverState ReadSolverState(const std::filesystem::path& file);
+// Atomic. Writes HDF5 if the name ends in .h5.
+void WriteSolverState(const std::filesystem::path& file, const StoredSolverState& state);
+
+}  // namespace framework
