@@ -1,0 +1,64 @@
+#include "framework/data/batch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "framework/core/portable.hpp"
+#include "framework/gpu/staging.hpp"
+
+namespace framework {
+
+Batch::Batch([[maybe_unused]] Device device) {
+  if constexpr (kWithCuda) {
+    if (device == Device::kGpu) staging_ = std::make_shared<gpu::Staging>();
+  }
+}
+
+void Batch::Reset(std::int64_t items, std::vector<Shape> item_shapes) {
+  constexpr std::int64_t kAlignment = 64;  // 256 bytes, which suits both devices.
+  item_shapes_ = std::move(item_shapes);
+  parts_.clear();
+  size_ = 0;
+  for (const Shape& shape : item_shapes_) {
+    parts_.push_back({.offset = size_, .item_size = Count(shape)});
+    size_ += CeilDiv(Count({items, Count(shape)}), kAlignment) * kAlignment;
+  }
+  if constexpr (kWithCuda) {
+    if (staging_) {
+      values_ = static_cast<float*>(staging_->Acquire(size_ * sizeof(float)));
+      return;
+    }
+  }
+  host_.resize(size_);
+  values_ = host_.data();
+}
+
+void Batch::Locate(std::int64_t item, std::span<float*> tops) const {
+  for (std::size_t i = 0; i < parts_.size(); ++i) tops[i] = values_ + parts_[i].offset + item * parts_[i].item_size;
+}
+
+void Batch::Send() {
+  if constexpr (kWithCuda) {
+    if (staging_) staging_->Send(size_ * sizeof(float));
+  }
+}
+
+void Batch::CopyTo(const Blobs& top) {
+  if constexpr (kWithCuda) {
+    if (staging_) {
+      staging_->Receive([&](const void* values) {
+        for (std::size_t i = 0; i < top.size(); ++i) {
+          gpu::Copy(top[i]->data_buffer()->Overwrite(Device::kGpu),
+                    static_cast<const float*>(values) + parts_[i].offset, top[i]->count() * sizeof(float));
+        }
+      });
+      return;
+    }
+  }
+  for (std::size_t i = 0; i < top.size(); ++i) {
+    auto* out = static_cast<float*>(top[i]->data_buffer()->Overwrite(Device::kCpu));
+    std::copy_n(values_ + parts_[i].offset, top[i]->count(), out);
+  }
+}
+
+}  // namespace framework

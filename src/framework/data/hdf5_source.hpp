@@ -1,0 +1,71 @@
+// The rows of a list of HDF5 files, streamed through a bounded amount of memory.
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "framework/data/hdf5_table.hpp"
+#include "framework/data/item_source.hpp"
+
+namespace framework {
+
+// An epoch is a series of windows, each made of several slabs. One window is served while the next is read. Shuffling
+// deals the slabs of all files to the windows at random, and permutes the rows of each window. A table that fits in one
+// window is read only once.
+class Hdf5Source final : public ItemSource {
+ public:
+  struct Options {
+    std::optional<std::uint64_t> shuffle_seed;  // In file order if unset.
+    // The shuffled order depends on these too.
+    std::int64_t slab_bytes = std::int64_t{1} << 20;
+    std::int64_t window_bytes = std::int64_t{shuffle_seed ? 64 : 16} << 20;
+  };
+
+  Hdf5Source(Hdf5Table table, const Options& options);
+
+  std::int64_t num_items() const override { return table_.rows(); }
+  std::vector<Shape> item_shapes() const override;
+  int useful_threads(std::int64_t batch_size) const override;
+  RawBatch Read(std::int64_t first, std::int64_t count) override;
+
+ private:
+  class Rows;
+  class RowPool;
+
+  struct Window {
+    std::int64_t first = 0;  // Its position in the endless sequence.
+    std::int64_t size = 0;
+    std::shared_ptr<const Rows> rows;
+    std::vector<std::uint32_t> order;  // Empty without shuffling.
+  };
+
+  // The slabs of one epoch in order, and where its windows start, with one more entry for the end.
+  struct Epoch {
+    std::int64_t number = -1;
+    std::vector<std::uint32_t> slabs;
+    std::vector<std::int64_t> first_slab;
+    std::vector<std::int64_t> first_row;
+  };
+
+  void MoveTo(std::int64_t position);
+  void PlanEpoch(std::int64_t number);
+  std::shared_ptr<const Window> Load(std::int64_t position);
+
+  Hdf5Table table_;
+  std::optional<std::uint64_t> shuffle_seed_;
+  std::vector<Hdf5Table::Slab> slabs_;
+  std::int64_t window_rows_ = 0;
+  std::shared_ptr<RowPool> pool_;
+
+  // Only Load uses these, and only one call of it runs at a time.
+  Epoch epoch_;
+  std::shared_ptr<const Rows> whole_table_;
+
+  std::shared_ptr<const Window> current_;
+  std::future<std::shared_ptr<const Window>> next_;  // Last, since its destructor waits for a Load.
+};
+
+}  // namespace framework

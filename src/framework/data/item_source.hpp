@@ -1,0 +1,37 @@
+// Where a data layer's items come from.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "framework/format.hpp"
+
+namespace framework {
+
+// The items of one batch, fetched but not yet decoded.
+struct RawBatch {
+  std::vector<Shape> item_shapes;  // For each top, without the batch axis.
+  // Writes item `index` of the batch to one place for each top. Several threads call it at once, for different items,
+  // while the source reads later batches.
+  std::function<void(std::int64_t index, std::span<float* const> tops)> decode;
+};
+
+// An endless sequence of items, one epoch after another. What lies at a position depends on nothing but that position
+// and the source's seed, so that any batch can be served without those before it.
+class ItemSource {
+ public:
+  virtual ~ItemSource() = default;
+
+  virtual std::int64_t num_items() const = 0;          // In one epoch.
+  virtual std::vector<Shape> item_shapes() const = 0;  // Of the first batch.
+  // How many threads batches of this size can keep busy.
+  virtual int useful_threads(std::int64_t batch_size) const = 0;
+
+  // The part of the work that has to be done in turn, such as moving a cursor. One thread calls it at a time, and
+  // except after a seek each call starts where the last one ended.
+  virtual RawBatch Read(std::int64_t first, std::int64_t count) = 0;
+};
+
+}  // namespace framework

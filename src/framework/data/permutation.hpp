@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "framework/core/random.hpp"
+
+namespace framework {
+
+// The numbers below `size` in a uniformly random order, the same on every platform. Fisher and Yates's shuffle.
+template <class Index>
+std::vector<Index> RandomPermutation(std::int64_t size, RandomStream random) {
+  std::vector<Index> order(size);
+  std::iota(order.begin(), order.end(), Index{0});
+  for (std::int64_t i = size - 1; i > 0; --i) std::swap(order[i], order[random.Below(i + 1)]);
+  return order;
+}
+
+}  // namespace framework

@@ -1,0 +1,49 @@
+#include "framework/layers/data/prefetching_layer.hpp"
+
+#include <limits>
+
+namespace framework {
+
+void PrefetchingLayer::LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) {
+  feed_ = Open();
+  item_shapes_ = feed_.items->item_shapes();
+  next_size_ = feed_.batch_size;
+}
+
+void PrefetchingLayer::Reshape(const Blobs& /*bottom*/, const Blobs& top) {
+  for (std::size_t i = 0; i < top.size(); ++i) {
+    Shape shape = item_shapes_.at(i);
+    shape.insert(shape.begin(), next_size_);
+    top[i]->Reshape(shape);
+  }
+}
+
+void PrefetchingLayer::Seek(std::int64_t batch) {
+  // Half the range is left for the batches that follow.
+  if (batch < 0 || batch > std::numeric_limits<std::int64_t>::max() / 2 / batch_size()) {
+    Fail("cannot move to batch ", batch);
+  }
+  if (batch == next_batch_) return;
+  prefetcher_.reset();
+  next_batch_ = batch;
+}
+
+void PrefetchingLayer::TruncateNextBatch(std::int64_t items) {
+  if (items < 1 || items > batch_size()) Fail("cannot cut a batch to ", items, " items; use 1 to ", batch_size());
+  next_size_ = items;
+}
+
+void PrefetchingLayer::Serve(const Blobs& top, Device device) {
+  const std::optional<int> gpu = device == Device::kGpu ? std::optional(CurrentGpu()) : std::nullopt;
+  if (!prefetcher_ || gpu != gpu_) prefetcher_.emplace(*feed_.items, batch_size(), next_batch_, device);
+  gpu_ = gpu;
+  ++next_batch_;
+  prefetcher_->Next([&](Batch& batch) {
+    item_shapes_ = batch.item_shapes();
+    Reshape({}, top);
+    batch.CopyTo(top);
+  });
+  next_size_ = batch_size();
+}
+
+}  // namespace framework

@@ -1,0 +1,52 @@
+// The base of layers that serve batches from an ItemSource.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "framework/data/item_source.hpp"
+#include "framework/data/prefetcher.hpp"
+#include "framework/layer.hpp"
+
+namespace framework {
+
+// No thread starts, and no value is read, before the first forward pass.
+class PrefetchingLayer : public Layer, public DataSource {
+ public:
+  void LayerSetUp(const Blobs& bottom, const Blobs& top) final;
+  void Reshape(const Blobs& bottom, const Blobs& top) final;
+  void Forward_cpu(const Blobs& /*bottom*/, const Blobs& top) final { Serve(top, Device::kCpu); }
+  void Forward_gpu(const Blobs& /*bottom*/, const Blobs& top) final { Serve(top, Device::kGpu); }
+  void Backward_cpu(const Blobs& /*top*/, const std::vector<bool>& /*propagate_down*/, const Blobs& /*bottom*/) final {}
+
+  Arity arity() const override { return {.max_bottoms = 0, .min_tops = 1}; }
+  DataSource* source() final { return this; }
+
+  std::int64_t batch_size() const final { return feed_.batch_size; }
+  std::int64_t num_items() const final { return feed_.items->num_items(); }
+  void Seek(std::int64_t batch) final;
+  void TruncateNextBatch(std::int64_t items) final;
+
+ protected:
+  struct Feed {
+    std::unique_ptr<ItemSource> items;  // With one part for each top.
+    std::int64_t batch_size = 0;
+  };
+
+  // Checks param() and opens the data.
+  virtual Feed Open() = 0;
+
+ private:
+  void Serve(const Blobs& top, Device device);
+
+  Feed feed_;
+  std::vector<Shape> item_shapes_;  // Of the latest batch.
+  std::int64_t next_batch_ = 0;
+  std::int64_t next_size_ = 0;
+  std::optional<int> gpu_;  // Where the prefetcher sends its batches, if not to the host.
+  std::optional<Prefetcher> prefetcher_;
+};
+
+}  // namespace framework
