@@ -56,13 +56,8 @@ endif()
 
 # enable_language cannot fail softly, so first see that this nvcc accepts C++20 and the host's compiler.
 if(NOT CMAKE_CUDA_COMPILER_WORKS AND NOT DEMITASSE_WORKING_NVCC STREQUAL CMAKE_CUDA_COMPILER)
-  if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
-    set(host_compiler "${CMAKE_CXX_COMPILER}")
-  elseif(CMAKE_CUDA_HOST_COMPILER)
-    set(host_compiler "${CMAKE_CUDA_HOST_COMPILER}")
-  else()
-    set(host_compiler "$ENV{CUDAHOSTCXX}")
-  endif()
+  set(host_compiler ${CMAKE_CUDA_HOST_COMPILER} $ENV{CUDAHOSTCXX} "${CMAKE_CXX_COMPILER}")
+  list(GET host_compiler 0 host_compiler)
   set(probe "${PROJECT_BINARY_DIR}/CMakeFiles/nvcc_probe.cu")
   file(WRITE "${probe}" "#include <cublasLt.h>\n#include <span>\n__global__ void Probe() {}\n")
   execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++20 -ccbin "${host_compiler}" -c "${probe}" -o "${probe}.o"
@@ -70,6 +65,9 @@ if(NOT CMAKE_CUDA_COMPILER_WORKS AND NOT DEMITASSE_WORKING_NVCC STREQUAL CMAKE_C
   if(NOT status EQUAL 0)
     string(REGEX MATCH "[^\n]*(error|fatal)[^\n]*" complaint "${complaint}")
     string(REGEX REPLACE "[\"\\;]" "" complaint "${complaint}")
+    if(NOT complaint)
+      set(complaint "status: ${status}")
+    endif()
     demitasse_do_without_cuda("${CMAKE_CUDA_COMPILER} cannot compile C++20 with cuBLAS's headers, which takes the \
 CUDA Toolkit 12 or later and a host compiler that it supports (${complaint})")
   endif()
@@ -95,6 +93,7 @@ if(CMAKE_VERSION VERSION_LESS 3.25.2)  # These do not know nvcc's flag for C++20
   set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 endif()
 set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_INCLUDE_SYSTEM_FLAG_CUDA "-isystem ")  # ccache cannot make the path in -isystem=PATH relative.
 add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wno-missing-field-initializers>")
 if(DEMITASSE_WERROR)
