@@ -20,6 +20,7 @@ add_custom_target(all_tools)
 add_dependencies(all_tools demitasse ${tool_targets})
 
 if(DEMITASSE_TESTS)
+  add_subdirectory(benchmarks)
   add_subdirectory(tests)
   include(cmake/RunTests.cmake)
 endif()
