@@ -7,47 +7,38 @@
 #include <vector>
 
 #include "framework/error.hpp"
+#include "framework/io/hdf5_library.hpp"
 
 namespace framework::test {
 namespace {
 
+using hdf5::Handle;
+
+// A call on the identifier of a failed one fails too.
 template <class Status>
 Status Checked(Status status) {
   if (status < 0) throw std::runtime_error("an HDF5 call of the test failed");
   return status;
 }
 
-class Handle {
- public:
-  explicit Handle(hid_t id) : id_(Checked(id)) {}
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { H5Idec_ref(id_); }
-
-  hid_t operator*() const { return id_; }
-
- private:
-  hid_t id_;
-};
-
 std::string ReadAttribute(hid_t object, const char* name) {
   const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
-  const Handle type(H5Aget_type(*attribute));
-  if (H5Tget_class(*type) != H5T_STRING) {
+  const Handle type(H5Aget_type(attribute.id()));
+  if (H5Tget_class(type.id()) != H5T_STRING) {
     double number = 0;
-    Checked(H5Aread(*attribute, H5T_NATIVE_DOUBLE, &number));
+    Checked(H5Aread(attribute.id(), H5T_NATIVE_DOUBLE, &number));
     return Text(std::setprecision(15), number);
   }
-  if (Checked(H5Tis_variable_str(*type)) > 0) throw std::runtime_error(Text(name, " is not of fixed length"));
-  std::string text(H5Tget_size(*type), '\0');
-  Checked(H5Aread(*attribute, *type, text.data()));
+  if (Checked(H5Tis_variable_str(type.id())) > 0) throw std::runtime_error(Text(name, " is not of fixed length"));
+  std::string text(H5Tget_size(type.id()), '\0');
+  Checked(H5Aread(attribute.id(), type.id(), text.data()));
   return text.substr(0, text.find('\0'));
 }
 
 Tensor ReadArray(hid_t dataset) {
   const Handle space(H5Dget_space(dataset));
-  std::vector<hsize_t> sizes(Checked(H5Sget_simple_extent_ndims(*space)));
-  Checked(H5Sget_simple_extent_dims(*space, sizes.data(), nullptr));
+  std::vector<hsize_t> sizes(Checked(H5Sget_simple_extent_ndims(space.id())));
+  Checked(H5Sget_simple_extent_dims(space.id(), sizes.data(), nullptr));
   Tensor tensor = Filled(Shape(sizes.begin(), sizes.end()), 0);
   Checked(H5Dread(dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor.values.data()));
   return tensor;
@@ -69,30 +60,32 @@ void ReadAttributes(hid_t group, const std::string& prefix, Hdf5Contents& conten
 }  // namespace
 
 Hdf5Contents ReadHdf5(const std::filesystem::path& file) {
+  const hdf5::Lock lock;  // A data layer may be reading ahead.
   const Handle root(H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   Hdf5Contents contents;
-  ReadAttributes(*root, "", contents);
+  ReadAttributes(root.id(), "", contents);
   std::vector<std::string> paths;
-  Checked(H5Lvisit(*root, H5_INDEX_NAME, H5_ITER_INC, Collect<H5L_info_t>, &paths));
+  Checked(H5Lvisit(root.id(), H5_INDEX_NAME, H5_ITER_INC, Collect<H5L_info_t>, &paths));
   for (const std::string& path : paths) {
-    const Handle object(H5Oopen(*root, path.c_str(), H5P_DEFAULT));
-    if (H5Iget_type(*object) == H5I_GROUP) {
-      ReadAttributes(*object, path + '/', contents);
-    } else if (H5Tget_class(*Handle(H5Dget_type(*object))) != H5T_STRING) {
-      contents.arrays[path] = ReadArray(*object);
+    const Handle object(H5Oopen(root.id(), path.c_str(), H5P_DEFAULT));
+    if (H5Iget_type(object.id()) == H5I_GROUP) {
+      ReadAttributes(object.id(), path + '/', contents);
+    } else if (H5Tget_class(Handle(H5Dget_type(object.id())).id()) != H5T_STRING) {
+      contents.arrays[path] = ReadArray(object.id());
     }
   }
   return contents;
 }
 
 void WriteHdf5(const std::filesystem::path& file, const Tensors& arrays) {
+  const hdf5::Lock lock;  // A data layer may be reading ahead.
   const Handle root(H5Fcreate(file.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
   for (const auto& [name, tensor] : arrays) {
     const std::vector<hsize_t> sizes(tensor.shape.begin(), tensor.shape.end());
     const Handle space(H5Screate_simple(static_cast<int>(sizes.size()), sizes.data(), nullptr));
     const Handle dataset(
-        H5Dcreate2(*root, name.c_str(), H5T_NATIVE_FLOAT, *space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
-    Checked(H5Dwrite(*dataset, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor.values.data()));
+        H5Dcreate2(root.id(), name.c_str(), H5T_NATIVE_FLOAT, space.id(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT));
+    Checked(H5Dwrite(dataset.id(), H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor.values.data()));
   }
 }
 

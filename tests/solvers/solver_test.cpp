@@ -1,0 +1,188 @@
+// The training loop, on a net whose every number can be worked by hand.
+#include "framework/solver.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "tests/support/devices.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/log_capture.hpp"
+#include "tests/support/nets.hpp"
+
+namespace framework::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::MatchesRegex;
+using testing::SizeIs;
+
+// The loss is w x. Both start at 1, so the gradient is 1, and a plain step lowers w by the rate.
+constexpr char kNet[] = R"(net_param { name: "Line"
+  layer { name: "x" type: "DummyData" top: "x" dummy_data_param { shape { dim: 1 dim: 1 } data_filler { value: 1 } } }
+  layer { name: "w" type: "InnerProduct" bottom: "x" top: "loss" loss_weight: 1
+          inner_product_param { num_output: 1 bias_term: false weight_filler { value: 1 } } }
+  layer { name: "extra" type: "DummyData" top: "extra" include { stage: "extra" }
+          dummy_data_param { shape { dim: 2 } data_filler { value: 7 } } } }
+snapshot_after_train: false
+)";
+constexpr char kFixed[] = R"(lr_policy: "fixed" base_lr: 0.25 )";
+
+SolverDefinition Line(const std::string& fields) { return ParseSolver(kNet + fields, "solver.prototxt"); }
+SolverDefinition FixedLine(const std::string& fields) { return Line(kFixed + fields); }
+
+float Weight(const Solver& solver) { return Parameter(*solver.net(), "w/0").cpu_data()[0]; }
+
+// How far each of six iterations moves the weight.
+Tensor Moves(const std::string& fields) {
+  Solver solver(Line(fields));
+  Tensor moves = Filled({6}, 0);
+  for (float& move : moves.values) {
+    move = Weight(solver);
+    solver.Step(1);
+    move -= Weight(solver);
+  }
+  return moves;
+}
+
+Tensor Rates(const std::string& policy) { return Moves("base_lr: 1 lr_policy: " + policy); }
+
+std::string SolverError(const std::string& fields) {
+  return ErrorOf([&] { Solver(Line(fields)).Step(1); });
+}
+
+TEST_ON_DEVICES(Solver, FollowsEveryRatePolicy) {
+  EXPECT_THAT(Rates("'fixed'"), Near({1, 1, 1, 1, 1, 1}));
+  EXPECT_THAT(Rates("'step' gamma: 0.5 stepsize: 2"), Near({1, 1, 0.5, 0.5, 0.25, 0.25}));
+  EXPECT_THAT(Rates("'exp' gamma: 0.5"), Near({1, 0.5, 0.25, 0.125, 0.0625, 0.03125}));
+  EXPECT_THAT(Rates("'inv' gamma: 1 power: 2"), Near({1, 0.25, 1 / 9.0F, 0.0625, 0.04, 1 / 36.0F}));
+  EXPECT_THAT(Rates("'poly' power: 2 max_iter: 10"), Near({1, 0.81, 0.64, 0.49, 0.36, 0.25}));
+  EXPECT_THAT(Rates("'sigmoid' gamma: -1.0986123 stepsize: 2"), Near({0.9, 0.75, 0.5, 0.25, 0.1, 1 / 28.0F}));
+  EXPECT_THAT(Rates("'multistep' gamma: 0.5 stepvalue: [1, 4]"), Near({1, 0.5, 0.5, 0.5, 0.25, 0.25}));
+}
+
+TEST(Solver, TakesOneMultistepAnIteration) {
+  EXPECT_THAT(Rates("'multistep' gamma: 0.5 stepvalue: [2, 2]"), Near({1, 1, 0.5, 0.25, 0.25, 0.25}));
+}
+
+TEST_ON_DEVICES(Solver, KeepsTheRateInsideTheMomentum) {
+  EXPECT_THAT(Rates("'step' gamma: 0 stepsize: 2 momentum: 0.5"), Near({1, 1.5, 0.75, 0.375, 0.1875, 0.09375}));
+}
+
+TEST_ON_DEVICES(Solver, DecaysWeights) {
+  // With a decay of 2, the distance from w = -0.5 halves at each step.
+  EXPECT_THAT(Moves(Text(kFixed, "weight_decay: 2")), Near({0.75, 0.375, 0.1875, 0.09375, 0.046875, 0.0234375}));
+  EXPECT_THAT(Moves(Text(kFixed, "weight_decay: 2 regularization_type: 'L1'")),
+              Near({0.75, 0.75, -0.25, -0.25, 0.25, -0.25}));
+}
+
+TEST_ON_DEVICES(Solver, ClipsTheSummedGradientAndThenAveragesIt) {
+  EXPECT_THAT(Rates("'fixed' iter_size: 4"), Near({1, 1, 1, 1, 1, 1}));
+  EXPECT_THAT(Rates("'fixed' iter_size: 4 clip_gradients: 2"), Near({0.5, 0.5, 0.5, 0.5, 0.5, 0.5}));
+}
+
+TEST_ON_DEVICES(Solver, CallbacksSurroundTheBackwardPass) {
+  Solver solver(FixedLine(""));
+  std::string calls;
+  solver.AddCallback([&] { calls += Text('s', solver.iter()); },
+                     [&] {
+                       calls += 'g';
+                       Parameter(*solver.net(), "w/0").mutable_cpu_diff()[0] *= 2;
+                     });
+  solver.Step(5);
+  EXPECT_EQ(calls, "s0gs1gs2gs3gs4g");
+  EXPECT_FLOAT_EQ(Weight(solver), 1 - 5 * 0.5F);
+}
+
+TEST_ON_DEVICES(Solver, AppliesGradientsThatTheCallerSets) {
+  Solver solver(FixedLine(""));
+  SetGradients(Parameter(*solver.net(), "w/0"), Filled({1}, 8));
+  solver.ApplyUpdate();
+  EXPECT_FLOAT_EQ(Weight(solver), -1);
+  EXPECT_EQ(solver.iter(), 1);
+}
+
+TEST_ON_DEVICES(Solver, LogsAsCaffeDoes) {
+  Solver solver(FixedLine("max_iter: 2 display: 2 test_interval: 2 test_iter: 1"));
+  const LogCapture log;
+  solver.Solve();
+  std::vector<std::string> lines = log.Lines();
+  std::erase_if(lines, [](const std::string& line) { return line.starts_with("Learning Rate Policy"); });
+  EXPECT_THAT(lines, ElementsAre("Solving Line", "Iteration 0, Testing net (#0)",
+                                 "    Test net output #0: loss = 1 (* 1 = 1 loss)",
+                                 MatchesRegex(R"(Iteration 0 \([^ ]+ iter/s, [^ ]+s/2 iters\), loss = 1)"),
+                                 "    Train net output #0: loss = 1 (* 1 = 1 loss)", "Iteration 0, lr = 0.25",
+                                 "Iteration 2, loss = 0.5", "Iteration 2, Testing net (#0)",
+                                 "    Test net output #0: loss = 0.5 (* 1 = 0.5 loss)", "Optimization Done."));
+}
+
+TEST_ON_DEVICES(Solver, SmoothsTheIterationLineOnly) {
+  Solver solver(FixedLine("display: 5 average_loss: 3"));
+  const LogCapture log;
+  solver.Step(6);  // The last losses are 0.25, 0 and -0.25.
+  EXPECT_THAT(log.Lines("Iteration 5 ("), ElementsAre(testing::EndsWith("loss = 0")));
+  EXPECT_THAT(log.Lines("Train net output #0: loss = -0.25 "), SizeIs(1));
+  EXPECT_FLOAT_EQ(solver.smoothed_loss(), 0);
+}
+
+TEST(Solver, TestsEachNetInItsOwnStateWhenDue) {
+  Solver solver(FixedLine(R"(max_iter: 5 test_interval: 2 test_initialization: false
+                             test_iter: [3, 1] test_state {} test_state { stage: "extra" })"));
+  const LogCapture log;
+  solver.Solve();
+  EXPECT_THAT(log.Lines("Testing net"), ElementsAre("Iteration 2, Testing net (#0)", "Iteration 2, Testing net (#1)",
+                                                    "Iteration 4, Testing net (#0)", "Iteration 4, Testing net (#1)"));
+  EXPECT_THAT(log.Lines("Test net output #1: extra = 7"), SizeIs(2));
+  EXPECT_THAT(log.Lines("Test net output #2: loss = 0.5 "), SizeIs(1));
+  EXPECT_EQ(solver.test_nets()[0]->passes(), 6);
+  EXPECT_EQ(solver.test_nets()[0]->phase(), caffe::TEST);
+}
+
+TEST(Solver, OptionsOverrideTheFile) {
+  EXPECT_EQ(Solver(FixedLine("precision: BF16")).net()->plan_options().precision, Precision::kBf16);
+  const Solver solver(FixedLine("precision: BF16"), {.precision = Precision::kTf32, .stages = {"extra"}});
+  EXPECT_EQ(solver.net()->plan_options().precision, Precision::kTf32);
+  EXPECT_NE(solver.net()->FindLayer("extra"), nullptr);
+}
+
+TEST(Solver, StopsWhenAsked) {
+  Solver solver(FixedLine("max_iter: 100"));
+  solver.SetActionFunction([&] { return solver.iter() == 3 ? SolverAction::kStop : SolverAction::kNone; });
+  const LogCapture log;
+  solver.Solve();
+  EXPECT_EQ(solver.iter(), 3);
+  EXPECT_TRUE(solver.stopped_early());
+  EXPECT_THAT(log.Lines("Optimization"), ElementsAre("Optimization stopped early."));
+}
+
+// Each step multiplies w by about -1e10, so iteration 3 makes it infinite and iteration 4 has an infinite loss.
+TEST_ON_DEVICES(Solver, StopsAtALossThatIsNotFiniteAndSavesNoSuchWeights) {
+  const ScratchDir scratch;
+  Solver solver(
+      Line("lr_policy: 'fixed' base_lr: 1e10 weight_decay: 1 max_iter: 100 snapshot: 3 snapshot_prefix: 'run'"));
+  EXPECT_THAT(ErrorOf([&] { solver.Solve(); }), Mentions({"loss", "inf", "iteration 4"}));
+  EXPECT_TRUE(std::filesystem::exists("run_iter_3.caffemodel"));
+  EXPECT_FALSE(std::filesystem::exists("run_iter_6.caffemodel"));
+}
+
+TEST(Solver, ExplainsMistakes) {
+  EXPECT_THAT(SolverError("base_lr: 1 lr_policy: 'multistop'"),
+              Mentions({"solver.prototxt:8", "multistop", "multistep"}));
+  EXPECT_THAT(SolverError("base_lr: 1"), Mentions({"lr_policy"}));
+  EXPECT_THAT(SolverError("base_lr: 1 lr_policy: 'step' gamma: 0.1"), Mentions({"stepsize"}));
+  EXPECT_THAT(SolverError(Text(kFixed, "type: 'SGDD'")), Mentions({"SGDD"}));
+  EXPECT_THAT(SolverError(Text(kFixed, "iter_size: 0")), Mentions({"iter_size", "0"}));
+  EXPECT_THAT(SolverError(Text(kFixed, "average_loss: 0")), Mentions({"average_loss", "0"}));
+  EXPECT_THAT(SolverError(Text(kFixed, "regularization_type: 'L3'")), Mentions({"L3"}));
+  EXPECT_THAT(SolverError(Text(kFixed, "train_net: 'other.prototxt'")), Mentions({"train_net", "net_param"}));
+  EXPECT_THAT(SolverError(Text(kFixed, "test_interval: 1 test_iter: 1 test_state {} test_state {}")),
+              Mentions({"test_state"}));
+  EXPECT_THAT(ErrorOf([] { const Solver solver(ParseSolver(kFixed)); }), Mentions({"net"}));
+}
+
+}  // namespace
+}  // namespace framework::test
