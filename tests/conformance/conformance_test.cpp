@@ -55,7 +55,7 @@ std::vector<Case> FindCases() {
 
 std::string TestName(const testing::TestParamInfo<Case>& info) {
   std::string name = info.param.name;
-  std::replace_if(name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
   return Text(name, info.param.planned ? "_Planned" : "_Unplanned",
               info.param.device == Device::kGpu ? "OnGpu" : "OnCpu");
 }

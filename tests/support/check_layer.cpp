@@ -63,7 +63,7 @@ std::unique_ptr<Net> Checker::Build(const PlanOptions& plan, bool in_place) cons
 // Spaces the values of all the inputs evenly, keeping their order.
 void SpreadApart(const std::vector<float*>& values) {
   std::vector<float*> order = values;
-  std::sort(order.begin(), order.end(), [](const float* a, const float* b) { return *a < *b; });
+  std::ranges::sort(order, [](const float* a, const float* b) { return *a < *b; });
   const float middle = static_cast<float>(order.size()) / 2;
   for (std::size_t rank = 0; rank < order.size(); ++rank)
     *order[rank] = (static_cast<float>(rank) - middle) * kClearance;

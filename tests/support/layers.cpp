@@ -14,6 +14,7 @@ std::string LayerText(std::string_view layer, const std::vector<std::string>& bo
 
 std::vector<std::string> Numbered(std::string_view prefix, std::size_t count) {
   std::vector<std::string> names;
+  names.reserve(count);
   for (std::size_t i = 0; i < count; ++i) names.push_back(Text(prefix, i));
   return names;
 }

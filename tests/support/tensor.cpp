@@ -34,14 +34,14 @@ Tensor Gradients(const Blob& blob) { return {blob.shape(), {blob.cpu_diff(), blo
 void SetValues(Blob& blob, const Tensor& tensor) {
   if (Count(tensor.shape) != std::ssize(tensor.values)) throw std::invalid_argument(Text("malformed tensor ", tensor));
   if (blob.shape() != tensor.shape || blob.count() == 0) blob.Reshape(tensor.shape);
-  std::copy(tensor.values.begin(), tensor.values.end(), blob.mutable_cpu_data());
+  std::ranges::copy(tensor.values, blob.mutable_cpu_data());
 }
 
 void SetGradients(Blob& blob, const Tensor& tensor) {
   if (blob.count() != std::ssize(tensor.values)) {
     throw std::invalid_argument(Text("a blob of ", ToString(blob.shape()), " cannot take the gradients ", tensor));
   }
-  std::copy(tensor.values.begin(), tensor.values.end(), blob.mutable_cpu_diff());
+  std::ranges::copy(tensor.values, blob.mutable_cpu_diff());
 }
 
 Tensor Filled(const Shape& shape, float value) { return {shape, std::vector<float>(Count(shape), value)}; }

@@ -47,6 +47,7 @@ class CommandLine : public testing::Test {
     return outcome.err.substr(0, outcome.err.find('\n'));
   }
 
+ private:
   ScratchDir scratch_;
 };
 

@@ -28,7 +28,7 @@ Arguments::Flag ParseFlag(std::string argument) {
   argument.erase(0, argument.starts_with("--") ? 2 : 1);
   const std::size_t equals = argument.find('=');
   Arguments::Flag flag{.name = argument.substr(0, equals), .value = std::nullopt};
-  std::replace(flag.name.begin(), flag.name.end(), '-', '_');
+  std::ranges::replace(flag.name, '-', '_');
   if (equals != std::string::npos) {
     flag.value = argument.substr(equals + 1);
   } else if (TypeOf(flag.name) == "bool") {
@@ -76,7 +76,7 @@ void SetFlags(const Arguments& arguments, const Command& command, const std::str
   const std::string usage = Text("; the usage is: ", program, ' ', command.usage);
 
   for (const Arguments::Flag& flag : arguments.flags) {
-    if (std::find(known.begin(), known.end(), flag.name) == known.end()) {
+    if (std::ranges::find(known, flag.name) == known.end()) {
       const std::string guess = DidYouMean(flag.name, known);
       throw Error(Text(program, " has no flag --", flag.name,
                        guess.empty() ? Text("; ", program, " --help lists its flags") : guess));
