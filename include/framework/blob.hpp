@@ -86,8 +86,9 @@ class Blob {
   // Uses the other blob's storage from now on. The counts must be equal.
   void ShareData(const Blob& other);
   void ShareDiff(const Blob& other);
-  // Goes back to storage of its own, with a copy of the values, if another blob or buffer uses the same.
-  void Unshare();
+  // Goes back to storage of its own, with a copy of the values.
+  void UnshareData();
+  void UnshareDiff();
 
  private:
   std::size_t size() const { return static_cast<std::size_t>(count_); }

@@ -32,6 +32,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   const void* Read(Device device);
   void* Modify(Device device);
   void* Overwrite(Device device);  // Modify, for a caller that writes every element and reads none.
+  void* Reserve(Device device);    // Allocates, and leaves that side as stale as it is.
+  void Clear();                    // Back to zeros, without touching memory until the next access.
 
   // Differs after every access that could have changed the values. Stamps what is derived from them.
   std::uint64_t version() const { return version_; }
@@ -52,9 +54,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   enum class Head : std::uint8_t { kZeros, kHost, kGpu, kBoth };  // Which side has the values.
 
   Buffer();
-  void* Address(Device device);
-  void* Fetch(Device device);
-  void MarkWritten(Device device);
+  void Fetch(Device device, void* address);
 
   std::shared_ptr<Memory> memory_;
   std::int64_t offset_ = 0;

@@ -25,6 +25,10 @@ void UseGpu(int id);  // Throws an Error that says why, if that GPU cannot be us
 
 // Waits for all the work that has been queued on the current device.
 void Synchronize();
+// The cudaStream_t that a layer's GPU work belongs on. Only a layer that is not replayable may use the default stream.
+void* GpuStream();
+// The most GPU memory that blobs and workspaces have held at once, in bytes.
+std::size_t PeakGpuMemory();
 
 struct GpuInfo {
   int id = 0;

@@ -92,8 +92,11 @@ class Layer {
     bool propagate_down = true;
   };
   void Attach(caffe::LayerParameter param, Origin origin, std::shared_ptr<LayerContext> context, std::uint64_t seed);
+  void AttachLike(const Layer& other) { Attach(other.param_, other.origin_, other.context_, other.seed_); }
+  void ForgetWrittenBlobs() { param_.clear_blobs(); }
   std::vector<ParameterSlot>& parameter_slots() { return slots_; }
   std::uint64_t seed() const { return seed_; }  // The layer's own, derived from the net's.
+  void set_seed(std::uint64_t seed) { seed_ = seed; }
 
  protected:
   // Adds a parameter, which starts at zero if it has no filler.

@@ -29,6 +29,8 @@ struct PlanOptions {
   // The blobs that stay readable after a pass, besides the net's inputs and outputs. All of them if unset. The others
   // can be fused away, and share memory.
   std::optional<std::vector<std::string>> keep;
+  // Promises that there will be no backward pass, so that nothing is saved for one.
+  bool forward_only = false;
   // For tests: fill shared memory with NaN whenever the plan says that it is dead.
   bool poison_dead_memory = false;
 };
@@ -88,6 +90,7 @@ class Net {
   std::int64_t passes() const;
   void Seek(std::int64_t passes);
   std::uint64_t seed() const;
+  void Reseed(std::uint64_t seed);  // Leaves the parameters as they are.
 
   const PlanOptions& plan_options() const;
   void SetPlanOptions(PlanOptions options);

@@ -1,12 +1,14 @@
 // Training: the loop that a solver prototxt describes.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "framework/definition.hpp"
@@ -71,11 +73,11 @@ class Solver {
   void Test(int index);
   void Display(float rate);
   void HandleAction();
-  void Settle(std::int64_t lag);
+  void Settle(std::size_t lag);
+  std::filesystem::path SnapshotPath(std::string_view extension) const;
   bool Due(std::int64_t interval) const { return interval > 0 && iter_ % interval == 0; }
 
   SolverDefinition definition_;
-  SolverOptions options_;
   std::shared_ptr<Net> net_;
   std::vector<std::shared_ptr<Net>> test_nets_;
   std::unique_ptr<Schedule> schedule_;
@@ -86,6 +88,10 @@ class Solver {
   std::function<SolverAction()> action_function_;
   std::int64_t iter_ = 0;
   std::int64_t last_snapshot_ = -1;
+  struct {
+    std::int64_t iteration = 0;
+    std::chrono::steady_clock::time_point time;
+  } last_display_;
   bool stop_requested_ = false;
 };
 

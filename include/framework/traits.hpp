@@ -43,6 +43,7 @@ struct Traits {
   int formatted_tops = kUnlimited;
 
   Reads backward_reads = Reads::kBoth;
+  int backward_bottoms = kUnlimited;  // If it reads bottoms, then no more than this many, from the first.
   // Both passes are right when top 0 and bottom 0 are one array.
   bool in_place = false;
   // Every top holds the elements of bottom 0, and the layer skips its copy when they share storage.

@@ -85,8 +85,8 @@ void Error::BlameLayer(const Origin& origin, std::string_view name, std::string_
                   .layer = std::string(name),
                   .message = same_file ? message() : details_->text,
                   .blames_layer = true};
-  details.text = Text(Place(details.file, details.line), "layer \"", name, '"', type.empty() ? "" : Text(" (", type, ')'),
-                      ": ", details.message);
+  details.text = Text(Place(details.file, details.line), "layer \"", name, '"',
+                      type.empty() ? "" : Text(" (", type, ')'), ": ", details.message);
   details_ = std::make_shared<const Details>(std::move(details));
 }
 

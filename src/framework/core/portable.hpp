@@ -3,9 +3,13 @@
 
 #ifdef __CUDACC__
 #define HOST_DEVICE __host__ __device__ __forceinline__
-#define UNROLL _Pragma("unroll")
 #else
 #define HOST_DEVICE inline __attribute__((always_inline))
+#endif
+
+#ifdef __CUDA_ARCH__
+#define UNROLL _Pragma("unroll")
+#else
 #define UNROLL
 #endif
 

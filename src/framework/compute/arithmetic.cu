@@ -1,0 +1,12 @@
+#include "framework/compute/arithmetic.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_TYPED_KERNEL(Elements, SetAll);
+INSTANTIATE_TYPED_KERNEL(Elements, WeightedSum);
+INSTANTIATE_TYPED_KERNEL(Elements, Product);
+INSTANTIATE_TYPED_KERNEL(Channels, ScaleAndShift);
+INSTANTIATE_TYPED_KERNEL(ChannelSums, ScaleAndShiftGradients);
+
+}  // namespace framework

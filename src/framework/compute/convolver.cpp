@@ -1,0 +1,138 @@
+#include "framework/compute/convolver.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "framework/compute/columns.hpp"
+#include "framework/compute/copy.hpp"
+#include "framework/compute/multiply.hpp"
+#include "framework/error.hpp"
+#include "framework/gpu/convert.hpp"
+#include "framework/gpu/cudnn_convolution.hpp"
+
+namespace framework {
+namespace {
+
+bool UsesCudnn(const Convolver& c) { return c.device == Device::kGpu && Convolver::Accelerated(c.geometry.num_axes); }
+
+// False if the general path has to do it.
+bool TryCudnn(const Convolver& c, ConvolutionPass pass, const void* x, const void* w, const void* y) {
+  if constexpr (kWithCudnn) {
+    if (UsesCudnn(c) && gpu::Convolve({pass, c.geometry, c.format, c.tensor_cores}, x, w, y, c.workspace)) return true;
+  }
+  if (c.format != Format{}) throw Error("cuDNN has no engine for this convolution in this precision; use fp32");
+  return false;
+}
+
+// One image at a time, as a product of each group's filters with its rows of the unrolled image.
+class ByColumns {
+ public:
+  explicit ByColumns(const Convolver& convolver)
+      : c_(convolver),
+        g_(convolver.geometry),
+        filters_(g_.out_channels / g_.groups),
+        columns_(IsPointwise() ? nullptr
+                               : c_.workspace.Temporary<float>(
+                                     c_.device, Count({g_.in_channels, g_.kernel_area(), g_.out_area()}))) {}
+
+  void Forward(const float* x, const float* w, float* y) const {
+    const MatrixProduct product{.m = filters_, .n = g_.out_area(), .k = g_.filter_size(), .tf32 = c_.tensor_cores};
+    for (std::int64_t n = 0; n < g_.batch; ++n)
+      MultiplyGroups(product, w, Unroll(x + n * in_size()), y + n * out_size());
+  }
+
+  void BackwardData(const float* dy, const float* w, float* dx) const {
+    const MatrixProduct product{
+        .m = g_.filter_size(), .n = g_.out_area(), .k = filters_, .transpose_a = true, .tf32 = c_.tensor_cores};
+    for (std::int64_t n = 0; n < g_.batch; ++n) {
+      float* image = dx + n * in_size();
+      MultiplyGroups(product, w, dy + n * out_size(), columns_ != nullptr ? columns_ : image);
+      if (columns_ == nullptr) continue;
+      const ColumnsToImage kernel{g_, columns_, image};
+      Launch(c_.device, kernel.Domain(), kernel);
+    }
+  }
+
+  void BackwardFilter(const float* x, const float* dy, float* dw) const {
+    const MatrixProduct product{.m = filters_,
+                                .n = g_.filter_size(),
+                                .k = g_.out_area(),
+                                .transpose_b = true,
+                                .accumulate = true,
+                                .tf32 = c_.tensor_cores};
+    for (std::int64_t n = 0; n < g_.batch; ++n)
+      MultiplyGroups(product, dy + n * out_size(), Unroll(x + n * in_size()), dw);
+  }
+
+ private:
+  std::int64_t in_size() const { return g_.in_channels * g_.in_area(); }
+  std::int64_t out_size() const { return g_.out_channels * g_.out_area(); }
+
+  // The image is then its own matrix.
+  bool IsPointwise() const {
+    return std::ranges::all_of(std::span(g_.axis, g_.num_axes),
+                               [](const auto& axis) { return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0; });
+  }
+
+  const float* Unroll(const float* image) const {
+    if (columns_ == nullptr) return image;
+    const ImageToColumns kernel{g_, image, columns_};
+    Launch(c_.device, kernel.Domain(), kernel);
+    return columns_;
+  }
+
+  void MultiplyGroups(const MatrixProduct& p, const float* a, const float* b, float* c) const {
+    for (std::int64_t group = 0; group < g_.groups; ++group) {
+      Multiply(c_.device, c_.workspace, p, a + group * p.m * p.k, b + group * p.k * p.n, c + group * p.m * p.n);
+    }
+  }
+
+  const Convolver& c_;
+  const ConvolutionGeometry& g_;
+  std::int64_t filters_;
+  float* columns_;
+};
+
+const float* Floats(const void* array) { return static_cast<const float*>(array); }
+
+}  // namespace
+
+bool Convolver::Accelerated(int spatial_axes) { return kWithCudnn && spatial_axes <= 3; }
+
+void Convolver::Forward(Buffer& x, const Blob& weights, Buffer& y) const {
+  if (geometry.batch == 0) return;
+  const void* in = x.Read(device);
+  const void* w = weights.data_buffer()->Read(device);
+  void* out = y.Overwrite(device);
+  if (TryCudnn(*this, ConvolutionPass::kForward, in, w, out)) return;
+  ByColumns(*this).Forward(Floats(in), Floats(w), static_cast<float*>(out));
+}
+
+void Convolver::BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const {
+  if (geometry.batch == 0) return;
+  const void* in = dy.Read(device);
+  const void* w = weights.data_buffer()->Read(device);
+  void* out = dx.Overwrite(device);
+  if (TryCudnn(*this, ConvolutionPass::kData, out, w, in)) return;
+  ByColumns(*this).BackwardData(Floats(in), Floats(w), static_cast<float*>(out));
+}
+
+void Convolver::BackwardFilter(Buffer& x, Buffer& dy, Blob& master) const {
+  if (geometry.batch == 0) return;
+  const void* input = x.Read(device);
+  const void* gradient = dy.Read(device);
+  float* sum = master.mutable_diff(device);
+  if constexpr (kWithCudnn) {
+    if (UsesCudnn(*this)) {
+      // cuDNN writes the format that it reads, and an engine that is being timed runs many times.
+      void* fresh = workspace.Temporary<float>(device, master.count());
+      if (TryCudnn(*this, ConvolutionPass::kFilter, input, fresh, gradient)) {
+        gpu::Convert(LogicalExtent(master), fresh, format, sum, Format{}, /*accumulate=*/true);
+        return;
+      }
+    }
+  }
+  ByColumns(*this).BackwardFilter(Floats(input), Floats(gradient), sum);
+}
+
+}  // namespace framework

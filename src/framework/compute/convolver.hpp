@@ -1,0 +1,25 @@
+// The three passes of a convolution on either device: through cuDNN where it can, else by im2col and matrix products.
+#pragma once
+
+#include "framework/blob.hpp"
+#include "framework/core/convolution_geometry.hpp"
+
+namespace framework {
+
+struct Convolver {
+  Device device;
+  ConvolutionGeometry geometry;
+  Format format;  // Of x, y and the weights. Plain fp32, unless Accelerated().
+  bool tensor_cores;
+  Workspace& workspace;
+
+  // Whether other formats than plain fp32 can be used on the GPU.
+  static bool Accelerated(int spatial_axes);
+
+  void Forward(Buffer& x, const Blob& weights, Buffer& y) const;
+  void BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const;
+  // Adds to the diff of the fp32 `master`.
+  void BackwardFilter(Buffer& x, Buffer& dy, Blob& master) const;
+};
+
+}  // namespace framework

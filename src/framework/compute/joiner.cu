@@ -1,0 +1,9 @@
+#include "framework/compute/joiner.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_TYPED_KERNEL(Indices, MoveParts, 1);
+INSTANTIATE_TYPED_KERNEL(Indices, MoveParts, kWide);
+
+}  // namespace framework

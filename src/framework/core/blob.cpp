@@ -1,0 +1,89 @@
+#include "framework/blob.hpp"
+
+#include <cstring>
+#include <functional>
+#include <numeric>
+
+#include "framework/error.hpp"
+
+namespace framework {
+namespace {
+
+void RequireSameCount(const Blob& blob, const Blob& other) {
+  if (blob.count() == other.count()) return;
+  throw Error(Text("a blob of shape ", ToString(blob.shape()), " cannot share the storage of one of shape ",
+                   ToString(other.shape())));
+}
+
+void MakePrivate(std::shared_ptr<Buffer>& buffer) {
+  const std::shared_ptr<Buffer> copy = Buffer::Create(buffer->extent());
+  if (!buffer->untouched()) {
+    std::memcpy(copy->Overwrite(Device::kCpu), buffer->Read(Device::kCpu), buffer->count() * sizeof(float));
+  }
+  copy->SetFormat(buffer->format());
+  buffer = copy;
+}
+
+}  // namespace
+
+void Blob::Reshape(const Shape& shape) {
+  count_ = Count(shape);
+  shape_ = shape;
+  const Extent extent{.outer = num(), .channels = channels(), .inner = num_axes() > 2 ? count(2) : 1};
+  data_->Resize(extent);
+  diff_->Resize(extent);
+}
+
+void Blob::ReshapeLike(const Blob& other) {
+  const bool never_shaped = other.shape_.empty() && other.count_ == 0;  // Which is not the same as a scalar.
+  Reshape(never_shaped ? Shape{0} : other.shape_);
+}
+
+int Blob::CanonicalAxis(int axis) const {
+  if (axis < -num_axes() || axis >= num_axes()) {
+    throw Error(Text("there is no axis ", axis, " in a blob of shape ", ToString(shape_)));
+  }
+  return axis < 0 ? axis + num_axes() : axis;
+}
+
+std::int64_t Blob::count(int first_axis, int end_axis) const {
+  if (first_axis < 0 || first_axis > end_axis || end_axis > num_axes()) {
+    throw Error(
+        Text("there are no axes from ", first_axis, " up to ", end_axis, " in a blob of shape ", ToString(shape_)));
+  }
+  return std::accumulate(shape_.begin() + first_axis, shape_.begin() + end_axis, std::int64_t{1}, std::multiplies{});
+}
+
+Extent Blob::ExtentAround(int axis, Device device) const {
+  axis = CanonicalAxis(axis);
+  const Extent plain{.outer = count(0, axis), .channels = shape_[axis], .inner = count(axis + 1)};
+  if (format(device).layout == Layout::kPlain) return plain;
+  if (axis != 1) throw Error(Text("a channels-last blob cannot be seen around axis ", axis));
+  return {.outer = plain.outer * plain.inner, .channels = plain.channels, .inner = 1};
+}
+
+void Blob::ShareData(const Blob& other) {
+  RequireSameCount(*this, other);
+  data_ = other.data_;
+}
+
+void Blob::ShareDiff(const Blob& other) {
+  RequireSameCount(*this, other);
+  diff_ = other.diff_;
+}
+
+void Blob::UnshareData() { MakePrivate(data_); }
+
+void Blob::UnshareDiff() { MakePrivate(diff_); }
+
+Buffer& Blob::Checked(Buffer& buffer, Device device, std::size_t element_size) const {
+  const std::size_t stored_size = device == Device::kGpu ? SizeOf(buffer.format().type) : sizeof(float);
+  if (element_size != stored_size) {
+    throw Error(Text("this blob has ", stored_size, "-byte elements on that device, not ", element_size, "-byte ones"));
+  }
+  // Another blob on the same buffer has been reshaped. Its net will reshape this one too; until then, stay in bounds.
+  if (buffer.count() < count_) buffer.Resize({.outer = count_});
+  return buffer;
+}
+
+}  // namespace framework

@@ -1,0 +1,29 @@
+// Quantities as messages show them.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <iomanip>
+#include <string>
+#include <string_view>
+
+#include "framework/error.hpp"
+
+namespace framework {
+
+// "312 bytes", "1.5 GiB".
+inline std::string ByteSize(std::size_t bytes) {
+  constexpr std::array kUnits{"bytes", "KiB", "MiB", "GiB", "TiB"};
+  auto size = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
+  return Text(std::fixed, std::setprecision(unit == 0 ? 0 : 1), size, ' ', kUnits[unit]);
+}
+
+// "1 top", "3 tops".
+inline std::string Plural(std::int64_t count, std::string_view noun) {
+  return Text(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+}  // namespace framework

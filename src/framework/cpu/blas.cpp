@@ -1,0 +1,25 @@
+#include "framework/cpu/blas.hpp"
+
+#include <cblas.h>
+
+#include <limits>
+
+#include "framework/error.hpp"
+
+namespace framework::cpu {
+
+void Multiply(const MatrixProduct& product, const float* a, const float* b, float* c) {
+  const auto narrow = [&](std::int64_t size) {
+    if (size > std::numeric_limits<int>::max()) {
+      throw Error(Text("a matrix product of ", product.m, " x ", product.k, " by ", product.k, " x ", product.n,
+                       " has a side too long for BLAS; use a smaller batch or input"));
+    }
+    return static_cast<int>(size);
+  };
+  cblas_sgemm(CblasRowMajor, product.transpose_a ? CblasTrans : CblasNoTrans,
+              product.transpose_b ? CblasTrans : CblasNoTrans, narrow(product.m), narrow(product.n), narrow(product.k),
+              1, a, narrow(product.a_stride()), b, narrow(product.b_stride()), product.accumulate ? 1 : 0, c,
+              narrow(product.n));
+}
+
+}  // namespace framework::cpu

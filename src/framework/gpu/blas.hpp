@@ -1,0 +1,13 @@
+// Matrix products through cuBLASLt.
+#pragma once
+
+#include "framework/buffer.hpp"
+#include "framework/core/matrix_product.hpp"
+
+namespace framework::gpu {
+
+// a and b have `input_type`. c has the same, or fp32.
+void Multiply(const MatrixProduct& product, DataType input_type, const void* a, const void* b, DataType output_type,
+              void* c, Workspace& workspace);
+
+}  // namespace framework::gpu

@@ -1,0 +1,51 @@
+// What the files that call CUDA share: the stream, the card's size, and error checking.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <type_traits>
+
+namespace framework::gpu {
+
+// Where all work goes: the current GPU's compute stream, or this thread's own while it captures a graph.
+cudaStream_t Stream();
+void RedirectStream(cudaStream_t stream);  // For this thread; null ends it.
+
+int Multiprocessors();
+
+// Throws an Error that says what was being done, unless `status` is success.
+void Check(cudaError_t status, const char* doing);
+
+// Owners of CUDA's handles. Destroying one can only fail once the GPU is lost, which has been reported by then.
+template <auto kDestroy>
+struct Destroyer {
+  void operator()(auto* handle) const { kDestroy(handle); }
+};
+template <class Handle, auto kDestroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<kDestroy>>;
+
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+using OwnedStream = Owned<cudaStream_t, cudaStreamDestroy>;
+using Pinned = Owned<void*, cudaFreeHost>;
+
+Event CreateEvent(unsigned flags = cudaEventDisableTiming);
+OwnedStream CreateSideStream();
+Pinned AllocatePinned(std::size_t bytes);
+
+// GPU memory for the length of a scope, outside any net's plan.
+class Scratch {
+ public:
+  explicit Scratch(std::size_t bytes);
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch();
+
+  void* get() const { return address_; }
+
+ private:
+  void* address_ = nullptr;
+  cudaStream_t stream_;
+};
+
+}  // namespace framework::gpu

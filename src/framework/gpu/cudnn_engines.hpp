@@ -1,0 +1,23 @@
+// Which engine runs a graph. A new problem takes the heuristic's first choice. One that recurs has its engines timed,
+// and the winner is remembered on disk.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "framework/buffer.hpp"
+#include "framework/gpu/cudnn_backend.hpp"
+
+namespace framework::gpu::cudnn {
+
+struct Problem {
+  std::string key;  // One line that tells it from every other problem.
+  double multiplications = 0;
+  std::function<EngineList()> list_engines;
+};
+
+// False if cuDNN has no engine for it. Timing runs the graph many times, so it must not read its own output.
+bool Run(const Problem& problem, std::span<void* const> tensors, Workspace& workspace);
+
+}  // namespace framework::gpu::cudnn

@@ -1,0 +1,55 @@
+#include "framework/gpu/graph.hpp"
+
+#include <exception>
+
+#include "framework/gpu/cuda.hpp"
+
+namespace framework::gpu {
+
+struct CapturedGraph::State {
+  Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable;
+};
+
+CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::make_unique<State>()) {
+  // A stream and a mode of this thread's own: prefetchers and other nets go on working meanwhile.
+  const OwnedStream stream = CreateSideStream();
+  Check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal), "capturing a graph");
+  RedirectStream(stream.get());
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  RedirectStream(nullptr);
+  cudaGraph_t handle = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream.get(), &handle);
+  const Owned<cudaGraph_t, cudaGraphDestroy> graph(handle);
+  if (failure) {
+    cudaGetLastError();
+    std::rethrow_exception(failure);
+  }
+  Check(status, "capturing a graph");
+
+  cudaGraphExec_t executable = nullptr;
+  Check(cudaGraphInstantiateWithFlags(&executable, graph.get(), 0), "preparing a graph");
+  state_->executable.reset(executable);
+}
+
+CapturedGraph::~CapturedGraph() = default;
+
+void CapturedGraph::Replay() const { Check(cudaGraphLaunch(state_->executable.get(), Stream()), "replaying a graph"); }
+
+float Milliseconds(const std::function<void()>& work) {
+  const Event start = CreateEvent(cudaEventDefault);
+  const Event stop = CreateEvent(cudaEventDefault);
+  Check(cudaEventRecord(start.get(), Stream()), "starting a timer");
+  work();
+  Check(cudaEventRecord(stop.get(), Stream()), "stopping a timer");
+  Check(cudaEventSynchronize(stop.get()), "waiting for its work");
+  float milliseconds = 0;
+  Check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "reading a timer");
+  return milliseconds;
+}
+
+}  // namespace framework::gpu

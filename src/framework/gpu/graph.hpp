@@ -1,0 +1,25 @@
+// Capturing the work that some code queues on the GPU, to replay it or to time it.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace framework::gpu {
+
+class CapturedGraph {
+ public:
+  // Calls `work`, whose GPU work is recorded and not run. If it throws, the capture is ended and dropped.
+  explicit CapturedGraph(const std::function<void()>& work);
+  ~CapturedGraph();
+
+  void Replay() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Calls `work`, waits, and returns the milliseconds that the GPU spent on it.
+float Milliseconds(const std::function<void()>& work);
+
+}  // namespace framework::gpu

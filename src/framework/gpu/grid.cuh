@@ -1,0 +1,53 @@
+// The one way that a kernel is started.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/core/portable.hpp"
+#include "framework/gpu/cuda.hpp"
+
+namespace framework::gpu {
+
+// Every kernel has blocks of this size and says so in __launch_bounds__. The compiler then keeps to the registers that
+// such a block can have, in debug builds too, and no launch fails with "too many resources requested".
+inline constexpr int kThreads = 256;
+inline constexpr int kWarp = 32;
+
+// Enough blocks for a grid-stride loop over `count` items.
+inline unsigned BlocksFor(std::int64_t count) {
+  constexpr std::int64_t kMostBlocks = 1 << 20;
+  return static_cast<unsigned>(Min(CeilDiv<std::int64_t>(count, kThreads), kMostBlocks));
+}
+
+__device__ inline std::int64_t ThreadInGrid() { return std::int64_t{blockIdx.x} * kThreads + threadIdx.x; }
+__device__ inline std::int64_t ThreadsInGrid() { return std::int64_t{gridDim.x} * kThreads; }
+
+template <class... Parameters, class... Arguments>
+void StartKernel(void (*kernel)(Parameters...), dim3 grid, const Arguments&... arguments) {
+  if (grid.x == 0) return;
+  cudaLaunchConfig_t config{};
+  config.gridDim = grid;
+  config.blockDim = kThreads;
+  config.stream = Stream();
+  Check(cudaLaunchKernelEx(&config, kernel, arguments...), "starting a kernel");
+}
+
+// The team of core/domains.hpp that is one warp.
+struct Warp {
+  __device__ static int rank() { return static_cast<int>(threadIdx.x) % kWarp; }
+  __device__ static int size() { return kWarp; }
+
+  template <class T>
+  __device__ static T Sum(T value) {
+    for (int distance = kWarp / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(~0U, value, distance);
+    return value;
+  }
+  __device__ static float Max(float value) {
+    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+      value = fmaxf(value, __shfl_xor_sync(~0U, value, distance));
+    }
+    return value;
+  }
+};
+
+}  // namespace framework::gpu

@@ -1,0 +1,28 @@
+// NVIDIA's large libraries are opened at first use. A program that stays on the CPU starts quickly, and without them.
+#pragma once
+
+#include <string>
+
+namespace framework::gpu {
+
+class SharedLibrary {
+ public:
+  // Looks where the dynamic linker does, then in `folder`. The library stays loaded for good.
+  SharedLibrary(std::string name, const std::string& folder);
+
+  template <class Function>
+  Function* Find(const char* symbol) const {
+    return reinterpret_cast<Function*>(Address(symbol));
+  }
+
+ private:
+  void* Address(const char* symbol) const;
+
+  std::string name_;
+  void* handle_;
+};
+
+// In a struct that has a SharedLibrary `library`: a member with the name and type of a function in its header.
+#define LIBRARY_FUNCTION(name) decltype(::name)* const name = library.Find<decltype(::name)>(#name)
+
+}  // namespace framework::gpu
