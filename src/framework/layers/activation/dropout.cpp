@@ -1,0 +1,62 @@
+#include "framework/layers/activation/dropout.hpp"
+
+#include "framework/compute/copy.hpp"
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class DropoutLayer final : public PortableLayer {
+  Arity arity() const override { return Arity::Exactly(1, 1); }
+  Traits traits() const override {
+    return {.types = Types::kAny,
+            .layouts = Layouts::kAny,
+            .backward_reads = Reads::kNothing,
+            .in_place = true,
+            .replayable = true};
+  }
+
+  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
+    if (!(ratio() >= 0 && ratio() < 1)) {
+      FailField("dropout_param.dropout_ratio", " is ", ratio(), "; use 0 or more, and less than 1");
+    }
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override { top[0]->ReshapeLike(*bottom[0]); }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    if (phase() != caffe::TRAIN) {
+      CopyData(device, *bottom[0], *top[0]);
+      return;
+    }
+    Apply(device, *top[0], *bottom[0]->data_buffer(), *top[0]->data_buffer(), context().pass_on(device),
+          last_pass_.Modify(device));
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& bottom) override {
+    if (phase() != caffe::TRAIN) {
+      CopyDiff(device, *top[0], *bottom[0]);
+      return;
+    }
+    Apply(device, *top[0], *top[0]->diff_buffer(), *bottom[0]->diff_buffer(), last_pass_.Read(device), nullptr);
+  }
+
+  void Apply(Device device, const Blob& top, Buffer& in, Buffer& out, const std::int64_t* pass,
+             std::int64_t* remembered_pass) const {
+    const Format format = top.format(device);
+    WithType(format.type, [&]<class T>() {
+      Launch(device, Elements{top.count()},
+             Drop<T>{static_cast<const T*>(in.Read(device)), static_cast<T*>(out.Modify(device)), ratio(), seed(), pass,
+                     remembered_pass, format.layout == Layout::kPlain ? Extent{} : LogicalExtent(top)});
+    });
+  }
+
+  float ratio() const { return param().dropout_param().dropout_ratio(); }
+
+  Array<std::int64_t> last_pass_{1};  // The net's count may move on before the backward pass, in partial runs.
+};
+REGISTER_LAYER("Dropout", DropoutLayer);
+
+}  // namespace
+}  // namespace framework

@@ -1,0 +1,8 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/layers/activation/dropout.hpp"
+
+namespace framework {
+
+INSTANTIATE_TYPED_KERNEL(Elements, Drop);
+
+}  // namespace framework

@@ -1,0 +1,33 @@
+#include "framework/layers/activation/softmax.hpp"
+
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class SoftmaxLayer final : public PortableLayer {
+  Arity arity() const override { return Arity::Exactly(1, 1); }
+  Traits traits() const override { return {.backward_reads = Reads::kTop, .in_place = true, .replayable = true}; }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    const int axis = Axis("softmax_param.axis", param().softmax_param().axis(), *bottom[0]);
+    lines_ = {bottom[0]->ExtentAround(axis, Device::kCpu)};
+    top[0]->ReshapeLike(*bottom[0]);
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    Launch(device, lines_, Softmax{bottom[0]->data(device), top[0]->mutable_data(device)});
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& bottom) override {
+    Launch(device, lines_,
+           SoftmaxGradient{top[0]->data(device), top[0]->diff(device), bottom[0]->mutable_diff(device)});
+  }
+
+  Lines lines_;
+};
+REGISTER_LAYER("Softmax", SoftmaxLayer);
+
+}  // namespace
+}  // namespace framework

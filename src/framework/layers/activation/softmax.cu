@@ -1,0 +1,9 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/layers/activation/softmax.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Lines, Softmax);
+INSTANTIATE_KERNEL(Lines, SoftmaxGradient);
+
+}  // namespace framework

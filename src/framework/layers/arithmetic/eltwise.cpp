@@ -1,0 +1,96 @@
+// The weighted sum, the product or the maximum of blobs of one shape.
+#include "framework/layers/arithmetic/eltwise.hpp"
+
+#include <utility>
+
+#include "framework/compute/arithmetic.hpp"
+#include "framework/core/units.hpp"
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class EltwiseLayer final : public PortableLayer {
+  Arity arity() const override { return {.min_bottoms = 2, .min_tops = 1, .max_tops = 1}; }
+  Traits traits() const override {
+    return {.types = Types::kAny,
+            .layouts = Layouts::kAny,
+            .backward_reads = operation() == caffe::EltwiseParameter::PROD ? Reads::kBottom : Reads::kNothing,
+            .replayable = true};
+  }
+
+  void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
+    const int given = param().eltwise_param().coeff_size();
+    if (given != 0 && given != std::ssize(bottom)) {
+      FailField("eltwise_param.coeff", " is given ", Plural(given, "time"), " for ", bottom.size(),
+                " bottoms; give one for each, or none");
+    }
+    if (given != 0 && operation() == caffe::EltwiseParameter::PROD) {
+      FailField("eltwise_param.coeff", " has no meaning for PROD; remove it");
+    }
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    for (int i = 1; i < std::ssize(bottom); ++i) {
+      if (bottom[i]->shape() != bottom[0]->shape()) {
+        Fail(Describe(bottom, i), " differs in shape from ", Describe(bottom, 0), "; they have to be equal");
+      }
+    }
+    top[0]->ReshapeLike(*bottom[0]);
+    if (operation() == caffe::EltwiseParameter::MAX) winner_.Resize(top[0]->count());
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    const Elements all{top[0]->count()};
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      T* y = top[0]->mutable_data<T>(device);
+      for (int i = 1; i < std::ssize(bottom); ++i) {
+        const T* so_far = i == 1 ? bottom[0]->data<T>(device) : y;
+        const T* x = bottom[i]->data<T>(device);
+        if (operation() == caffe::EltwiseParameter::SUM) {
+          Launch(device, all, WeightedSum<T>{y, so_far, i == 1 ? Coefficient(0) : 1, x, Coefficient(i)});
+        } else if (operation() == caffe::EltwiseParameter::PROD) {
+          Launch(device, all, Product<T>{y, so_far, x});
+        } else {
+          Launch(device, all, ChallengeMaximum<T>{so_far, x, i, y, winner_.Modify(device)});
+        }
+      }
+    });
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      for (int i = 0; i < std::ssize(bottom); ++i) {
+        if (propagate_down[i]) BackwardTo(device, top[0]->diff<T>(device), bottom, i);
+      }
+    });
+  }
+
+  template <class T>
+  void BackwardTo(Device device, const T* dy, const Blobs& bottom, int index) const {
+    const Elements all{bottom[index]->count()};
+    T* dx = bottom[index]->mutable_diff<T>(device);
+    if (operation() == caffe::EltwiseParameter::SUM) {
+      Launch(device, all, WeightedSum<T>{dx, dy, Coefficient(index)});
+    } else if (operation() == caffe::EltwiseParameter::MAX) {
+      Launch(device, all, GradientOfWinner<T>{dy, winner_.Read(device), index, dx});
+    } else {
+      // The product of the others, whatever stable_prod_grad says: dividing the top fails at zeros.
+      for (const Blob* other : bottom) {
+        if (other != bottom[index]) Launch(device, all, Product<T>{dx, std::exchange(dy, dx), other->data<T>(device)});
+      }
+    }
+  }
+
+  caffe::EltwiseParameter::EltwiseOp operation() const { return param().eltwise_param().operation(); }
+  float Coefficient(int i) const {
+    return param().eltwise_param().coeff().empty() ? 1 : param().eltwise_param().coeff(i);
+  }
+
+  Array<int> winner_;
+};
+REGISTER_LAYER("Eltwise", EltwiseLayer);
+
+}  // namespace
+}  // namespace framework

@@ -1,0 +1,9 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/layers/arithmetic/eltwise.hpp"
+
+namespace framework {
+
+INSTANTIATE_TYPED_KERNEL(Elements, ChallengeMaximum);
+INSTANTIATE_TYPED_KERNEL(Elements, GradientOfWinner);
+
+}  // namespace framework

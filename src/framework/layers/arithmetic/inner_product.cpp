@@ -1,0 +1,91 @@
+// A fully connected layer: y = x W' + b, with x flattened from `axis` on.
+#include "framework/compute/bias.hpp"
+#include "framework/compute/multiply.hpp"
+#include "framework/compute/weight_cache.hpp"
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class InnerProductLayer final : public PortableLayer {
+  Arity arity() const override { return Arity::Exactly(1, 1); }
+  Traits traits() const override {
+    return {.types = Types::kCompute,
+            .backward_reads = param_propagate_down(0) ? Reads::kBottom : Reads::kNothing,
+            .replayable = true};
+  }
+
+  void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
+    outputs_ = fields().num_output();
+    if (outputs_ == 0) FailField("inner_product_param.num_output", " is 0 or missing; use 1 or more");
+    inputs_ = bottom[0]->count(FirstFlattenedAxis(*bottom[0]));
+    AddParameter(fields().transpose() ? Shape{inputs_, outputs_} : Shape{outputs_, inputs_}, fields().weight_filler());
+    if (fields().bias_term()) AddParameter({outputs_}, fields().bias_filler());
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    const int axis = FirstFlattenedAxis(*bottom[0]);
+    if (bottom[0]->count(axis) != inputs_) {
+      Fail(Describe(bottom, 0), " has ", bottom[0]->count(axis), " values from axis ", axis,
+           " on, but the weights were made for ", inputs_, "; only the axes before it can change");
+    }
+    rows_ = bottom[0]->count(0, axis);
+    Shape shape(bottom[0]->shape().begin(), bottom[0]->shape().begin() + axis);
+    shape.push_back(outputs_);
+    top[0]->Reshape(shape);
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      Multiply(device, workspace(),
+               {.m = rows_, .n = outputs_, .k = inputs_, .transpose_b = !fields().transpose(), .tf32 = tf32()},
+               bottom[0]->data<T>(device), Weights<T>(device), top[0]->mutable_data<T>(device));
+    });
+    if (fields().bias_term()) AddBias(device, *blobs()[1], {rows_, outputs_}, *top[0]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    if (fields().bias_term() && param_propagate_down(1)) {
+      AddBiasGradient(device, *top[0], {rows_, outputs_}, *blobs()[1], workspace());
+    }
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      const T* dy = top[0]->diff<T>(device);
+      if (param_propagate_down(0)) {
+        const T* x = bottom[0]->data<T>(device);
+        const bool x_first = fields().transpose();
+        Multiply(device, workspace(),
+                 {.m = x_first ? inputs_ : outputs_,
+                  .n = x_first ? outputs_ : inputs_,
+                  .k = rows_,
+                  .transpose_a = true,
+                  .accumulate = true,
+                  .tf32 = tf32()},
+                 x_first ? x : dy, x_first ? dy : x, blobs()[0]->mutable_diff(device));
+      }
+      if (propagate_down[0]) {
+        Multiply(device, workspace(),
+                 {.m = rows_, .n = inputs_, .k = outputs_, .transpose_b = fields().transpose(), .tf32 = tf32()}, dy,
+                 Weights<T>(device), bottom[0]->mutable_diff<T>(device));
+      }
+    });
+  }
+
+  const caffe::InnerProductParameter& fields() const { return param().inner_product_param(); }
+  bool tf32() const { return context().tensor_cores(); }
+  int FirstFlattenedAxis(const Blob& bottom) const { return Axis("inner_product_param.axis", fields().axis(), bottom); }
+
+  template <class T>
+  const T* Weights(Device device) {
+    return weights_.Get(device, *blobs()[0], {.type = kDataTypeOf<T>}).template data<T>(device);
+  }
+
+  std::int64_t rows_ = 0;
+  std::int64_t inputs_ = 0;
+  std::int64_t outputs_ = 0;
+  WeightCache weights_;
+};
+REGISTER_LAYER("InnerProduct", InnerProductLayer);
+
+}  // namespace
+}  // namespace framework

@@ -1,0 +1,60 @@
+// y = scale x, plus a bias of the scale's shape with `bias_term`.
+#include "framework/compute/arithmetic.hpp"
+#include "framework/compute/copy.hpp"
+#include "framework/layers/arithmetic/broadcast_layer.hpp"
+#include "framework/layers/filler.hpp"
+
+namespace framework {
+namespace {
+
+class ScaleLayer final : public BroadcastLayer {
+  Traits traits() const override {
+    return TraitsReading(param().bottom_size() == 2 || param_propagate_down(0) ? Reads::kBottom : Reads::kNothing);
+  }
+
+  void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
+    const caffe::ScaleParameter& p = param().scale_param();
+    const Shape shape = LineUp("scale_param", p.axis(), p.num_axes(), bottom);
+    if (bottom.size() == 1) AddParameter(shape, p.has_filler() ? p.filler() : ConstantFiller(1));
+    if (p.bias_term()) AddParameter(shape, p.bias_filler());
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      Launch(device, Channels{ExtentOf(*top[0], device)},
+             ScaleAndShift<T>{bottom[0]->data<T>(device), Operand(bottom).data(device),
+                              has_bias() ? blobs().back()->data(device) : nullptr, top[0]->mutable_data<T>(device)});
+    });
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    Blob& scale = Operand(bottom);
+    const bool for_scale = bottom.size() == 2 ? propagate_down[1] : param_propagate_down(0);
+    const bool for_bias = has_bias() && param_propagate_down(static_cast<int>(blobs().size()) - 1);
+    if (for_scale && bottom.size() == 2) Fill(device, *scale.diff_buffer(), 0);
+
+    const Extent extent = ExtentOf(*top[0], device);
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      const T* dy = top[0]->diff<T>(device);
+      if (for_scale || for_bias) {
+        Launch(device, ChannelSums{extent, &workspace()},
+               ScaleAndShiftGradients<T>{{},
+                                         dy,
+                                         for_scale ? bottom[0]->data<T>(device) : nullptr,
+                                         for_scale ? scale.mutable_diff(device) : nullptr,
+                                         for_bias ? blobs().back()->mutable_diff(device) : nullptr});
+      }
+      if (propagate_down[0]) {
+        Launch(device, Channels{extent},
+               ScaleAndShift<T>{dy, scale.data(device), nullptr, bottom[0]->mutable_diff<T>(device)});
+      }
+    });
+  }
+
+  bool has_bias() const { return param().scale_param().bias_term(); }
+};
+REGISTER_LAYER("Scale", ScaleLayer);
+
+}  // namespace
+}  // namespace framework

@@ -1,0 +1,45 @@
+#include "framework/layers/loss/accuracy.hpp"
+
+#include "framework/compute/total.hpp"
+#include "framework/layers/loss/classifier_layer.hpp"
+
+namespace framework {
+namespace {
+
+// A second top receives the accuracy of each class.
+class AccuracyLayer final : public ClassifierLayer {
+  Arity arity() const override { return {2, 2, 1, 2}; }
+  Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
+  bool HasGradient(int /*bottom*/) const override { return false; }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    lines_ = LinesOfScores(bottom, "accuracy_param.axis", fields().axis());
+    if (fields().top_k() < 1 || fields().top_k() > classes()) {
+      FailField("accuracy_param.top_k", " is ", fields().top_k(), "; use 1 to ", classes(), ", the number of classes");
+    }
+    verdicts_.Resize(lines_.count());
+    top[0]->Reshape({});
+    if (top.size() == 2) top[1]->Reshape({classes()});
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    Verdict* verdicts = verdicts_.Overwrite(device);
+    Launch(device, lines_,
+           JudgeScores{bottom[0]->data(device), Labels(device, bottom, classes(), IgnoredLabelOf(fields())),
+                       static_cast<float>(fields().top_k()), verdicts});
+    for (Blob* result : top) {
+      AddUp(device, workspace(), lines_.count(),
+            AccuracyTerms{verdicts, lines_.count(), result != top[0], result->mutable_data(device)}, result->count());
+    }
+  }
+
+  const caffe::AccuracyParameter& fields() const { return param().accuracy_param(); }
+  std::int64_t classes() const { return lines_.extent.channels; }
+
+  Lines lines_;
+  Array<Verdict> verdicts_;
+};
+REGISTER_LAYER("Accuracy", AccuracyLayer);
+
+}  // namespace
+}  // namespace framework

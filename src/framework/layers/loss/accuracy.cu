@@ -1,0 +1,9 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/layers/loss/accuracy.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Lines, JudgeScores);
+INSTANTIATE_KERNEL(ChannelSums, Total<AccuracyTerms>);
+
+}  // namespace framework

@@ -1,0 +1,37 @@
+// What the kernels of losses and accuracies share: reading labels safely, and what to divide by.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/compute/status.hpp"
+
+namespace framework {
+
+struct IgnoredLabel {
+  bool present = false;
+  int label = 0;
+
+  HOST_DEVICE bool Matches(float value) const { return present && truncf(value) == static_cast<float>(label); }
+};
+
+struct ClassLabels {
+  const float* labels;
+  IgnoredLabel ignored;
+  IndexGuard guard;
+
+  // The class at a position, or -1 if it is ignored or out of range.
+  HOST_DEVICE std::int64_t At(std::int64_t position) const {
+    return ignored.Matches(labels[position]) ? -1 : guard.Admit(labels[position], position);
+  }
+};
+
+struct LossDivisor {
+  bool counts_valid = false;
+  float fixed = 1;
+
+  // Never below 1, so that a batch with every label ignored has a loss of 0.
+  HOST_DEVICE float Given(double valid) const { return Max(counts_valid ? static_cast<float>(valid) : fixed, 1.F); }
+};
+
+}  // namespace framework

@@ -1,0 +1,51 @@
+// The cross-entropy of a softmax: -log p[label], summed over positions and normalised.
+#pragma once
+
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+
+#include "framework/layers/loss/labels.hpp"
+
+namespace framework {
+
+// For Total, over positions.
+struct SoftmaxLossTerms {
+  Lines lines;
+  const float* probability;
+  ClassLabels labels;
+  LossDivisor divisor;
+  float* loss;
+  float* divided_by;
+
+  HOST_DEVICE Term At(std::int64_t position) const {
+    const std::int64_t label = labels.At(position);
+    if (label < 0) return {};
+    // Caffe's floor. Max keeps a NaN, so a net that has diverged does not pass for a bad one.
+    return {-logf(Max(probability[lines.LineAt(position).At(label)], FLT_MIN)), 1};
+  }
+  HOST_DEVICE void Finish(std::int64_t /*channel*/, double sum, double valid) const {
+    *divided_by = divisor.Given(valid);
+    *loss = static_cast<float>(sum / *divided_by);
+  }
+};
+
+// Over Lines: p - onehot, scaled.
+struct SoftmaxLossGradient {
+  const float* probability;
+  ClassLabels labels;
+  const float* loss_weight;
+  const float* divided_by;
+  float* dx;
+
+  template <class Team>
+  HOST_DEVICE void operator()(Team team, const Line& line) const {
+    const std::int64_t label = labels.At(line.index);
+    const float scale = *loss_weight / Max(*divided_by, 1.F);
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
+      dx[line.At(k)] = label < 0 ? 0 : scale * (probability[line.At(k)] - (k == label ? 1.F : 0.F));
+    }
+  }
+};
+
+}  // namespace framework

@@ -1,0 +1,230 @@
+// Batch normalisation (Ioffe and Szegedy, 2015) with all that usually follows it:
+//
+//   y = relu(gamma (x - mean) / sqrt(variance + eps) + beta + residual)
+//
+// Each direction is two passes over the activations, one for sums and one for results, whichever parts are present.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/core/domains.hpp"
+
+namespace framework {
+
+// What the forward pass works out for each channel.
+struct ChannelMoments {
+  float mean;
+  float inverse_deviation;
+};
+
+// What the backward pass does: dx = gamma inverse_deviation (g - mean - (x - x's mean) along_x).
+struct GradientMoments {
+  float mean;
+  float along_x;
+};
+
+// Over ChannelSums: the moments of this batch, which also join Caffe's three running sums.
+template <class T>
+struct MeasureBatch {
+  const T* x;
+  Extent extent;
+  float eps;
+  float fraction;
+  float* mean_sum;
+  float* variance_sum;
+  float* weight_sum;
+  ChannelMoments* moments;
+
+  // Sums are taken about the channel's first value. About zero, a large mean would cancel the variance's digits.
+  template <int N>
+  HOST_DEVICE Pack<T, N> Constants(std::int64_t channel) const {
+    return Load<N>(x + channel * extent.inner);
+  }
+  template <int N>
+  HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
+    return Load<N>(x + i);
+  }
+  template <int N>
+  HOST_DEVICE void Add(const Pack<T, N>& pivot, const Pack<T, N>& value, std::int64_t /*i*/, Sums<N>& sums) const {
+    UNROLL
+    for (int j = 0; j < N; ++j) {
+      const float offset = value[j] - pivot[j];
+      sums.first[j] += offset;
+      sums.second[j] += offset * offset;
+    }
+  }
+  HOST_DEVICE void Finish(std::int64_t channel, double sum, double sum_of_squares) const {
+    const auto m = static_cast<double>(extent.outer * extent.inner);
+    const auto mean = static_cast<float>(Constants<1>(channel)[0] + sum / m);
+    const double variance = Max(sum_of_squares / m - sum / m * (sum / m), 0.0);
+    moments[channel] = {mean, 1 / sqrtf(static_cast<float>(variance) + eps)};
+    mean_sum[channel] = fraction * mean_sum[channel] + mean;
+    variance_sum[channel] = fraction * variance_sum[channel] + static_cast<float>(variance * m / Max(m - 1, 1.0));
+    if (channel == 0) *weight_sum = fraction * *weight_sum + 1;
+  }
+};
+
+// Over Indices, a channel each: the moments that the running sums stand for.
+struct RecallMoments {
+  float eps;
+  const float* mean_sum;
+  const float* variance_sum;
+  const float* weight_sum;
+  ChannelMoments* moments;
+
+  HOST_DEVICE void operator()(std::int64_t channel) const {
+    const float scale = *weight_sum == 0 ? 0 : 1 / *weight_sum;
+    moments[channel] = {scale * mean_sum[channel], 1 / sqrtf(scale * variance_sum[channel] + eps)};
+  }
+};
+
+// Over Channels. Every pointer but x, moments and y may be null.
+template <class T>
+struct NormalizeBatch {
+  const T* x;
+  const ChannelMoments* moments;
+  const float* gamma;
+  const float* beta;
+  const T* residual;
+  float negative_slope;    // 1 without a ReLU.
+  std::uint8_t* positive;  // A byte for each N elements, with a bit for each that the ReLU lets through.
+  T* y;
+
+  template <int N>
+  struct Factors {
+    Lanes<N> mean;
+    Lanes<N> gain;
+    Lanes<N> shift;
+  };
+  template <int N>
+  struct Loaded {
+    Pack<T, N> x;
+    Pack<T, N> residual;
+  };
+
+  template <int N>
+  HOST_DEVICE Factors<N> Constants(std::int64_t c) const {
+    return {MakeLanes<N>([&](int j) { return moments[c + j].mean; }), MakeLanes<N>([&](int j) {
+              return moments[c + j].inverse_deviation * (gamma != nullptr ? gamma[c + j] : 1);
+            }),
+            MakeLanes<N>([&](int j) { return beta != nullptr ? beta[c + j] : 0; })};
+  }
+  template <int N>
+  HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
+    return {Load<N>(x + i), LoadIfPresent<N>(residual, i)};
+  }
+  template <int N>
+  HOST_DEVICE void Run(const Factors<N>& f, const Loaded<N>& in, std::int64_t i) const {
+    unsigned bits = 0;
+    Store(y + i, MakeLanes<N>([&](int j) {
+            const float value = (in.x[j] - f.mean[j]) * f.gain[j] + f.shift[j] + in.residual[j];
+            bits |= value > 0 ? 1U << j : 0;
+            return value > 0 ? value : value * negative_slope + 0.F;  // Adding 0 turns -0 into 0.
+          }));
+    if (positive != nullptr) positive[static_cast<std::uint64_t>(i) / N] = static_cast<std::uint8_t>(bits);
+  }
+};
+
+// What both backward kernels read. g, the gradient before the ReLU, is (dy + second_dy) times the ReLU's slope.
+template <class T>
+struct GradientInputs {
+  const T* x;  // Null if neither the batch's moments nor gamma depend on it.
+  const T* dy;
+  const T* second_dy;            // From another consumer of y, or null.
+  const std::uint8_t* positive;  // Null without a ReLU.
+  float negative_slope;
+
+  template <int N>
+  struct Loaded {
+    Pack<T, N> x;
+    Pack<T, N> dy;
+    Pack<T, N> second_dy;
+    unsigned positive;
+  };
+
+  template <int N>
+  HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
+    return {LoadIfPresent<N>(x, i), Load<N>(dy + i), LoadIfPresent<N>(second_dy, i),
+            positive != nullptr ? positive[static_cast<std::uint64_t>(i) / N] : ~0U};
+  }
+  template <int N>
+  HOST_DEVICE Lanes<N> Gradient(const Loaded<N>& in) const {
+    return MakeLanes<N>(
+        [&](int j) { return (in.dy[j] + in.second_dy[j]) * ((in.positive >> j & 1) != 0 ? 1 : negative_slope); });
+  }
+};
+
+// Over ChannelSums. Each of the last four pointers may be null.
+template <class T>
+struct SumGradients : GradientInputs<T> {
+  const ChannelMoments* moments;
+  double values_per_channel;
+  T* residual_gradient;  // Receives g.
+  float* gamma_gradient;
+  float* beta_gradient;
+  GradientMoments* gradient_moments;
+
+  template <int N>
+  HOST_DEVICE Lanes<N> Constants(std::int64_t c) const {
+    return MakeLanes<N>([&](int j) { return moments[c + j].mean; });
+  }
+  template <int N, class Loaded>
+  HOST_DEVICE void Add(const Lanes<N>& mean, const Loaded& in, std::int64_t i, Sums<N>& sums) const {
+    const Lanes<N> g = this->Gradient(in);
+    if (residual_gradient != nullptr) Store(residual_gradient + i, g);
+    UNROLL
+    for (int j = 0; j < N; ++j) {
+      sums.first[j] += g[j];
+      sums.second[j] += g[j] * (in.x[j] - mean[j]);
+    }
+  }
+  HOST_DEVICE void Finish(std::int64_t c, double g_sum, double g_x_sum) const {
+    const double inverse_deviation = moments[c].inverse_deviation;
+    if (gamma_gradient != nullptr) gamma_gradient[c] += static_cast<float>(g_x_sum * inverse_deviation);
+    if (beta_gradient != nullptr) beta_gradient[c] += static_cast<float>(g_sum);
+    if (gradient_moments == nullptr) return;
+    gradient_moments[c] = {static_cast<float>(g_sum / values_per_channel),
+                           static_cast<float>(g_x_sum / values_per_channel * inverse_deviation * inverse_deviation)};
+  }
+};
+
+// Over Channels.
+template <class T>
+struct NormalizeBatchGradient : GradientInputs<T> {
+  const ChannelMoments* moments;
+  const GradientMoments* gradient_moments;  // Null with stored statistics, which are constants.
+  const float* gamma;
+  T* dx;
+
+  template <int N>
+  struct Factors {
+    Lanes<N> x_mean;
+    Lanes<N> gain;
+    Lanes<N> g_mean;
+    Lanes<N> along_x;
+  };
+
+  template <int N>
+  HOST_DEVICE Factors<N> Constants(std::int64_t c) const {
+    Factors<N> f;
+    UNROLL
+    for (int j = 0; j < N; ++j) {
+      const GradientMoments g = gradient_moments != nullptr ? gradient_moments[c + j] : GradientMoments{};
+      f.x_mean[j] = moments[c + j].mean;
+      f.gain[j] = moments[c + j].inverse_deviation * (gamma != nullptr ? gamma[c + j] : 1);
+      f.g_mean[j] = g.mean;
+      f.along_x[j] = g.along_x;
+    }
+    return f;
+  }
+  template <int N, class Loaded>
+  HOST_DEVICE void Run(const Factors<N>& f, const Loaded& in, std::int64_t i) const {
+    const Lanes<N> g = this->Gradient(in);
+    Store(dx + i, MakeLanes<N>([&](int j) {
+            return f.gain[j] * (g[j] - f.g_mean[j] - (in.x[j] - f.x_mean[j]) * f.along_x[j]);
+          }));
+  }
+};
+
+}  // namespace framework

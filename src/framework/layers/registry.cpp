@@ -1,0 +1,56 @@
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "framework/layer.hpp"
+
+namespace framework {
+namespace {
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, LayerFactory> factories;
+};
+
+// Never destroyed: a factory may belong to a library or an interpreter that is gone by then.
+Registry& TheRegistry() {
+  static Registry& registry = *new Registry;
+  return registry;
+}
+
+LayerFactory FindFactory(const std::string& type) {
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  const auto found = registry.factories.find(type);
+  return found == registry.factories.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+void RegisterLayer(const std::string& type, LayerFactory factory) {
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  registry.factories[type] = std::move(factory);
+}
+
+std::vector<std::string> LayerTypes() {
+  Registry& registry = TheRegistry();
+  const std::scoped_lock lock(registry.mutex);
+  std::vector<std::string> types;
+  types.reserve(registry.factories.size());
+  for (const auto& [type, factory] : registry.factories) types.push_back(type);
+  return types;
+}
+
+std::shared_ptr<Layer> CreateLayer(const caffe::LayerParameter& param) {
+  if (const LayerFactory factory = FindFactory(param.type())) return factory(param);
+  if (param.type().empty()) throw Error("it has no type; add one, such as type: \"ReLU\"");
+  const std::vector<std::string> types = LayerTypes();
+  std::string remedy = DidYouMean(param.type(), types);
+  if (remedy.empty()) {
+    for (const std::string& type : types) remedy += (remedy.empty() ? "; the types are " : ", ") + type;
+  }
+  throw Error(Text("unknown layer type \"", param.type(), '"', remedy));
+}
+
+}  // namespace framework

@@ -1,0 +1,45 @@
+// Gives a blob to several consumers, and adds up their gradients. The net inserts one wherever it is needed.
+#include "framework/compute/arithmetic.hpp"
+#include "framework/compute/copy.hpp"
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class SplitLayer final : public PortableLayer {
+  Arity arity() const override { return {.min_bottoms = 1, .max_bottoms = 1, .min_tops = 1}; }
+  Traits traits() const override {
+    return {.types = Types::kAny,
+            .layouts = Layouts::kAny,
+            .backward_reads = Reads::kNothing,
+            .tops_alias_bottom = true,
+            .replayable = true};
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    for (Blob* copy : top) copy->ReshapeLike(*bottom[0]);
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    for (Blob* copy : top) CopyData(device, *bottom[0], *copy);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& bottom) override {
+    if (top.size() == 1) {
+      CopyDiff(device, *top[0], *bottom[0]);
+      return;
+    }
+    WithType(bottom[0]->format(device).type, [&]<class T>() {
+      T* sum = bottom[0]->mutable_diff<T>(device);
+      for (std::size_t i = 1; i < top.size(); ++i) {
+        Launch(device, Elements{bottom[0]->count()},
+               WeightedSum<T>{.out = sum, .a = i == 1 ? top[0]->diff<T>(device) : sum, .b = top[i]->diff<T>(device)});
+      }
+    });
+  }
+};
+REGISTER_LAYER("Split", SplitLayer);
+
+}  // namespace
+}  // namespace framework

@@ -1,0 +1,160 @@
+// The maximum or the average of each window of an image.
+#include <array>
+
+#include "framework/layers/portable_layer.hpp"
+#include "framework/layers/vision/pooling_kernels.hpp"
+
+namespace framework {
+namespace {
+
+class PoolingLayer final : public PortableLayer {
+  using Pair = std::array<int, 2>;  // For height and width.
+
+  // Far above real use, and low enough that the kernels can count rows, columns and a window's cells in 32 bits.
+  static constexpr std::int64_t kLargestSize = 1 << 28;
+
+  Arity arity() const override { return {1, 1, 1, takes_maximum() ? 2 : 1}; }
+  Traits traits() const override {
+    return {.types = Types::kAny,
+            .layouts = param().top_size() == 2 ? Layouts::kPlain : Layouts::kAny,
+            .formatted_tops = 1,
+            .backward_reads = Reads::kNothing,
+            .replayable = true};
+  }
+
+  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
+    const caffe::PoolingParameter& p = fields();
+    if (p.pool() == caffe::PoolingParameter::STOCHASTIC)
+      FailField("pooling_param.pool", " is STOCHASTIC; use MAX or AVE");
+    stride_ = ReadPair("stride", p.has_stride(), p.stride(), "stride", p.has_stride_h() || p.has_stride_w(),
+                       {p.stride_h(), p.stride_w()}, 1);
+    pad_ = ReadPair("pad", p.has_pad(), p.pad(), "pad", p.has_pad_h() || p.has_pad_w(), {p.pad_h(), p.pad_w()}, 0);
+    const bool has_kernel_pair = p.has_kernel_h() || p.has_kernel_w();
+    if (p.global_pooling()) {
+      if (p.has_kernel_size() || has_kernel_pair || stride_ != Pair{1, 1} || pad_ != Pair{0, 0}) {
+        FailField("pooling_param.global_pooling", " takes the whole image; remove the kernel size, stride and pad");
+      }
+      return;
+    }
+    if (!p.has_kernel_size() && !has_kernel_pair) {
+      FailField("pooling_param.kernel_size", " is missing; give it, or kernel_h and kernel_w, or global_pooling: true");
+    }
+    kernel_ = ReadPair("kernel_size", p.has_kernel_size(), p.kernel_size(), "kernel", has_kernel_pair,
+                       {p.kernel_h(), p.kernel_w()}, 1);
+    for (const int i : {0, 1}) {
+      if (pad_[i] >= kernel_[i])
+        FailField("pooling_param.pad", " is ", pad_[i], "; use less than the kernel's ", kernel_[i]);
+    }
+  }
+
+  Pair ReadPair(const char* name, bool has_both, std::uint32_t both, const char* pair_name, bool has_pair,
+                std::array<std::uint32_t, 2> pair, std::uint32_t least) const {
+    if (has_both && has_pair) {
+      FailField(Text("pooling_param.", name), " is given beside ", pair_name, "_h and ", pair_name,
+                "_w; keep one form");
+    }
+    Pair sizes{};
+    for (const int i : {0, 1}) {
+      const std::uint32_t size = has_pair ? pair[i] : both;
+      if (size < least || size > kLargestSize) {
+        FailField(Text("pooling_param.", has_pair ? Text(pair_name, i == 0 ? "_h" : "_w") : name), " is ", size,
+                  "; use ", least, size < least ? " or more" : Text(" to ", kLargestSize));
+      }
+      sizes[i] = static_cast<int>(size);
+    }
+    return sizes;
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    if (bottom[0]->num_axes() != 4)
+      Fail(Describe(bottom, 0), " has to have four axes: images, channels, height and width");
+    rows_ = Fit(bottom, 0);
+    columns_ = Fit(bottom, 1);
+    if (window_cells() > kLargestSize) Fail("a window has ", window_cells(), " cells; the limit is ", kLargestSize);
+    for (Blob* blob : top) blob->Reshape({bottom[0]->num(), bottom[0]->channels(), rows_.out, columns_.out});
+    if (takes_maximum()) WithCells([&](auto& cells) { cells.Resize(top[0]->count()); });
+  }
+
+  PoolingAxis Fit(const Blobs& bottom, int i) const {
+    const std::int64_t size = bottom[0]->shape(2 + i);
+    if (size < 1 || size > kLargestSize)
+      Fail(Describe(bottom, 0), " needs from 1 to ", kLargestSize, " cells along axis ", 2 + i);
+    PoolingAxis axis{.in = static_cast<int>(size), .kernel = kernel_[i], .stride = stride_[i], .pad = pad_[i]};
+    if (fields().global_pooling()) axis.kernel = axis.in;
+    const bool round_up = fields().round_mode() == caffe::PoolingParameter::CEIL;
+    const int travel = axis.in + 2 * axis.pad - axis.kernel + (round_up ? axis.stride - 1 : 0);
+    if (travel < 0) {
+      Fail("the kernel spans ", axis.kernel, " cells along axis ", 2 + i, ", but ", Describe(bottom, 0), " has only ",
+           size, " there, with a pad of ", axis.pad, "; use a smaller kernel, a larger input or global_pooling: true");
+    }
+    axis.out = travel / axis.stride + 1;
+    // Caffe drops a last window that starts outside the image, but only if either axis is padded.
+    if (pad_ != Pair{0, 0} && axis.Start(axis.out - 1) >= axis.in) --axis.out;
+    return axis;
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    const PoolingGeometry geometry = GeometryOn(device, *bottom[0]);
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      const T* x = bottom[0]->data<T>(device);
+      T* y = top[0]->mutable_data<T>(device);
+      if (!takes_maximum()) {
+        Launch(device, geometry.top, AveragePool<T>{geometry, x, y});
+        return;
+      }
+      float* mask = top.size() == 2 ? top[1]->mutable_data(device) : nullptr;
+      WithCells([&]<class Cell>(Array<Cell>& cells) {
+        Launch(device, geometry.top, MaxPool<T, Cell>{geometry, x, y, cells.Overwrite(device), mask});
+      });
+    });
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& bottom) override {
+    const PoolingGeometry geometry = GeometryOn(device, *bottom[0]);
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      const T* dy = top[0]->diff<T>(device);
+      T* dx = bottom[0]->mutable_diff<T>(device);
+      if (!takes_maximum()) {
+        Launch(device, geometry.bottom, AveragePoolGradient<T>{geometry, dy, dx});
+        return;
+      }
+      WithCells([&]<class Cell>(Array<Cell>& cells) {
+        Launch(device, geometry.bottom, ChosenCellGradient<T, Cell>{geometry, dy, cells.Read(device), dx});
+      });
+    });
+  }
+
+  const caffe::PoolingParameter& fields() const { return param().pooling_param(); }
+  bool takes_maximum() const { return fields().pool() == caffe::PoolingParameter::MAX; }
+  std::int64_t window_cells() const { return std::int64_t{rows_.kernel} * columns_.kernel; }
+
+  PoolingGeometry GeometryOn(Device device, const Blob& bottom) const {
+    const Layout layout = bottom.format(device).layout;
+    return {{bottom.num(), bottom.channels(), rows_.in, columns_.in, layout},
+            {bottom.num(), bottom.channels(), rows_.out, columns_.out, layout},
+            rows_,
+            columns_};
+  }
+
+  template <class Function>
+  void WithCells(const Function& function) {
+    if (window_cells() <= 256) {
+      function(small_cells_);
+    } else {
+      function(large_cells_);
+    }
+  }
+
+  Pair kernel_{};
+  Pair stride_{};
+  Pair pad_{};
+  PoolingAxis rows_;
+  PoolingAxis columns_;
+  Array<std::uint8_t> small_cells_;  // The cell that each window chose.
+  Array<std::int32_t> large_cells_;
+};
+REGISTER_LAYER("Pooling", PoolingLayer);
+
+}  // namespace
+}  // namespace framework

@@ -1,0 +1,169 @@
+// Pooling over windows of an image. Forward kernels run over the top's Images and backward ones over the bottom's: each
+// input gathers from the windows that hold it, so no two threads write the same element.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/core/domains.hpp"
+
+namespace framework {
+
+struct Range {
+  int begin;
+  int end;
+};
+
+struct PoolingAxis {
+  int in = 0;
+  int out = 0;
+  int kernel = 1;
+  int stride = 1;
+  int pad = 0;
+
+  HOST_DEVICE int Start(int window) const { return window * stride - pad; }
+  // A window's cells inside the image. Rounding the size up can leave the last window with none; it then yields 0.
+  HOST_DEVICE Range Cells(int window) const { return {Max(Start(window), 0), Min(Start(window) + kernel, in)}; }
+  // What an average divides by: padding counts, and overhang beyond the padding does not.
+  HOST_DEVICE int PaddedLength(int window) const { return Max(Min(kernel, in + pad - Start(window)), 1); }
+  HOST_DEVICE Range WindowsHolding(int cell) const {
+    const int padded = cell + pad;
+    return {padded < kernel ? 0 : (padded - kernel) / stride + 1, Min(padded / stride + 1, out)};
+  }
+};
+
+struct PoolingGeometry {
+  Images bottom;
+  Images top;
+  PoolingAxis rows;
+  PoolingAxis columns;
+
+  // Calls visit(index in the bottom, row, column) for the cells of the window at `p`, in row order.
+  template <class Visit>
+  HOST_DEVICE void ForEachCell(const Position& p, const Visit& visit) const {
+    Walk(bottom, p, rows.Cells(p.row), columns.Cells(p.column), visit);
+  }
+  // Calls visit(index in the top, row, column) for the windows that hold the cell at `p`.
+  template <class Visit>
+  HOST_DEVICE void ForEachWindow(const Position& p, const Visit& visit) const {
+    Walk(top, p, rows.WindowsHolding(p.row), columns.WindowsHolding(p.column), visit);
+  }
+
+  HOST_DEVICE float Area(int row, int column) const {
+    return static_cast<float>(rows.PaddedLength(row)) * static_cast<float>(columns.PaddedLength(column));
+  }
+  // A cell's number within a window: one byte is enough for most.
+  HOST_DEVICE int CellInWindow(int row, int column, int window_row, int window_column) const {
+    return (row - rows.Start(window_row)) * columns.kernel + column - columns.Start(window_column);
+  }
+
+  template <class Visit>
+  HOST_DEVICE static void Walk(const Images& images, const Position& p, Range down, Range across, const Visit& visit) {
+    const std::int64_t plane = images.PlaneStart(p.image, p.channel);
+    const std::int64_t stride = images.pixel_stride();
+    for (int row = down.begin; row < down.end; ++row) {
+      for (int column = across.begin; column < across.end; ++column) {
+        visit(plane + (std::int64_t{row} * images.width + column) * stride, row, column);
+      }
+    }
+  }
+};
+
+// The first maximum in row order wins, and NaN beats everything.
+template <class T, class Cell>
+struct MaxPool {
+  PoolingGeometry geometry;
+  const T* x;
+  T* y;
+  Cell* chosen;
+  float* mask;  // Optional: row * width + column of each maximum, or -1. Plain layouts only.
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    Lanes<N> best{};
+    int cell[N] = {};
+    bool empty = true;
+    geometry.ForEachCell(p, [&](std::int64_t at, int row, int column) {
+      const auto value = Load<N>(x + at);
+      const int here = geometry.CellInWindow(row, column, p.row, p.column);
+      UNROLL
+      for (int j = 0; j < N; ++j) {
+        const bool wins = empty || value[j] > best[j] || std::isnan(value[j]);
+        best[j] = wins ? value[j] : best[j];
+        cell[j] = wins ? here : cell[j];
+      }
+      empty = false;
+    });
+    Store(y + i, best);
+    Pack<Cell, N> cells;
+    UNROLL
+    for (int j = 0; j < N; ++j) cells.element[j] = static_cast<Cell>(cell[j]);
+    Store(chosen + i, cells);
+    if (mask == nullptr) return;
+    const std::int64_t row = geometry.rows.Start(p.row) + cell[0] / geometry.columns.kernel;
+    const std::int64_t column = geometry.columns.Start(p.column) + cell[0] % geometry.columns.kernel;
+    mask[i] = empty ? -1 : static_cast<float>(row * geometry.columns.in + column);
+  }
+};
+
+// The gradient of any pooling that chooses one cell of each window.
+template <class T, class Cell>
+struct ChosenCellGradient {
+  PoolingGeometry geometry;
+  const T* dy;
+  const Cell* chosen;
+  T* dx;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    Lanes<N> sum{};
+    geometry.ForEachWindow(p, [&](std::int64_t at, int row, int column) {
+      const auto gradient = Load<N>(dy + at);
+      const auto cells = Load<N>(chosen + at);
+      const int here = geometry.CellInWindow(p.row, p.column, row, column);
+      UNROLL
+      for (int j = 0; j < N; ++j) sum[j] += cells[j] == here ? gradient[j] : 0;
+    });
+    Store(dx + i, sum);
+  }
+};
+
+template <class T>
+struct AveragePool {
+  PoolingGeometry geometry;
+  const T* x;
+  T* y;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    Lanes<N> sum{};
+    geometry.ForEachCell(p, [&](std::int64_t at, int /*row*/, int /*column*/) {
+      const auto value = Load<N>(x + at);
+      UNROLL
+      for (int j = 0; j < N; ++j) sum[j] += value[j];
+    });
+    const float share = 1 / geometry.Area(p.row, p.column);
+    Store(y + i, MakeLanes<N>([&](int j) { return sum[j] * share; }));
+  }
+};
+
+template <class T>
+struct AveragePoolGradient {
+  PoolingGeometry geometry;
+  const T* dy;
+  T* dx;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    Lanes<N> sum{};
+    geometry.ForEachWindow(p, [&](std::int64_t at, int row, int column) {
+      const auto gradient = Load<N>(dy + at);
+      const float share = 1 / geometry.Area(row, column);
+      UNROLL
+      for (int j = 0; j < N; ++j) sum[j] += gradient[j] * share;
+    });
+    Store(dx + i, sum);
+  }
+};
+
+}  // namespace framework
