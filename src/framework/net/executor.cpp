@@ -1,0 +1,346 @@
+#include "framework/net/executor.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <ranges>
+#include <utility>
+
+#include "framework/compute/copy.hpp"
+#include "framework/compute/total.hpp"
+#include "framework/gpu/graph.hpp"
+#include "framework/net/debug_info.hpp"
+#include "framework/net/names.hpp"
+
+namespace framework {
+namespace {
+
+void CheckPrecision(Precision precision) {
+  if (CurrentDevice() != Device::kGpu || precision != Precision::kBf16) return;
+  const GpuInfo gpu = DescribeGpu(CurrentGpu());
+  if (gpu.compute_capability >= 80) return;
+  throw Error(Text("bf16 needs a GPU of compute capability 8.0 or later, and ", gpu.name, " has ",
+                   gpu.compute_capability / 10, '.', gpu.compute_capability % 10, "; use fp32"));
+}
+
+double Milliseconds(Device device, const std::function<void()>& work) {
+  if constexpr (kWithCuda) {
+    if (device == Device::kGpu) return gpu::Milliseconds(work);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+StepTime Describe(const Step& step) {
+  if (step.converts) return {.name = "input of " + step.layer->name()};
+  if (step.parts.empty()) return {.name = step.layer->name(), .layers = {step.declared}};
+  StepTime fused;
+  for (const Step& part : step.parts) {
+    fused.name += (fused.name.empty() ? "" : " + ") + part.layer->name();
+    fused.layers.push_back(part.declared);
+  }
+  return fused;
+}
+
+}  // namespace
+
+Executor::Executor(Graph& graph, PlanOptions options) : graph_(graph), options_(std::move(options)) {
+  for (int id = 0; id < std::ssize(graph.values); ++id) {
+    if (graph.values[id].loss_weight != 0) weighted_.emplace(id, std::nullopt);
+  }
+  Replan();
+  WriteLossWeights();
+}
+
+void Executor::SetOptions(PlanOptions options) {
+  std::swap(options_, options);
+  try {
+    Replan();
+  } catch (const Error&) {
+    options_ = std::move(options);
+    Replan();
+    throw;
+  }
+}
+
+void Executor::Replan() {
+  CheckPrecision(options_.precision);
+  programs_.clear();
+  runners_.clear();
+  if (plan_) Release(*std::exchange(plan_, nullptr));
+  if (saved_ == Saved::kReady) saved_ = Saved::kLost;
+
+  // Blobs can share storage only if their sizes agree, and a script may have reshaped an input.
+  LoadNamedShapes(graph_);
+  for (const Node& node : graph_.nodes) {
+    if (!node.layer->traits().replayable) continue;
+    OnBehalfOf(*node.layer, [&] { node.layer->Reshape(graph_.BlobsOf(node.bottoms), graph_.BlobsOf(node.tops)); });
+  }
+  PlanOptions options = options_;
+  options.optimize = options.optimize && !debug_info_;
+  plan_ = std::make_unique<Plan>(MakePlan(graph_, CurrentDevice(), options));
+  context().set_precision(plan_->options.precision);
+  runners_.reserve(plan_->steps.size());
+  for (const Step& step : plan_->steps) runners_.emplace_back(step, *plan_);
+}
+
+void Executor::FollowDevice() {
+  if (!plan_ || plan_->device != CurrentDevice() || plan_->options.optimize != (options_.optimize && !debug_info_))
+    Replan();
+}
+
+float Executor::Forward(int first, int last) {
+  if (!IsWhole(first, last)) RequireEverythingKept();
+  BeginForward(first, last);
+  if (IsWhole(first, last)) {
+    RunProgram(kForward);
+  } else {
+    ForwardPart(first, last);
+  }
+  return EndForward(first, last);
+}
+
+void Executor::Backward(int first, int last) {
+  if (!IsWhole(first, last)) RequireEverythingKept();
+  BeginBackward(last);
+  if (IsWhole(first, last) && std::ranges::none_of(runners_, &StepRunner::ran_as_parts)) {
+    RunProgram(kBackward);
+  } else {
+    BackwardPart(first, last);
+  }
+  StoreNamedDiffs(graph_, *plan_, first, last);
+  RefreshViews();
+}
+
+void Executor::Train(bool clear, const std::function<void()>& update) {
+  const int last = static_cast<int>(graph_.nodes.size()) - 1;
+  BeginForward(0, last);
+  saved_ = Saved::kReady;
+  BeginBackward(last);
+  RunProgram(kForward | (clear ? kClear : 0) | kBackward | (update ? kUpdate : 0), update);
+  StoreNamedDiffs(graph_, *plan_, 0, last);
+}
+
+void Executor::Reshape() {
+  FollowDevice();
+  LoadNamedShapes(graph_);
+  for (StepRunner& runner : runners_) shapes_ += runner.Reshape() ? 1 : 0;
+  WriteLossWeights();
+}
+
+void Executor::Seek(std::int64_t passes) {
+  passes_ = passes;
+  for (const auto& layer : graph_.layers) {
+    if (DataSource* source = layer->source()) OnBehalfOf(*layer, [&] { source->Seek(passes); });
+  }
+}
+
+void Executor::RefreshViews() const {
+  const auto refresh = [](const std::vector<std::shared_ptr<Blob>>& blobs) {
+    for (const auto& blob : blobs) {
+      blob->data_buffer()->RefreshView();
+      blob->diff_buffer()->RefreshView();
+    }
+  };
+  refresh(graph_.blobs);
+  for (const auto& layer : graph_.layers) refresh(layer->blobs());
+}
+
+void Executor::BeginForward(int first, int last) {
+  FollowDevice();
+  graph_.parameters.CheckSizes();
+  context().set_pass(passes_++);
+  saved_ = Saved::kLost;
+  if (IsWhole(first, last)) {
+    for (StepRunner& runner : runners_) runner.set_ran_as_parts(false);
+  }
+  LoadNamedData(graph_, *plan_, first, last);
+}
+
+float Executor::EndForward(int first, int last) {
+  StoreNamedData(graph_, *plan_, first, last);
+  const PassStatus status = *context().status().Read(Device::kCpu);
+  saved_ = Saved::kReady;
+  RefreshViews();
+  context().ThrowFault(status);
+  return status.loss;
+}
+
+void Executor::BeginBackward(int last) {
+  if (options_.forward_only) throw Error("this net was planned for forward passes only");
+  FollowDevice();
+  graph_.parameters.CheckSizes();
+  const bool shares_memory = !plan_->lent.empty();
+  if (saved_ == Saved::kLost || (saved_ == Saved::kNothingYet && shares_memory)) {
+    throw Error("a backward pass needs a complete forward pass before it, on the same device; run one first");
+  }
+  if (shares_memory) saved_ = Saved::kLost;  // Gradients take the place of activations.
+  LoadNamedDiffs(graph_, *plan_, last);
+}
+
+void Executor::RequireEverythingKept() const {
+  if (options_.keep) throw Error("running part of a net needs every blob to be kept; leave `keep` unset");
+}
+
+void Executor::RunProgram(int parts, const std::function<void()>& update) {
+  auto program = programs_.find(parts);
+  if (program == programs_.end()) {
+    const bool training = (parts & kForward) != 0 && (parts & kBackward) != 0;
+    std::vector<Task> tasks;
+    if ((parts & kForward) != 0) {
+      for (StepRunner& runner : runners_) tasks.push_back(ForwardTask(runner));
+      tasks.push_back({.run = [this, training] { SumLosses(0, std::numeric_limits<int>::max(), training); },
+                       .replayable = true,
+                       .prepare = [this] { WriteLossWeights(); }});
+    }
+    if ((parts & kClear) != 0) tasks.push_back({[this] { graph_.parameters.ClearGradients(plan_->device); }, true});
+    for (StepRunner& runner : runners_ | std::views::reverse) {
+      if ((parts & kBackward) != 0 && runner.step().needs_backward) tasks.push_back(BackwardTask(runner));
+    }
+    if ((parts & kUpdate) != 0) tasks.push_back({update, true});
+    const bool use_graphs = plan_->device == Device::kGpu && plan_->options.optimize;
+    program = programs_.try_emplace(parts, std::move(tasks), use_graphs).first;
+  }
+  graphs_replayed_ += program->second.Run(shapes_);
+}
+
+Task Executor::ForwardTask(StepRunner& runner) {
+  return {.run =
+              [this, &runner] {
+                runner.Forward();
+                if (debug_info_) LogForward(runner);
+                Poison(runner.step().dead_after_forward);
+              },
+          .replayable = runner.step().traits.replayable,
+          .prepare = [this, &runner] { shapes_ += runner.Reshape() ? 1 : 0; }};
+}
+
+Task Executor::BackwardTask(StepRunner& runner) {
+  return {.run =
+              [this, &runner] {
+                runner.Backward();
+                if (debug_info_) LogBackward(runner);
+                Poison(runner.step().dead_after_backward);
+              },
+          .replayable = runner.step().traits.replayable,
+          .prepare = [&runner] { runner.CheckShapes(); }};
+}
+
+// A fused step that the range cuts through runs as its parts.
+void Executor::ForwardPart(int first, int last) {
+  const auto run = [&](StepRunner& runner) {
+    if (runner.step().declared < first || runner.step().declared > last) return false;
+    ForwardTask(runner)();
+    return true;
+  };
+  for (StepRunner& runner : runners_) {
+    if (runner.parts().empty() || (first <= runner.first_layer() && runner.step().declared <= last)) {
+      if (run(runner)) runner.set_ran_as_parts(false);
+      continue;
+    }
+    // Parts before the range keep what they saved, unless they last ran fused.
+    const bool resumes = runner.first_layer() < first && first <= runner.step().declared;
+    if (resumes && !runner.ran_as_parts() && runner.step().needs_backward) RepeatAsParts(runner, first);
+    for (StepRunner& part : runner.parts()) {
+      if (run(part)) runner.set_ran_as_parts(true);
+    }
+  }
+  WriteLossWeights();
+  SumLosses(first, last, /*training=*/false);
+}
+
+void Executor::BackwardPart(int first, int last) {
+  const auto run = [&](StepRunner& runner) {
+    const Step& step = runner.step();
+    if (step.needs_backward && first <= step.declared && step.declared <= last) BackwardTask(runner)();
+  };
+  for (StepRunner& runner : runners_ | std::views::reverse) {
+    if (!runner.step().needs_backward || runner.step().declared < first || runner.first_layer() > last) continue;
+    const bool is_cut = runner.first_layer() < first || runner.step().declared > last;
+    if (is_cut && !runner.ran_as_parts()) RepeatAsParts(runner, runner.step().declared + 1);
+    if (!runner.ran_as_parts()) run(runner);
+    for (StepRunner& part : runner.parts() | std::views::reverse) {
+      if (runner.ran_as_parts()) run(part);
+    }
+  }
+}
+
+// Repeats a fused step's last forward pass, for the sake of what its parts save for their backward passes. Parts from
+// declared layer `end` on are left out, and running statistics and what users see stay as they are.
+void Executor::RepeatAsParts(StepRunner& fused, int end) {
+  const Device device = plan_->device;
+  std::vector<std::pair<Blob*, std::unique_ptr<Blob>>> preserved;
+  const auto preserve = [&](Blob& blob) {
+    CopyData(device, blob, *preserved.emplace_back(&blob, std::make_unique<Blob>(blob.shape())).second);
+  };
+  for (StepRunner& part : fused.parts()) {
+    if (part.step().declared >= end) {
+      preserve(*part.bottom()[0]);  // Where the run resumes, with what the user may have written there.
+      break;
+    }
+    for (const auto& parameter : part.step().layer->blobs()) preserve(*parameter);
+  }
+  for (StepRunner& part : fused.parts()) {
+    if (part.step().declared < end) ForwardTask(part)();
+  }
+  for (const auto& [blob, copy] : preserved) CopyData(device, *copy, *blob);
+  fused.set_ran_as_parts(true);
+}
+
+// A weight is written only when its top gets a new shape, so that a script can put something else in its place.
+void Executor::WriteLossWeights() {
+  for (auto& [id, shape] : weighted_) {
+    const Value& value = graph_.values[id];
+    if (shape == value.blob->shape()) continue;
+    shape = value.blob->shape();
+    std::ranges::fill(value.blob->mutable_gradients(), value.loss_weight);
+    ++shapes_;
+  }
+}
+
+void Executor::SumLosses(int first, int last, bool training) const {
+  const Device device = plan_->device;
+  PassStatus* status = context().status().Modify(device);
+  bool is_first = true;
+  for (const int id : weighted_ | std::views::keys) {
+    const Value& value = graph_.values[id];
+    if (value.producer < first || value.producer > last) continue;
+    WithType(value.blob->format(device).type, [&]<class T>() {
+      AddUp(device, context().workspace(), value.blob->count(),
+            LossTerms<T>{value.blob->data<T>(device), value.loss_weight, std::exchange(is_first, false), training,
+                         status});
+    });
+  }
+  if (is_first) AddUp(device, context().workspace(), 0, LossTerms<float>{nullptr, 0, true, training, status});
+}
+
+void Executor::Poison(const std::vector<Buffer*>& dead) const {
+  if (!options_.poison_dead_memory) return;
+  for (Buffer* buffer : dead) Fill(plan_->device, *buffer, std::numeric_limits<float>::quiet_NaN());
+}
+
+std::vector<StepTime> Executor::TimeSteps(int iterations) {
+  const int last = static_cast<int>(graph_.nodes.size()) - 1;
+  FollowDevice();
+  std::vector<StepTime> times;
+  times.reserve(runners_.size());
+  for (const StepRunner& runner : runners_) times.push_back(Describe(runner.step()));
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    BeginForward(0, last);
+    for (std::size_t i = 0; i < runners_.size(); ++i) {
+      times[i].forward_ms += Milliseconds(plan_->device, ForwardTask(runners_[i])) / iterations;
+    }
+    WriteLossWeights();
+    EndForward(0, last);
+    if (options_.forward_only) continue;
+    BeginBackward(last);
+    for (std::size_t i = runners_.size(); i-- > 0;) {
+      if (!runners_[i].step().needs_backward) continue;
+      times[i].backward_ms += Milliseconds(plan_->device, BackwardTask(runners_[i])) / iterations;
+    }
+  }
+  return times;
+}
+
+}  // namespace framework
