@@ -1,0 +1,40 @@
+#include "framework/solvers/fields.hpp"
+
+#include <cmath>
+#include <tuple>
+
+namespace framework {
+
+void FailChoice(const SolverDefinition& solver, std::string_view field, const std::string& value,
+                const std::vector<std::string>& choices) {
+  std::string remedy = DidYouMean(value, choices);
+  if (remedy.empty()) {
+    for (const std::string& choice : choices) remedy += Text(remedy.empty() ? "; use one of \"" : ", \"", choice, '"');
+  }
+  FailField(solver, field, value.empty() ? " is missing" : Text(" is \"", value, '"'), remedy);
+}
+
+void CheckCommonFields(const SolverDefinition& solver) {
+  const caffe::SolverParameter& p = solver.param;
+  for (const auto& [field, value, least] : {std::tuple{"iter_size", p.iter_size(), 1},
+                                            {"average_loss", p.average_loss(), 1},
+                                            {"max_iter", p.max_iter(), 0},
+                                            {"display", p.display(), 0},
+                                            {"snapshot", p.snapshot(), 0},
+                                            {"test_interval", p.test_interval(), 0}}) {
+    if (value < least) FailField(solver, field, " is ", value, "; use ", least, " or more");
+  }
+  for (const auto& [field, value] : {std::pair{"base_lr", p.base_lr()},
+                                     {"momentum", p.momentum()},
+                                     {"weight_decay", p.weight_decay()},
+                                     {"gamma", p.gamma()},
+                                     {"power", p.power()}}) {
+    if (!std::isfinite(value)) FailField(solver, field, " is ", value, "; use a finite number");
+  }
+  if (p.base_lr() < 0) FailField(solver, "base_lr", " is ", p.base_lr(), "; use 0 or more");
+  if (p.regularization_type() != "L1" && p.regularization_type() != "L2") {
+    FailChoice(solver, "regularization_type", p.regularization_type(), {"L1", "L2"});
+  }
+}
+
+}  // namespace framework

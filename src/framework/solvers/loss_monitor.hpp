@@ -1,0 +1,52 @@
+// Follows the training loss without making the GPU wait: each pass's status is copied out behind it, and looked at a
+// few passes later.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "framework/gpu/staging.hpp"
+#include "framework/layers/context.hpp"
+
+namespace framework {
+
+class LossMonitor {
+ public:
+  struct Report {
+    std::int64_t iteration;
+    PassStatus status;
+  };
+
+  LossMonitor(LayerContext& context, int passes_per_iteration, int window)
+      : context_(context), passes_per_iteration_(passes_per_iteration), window_(window) {}
+
+  // After a training pass has been queued.
+  void Watch(std::int64_t iteration);
+  // Waits for all but the newest `lag` passes. Returns the first bad one, if any, and then forgets those after it.
+  std::optional<Report> Settle(std::size_t lag);
+
+  // The mean over the last `window` iterations.
+  float smoothed() const;
+  void AddIteration(float loss);
+  void Reset();
+
+ private:
+  struct Pending {
+    Report report;
+    std::unique_ptr<gpu::Readback> readback;  // Null if the status is already here.
+  };
+
+  LayerContext& context_;
+  int passes_per_iteration_;
+  std::size_t window_;
+  std::deque<Pending> pending_;
+  std::vector<std::unique_ptr<gpu::Readback>> idle_;
+  double partial_sum_ = 0;  // Of the iteration that is still being heard from.
+  int partial_passes_ = 0;
+  std::deque<float> losses_;
+};
+
+}  // namespace framework

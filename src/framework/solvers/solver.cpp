@@ -1,0 +1,203 @@
+#include "framework/solver.hpp"
+
+#include <glog/logging.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+#include <utility>
+
+#include "framework/io/files.hpp"
+#include "framework/net/executor.hpp"
+#include "framework/net/score.hpp"
+#include "framework/solvers/fields.hpp"
+#include "framework/solvers/loss_monitor.hpp"
+#include "framework/solvers/nets.hpp"
+#include "framework/solvers/schedule.hpp"
+#include "framework/solvers/updater.hpp"
+
+namespace framework {
+namespace {
+
+// How many passes the host may be ahead of the GPU: enough that the GPU never runs dry.
+constexpr std::size_t kLead = 2;
+
+void LogOutputs(const char* net, const std::vector<OutputValue>& outputs) {
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    LOG(INFO) << "    " << net << " net output #" << i << ": " << ToString(outputs[i]);
+  }
+}
+
+void CallAll(const std::vector<std::function<void()>>& callbacks) {
+  // NOLINTNEXTLINE(modernize-loop-convert): a callback may add another.
+  for (std::size_t i = 0; i < callbacks.size(); ++i) std::function<void()>{callbacks[i]}();
+}
+
+}  // namespace
+
+Solver::Solver(SolverDefinition definition, const SolverOptions& options) : definition_(std::move(definition)) {
+  Upgrade(definition_);
+  CheckCommonFields(definition_);
+  schedule_ = std::make_unique<Schedule>(definition_);
+  net_ = MakeTrainNet(definition_, options);
+  updater_ = std::make_unique<Updater>(definition_, *net_);
+  test_nets_ = MakeTestNets(definition_, options, *net_);
+  monitor_ = std::make_unique<LossMonitor>(net_->executor().context(), param().iter_size(), param().average_loss());
+  if (param().snapshot() > 0) PrepareOutputFolder(SnapshotPath(".caffemodel"));
+
+  for (const std::string& list : param().weights()) {
+    std::istringstream files(list);
+    for (std::string file; std::getline(files >> std::ws, file, ',');) {
+      LoadWeights(ResolvePath(file.erase(file.find_last_not_of(' ') + 1), definition_.origin.file()));
+    }
+  }
+  LOG(INFO) << "Solver scaffolding done.";
+}
+
+Solver::Solver(const std::filesystem::path& prototxt, const SolverOptions& options)
+    : Solver(ReadSolver(prototxt), options) {}
+
+Solver::~Solver() = default;
+
+void Solver::Solve() {
+  if (param().snapshot_after_train()) PrepareOutputFolder(SnapshotPath(".caffemodel"));  // Not after hours of work.
+  LOG(INFO) << "Solving " << net_->name();
+  LOG(INFO) << "Learning Rate Policy: " << param().lr_policy();
+  Step(std::max<std::int64_t>(param().max_iter() - iter_, 0));
+  if (param().snapshot_after_train() && last_snapshot_ != iter_) Snapshot();
+  if (stop_requested_) {
+    LOG(INFO) << "Optimization stopped early.";
+    return;
+  }
+  if (Due(param().display())) {
+    monitor_->AddIteration(net_->Forward());
+    LOG(INFO) << "Iteration " << iter_ << ", loss = " << smoothed_loss();
+  }
+  if (Due(param().test_interval())) TestAll();
+  LOG(INFO) << "Optimization Done.";
+}
+
+void Solver::Step(std::int64_t iterations) {
+  if (iterations < 0) throw Error(Text("cannot take ", iterations, " steps; use 0 or more"));
+  stop_requested_ = false;
+  monitor_->Reset();
+  net_->executor().context().ClearStatus();
+  last_display_ = {iter_, std::chrono::steady_clock::now()};
+  for (const std::int64_t end = iter_ + iterations; iter_ < end && !stop_requested_;) {
+    if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
+    if (stop_requested_) break;
+    Iterate();
+    if (Due(param().snapshot())) Snapshot();
+    HandleAction();
+  }
+  Settle(0);
+}
+
+void Solver::Iterate() {
+  Executor& executor = net_->executor();
+  // Callbacks expect the gradients to be clear when they start, and may add to them.
+  const bool clears_first = !on_start_.empty();
+  if (clears_first) net_->ClearParamDiffs();
+  CallAll(on_start_);
+
+  const bool displays = Due(param().display());
+  if (param().debug_info()) net_->set_debug_info(displays);
+  const float rate = schedule_->Advance(iter_);
+  updater_->SetRate(rate, iter_);
+  const std::function<void()> update = [this] { updater_->Apply(); };
+  const bool update_joins_pass = on_gradients_ready_.empty();
+  for (int pass = 1; pass <= param().iter_size(); ++pass) {
+    executor.Train(pass == 1 && !clears_first, update_joins_pass && pass == param().iter_size() ? update : nullptr);
+    monitor_->Watch(iter_);
+    Settle(kLead);
+  }
+  if (displays) Display(rate);
+  if (!update_joins_pass) {
+    Settle(0);
+    executor.RefreshViews();
+    CallAll(on_gradients_ready_);
+    update();
+  }
+  executor.RefreshViews();
+  ++iter_;
+}
+
+void Solver::ApplyUpdate() {
+  updater_->SetRate(schedule_->Advance(iter_), iter_);
+  updater_->Apply();
+  net_->executor().RefreshViews();
+  ++iter_;
+}
+
+// Hears from all but the last `lag` passes. If one went wrong, no update has been made since, and the count goes back.
+void Solver::Settle(std::size_t lag) {
+  const std::optional<LossMonitor::Report> bad = monitor_->Settle(lag);
+  if (!bad) return;
+  iter_ = bad->iteration;
+  LayerContext& context = net_->executor().context();
+  context.ClearStatus();
+  context.ThrowFault(bad->status);
+  throw Error(definition_.origin.Field("base_lr"),
+              Text("the loss is ", std::isnan(bad->status.loss) ? "NaN" : "infinite", " at iteration ", iter_,
+                   ", so training has stopped; lower base_lr, which is ", param().base_lr(),
+                   ", or look for values in the data that are huge or not finite"));
+}
+
+void Solver::Display(float rate) {
+  Settle(0);
+  const auto now = std::chrono::steady_clock::now();
+  const double seconds = std::chrono::duration<double>(now - last_display_.time).count();
+  const auto iterations = static_cast<double>(iter_ - last_display_.iteration);
+  LOG(INFO) << "Iteration " << iter_ << " (" << iterations / seconds << " iter/s, " << seconds << "s/"
+            << param().display() << " iters), loss = " << smoothed_loss();
+  LogOutputs("Train", CurrentOutputs(*net_));
+  LOG(INFO) << "Iteration " << iter_ << ", lr = " << rate;
+  last_display_ = {iter_, now};
+}
+
+void Solver::TestAll() {
+  Settle(0);
+  for (int i = 0; i < std::ssize(test_nets_) && !stop_requested_; ++i) Test(i);
+}
+
+void Solver::Test(int index) {
+  LOG(INFO) << "Iteration " << iter_ << ", Testing net (#" << index << ')';
+  Score score;
+  for (int batch = 0; batch < param().test_iter(index); ++batch) {
+    HandleAction();
+    if (stop_requested_) {
+      LOG(INFO) << "Test interrupted.";
+      return;
+    }
+    score.AddBatch(*test_nets_[index]);
+  }
+  LOG_IF(INFO, param().test_compute_loss()) << "Test loss: " << score.loss();
+  LogOutputs("Test", score.means());
+}
+
+void Solver::HandleAction() {
+  const SolverAction action = action_function_ ? action_function_() : SolverAction::kNone;
+  if (action == SolverAction::kStop) stop_requested_ = true;
+  if (action == SolverAction::kSnapshot && last_snapshot_ != iter_) Snapshot();
+}
+
+void Solver::LoadWeights(const std::filesystem::path& file) {
+  LOG(INFO) << "Finetuning from " << file.string();
+  net_->LoadWeights(file);
+  // A test net may have layers of its own. The file need not have those.
+  for (const auto& test_net : test_nets_) {
+    const auto is_its_own = [&](const auto& layer) {
+      return !layer->blobs().empty() && net_->FindLayer(layer->name()) == nullptr;
+    };
+    if (std::ranges::any_of(test_net->layers(), is_its_own)) test_net->LoadWeights(file);
+  }
+}
+
+void Solver::AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready) {
+  if (on_start) on_start_.push_back(std::move(on_start));
+  if (on_gradients_ready) on_gradients_ready_.push_back(std::move(on_gradients_ready));
+}
+
+float Solver::smoothed_loss() const { return monitor_->smoothed(); }
+
+}  // namespace framework

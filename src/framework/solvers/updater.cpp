@@ -1,0 +1,47 @@
+#include "framework/solvers/updater.hpp"
+
+#include "framework/compute/total.hpp"
+#include "framework/core/memory.hpp"
+#include "framework/net/executor.hpp"
+#include "framework/net/parameter_store.hpp"
+
+namespace framework {
+
+Updater::Updater(const SolverDefinition& solver, Net& net)
+    : param_(solver.param), net_(net), rule_(MakeRuleFor(solver)) {
+  const ParameterStore& store = net.parameters();
+  const auto memory = std::make_shared<Memory>(rule_.histories * store.flat_size() * sizeof(float));
+  for (int index = 0; index < rule_.histories; ++index) {
+    for (const ParameterStore::Parameter& parameter : store.list()) {
+      history_.push_back(std::make_shared<Blob>(parameter.shape));
+      history_.back()->data_buffer()->MoveTo(memory, index * store.flat_size() + parameter.start, /*fixed=*/true);
+    }
+  }
+}
+
+void Updater::SetRate(float rate, std::int64_t iteration) {
+  *rate_.Overwrite(Device::kCpu) =
+      rule_.rate_correction ? static_cast<float>(rate * rule_.rate_correction(iteration)) : rate;
+}
+
+void Updater::Apply() {
+  if (history_.empty()) return;
+  const Device device = CurrentDevice();
+  LayerContext& context = net_.executor().context();
+  const ParameterTable table = net_.parameters().TableForUpdate(device);
+  float* clip_factor = param_.clip_gradients() >= 0 ? clip_factor_.Overwrite(device) : nullptr;
+  if (clip_factor != nullptr) {
+    AddUp(device, context.workspace(), table.packs, ClipTerms{table, param_.clip_gradients(), clip_factor});
+  }
+  for (const auto& blob : history_) blob->mutable_data(device);  // The kernel reaches them all from the first.
+  rule_.launch(device, {.table = table,
+                        .history = history_.front()->mutable_data(device),
+                        .rate = rate_.Read(device),
+                        .clip_factor = clip_factor,
+                        .status = context.status().Read(device),
+                        .gradient_scale = 1 / static_cast<float>(param_.iter_size()),
+                        .weight_decay = param_.weight_decay(),
+                        .l1 = param_.regularization_type() == "L1"});
+}
+
+}  // namespace framework
