@@ -63,7 +63,7 @@ TEST(Blob, SharesDataAndDiffSeparately) {
   EXPECT_THAT(Values(sharer), ShapedNear({1, 2}, {1, 2}));
   EXPECT_THAT(Gradients(sharer), Near({0, 0}));
 
-  sharer.Unshare();
+  sharer.UnshareData();
   SetValues(owner, Filled({2}, 9));
   EXPECT_THAT(Values(sharer), Near({1, 2}));
 }
