@@ -87,13 +87,16 @@ class Hdf5Source::RowPool : public std::enable_shared_from_this<RowPool> {
 
 Hdf5Source::Hdf5Source(Hdf5Table table, const Options& options)
     : table_(std::move(table)), shuffle_seed_(options.shuffle_seed), pool_(std::make_shared<RowPool>()) {
-  constexpr std::int64_t kFewestSlabsInWindow = 4;
+  constexpr std::int64_t kFewestSlabsToMix = 4;
   const std::int64_t row_bytes =
       table_.row_bytes() + std::int64_t{sizeof(std::uint32_t)};  // With its place in `order`.
   const auto rows_in = [&](std::int64_t bytes) { return std::max<std::int64_t>(1, bytes / row_bytes); };
-  slabs_ = table_.Cut(rows_in(options.slab_bytes), rows_in(options.window_bytes / kFewestSlabsInWindow));
-  // Windows of equal size, since a small last one would be poorly mixed.
-  window_rows_ = CeilDiv(table_.rows(), CeilDiv(table_.rows(), rows_in(options.window_bytes)));
+  slabs_ = table_.Cut(rows_in(options.slab_bytes), rows_in(options.largest_slab_bytes));
+  const std::int64_t largest_slab = std::ranges::max(slabs_, {}, &Hdf5Table::Slab::rows).rows;
+  const std::int64_t most_rows =
+      std::max(rows_in(options.window_bytes), largest_slab * (shuffle_seed_ ? kFewestSlabsToMix : 1));
+  const std::int64_t windows = table_.rows() <= rows_in(options.resident_bytes) ? 1 : CeilDiv(table_.rows(), most_rows);
+  window_rows_ = CeilDiv(table_.rows(), windows);  // All equal, since a small last one would be poorly mixed.
 }
 
 std::vector<Shape> Hdf5Source::item_shapes() const {
@@ -104,7 +107,7 @@ std::vector<Shape> Hdf5Source::item_shapes() const {
 
 int Hdf5Source::useful_threads(std::int64_t batch_size) const {
   // Decoding is a mere copy, and a few threads use up the memory's bandwidth.
-  constexpr std::int64_t kBytesPerThread = std::int64_t{2} << 20;
+  constexpr std::int64_t kBytesPerThread = 2 * kMiB;
   return static_cast<int>(std::clamp<std::int64_t>(batch_size * table_.row_bytes() / kBytesPerThread, 1, 4));
 }
 

@@ -17,11 +17,15 @@ namespace framework {
 // window is read only once.
 class Hdf5Source final : public ItemSource {
  public:
+  static constexpr std::int64_t kMiB = std::int64_t{1} << 20;
+
   struct Options {
     std::optional<std::uint64_t> shuffle_seed;  // In file order if unset.
     // The shuffled order depends on these too.
-    std::int64_t slab_bytes = std::int64_t{1} << 20;
-    std::int64_t window_bytes = std::int64_t{shuffle_seed ? 64 : 16} << 20;
+    std::int64_t slab_bytes = kMiB / 2;
+    std::int64_t largest_slab_bytes = 16 * kMiB;  // For files with large chunks, whose windows grow to match.
+    std::int64_t window_bytes = (shuffle_seed ? 32 : 8) * kMiB;
+    std::int64_t resident_bytes = (shuffle_seed ? 192 : 32) * kMiB;  // A table of up to this size is one window.
   };
 
   Hdf5Source(Hdf5Table table, const Options& options);

@@ -112,7 +112,7 @@ void Hdf5Table::Read(const Slab& slab, std::span<std::byte* const> out) const {
   const File& file = files_[slab.file];
   try {
     // Files stay closed between reads: a list may be longer than the limit on open files.
-    const hdf5::File in(file.path);
+    const hdf5::File in(file.path, directory_);
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const Column& column = columns_[i];
       const hdf5::Dataset dataset = in.Open(column.name);

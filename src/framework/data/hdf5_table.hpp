@@ -54,6 +54,7 @@ class Hdf5Table {
   void Inspect(File& file);
 
   Origin origin_;
+  std::filesystem::path directory_ = std::filesystem::current_path();  // A script may change it later.
   std::vector<Column> columns_;
   std::vector<File> files_;
   std::int64_t rows_ = 0;

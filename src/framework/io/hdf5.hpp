@@ -87,7 +87,8 @@ struct Entry {
 // A file that is open for reading. Copies share it.
 class File {
  public:
-  explicit File(const std::filesystem::path& path);
+  // A relative path starts at `directory`, if one is given, but appears in errors as it is.
+  explicit File(const std::filesystem::path& path, const std::filesystem::path& directory = {});
 
   bool Has(const std::string& path) const;
   bool HasGroup(const std::string& path) const;

@@ -10,6 +10,7 @@ namespace framework::hdf5 {
 namespace {
 
 // Undoes h5py's compression="lzf", which the library does not know. The third option is the size of a chunk.
+// When writing, it declines, and the chunk is stored as it is.
 std::size_t LzfFilter(unsigned flags, std::size_t num_options, const unsigned* options, std::size_t size,
                       std::size_t* buffer_size, void** buffer) {
   if ((flags & H5Z_FLAG_REVERSE) == 0 || num_options < 3) return 0;
@@ -33,7 +34,7 @@ std::recursive_mutex* StartLibrary() {
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   constexpr H5Z_filter_t kLzf = 32000;
-  static const H5Z_class2_t kLzfClass = {H5Z_CLASS_T_VERS, kLzf, 0, 1, "lzf", nullptr, nullptr, LzfFilter};
+  static const H5Z_class2_t kLzfClass = {H5Z_CLASS_T_VERS, kLzf, 1, 1, "lzf", nullptr, nullptr, LzfFilter};
   if (H5Zfilter_avail(kLzf) <= 0) H5Zregister(&kLzfClass);
   return new std::recursive_mutex;  // Never freed, for the same reason.
 }
@@ -47,6 +48,9 @@ std::recursive_mutex& Mutex() {
 
 // A thread-safe build has this setting for each thread.
 Lock::Lock() : guard_(Mutex()) { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
+// The library would leak the errors that a thread leaves behind when it ends.
+Lock::~Lock() { H5Eclear2(H5E_DEFAULT); }
 
 Handle::~Handle() {
   if (id_ < 0) return;

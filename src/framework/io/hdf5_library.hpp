@@ -14,6 +14,7 @@ namespace framework::hdf5 {
 class Lock {
  public:
   Lock();
+  ~Lock();
 
  private:
   std::lock_guard<std::recursive_mutex> guard_;

@@ -116,15 +116,16 @@ std::string Dataset::ReadString() const {
   return text.substr(0, text.find('\0'));
 }
 
-File::File(const std::filesystem::path& path) : origin_(path.string()) {
+File::File(const std::filesystem::path& path, const std::filesystem::path& directory) : origin_(path.string()) {
+  const std::filesystem::path place = directory / path;
   const Lock lock;
-  handle_ = std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  handle_ = std::make_shared<Handle>(H5Fopen(place.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   if (handle_->id() >= 0) return;
   const std::string cause = LastError();
-  const Content content = ClassifyFile(path);
+  const Content content = ClassifyFile(place);
   if (content == Content::kBinary) throw Error(origin_, "is not an HDF5 file; check the path");
   if (content != Content::kHdf5) throw WrongContent(path, content, "an HDF5 file");
-  if (cause.find("lock") != std::string::npos || cause.find("already open") != std::string::npos) {
+  if (cause.find("to lock") != std::string::npos || cause.find("already open") != std::string::npos) {
     throw Error(origin_, Text("is in use (", cause, "); close it in the program that writes it"));
   }
   throw Error(origin_, Text("is truncated or damaged (", cause, "); copy or write it again"));
