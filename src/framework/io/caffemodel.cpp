@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "framework/io/binary_proto.hpp"
@@ -32,7 +33,7 @@ class Reader {
  public:
   explicit Reader(const std::filesystem::path& file)
       : path_(file), file_(file), stream_(file_.descriptor(), kReadBlockBytes), in_(&stream_) {
-    in_.PushLimit(static_cast<int>(file_.size()));
+    std::ignore = in_.PushLimit(static_cast<int>(file_.size()));
   }
 
   std::vector<StoredLayer> ReadLayers() {

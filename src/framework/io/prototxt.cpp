@@ -13,9 +13,16 @@ namespace {
 
 namespace pb = google::protobuf;
 
+// From 1, or 0 if there is no such entry.
+int LineOf(const pb::TextFormat::ParseInfoTree& tree, const pb::FieldDescriptor* field, int index) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Only the newest protobuf has its successor.
+  return tree.GetLocation(field, index).line + 1;
+#pragma GCC diagnostic pop
+}
+
 // Recurses no deeper than kMaxPrototxtNesting.
-Origin CollectOrigins(const pb::Message& message,  // NOLINT(misc-no-recursion)
-                      const pb::TextFormat::ParseInfoTree& tree, Origin origin) {
+Origin CollectOrigins(const pb::Message& message, const pb::TextFormat::ParseInfoTree& tree, Origin origin) {
   const pb::Reflection& reflection = *message.GetReflection();
   std::vector<const pb::FieldDescriptor*> fields;
   reflection.ListFields(message, &fields);
@@ -26,7 +33,7 @@ Origin CollectOrigins(const pb::Message& message,  // NOLINT(misc-no-recursion)
     for (int i = 0; i < std::ssize(entries); ++i) {
       const int index = repeated ? i : -1;
       // A list in brackets has a single location, which then serves its later entries too.
-      line = std::max(line, tree.GetLocation(field, index).line + 1);
+      line = std::max(line, LineOf(tree, field, index));
       entries[i] = origin.AtLine(line);
       if (field->message_type() == nullptr) continue;
       const pb::Message& nested =

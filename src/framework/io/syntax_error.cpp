@@ -3,6 +3,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -40,6 +41,7 @@ struct Finding {
   std::string message;
 };
 
+bool Says(const SyntaxError& error, std::string_view words) { return error.message.find(words) != std::string::npos; }
 bool Opens(const Token& token) { return token.text == "{" || token.text == "<"; }
 bool Closes(const Token& token) { return token.text == "}" || token.text == ">"; }
 
@@ -66,8 +68,7 @@ class Scanner {
   Scene Survey(const SyntaxError& error, const pb::Descriptor& root) {
     scene_.blocks = {{.type = &root}};
     while (!AtEnd() && Precedes(tokenizer_.current(), error)) Step();
-    Scene scene = scene_;
-    scene.current = tokenizer_.current();
+    Scene scene{.blocks = scene_.blocks, .previous = scene_.previous, .current = tokenizer_.current()};
 
     // The layer's name may come after the mistake.
     const auto layer = std::ranges::find_if(scene.blocks, IsLayer);
@@ -149,6 +150,15 @@ std::string ExplainCharacters(std::string_view line) {
   return "this line has a character that is allowed only in quotes and comments; remove it";
 }
 
+// Sharing the ending "_param" does not make two names alike.
+std::string GuessField(const std::string& word, std::vector<std::string> names) {
+  constexpr std::string_view kEnding = "_param";
+  if (!word.ends_with(kEnding)) return DidYouMean(word, names);
+  const auto stem = [&](const std::string& name) { return name.substr(0, name.rfind(kEnding)); };
+  std::erase_if(names, [&](const std::string& name) { return DidYouMean(stem(word), {stem(name)}).empty(); });
+  return DidYouMean(word, names);
+}
+
 std::string UnknownField(const Scene& scene, const std::string& word) {
   const Block& block = scene.blocks.back();
   const std::string problem =
@@ -172,7 +182,7 @@ std::string UnknownField(const Scene& scene, const std::string& word) {
   }
   if (homes.size() == 1) return Text(problem, "; it belongs inside ", homes[0], " { }");
   if (homes.size() > 1) return Text(problem, "; it belongs inside a block such as ", homes[0], " { }");
-  const std::string guess = DidYouMean(word, names);
+  const std::string guess = GuessField(word, names);
   return problem + (guess.empty() ? "; remove it, or check whether the file was written for a fork of Caffe" : guess);
 }
 
@@ -217,40 +227,49 @@ std::string ValueRemedy(const pb::FieldDescriptor& field, const Token& value) {
 // "convolution_param.stride": the path from the enclosing layer, or else from the top.
 std::string FieldPath(const Scene& scene) {
   std::string path;
-  for (const Block& block : scene.blocks) path = IsLayer(block) || block.name.empty() ? "" : path + block.name + '.';
+  for (const Block& block : scene.blocks)
+    path = IsLayer(block) || block.name.empty() ? "" : Text(path, block.name, '.');
   return Text(path, scene.blocks.back().field->name());
 }
 
+std::optional<Finding> DiagnoseValue(const SyntaxError& error, const Scene& scene) {
+  if (scene.blocks.back().field == nullptr) return std::nullopt;
+  const pb::FieldDescriptor& field = *scene.blocks.back().field;
+  const Token& previous = scene.previous;
+  const Token& current = scene.current;
+  const auto bad_value = [&](const Token& value, std::string_view sign) -> Finding {
+    return {value.line, Text(FieldPath(scene), " cannot be ", sign, Shorten(value.text), ValueRemedy(field, value))};
+  };
+  if (Says(error, "multiple times")) return Finding{previous.line, FieldPath(scene) + " is given twice; keep one"};
+  if (Says(error, "Unknown enumeration") || Says(error, "for boolean field")) return bad_value(previous, "");
+  if (Says(error, "Expected \":\""))
+    return Finding{previous.line, FieldPath(scene) + " has no \":\" before its value; add one"};
+  if (previous.text == ":" && (current.type == Tokenizer::TYPE_END || Closes(current))) {
+    return Finding{previous.line, FieldPath(scene) + " has no value; give it one"};
+  }
+  if (current.text == "-" && Says(error, "Expected integer")) {
+    return Finding{current.line, Text(FieldPath(scene), " cannot be negative", ValueRemedy(field, current))};
+  }
+  if (previous.text == ":" || Says(error, "out of range")) return bad_value(current, previous.text == "-" ? "-" : "");
+  return std::nullopt;
+}
+
 Finding Diagnose(const SyntaxError& error, const Scene& scene, std::string_view text) {
-  const auto says = [&](std::string_view words) { return error.message.find(words) != std::string::npos; };
   const Block& block = scene.blocks.back();
   const Token& previous = scene.previous;
   const Token& current = scene.current;
 
-  if (says("non ascii") || says("control characters")) return {error.line, ExplainCharacters(LineOf(text, error.line))};
-  if (says("line boundaries") || says("end of string")) {
+  if (Says(error, "non ascii") || Says(error, "control characters"))
+    return {error.line, ExplainCharacters(LineOf(text, error.line))};
+  if (Says(error, "line boundaries") || Says(error, "Multiline") || Says(error, "end of string")) {
     return {error.line, "a text in quotes does not end on this line; add the closing quote"};
   }
-  if (says("escape sequence"))
+  if (Says(error, "escape sequence"))
     return {error.line, R"(a text in quotes has a stray backslash; write \\ for one, or use /)"};
   // The parser finds fault with a name only once it has moved past it.
-  if (says("has no field named") && block.type != nullptr) return {previous.line, UnknownField(scene, previous.text)};
-  if (block.field != nullptr) {
-    const auto bad_value = [&](const Token& value, std::string_view sign) -> Finding {
-      return {value.line,
-              Text(FieldPath(scene), " cannot be ", sign, Shorten(value.text), ValueRemedy(*block.field, value))};
-    };
-    if (says("multiple times")) return {previous.line, FieldPath(scene) + " is given twice; keep one"};
-    if (says("Unknown enumeration") || says("for boolean field")) return bad_value(previous, "");
-    if (says("Expected \":\"")) return {previous.line, FieldPath(scene) + " has no \":\" before its value; add one"};
-    if (previous.text == ":" && (current.type == Tokenizer::TYPE_END || Closes(current))) {
-      return {previous.line, FieldPath(scene) + " has no value; give it one"};
-    }
-    if (current.text == "-" && says("Expected integer")) {
-      return {current.line, Text(FieldPath(scene), " cannot be negative", ValueRemedy(*block.field, current))};
-    }
-    if (previous.text == ":" || says("out of range")) return bad_value(current, previous.text == "-" ? "-" : "");
-  }
+  if (Says(error, "has no field named") && block.type != nullptr)
+    return {previous.line, UnknownField(scene, previous.text)};
+  if (const std::optional<Finding> finding = DiagnoseValue(error, scene)) return *finding;
   if (current.type == Tokenizer::TYPE_END && scene.blocks.size() > 1) {
     return {block.line, Text("the file ends inside the ", block.name, " that starts here; close it with \"}\"")};
   }

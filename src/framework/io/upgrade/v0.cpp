@@ -97,7 +97,7 @@ void Flatten(V1& layer, Origin& origin) {
     }
   }
   std::vector<const google::protobuf::FieldDescriptor*> left;
-  layer.layer().GetReflection()->ListFields(layer.layer(), &left);
+  caffe::V0LayerParameter::GetReflection()->ListFields(layer.layer(), &left);
   for (const auto* field : left) {
     if (field->name() == "type") continue;
     const std::string message = Text(field->name(), " means nothing to this type, and is ignored");

@@ -69,7 +69,7 @@ void UpgradeLayer(V1& old_layer, caffe::LayerParameter& layer, Origin& origin) {
 
   // Every other field keeps its name, and so its origin.
   std::vector<const google::protobuf::FieldDescriptor*> fields;
-  old_layer.GetReflection()->ListFields(old_layer, &fields);
+  V1::GetReflection()->ListFields(old_layer, &fields);
   for (const auto* field : fields) MoveField(old_layer, field->name(), layer, field->name());
 }
 
