@@ -6,6 +6,7 @@ namespace framework {
 
 void PrefetchingLayer::LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) {
   feed_ = Open();
+  feed_seed_ = seed();
   item_shapes_ = feed_.items->item_shapes();
   next_size_ = feed_.batch_size;
 }
@@ -23,8 +24,12 @@ void PrefetchingLayer::Seek(std::int64_t batch) {
   if (batch < 0 || batch > std::numeric_limits<std::int64_t>::max() / 2 / batch_size()) {
     Fail("cannot move to batch ", batch);
   }
-  if (batch == next_batch_) return;
+  if (batch == next_batch_ && feed_seed_ == seed()) return;
   prefetcher_.reset();
+  if (feed_seed_ != seed()) {  // A resumed run has taken on the seed of its snapshot.
+    feed_ = Open();
+    feed_seed_ = seed();
+  }
   next_batch_ = batch;
 }
 

@@ -35,13 +35,14 @@ class PrefetchingLayer : public Layer, public DataSource {
     std::int64_t batch_size = 0;
   };
 
-  // Checks param() and opens the data.
+  // Checks param() and opens the data. Called again if the layer gets another seed.
   virtual Feed Open() = 0;
 
  private:
   void Serve(const Blobs& top, Device device);
 
   Feed feed_;
+  std::uint64_t feed_seed_ = 0;     // The layer's when the feed was opened.
   std::vector<Shape> item_shapes_;  // Of the latest batch.
   std::int64_t next_batch_ = 0;
   std::int64_t next_size_ = 0;
