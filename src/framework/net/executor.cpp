@@ -150,7 +150,9 @@ void Executor::RefreshViews() const {
 void Executor::BeginForward(int first, int last) {
   FollowDevice();
   graph_.parameters.CheckSizes();
-  context().set_pass(passes_++);
+  // A run that starts further on continues the pass, and draws the random numbers that a whole pass would.
+  if (first == 0 || first <= reached_) context().set_pass(passes_++);
+  reached_ = last;
   saved_ = Saved::kLost;
   if (IsWhole(first, last)) {
     for (StepRunner& runner : runners_) runner.set_ran_as_parts(false);

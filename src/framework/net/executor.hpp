@@ -78,6 +78,7 @@ class Executor {
   std::uint64_t shapes_ = 0;  // Changes whenever a shape does.
   Saved saved_ = Saved::kNothingYet;
   std::int64_t passes_ = 0;
+  int reached_ = kUnlimited;  // The last layer that the current pass has run.
   std::int64_t graphs_replayed_ = 0;
 };
 
