@@ -93,8 +93,8 @@ void LogPrecision(const PlanOptions& plan) {
   if (plan.precision == Precision::kFp32) return;
   if (CurrentDevice() == Device::kCpu) {
     LOG(WARNING) << "The CPU computes in fp32: precision " << ToString(plan.precision) << " applies to GPUs only";
-  } else if (!plan.optimize) {
-    LOG(WARNING) << "--unplanned computes in fp32: precision " << ToString(plan.precision) << " has no effect";
+  } else if (!plan.optimize && plan.precision == Precision::kBf16) {
+    LOG(WARNING) << "--unplanned stores every blob in fp32, so it computes in tf32 instead of bf16";
   } else {
     LOG(INFO) << "Computing in " << ToString(plan.precision);
   }

@@ -8,7 +8,7 @@ DEFINE_int32(iterations, 0, "how many batches to run");
 DEFINE_int32(level, 0, "the level that include and exclude rules see");
 DEFINE_string(stage, "", "the stages that they see, separated by commas");
 DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32 or bf16");
-DEFINE_bool(unplanned, false, "run each layer by itself in plain fp32: no fusion, shared memory or CUDA graphs");
+DEFINE_bool(unplanned, false, "run each layer by itself on fp32 blobs: no fusion, shared memory or CUDA graphs");
 
 namespace framework::tools {
 

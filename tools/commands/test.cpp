@@ -93,7 +93,8 @@ Score Evaluate(Net& net, const Pass& pass) {
 
 void Test() {
   const std::optional<std::int64_t> iterations = IterationsFlag();
-  const NetOptions options = NetOptionsFromFlags(caffe::TEST);
+  NetOptions options = NetOptionsFromFlags(caffe::TEST);
+  options.plan.forward_only = true;
   ChooseDevice();
   LogPrecision(options.plan);
 
