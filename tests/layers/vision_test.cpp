@@ -1,4 +1,4 @@
-// Convolution, Pooling and InnerProduct.
+// Convolution, Deconvolution, Pooling and InnerProduct.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -10,6 +10,9 @@ namespace framework::test {
 namespace {
 
 std::string Convolution(const char* fields) { return Text("type: 'Convolution' convolution_param { ", fields, " }"); }
+std::string Deconvolution(const char* fields) {
+  return Text("type: 'Deconvolution' convolution_param { ", fields, " }");
+}
 std::string Pooling(const char* fields) { return Text("type: 'Pooling' pooling_param { ", fields, " }"); }
 std::string InnerProduct(const char* fields) {
   return Text("type: 'InnerProduct' inner_product_param { ", fields, " }");
@@ -81,6 +84,17 @@ TEST(Convolution, RefusesAnInputWhoseChannelsHaveChanged) {
   const auto net = LayerNet(Convolution("num_output: 2 kernel_size: 1"), {.bottoms = {Filled({1, 6, 2, 2}, 0)}});
   net->blob("x0").Reshape({1, 17, 2, 2});
   EXPECT_THAT(ErrorOf([&] { net->Forward(); }), Mentions({"\"layer\"", "17", "6"}));
+}
+
+TEST_ON_DEVICES(Deconvolution, AddsOverlappingCopiesOfItsKernel) {
+  EXPECT_THAT(Forward(Deconvolution("num_output: 1 kernel_h: 1 kernel_w: 3 stride: 2"),
+                      {.bottoms = {{{1, 1, 1, 2}, {1, 10}}}, .parameters = {Counting({1, 1, 1, 3})}}),
+              ShapedNear({1, 1, 1, 5}, {1, 2, 13, 20, 30}));
+}
+
+TEST_ON_DEVICES(Deconvolution, AllPathsAgree) {
+  CheckLayer(Deconvolution("num_output: 8 kernel_size: 4 stride: 2 pad: 1"), {.shape = {2, 16, 3, 2}});
+  CheckLayer(Deconvolution("num_output: 6 group: 3 kernel_size: 2 dilation: 2"), {.shape = {2, 3, 3, 4}});
 }
 
 TEST_ON_DEVICES(Pooling, RoundsItsSizeUpUnlessToldOtherwise) {

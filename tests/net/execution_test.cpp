@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/net/executor.hpp"
 #include "framework/net/score.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"
@@ -89,6 +90,7 @@ TEST_ON_DEVICES(Execution, PartialPassesAddUpToWholeOnes) {
   const auto parts = ReadyClassifier();
   const int last = static_cast<int>(parts->layers().size()) - 1;
   EXPECT_EQ(parts->ForwardFromTo(0, 3), 0);  // Stops between two layers that a whole pass fuses.
+  parts->Seek(0);                            // Each call counts as a pass, and would draw a new dropout mask.
   EXPECT_NEAR(parts->ForwardFromTo(4, last), loss, 1e-5);
   parts->BackwardFromTo(last, 4);
   parts->BackwardFromTo(3, 0);
@@ -181,6 +183,17 @@ TEST_ON_DEVICES(Execution, PlanCanChangeBetweenPasses) {
   for (const PlanOptions& plan : {Planned(), Unplanned(), PlanOptions{}, Planned()}) {
     net->SetPlanOptions(plan);
     EXPECT_TRUE(Agree(RunPass(*net, 0), RunPass(*reference, 0), 2e-4, 0.1));
+  }
+}
+
+// Every other test would still pass if nothing were ever captured.
+TEST_ON_GPU(Execution, ReplaysBothPassesFromGraphs) {
+  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
+    const auto net = ReadyClassifier(Planned(precision));
+    for (int pass = 0; pass < kPassesUntilReplay; ++pass) RunPass(*net, pass);
+    const std::int64_t before = net->executor().graphs_replayed();
+    RunPass(*net, 0);
+    EXPECT_GE(net->executor().graphs_replayed() - before, 2) << ToString(precision);
   }
 }
 

@@ -39,6 +39,12 @@ TEST_ON_DEVICES(RandomNets, MatchWhenEveryBlobIsKept) {
   CheckRandomNets(1'000'000, {.plan = {.poison_dead_memory = true}, .has_kinks = true});
 }
 
+TEST_ON_DEVICES(RandomNets, MatchWithoutABackwardPass) {
+  PlanOptions plan = Planned();
+  plan.forward_only = true;
+  CheckRandomNets(0, {.plan = plan, .has_kinks = true});
+}
+
 TEST_ON_GPU(RandomNets, MatchUnplanned) { CheckRandomNets(0, {.plan = Unplanned(), .has_kinks = true}); }
 
 // Rounding adds up through a dozen layers, but stays far below what a wrong layout or a stale buffer would give.

@@ -4,10 +4,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <utility>
 
+#include "framework/net/executor.hpp"
 #include "framework/net/score.hpp"
 #include "framework/solver.hpp"
 #include "tests/support/devices.hpp"
@@ -57,6 +59,15 @@ TEST_ON_DEVICES(Training, PlannedStepsMatchTheReference) {
     const OnCpu on_cpu;
     EXPECT_TRUE(Agree(actual, WeightsAfter(12, Small(fields), {.optimize = false}), 1e-3)) << fields;
   }
+}
+
+TEST_ON_GPU(Training, StepIsOneGraph) {
+  const Workshop workshop;
+  Solver solver(Small(), {.precision = Precision::kBf16, .keep_all_blobs = false});
+  solver.Step(6);
+  const std::int64_t before = solver.net()->executor().graphs_replayed();
+  solver.Step(10);
+  EXPECT_EQ(solver.net()->executor().graphs_replayed() - before, 10);
 }
 
 TEST_ON_DEVICES(Training, IterSizeEqualsALargerBatch) {

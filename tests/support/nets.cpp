@@ -112,7 +112,7 @@ Tensors RunPass(Net& net, std::uint64_t seed, Precision precision) {
     results["output " + net.blob_names()[id]] = Values(*net.blobs()[id]);
     SetGradients(*net.blobs()[id], OutputGradient(net, id, seed, precision));
   }
-  net.Backward();
+  if (!net.plan_options().forward_only) net.Backward();
   for (const int id : net.input_ids()) results["input_gradient " + net.blob_names()[id]] = Gradients(*net.blobs()[id]);
   for (const std::string& name : ParameterNames(net)) {
     results["parameter " + name] = Values(Parameter(net, name));

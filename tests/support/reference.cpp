@@ -42,7 +42,8 @@ testing::AssertionResult Compare(std::string_view text, const Comparison& compar
   const Precision precision = comparison.plan.precision;
   const auto actual = RunPasses(*MakeNet(text, {.phase = comparison.phase, .plan = comparison.plan}), seed, precision);
   const OnCpu on_cpu;
-  const auto expected = RunPasses(*MakeNet(text, {.phase = comparison.phase, .plan = Unplanned()}), seed, precision);
+  const PlanOptions unplanned = {.optimize = false, .forward_only = comparison.plan.forward_only};
+  const auto expected = RunPasses(*MakeNet(text, {.phase = comparison.phase, .plan = unplanned}), seed, precision);
   for (std::size_t pass = 0; pass < actual.size(); ++pass) {
     testing::AssertionResult result = Agree(actual[pass], expected[pass], comparison.tolerance, 0.1);
     if (!result) {
