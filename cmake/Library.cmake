@@ -44,7 +44,8 @@ target_include_directories(demitasse SYSTEM PUBLIC "$<BUILD_INTERFACE:${DEMITASS
 target_compile_options(demitasse PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 target_link_libraries(demitasse
   PUBLIC protobuf::libprotobuf glog::glog "$<BUILD_INTERFACE:HDF5::HDF5>" "$<BUILD_INTERFACE:OpenMP::OpenMP_CXX>"
-  PRIVATE OpenBLAS::OpenBLAS Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE OpenBLAS::OpenBLAS JPEG::JPEG PNG::PNG ZLIB::ZLIB lmdb::lmdb leveldb::leveldb Threads::Threads
+          ${CMAKE_DL_LIBS})
 
 if(DEMITASSE_WITH_CUDA)
   target_include_directories(demitasse SYSTEM PUBLIC "$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>")

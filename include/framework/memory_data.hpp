@@ -1,0 +1,23 @@
+// The face that a MemoryData layer shows to the program that feeds it. Reach it with a dynamic_cast of the layer.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "framework/format.hpp"
+
+namespace framework {
+
+class MemoryDataSource {
+ public:
+  virtual ~MemoryDataSource() = default;
+
+  // Serves these arrays from now on, from their start: `items` values of item_shape(), and one label for each. They are
+  // not copied, so later writes to them show. The layer holds `owner` for as long as it needs them.
+  // Throws unless `items` is a positive multiple of the batch size.
+  virtual void SetArrays(const float* data, const float* labels, std::int64_t items,
+                         std::shared_ptr<const void> owner) = 0;
+  virtual Shape item_shape() const = 0;  // (channels, height, width).
+};
+
+}  // namespace framework
