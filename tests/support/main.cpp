@@ -60,7 +60,9 @@ int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
   google::InitGoogleLogging(argv[0]);
   // The log reaches LogCapture, and the terminal only with GLOG_logtostderr=1.
-  for (int severity = 0; severity < google::NUM_SEVERITIES; ++severity) google::SetLogDestination(severity, "");
+  for (const auto severity : {google::GLOG_INFO, google::GLOG_WARNING, google::GLOG_ERROR, google::GLOG_FATAL}) {
+    google::SetLogDestination(severity, "");
+  }
   FLAGS_minloglevel = google::GLOG_INFO;
 
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();

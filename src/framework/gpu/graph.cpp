@@ -1,10 +1,25 @@
 #include "framework/gpu/graph.hpp"
 
 #include <exception>
+#include <map>
 
+#include "framework/device.hpp"
 #include "framework/gpu/cuda.hpp"
 
 namespace framework::gpu {
+namespace {
+
+// A capture has to be brought to an orderly end, whatever happens in it.
+std::exception_ptr FailureOf(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (...) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 struct CapturedGraph::State {
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable;
@@ -15,12 +30,7 @@ CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::ma
   const OwnedStream stream = CreateSideStream();
   Check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal), "capturing a graph");
   RedirectStream(stream.get());
-  std::exception_ptr failure;
-  try {
-    work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  const std::exception_ptr failure = FailureOf(work);
   RedirectStream(nullptr);
   cudaGraph_t handle = nullptr;
   const cudaError_t status = cudaStreamEndCapture(stream.get(), &handle);
@@ -39,6 +49,30 @@ CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::ma
 CapturedGraph::~CapturedGraph() = default;
 
 void CapturedGraph::Replay() const { Check(cudaGraphLaunch(state_->executable.get(), Stream()), "replaying a graph"); }
+
+void CaptureBranches(const std::function<void()>& first, const std::function<void()>& second) {
+  struct Branch {
+    OwnedStream stream = CreateSideStream();
+    Event event = CreateEvent();
+  };
+  thread_local std::map<int, Branch> branches;
+  const Branch& branch = branches[CurrentGpu()];
+  const auto follow = [&](cudaStream_t follower, cudaStream_t leader) {
+    Check(cudaEventRecord(branch.event.get(), leader), "branching a graph");
+    Check(cudaStreamWaitEvent(follower, branch.event.get()), "branching a graph");
+  };
+
+  cudaStream_t trunk = Stream();
+  follow(branch.stream.get(), trunk);
+  const std::exception_ptr failure = FailureOf([&] {
+    first();
+    RedirectStream(branch.stream.get());
+    second();
+  });
+  RedirectStream(trunk);
+  follow(trunk, branch.stream.get());
+  if (failure) std::rethrow_exception(failure);
+}
 
 float Milliseconds(const std::function<void()>& work) {
   const Event start = CreateEvent(cudaEventDefault);

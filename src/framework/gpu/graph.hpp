@@ -19,6 +19,9 @@ class CapturedGraph {
   std::unique_ptr<State> state_;
 };
 
+// During a capture: puts the work of each on a branch of its own. What is queued later waits for both.
+void CaptureBranches(const std::function<void()>& first, const std::function<void()>& second);
+
 // Calls `work`, waits, and returns the milliseconds that the GPU spent on it.
 float Milliseconds(const std::function<void()>& work);
 

@@ -17,6 +17,7 @@ class Layer;
 class LayerContext {
  public:
   Workspace& workspace() { return workspace_; }
+  Workspace& side_workspace() { return side_workspace_; }  // For the second job of SideBySide.
 
   Precision precision() const { return precision_; }
   void set_precision(Precision precision) { precision_ = precision; }
@@ -45,6 +46,7 @@ class LayerContext {
   };
 
   Workspace workspace_;
+  Workspace side_workspace_;
   Precision precision_ = Precision::kFp32;
   std::int64_t pass_ = 0;
   Array<std::int64_t> pass_in_memory_{1};
