@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tests/support/devices.hpp"
@@ -63,6 +64,56 @@ TEST_ON_DEVICES(Solver, FollowsEveryRatePolicy) {
   EXPECT_THAT(Rates("'poly' power: 2 max_iter: 10"), Near({1, 0.81, 0.64, 0.49, 0.36, 0.25}));
   EXPECT_THAT(Rates("'sigmoid' gamma: -1.0986123 stepsize: 2"), Near({0.9, 0.75, 0.5, 0.25, 0.1, 1 / 28.0F}));
   EXPECT_THAT(Rates("'multistep' gamma: 0.5 stepvalue: [1, 4]"), Near({1, 0.5, 0.5, 0.5, 0.25, 0.25}));
+}
+
+TEST_ON_DEVICES(Solver, WarmsUpAndFollowsACosine) {
+  EXPECT_THAT(Rates("'cosine' max_iter: 4"), Near({1, 0.853553, 0.5, 0.146447, 0, 0}));
+  EXPECT_THAT(Rates("'cosine' max_iter: 5 min_lr: 0.2 warmup_iter: 2"), Near({0, 0.5, 1, 0.8, 0.4, 0.2}));
+  EXPECT_THAT(Rates("'fixed' warmup_iter: 4 warmup_start_lr: 0.2"), Near({0.2, 0.4, 0.6, 0.8, 1, 1}));
+  EXPECT_THAT(Rates("'multistep' gamma: 0.5 stepvalue: 2 warmup_iter: 4"), Near({0, 0.25, 0.25, 0.375, 0.5, 0.5}));
+}
+
+TEST_ON_DEVICES(Solver, FollowsEveryRule) {
+  EXPECT_THAT(Rates("'fixed' type: 'Nesterov' momentum: 0.5"), Near({1.5, 1.75, 1.875, 1.9375, 1.96875, 1.984375}));
+  EXPECT_THAT(Rates("'fixed' type: 'AdaGrad'"), Near({1, 0.707107, 0.57735, 0.5, 0.447214, 0.408248}));
+  EXPECT_THAT(Rates("'fixed' type: 'RMSProp' rms_decay: 0.5"),
+              Near({1.414214, 1.154701, 1.069045, 1.032796, 1.016001, 1.007905}));
+  // With no momentum, a step's square is the mean of 1 and the square of the step before.
+  EXPECT_THAT(Rates("'fixed' type: 'AdaDelta' delta: 1"),
+              Near({0.707107, 0.866025, 0.935414, 0.968246, 0.984251, 0.992157}));
+  // The correction is exact for a constant gradient, and differs at each iteration.
+  EXPECT_THAT(Rates("'fixed' type: 'Adam' momentum: 0.9"), Near({1, 1, 1, 1, 1, 1}));
+}
+
+// Adam's own step is the rate, 0.25. With a decay of 2, AdamW then halves the distance from w = -0.5.
+TEST_ON_DEVICES(Solver, AdamWKeepsTheDecayOutOfItsMeans) {
+  EXPECT_THAT(Moves(Text(kFixed, "type: 'AdamW' momentum: 0.9 weight_decay: 2")),
+              Near({0.75, 0.375, 0.1875, 0.09375, 0.046875, 0.0234375}));
+}
+
+TEST_ON_DEVICES(Solver, LeavesAWeightWithoutGradientAloneWhenDeltaIsZero) {
+  for (const char* type : {"AdaGrad", "RMSProp", "Adam"}) {
+    Solver solver(FixedLine(Text("delta: 0 type: '", type, "'")));
+    solver.ApplyUpdate();
+    EXPECT_EQ(Weight(solver), 1) << type;
+  }
+}
+
+TEST(Solver, RefusesFieldsThatItsRuleOrPolicyCannotUse) {
+  for (const auto& [fields, message] : {std::pair{"type: 'AdaGrad' momentum: 0.9", "momentum is 0.9, but AdaGrad"},
+                                        {"type: 'RMSProp' momentum: 0.9", "momentum is 0.9, but RMSProp"},
+                                        {"type: 'RMSProp' rms_decay: 1", "rms_decay is 1"},
+                                        {"type: 'AdaDelta' delta: 0", "delta is 0"},
+                                        {"type: 'Adam' momentum: 1", "momentum is 1"},
+                                        {"type: 'AdamW' momentum2: nan", "momentum2 is nan"},
+                                        {"type: 'Adam' delta: -1", "delta is -1"},
+                                        {"type: 'adam'", "did you mean \"Adam\""},
+                                        {"warmup_iter: -1", "warmup_iter is -1"},
+                                        {"warmup_start_lr: -1", "warmup_start_lr is -1"}}) {
+    EXPECT_THAT(SolverError(Text(kFixed, fields)), Mentions({"solver.prototxt:8", message}));
+  }
+  EXPECT_THAT(SolverError("base_lr: 1 lr_policy: 'cosine' max_iter: 5 warmup_iter: 5"), Mentions({"max_iter is 5"}));
+  EXPECT_THAT(SolverError("base_lr: 1 lr_policy: 'cosine' max_iter: 5 min_lr: 2"), Mentions({"min_lr is 2"}));
 }
 
 TEST(Solver, TakesOneMultistepAnIteration) {

@@ -161,6 +161,30 @@ TEST_ON_DEVICES(Resume, ContinuesAsIfNeverInterrupted) {
   }
 }
 
+TEST_ON_DEVICES(Resume, ContinuesAdamWInTheMiddleOfItsWarmUp) {
+  const Workshop workshop;
+  SolverDefinition definition = Small("type: 'AdamW' delta: 1e-4 warmup_iter: 6 max_iter: 12");
+  definition.param.set_lr_policy("cosine");
+  Solver whole(definition);
+  whole.Step(4);
+  Solver resumed(definition);
+  resumed.Restore(whole.Snapshot());
+  whole.Step(8);
+  resumed.Step(8);
+  EXPECT_TRUE(Agree(ParameterValues(*resumed.net()), ParameterValues(*whole.net()), 1e-3));
+}
+
+TEST(Resume, RefusesTheStateOfAnotherRule) {
+  const Workshop workshop;
+  Solver(Small("max_iter: 2")).Solve();
+  SolverDefinition rmsprop = Small("type: 'RMSProp'");
+  rmsprop.param.clear_momentum();
+  EXPECT_THAT(ErrorOf([&] { Solver(rmsprop).Restore("run_iter_2.solverstate"); }),
+              Mentions({"run_iter_2.solverstate", "RMSProp did not write it"}));
+  EXPECT_THAT(ErrorOf([] { Solver(Small("type: 'Adam'")).Restore("run_iter_2.solverstate"); }),
+              Mentions({"8 history blobs", "Adam on this net has 16"}));
+}
+
 TEST(Resume, FindsWeightsThatMovedWithTheState) {
   const Workshop workshop;
   Solver first(Small("max_iter: 2"));

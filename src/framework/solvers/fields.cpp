@@ -19,19 +19,22 @@ void CheckCommonFields(const SolverDefinition& solver) {
   for (const auto& [field, value, least] : {std::tuple{"iter_size", p.iter_size(), 1},
                                             {"average_loss", p.average_loss(), 1},
                                             {"max_iter", p.max_iter(), 0},
+                                            {"warmup_iter", p.warmup_iter(), 0},
                                             {"display", p.display(), 0},
                                             {"snapshot", p.snapshot(), 0},
                                             {"test_interval", p.test_interval(), 0}}) {
     if (value < least) FailField(solver, field, " is ", value, "; use ", least, " or more");
   }
-  for (const auto& [field, value] : {std::pair{"base_lr", p.base_lr()},
-                                     {"momentum", p.momentum()},
+  for (const auto& [field, value] : {std::pair{"momentum", p.momentum()},
                                      {"weight_decay", p.weight_decay()},
                                      {"gamma", p.gamma()},
                                      {"power", p.power()}}) {
     if (!std::isfinite(value)) FailField(solver, field, " is ", value, "; use a finite number");
   }
-  if (p.base_lr() < 0) FailField(solver, "base_lr", " is ", p.base_lr(), "; use 0 or more");
+  for (const auto& [field, rate] :
+       {std::pair{"base_lr", p.base_lr()}, {"min_lr", p.min_lr()}, {"warmup_start_lr", p.warmup_start_lr()}}) {
+    if (!std::isfinite(rate) || rate < 0) FailField(solver, field, " is ", rate, "; use a finite number, 0 or more");
+  }
   if (p.regularization_type() != "L1" && p.regularization_type() != "L2") {
     FailChoice(solver, "regularization_type", p.regularization_type(), {"L1", "L2"});
   }

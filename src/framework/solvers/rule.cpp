@@ -1,26 +1,91 @@
 #include "framework/solvers/rule.hpp"
 
-#include <map>
-#include <string>
+#include <cmath>
 
+#include "framework/compute/launch.hpp"
 #include "framework/solvers/fields.hpp"
+#include "framework/solvers/rules/adadelta.hpp"
+#include "framework/solvers/rules/adagrad.hpp"
+#include "framework/solvers/rules/adam.hpp"
+#include "framework/solvers/rules/nesterov.hpp"
+#include "framework/solvers/rules/rmsprop.hpp"
+#include "framework/solvers/rules/sgd.hpp"
 
 namespace framework {
 namespace {
 
-std::map<std::string, UpdateRule (*)(const SolverDefinition&)>& Rules() {
-  static std::map<std::string, UpdateRule (*)(const SolverDefinition&)> rules;
-  return rules;
+template <class Rule>
+UpdateRule Wrap(Rule rule, int squared_histories = 0) {
+  return {.histories = Rule::kHistories,
+          .squared_histories = squared_histories,
+          .launch = [rule](Device device, const UpdateInputs& inputs) {
+            Launch(device, Indices{inputs.table.packs, 4 * std::int64_t{kWide}}, Update<Rule>{inputs, rule});
+          }};
+}
+
+// The share of a running mean that survives an iteration.
+float Decay(const SolverDefinition& solver, const char* field, float value) {
+  if (value >= 0 && value < 1) return value;
+  FailField(solver, field, " is ", value, ", but ", solver.param.type(), " needs at least 0 and less than 1");
+}
+
+float Delta(const SolverDefinition& solver) {
+  const float delta = solver.param.delta();
+  if (!std::isfinite(delta) || delta < 0) FailField(solver, "delta", " is ", delta, "; use a small positive number");
+  return delta;
+}
+
+void RefuseMomentum(const SolverDefinition& solver) {
+  if (solver.param.momentum() == 0) return;
+  FailField(solver, "momentum", " is ", solver.param.momentum(), ", but ", solver.param.type(),
+            " has no momentum; remove the field, or use type \"Adam\"");
+}
+
+UpdateRule MakeSgd(const SolverDefinition& solver) { return Wrap(Sgd{solver.param.momentum()}); }
+
+UpdateRule MakeNesterov(const SolverDefinition& solver) { return Wrap(Nesterov{solver.param.momentum()}); }
+
+UpdateRule MakeAdaGrad(const SolverDefinition& solver) {
+  RefuseMomentum(solver);
+  return Wrap(AdaGrad{Delta(solver)}, /*squared_histories=*/1);
+}
+
+UpdateRule MakeRmsProp(const SolverDefinition& solver) {
+  RefuseMomentum(solver);
+  return Wrap(RmsProp{Decay(solver, "rms_decay", solver.param.rms_decay()), Delta(solver)}, /*squared_histories=*/1);
+}
+
+UpdateRule MakeAdaDelta(const SolverDefinition& solver) {
+  if (Delta(solver) == 0) FailField(solver, "delta", " is 0, with which AdaDelta never takes a step; try 1e-6");
+  return Wrap(AdaDelta{Decay(solver, "momentum", solver.param.momentum()), Delta(solver)}, /*squared_histories=*/2);
+}
+
+UpdateRule MakeAdam(const SolverDefinition& solver) {
+  const Adam adam{Decay(solver, "momentum", solver.param.momentum()),
+                  Decay(solver, "momentum2", solver.param.momentum2()), Delta(solver)};
+  UpdateRule rule = Wrap(adam, /*squared_histories=*/1);
+  rule.rate_correction = [adam](std::int64_t iteration) { return adam.Correction(iteration); };
+  return rule;
+}
+
+// Loshchilov and Hutter, 2019.
+UpdateRule MakeAdamW(const SolverDefinition& solver) {
+  UpdateRule rule = MakeAdam(solver);
+  rule.decoupled_decay = true;
+  return rule;
 }
 
 }  // namespace
 
-RuleRegistration::RuleRegistration(const char* type, UpdateRule (*make)(const SolverDefinition&)) noexcept {
-  Rules()[type] = make;
-}
-
 UpdateRule MakeRuleFor(const SolverDefinition& solver) {
-  return Choose(solver, "type", solver.param.type(), Rules())(solver);
+  return Choose<UpdateRule (*)(const SolverDefinition&)>(solver, "type", solver.param.type(),
+                                                         {{"SGD", MakeSgd},
+                                                          {"Nesterov", MakeNesterov},
+                                                          {"AdaGrad", MakeAdaGrad},
+                                                          {"RMSProp", MakeRmsProp},
+                                                          {"AdaDelta", MakeAdaDelta},
+                                                          {"Adam", MakeAdam},
+                                                          {"AdamW", MakeAdamW}})(solver);
 }
 
 }  // namespace framework

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "framework/solvers/fields.hpp"
 
@@ -18,18 +19,31 @@ Schedule::Schedule(const SolverDefinition& solver)
                               {"exp", Policy::kExp},
                               {"inv", Policy::kInv},
                               {"poly", Policy::kPoly},
-                              {"sigmoid", Policy::kSigmoid}})) {
-  const auto need = [&](bool holds, const char* field, const auto& value, const char* what) {
+                              {"sigmoid", Policy::kSigmoid},
+                              {"cosine", Policy::kCosine}})) {
+  const auto need = [&](bool holds, const char* field, const auto& value, const std::string& what) {
     if (!holds) FailField(solver, field, " is ", value, ", but lr_policy \"", param_.lr_policy(), "\" needs ", what);
   };
   if (policy_ == Policy::kStep) need(param_.stepsize() > 0, "stepsize", param_.stepsize(), "1 or more");
   if (policy_ == Policy::kPoly) need(param_.max_iter() > 0, "max_iter", param_.max_iter(), "1 or more");
+  if (policy_ == Policy::kCosine) {
+    need(param_.max_iter() > param_.warmup_iter(), "max_iter", param_.max_iter(),
+         Text("more than warmup_iter, which is ", param_.warmup_iter()));
+    need(param_.min_lr() <= param_.base_lr(), "min_lr", param_.min_lr(),
+         Text("no more than base_lr, which is ", param_.base_lr()));
+  }
   if (policy_ == Policy::kStep || policy_ == Policy::kMultistep || policy_ == Policy::kExp || policy_ == Policy::kInv) {
     need(param_.gamma() >= 0, "gamma", param_.gamma(), "0 or more");
   }
 }
 
-float Schedule::Advance(std::int64_t iteration) { return static_cast<float>(param_.base_lr() * Factor(iteration)); }
+float Schedule::Advance(std::int64_t iteration) {
+  const double floor = policy_ == Policy::kCosine ? param_.min_lr() : 0;
+  const double rate = std::lerp(floor, double{param_.base_lr()}, Factor(iteration));
+  if (iteration >= param_.warmup_iter()) return static_cast<float>(rate);
+  const double warmth = static_cast<double>(iteration) / param_.warmup_iter();
+  return static_cast<float>(std::lerp(double{param_.warmup_start_lr()}, rate, warmth));
+}
 
 double Schedule::Factor(std::int64_t iteration) {
   const auto i = static_cast<double>(iteration);
@@ -54,6 +68,10 @@ double Schedule::Factor(std::int64_t iteration) {
       return std::pow(std::max(1 - i / param_.max_iter(), 0.0), param_.power());  // A script can step past max_iter.
     case Policy::kSigmoid:
       return 1 / (1 + std::exp(-gamma * (i - param_.stepsize())));
+    case Policy::kCosine: {
+      const double progress = (i - param_.warmup_iter()) / (param_.max_iter() - param_.warmup_iter());
+      return (1 + std::cos(std::numbers::pi * std::clamp(progress, 0.0, 1.0))) / 2;
+    }
   }
   return 1;
 }

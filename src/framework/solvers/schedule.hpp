@@ -1,4 +1,4 @@
-// The learning rate at each iteration, by the solver's `lr_policy`.
+// The learning rate at each iteration, by the solver's `lr_policy` and warm-up.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ class Schedule {
   void set_current_step(int step) { current_step_ = step; }
 
  private:
-  enum class Policy : std::uint8_t { kFixed, kStep, kMultistep, kExp, kInv, kPoly, kSigmoid };
+  enum class Policy : std::uint8_t { kFixed, kStep, kMultistep, kExp, kInv, kPoly, kSigmoid, kCosine };
 
   double Factor(std::int64_t iteration);
 

@@ -1,6 +1,8 @@
 // The members of Solver that write and read snapshots.
 #include <glog/logging.h>
 
+#include <algorithm>
+
 #include "framework/compute/copy.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
@@ -29,17 +31,26 @@ fs::path FindWeights(const fs::path& state_file, const fs::path& recorded) {
   throw Error(Origin(state_file.string()), Text("its weights, \"", recorded, "\", are neither there nor beside it"));
 }
 
-void CheckHistory(const fs::path& file, const StoredSolverState& state,
-                  const std::vector<std::shared_ptr<Blob>>& needed, const std::string& type) {
+void CheckHistory(const fs::path& file, const StoredSolverState& state, const Updater& updater,
+                  const std::string& type) {
+  constexpr char kRemedy[] = "; resume with the net and solver type that wrote it, or start from its weights";
+  const std::vector<std::shared_ptr<Blob>>& needed = updater.history();
   if (state.history.size() != needed.size()) {
-    throw Error(Origin(file.string()),
-                Text("it has ", Plural(std::ssize(state.history), "history blob"), ", but ", type, " on this net has ",
-                     needed.size(), "; resume with the net and solver type that wrote it, or start from its weights"));
+    throw Error(Origin(file.string()), Text("it has ", Plural(std::ssize(state.history), "history blob"), ", but ",
+                                            type, " on this net has ", needed.size(), kRemedy));
   }
   for (std::size_t i = 0; i < needed.size(); ++i) {
-    if (state.history[i]->count() == needed[i]->count()) continue;
-    throw Error(Origin(file.string()), Text("history blob ", i, " is ", ToString(state.history[i]->shape()),
-                                            ", but its parameter in this net is ", ToString(needed[i]->shape())));
+    const Blob& stored = *state.history[i];
+    if (stored.count() != needed[i]->count()) {
+      throw Error(Origin(file.string()),
+                  Text("history blob ", i, " is ", ToString(stored.shape()), ", but its parameter in this net is ",
+                       ToString(needed[i]->shape()), kRemedy));
+    }
+    // A state does not name its rule, but this tells most mix-ups before they turn the weights into NaN.
+    if (updater.HoldsSquares(i) && std::ranges::any_of(stored.values(), [](float value) { return value < 0; })) {
+      throw Error(Origin(file.string()),
+                  Text("history blob ", i, " has negative values, so ", type, " did not write it", kRemedy));
+    }
   }
 }
 
@@ -80,7 +91,7 @@ void Solver::Restore(const fs::path& state_file) {
   Settle(0);
   LOG(INFO) << "Restoring previous solver status from " << state_file.string();
   const StoredSolverState state = ReadSolverState(state_file);
-  CheckHistory(state_file, state, updater_->history(), param().type());
+  CheckHistory(state_file, state, *updater_, param().type());
   if (!state.learned_net.empty()) net_->LoadWeights(FindWeights(state_file, state.learned_net));
   for (std::size_t i = 0; i < state.history.size(); ++i)
     CopyData(Device::kCpu, *state.history[i], *updater_->history()[i]);

@@ -41,16 +41,22 @@ struct ClipTerms {
   }
 };
 
+struct Rates {
+  float scheduled;
+  float corrected;  // What the rule is given.
+};
+
 // What is the same for every rule. Values that change between steps are in memory, since a graph freezes arguments.
 struct UpdateInputs {
   ParameterTable table;
   float* history;  // The rule's histories one after another, each in the flat order.
-  const float* rate;
+  const Rates* rates;
   const float* clip_factor;  // Null without clipping.
   const PassStatus* status;
   float gradient_scale;
   float weight_decay;
   bool l1;
+  bool decoupled_decay;  // The decay goes straight into the step, and the rule never sees it.
 };
 
 // Over Indices, a pack each. As in Caffe, a parameter's diff is left holding the step that was taken.
@@ -73,15 +79,17 @@ struct Update : UpdateInputs {
 
     const float scale = gradient_scale * (clip_factor != nullptr ? *clip_factor : 1);
     const float decay = weight_decay * entry.decay_mult;
-    const float own_rate = *rate * entry.lr_mult;
+    const float gradient_decay = decoupled_decay ? 0 : decay;
+    const float step_decay = decay * rates->scheduled * entry.lr_mult;
+    const float own_rate = rates->corrected * entry.lr_mult;
     const Lanes<N> step = MakeLanes<N>([&](int j) {
       const float w = weights[j];
       const float pull = l1 ? static_cast<float>(static_cast<int>(w > 0) - static_cast<int>(w < 0)) : w;
       float own[Rule::kHistories];
       for (int h = 0; h < Rule::kHistories; ++h) own[h] = histories[h][j];
-      const float taken = rule.Step(scale * gradient[j] + decay * pull, own_rate, own);
+      const float taken = rule.Step(scale * gradient[j] + gradient_decay * pull, own_rate, own);
       for (int h = 0; h < Rule::kHistories; ++h) histories[h].element[j] = own[h];
-      return taken;
+      return decoupled_decay ? taken + step_decay * pull : taken;
     });
 
     UNROLL

@@ -20,8 +20,12 @@ Updater::Updater(const SolverDefinition& solver, Net& net)
 }
 
 void Updater::SetRate(float rate, std::int64_t iteration) {
-  *rate_.Overwrite(Device::kCpu) =
-      rule_.rate_correction ? static_cast<float>(rate * rule_.rate_correction(iteration)) : rate;
+  const double correction = rule_.rate_correction ? rule_.rate_correction(iteration) : 1;
+  *rates_.Overwrite(Device::kCpu) = {rate, static_cast<float>(rate * correction)};
+}
+
+bool Updater::HoldsSquares(std::size_t history_blob) const {
+  return history_blob >= history_.size() / rule_.histories * (rule_.histories - rule_.squared_histories);
 }
 
 void Updater::Apply() {
@@ -36,12 +40,13 @@ void Updater::Apply() {
   for (const auto& blob : history_) blob->mutable_data(device);  // The kernel reaches them all from the first.
   rule_.launch(device, {.table = table,
                         .history = history_.front()->mutable_data(device),
-                        .rate = rate_.Read(device),
+                        .rates = rates_.Read(device),
                         .clip_factor = clip_factor,
                         .status = context.status().Read(device),
                         .gradient_scale = 1 / static_cast<float>(param_.iter_size()),
                         .weight_decay = param_.weight_decay(),
-                        .l1 = param_.regularization_type() == "L1"});
+                        .l1 = param_.regularization_type() == "L1",
+                        .decoupled_decay = rule_.decoupled_decay});
 }
 
 }  // namespace framework

@@ -1,6 +1,7 @@
 // Changes a net's weights by their gradients, and keeps the histories that the rule needs.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -20,13 +21,14 @@ class Updater {
 
   // As a solver state lists them: the first history of every parameter, then the second.
   const std::vector<std::shared_ptr<Blob>>& history() const { return history_; }
+  bool HoldsSquares(std::size_t history_blob) const;
 
  private:
   const caffe::SolverParameter& param_;
   Net& net_;
   UpdateRule rule_;
   std::vector<std::shared_ptr<Blob>> history_;
-  Array<float> rate_{1};
+  Array<Rates> rates_{1};
   Array<float> clip_factor_{1};
 };
 

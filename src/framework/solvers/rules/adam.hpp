@@ -1,0 +1,28 @@
+// The running mean of the gradients over the root of that of their squares. Kingma and Ba, 2015.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/solvers/rules/adaptive.hpp"
+
+namespace framework {
+
+struct Adam {
+  static constexpr int kHistories = 2;
+  float beta1;
+  float beta2;
+  float delta;
+
+  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
+    return rate * OverRoot(Blend(history[0], beta1, gradient), Blend(history[1], beta2, gradient * gradient), delta);
+  }
+
+  // The factor on the rate that makes up for both means starting at 0.
+  double Correction(std::int64_t iteration) const {
+    const auto t = static_cast<double>(iteration + 1);
+    return std::sqrt(1 - std::pow(beta2, t)) / (1 - std::pow(beta1, t));
+  }
+};
+
+}  // namespace framework

@@ -1,0 +1,18 @@
+// Steps shrink with a running mean of the squared gradients. Tieleman and Hinton, 2012.
+#pragma once
+
+#include "framework/solvers/rules/adaptive.hpp"
+
+namespace framework {
+
+struct RmsProp {
+  static constexpr int kHistories = 1;
+  float decay;
+  float delta;
+
+  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
+    return rate * OverRoot(gradient, Blend(history[0], decay, gradient * gradient), delta);
+  }
+};
+
+}  // namespace framework
