@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "framework/compute/launch.hpp"
+#include "framework/compute/memory_order.hpp"
 
 namespace framework {
 
@@ -31,7 +32,7 @@ void Joiner::Move(Device device, Side side, bool to_whole, const Blob& whole, in
     return written ? buffer.Overwrite(device) : const_cast<void*>(buffer.Read(device));
   };
 
-  const std::int64_t inner = whole.ExtentAround(axis, device).inner;
+  const std::int64_t inner = StrideOf(whole, axis, device);
   std::vector<JoinedPart> entries;
   entries.reserve(parts.size());
   std::int64_t width = 0;

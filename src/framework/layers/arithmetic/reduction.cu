@@ -1,0 +1,9 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/layers/arithmetic/reduction.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(ChannelSums, Total<ReductionTerms>);
+INSTANTIATE_KERNEL(Channels, ReductionGradient);
+
+}  // namespace framework
