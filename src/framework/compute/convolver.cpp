@@ -37,8 +37,9 @@ class ByColumns {
 
   void Forward(const float* x, const float* w, float* y) const {
     const MatrixProduct product{.m = filters_, .n = g_.out_area(), .k = g_.filter_size(), .tf32 = c_.tensor_cores};
-    for (std::int64_t n = 0; n < g_.batch; ++n)
+    for (std::int64_t n = 0; n < g_.batch; ++n) {
       MultiplyGroups(product, w, Unroll(x + n * in_size()), y + n * out_size());
+    }
   }
 
   void BackwardData(const float* dy, const float* w, float* dx) const {
@@ -106,6 +107,28 @@ void Convolver::Forward(Buffer& x, const Blob& weights, Buffer& y) const {
   void* out = y.Overwrite(device);
   if (TryCudnn(*this, ConvolutionPass::kForward, in, w, out)) return;
   ByColumns(*this).Forward(Floats(in), Floats(w), static_cast<float*>(out));
+}
+
+void Convolver::Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue, WeightCache& bias, Blob& y) const {
+  const auto in_two_passes = [&] {
+    Forward(x, weights, *y.data_buffer());
+    const Extent plain{geometry.batch, geometry.out_channels, geometry.out_area()};
+    epilogue.Forward(device, format.layout == Layout::kPlain ? plain : y.ExtentAround(1, device), y);
+  };
+  if constexpr (kWithCudnn) {
+    if (UsesCudnn(*this) && format.layout == Layout::kChannelsLast && geometry.batch > 0 && epilogue.bias != nullptr &&
+        epilogue.negative_slope.value_or(0) == 0) {
+      const gpu::FusedTail tail{
+          .bias = bias.Get(device, *epilogue.bias, {.type = format.type}).data_buffer()->Read(device),
+          .residual = epilogue.residual != nullptr ? epilogue.residual->data_buffer()->Read(device) : nullptr,
+          .relu = epilogue.negative_slope.has_value()};
+      gpu::ConvolveFused({ConvolutionPass::kForward, geometry, format, tensor_cores}, x.Read(device),
+                         weights.data_buffer()->Read(device), tail, y.data_buffer()->Overwrite(device), workspace,
+                         in_two_passes);
+      return;
+    }
+  }
+  in_two_passes();
 }
 
 void Convolver::BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const {

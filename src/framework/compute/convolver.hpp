@@ -2,6 +2,8 @@
 #pragma once
 
 #include "framework/blob.hpp"
+#include "framework/compute/epilogue.hpp"
+#include "framework/compute/weight_cache.hpp"
 #include "framework/core/convolution_geometry.hpp"
 
 namespace framework {
@@ -17,6 +19,8 @@ struct Convolver {
   static bool Accelerated(int spatial_axes);
 
   void Forward(Buffer& x, const Blob& weights, Buffer& y) const;
+  // The same with an epilogue, in one kernel where cuDNN has a good one. That takes the bias in its own format.
+  void Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue, WeightCache& bias, Blob& y) const;
   void BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const;
   // Adds to the diff of the fp32 `master`.
   void BackwardFilter(Buffer& x, Buffer& dy, Blob& master) const;

@@ -1,40 +1,60 @@
 #include "framework/compute/weight_cache.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "framework/compute/copy.hpp"
 #include "framework/core/recording.hpp"
 
 namespace framework {
+namespace {
+
+std::uint64_t VersionOf(const Blob* blob) { return blob->data_buffer()->version(); }
+
+}  // namespace
+
+void Derivation::Prepare(Blob& result, const Shape& shape, Format format) {
+  if (result.shape() == shape && result.format(Device::kGpu) == format) return;
+  Recording::Forbid("it has yet to convert its weights");
+  result.Reshape(shape);
+  result.data_buffer()->Clear();
+  result.data_buffer()->SetFormat(format);
+  versions_.clear();
+}
+
+void Derivation::Update(Device device, const std::vector<const Blob*>& sources, const std::function<void()>& derive) {
+  if (std::exchange(device_, device) != device) versions_.clear();
+  Recording* recording = Recording::Active();
+  if (recording == nullptr) {
+    Refresh(sources, derive);
+  } else if (std::exchange(recording_, recording->id()) != recording->id()) {
+    // Either way is right on every replay. Sources that have just changed are being trained and will change again, so
+    // the work belongs in the graph. Others are unlikely to, and a check beforehand is cheaper.
+    const auto is_made_in_graph = [&](const Blob* source) { return recording->Writes(*source->data_buffer()); };
+    if (!IsCurrent(sources) || std::ranges::any_of(sources, is_made_in_graph)) {
+      derive();
+    } else {
+      recording->BeforeEachReplay([this, sources, derive] { Refresh(sources, derive); });
+    }
+  }
+}
+
+void Derivation::Refresh(const std::vector<const Blob*>& sources, const std::function<void()>& derive) {
+  if (IsCurrent(sources)) return;
+  derive();
+  versions_.resize(sources.size());
+  std::ranges::transform(sources, versions_.begin(), VersionOf);
+}
+
+bool Derivation::IsCurrent(const std::vector<const Blob*>& sources) const {
+  return std::ranges::equal(sources, versions_, {}, VersionOf);
+}
 
 const Blob& WeightCache::Get(Device device, const Blob& master, Format format) {
   if (format == master.format(device)) return master;
-  if (copy_.shape() != master.shape() || copy_.format(device) != format) {
-    Recording::Forbid("it has yet to convert its weights");
-    copy_.ReshapeLike(master);
-    copy_.data_buffer()->Clear();
-    copy_.data_buffer()->SetFormat(format);
-    version_ = 0;
-  }
-
-  Recording* recording = Recording::Active();
-  if (recording == nullptr) {
-    Refresh(master);
-  } else if (recording_ != recording->id()) {
-    // Either way is right on every replay. Weights that have just changed are being trained and will change again, so
-    // their conversion belongs in the graph. Others are unlikely to, and a check beforehand is cheaper.
-    recording_ = recording->id();
-    if (version_ != master.data_buffer()->version()) {
-      CopyData(device, master, copy_);
-    } else {
-      recording->BeforeEachReplay([this, &master] { Refresh(master); });
-    }
-  }
+  derivation_.Prepare(copy_, master.shape(), format);
+  derivation_.Update(device, {&master}, [this, device, &master] { CopyData(device, master, copy_); });
   return copy_;
-}
-
-void WeightCache::Refresh(const Blob& master) {
-  if (version_ == master.data_buffer()->version()) return;
-  CopyData(Device::kGpu, master, copy_);
-  version_ = master.data_buffer()->version();
 }
 
 }  // namespace framework

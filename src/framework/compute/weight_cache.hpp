@@ -1,23 +1,40 @@
-// Weights in the format that a routine wants, made from their fp32 master.
+// What is made from a layer's parameters, and has to be made again when they change.
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <vector>
 
 #include "framework/blob.hpp"
 
 namespace framework {
 
+// Knows when to run the work that derives something from some blobs, inside CUDA graphs and outside.
+class Derivation {
+ public:
+  // Gives `result` its shape and its format on the GPU. If either is new, the next update derives it afresh.
+  void Prepare(Blob& result, const Shape& shape, Format format);
+  // Calls `derive` if a source has changed since the last time. A graph may keep it, to call before its replays.
+  void Update(Device device, const std::vector<const Blob*>& sources, const std::function<void()>& derive);
+
+ private:
+  void Refresh(const std::vector<const Blob*>& sources, const std::function<void()>& derive);
+  bool IsCurrent(const std::vector<const Blob*>& sources) const;
+
+  Device device_ = Device::kCpu;
+  std::vector<std::uint64_t> versions_;  // The sources', when the work last ran outside a graph.
+  std::uint64_t recording_ = 0;          // The last graph that has seen to it.
+};
+
+// Weights in the format that a routine wants.
 class WeightCache {
  public:
-  // The master itself if it has that format, else a copy that is remade when the master has changed.
+  // The fp32 master itself if it has that format, else a copy.
   const Blob& Get(Device device, const Blob& master, Format format);
 
  private:
-  void Refresh(const Blob& master);
-
   Blob copy_;
-  std::uint64_t version_ = 0;    // The master's, when the copy was last made outside a graph.
-  std::uint64_t recording_ = 0;  // The last graph that has seen to it.
+  Derivation derivation_;
 };
 
 }  // namespace framework

@@ -47,6 +47,11 @@ void Recording::Note(Buffer& buffer, Access access) {
 
 void Recording::Note(Memory& memory) { addresses_.try_emplace(memory.shared_from_this(), memory.gpu_address()); }
 
+bool Recording::Writes(const Buffer& buffer) const {
+  const auto found = buffer_index_.find(&buffer);
+  return found != buffer_index_.end() && buffers_[found->second].written;
+}
+
 bool Recording::PrepareReplay() const {
   const auto unchanged = [](const BufferUse& use) {
     return use.buffer->memory().get() == use.memory && use.buffer->extent() == use.extent &&

@@ -35,6 +35,7 @@ class Recording {
 
   void Note(Buffer& buffer, Access access);
   void Note(Memory& memory);
+  bool Writes(const Buffer& buffer) const;  // So far.
   void BeforeEachReplay(std::function<void()> work) { prologue_.push_back(std::move(work)); }
   void KeepAlive(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
   std::uint64_t id() const { return id_; }

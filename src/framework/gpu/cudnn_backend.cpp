@@ -154,7 +154,7 @@ std::size_t Descriptor::Get(cudnnBackendAttributeName_t name, cudnnBackendAttrib
   return static_cast<std::size_t>(count);
 }
 
-Descriptor Tensor(std::int64_t id, const Shape& shape, Format format) {
+Descriptor Tensor(std::int64_t id, const Shape& shape, Format format, bool is_virtual) {
   const bool channels_last = format.layout == Layout::kChannelsLast;
   Shape strides(shape.size(), 1);
   std::int64_t stride = channels_last ? shape[1] : 1;
@@ -169,6 +169,7 @@ Descriptor Tensor(std::int64_t id, const Shape& shape, Format format) {
       .Set(CUDNN_ATTR_TENSOR_DIMENSIONS, shape)
       .Set(CUDNN_ATTR_TENSOR_STRIDES, strides)
       .Set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, std::int64_t{16})
+      .Set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, CUDNN_TYPE_BOOLEAN, is_virtual)
       .Finalize();
 }
 
@@ -178,7 +179,7 @@ Engine::Engine(Descriptor plan) : plan_(std::move(plan)) {
   workspace_bytes_ = static_cast<std::size_t>(bytes);
 }
 
-void Engine::Run(std::span<void* const> tensors, void* workspace) const {
+void Engine::Run(Tensors tensors, void* workspace) const {
   std::vector<std::int64_t> ids(tensors.size());
   std::iota(ids.begin(), ids.end(), 0);
   Descriptor arguments(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);

@@ -45,8 +45,12 @@ class Descriptor {
   std::shared_ptr<State> state_;
 };
 
-// `shape` is in the order (N, C, ...) whatever the layout. Its address has to be a multiple of 16.
-Descriptor Tensor(std::int64_t id, const Shape& shape, Format format);
+// `shape` is in the order (N, C, ...) whatever the layout. Its address has to be a multiple of 16. A virtual
+// tensor passes from one operation to the next, and has no address.
+Descriptor Tensor(std::int64_t id, const Shape& shape, Format format, bool is_virtual = false);
+
+// The addresses of a graph's inputs and outputs alike, in the order of their ids.
+using Tensors = std::span<const void* const>;
 
 // One way to run a graph, ready for use.
 class Engine {
@@ -54,8 +58,7 @@ class Engine {
   explicit Engine(Descriptor plan);
 
   std::size_t workspace_bytes() const { return workspace_bytes_; }
-  // Tensor i has the id i.
-  void Run(std::span<void* const> tensors, void* workspace) const;
+  void Run(Tensors tensors, void* workspace) const;
 
  private:
   Descriptor plan_;

@@ -1,6 +1,8 @@
 #include "framework/gpu/cudnn_convolution.hpp"
 
 #include <array>
+#include <optional>
+#include <vector>
 
 #include "framework/error.hpp"
 #include "framework/gpu/cudnn_engines.hpp"
@@ -42,7 +44,9 @@ Shape Sizes(const ConvolutionGeometry& geometry, std::int64_t Axis::* size, Shap
   return leading;
 }
 
-cudnn::EngineList ListEngines(const ConvolutionJob& job, const std::string& device_profile) {
+enum TensorId : std::uint8_t { kX, kW, kY, kBias, kResidual, kFirstVirtual };
+
+Descriptor Convolution(const ConvolutionJob& job, const Descriptor& y) {
   const ConvolutionGeometry& g = job.geometry;
   const Shape pads = Sizes(g, &Axis::pad);
   Descriptor convolution(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR);
@@ -56,15 +60,49 @@ cudnn::EngineList ListEngines(const ConvolutionJob& job, const std::string& devi
       .Finalize();
 
   const Names& names = NamesOf(job.pass);
-  Descriptor operation(names.operation);
-  operation.Set(names.x, cudnn::Tensor(0, Sizes(g, &Axis::in, {g.batch, g.in_channels}), job.format))
-      .Set(names.w, cudnn::Tensor(1, Sizes(g, &Axis::kernel, {g.out_channels, g.in_channels / g.groups}), job.format))
-      .Set(names.y, cudnn::Tensor(2, Sizes(g, &Axis::out, {g.batch, g.out_channels}), job.format))
+  return Descriptor(names.operation)
+      .Set(names.x, cudnn::Tensor(kX, Sizes(g, &Axis::in, {g.batch, g.in_channels}), job.format))
+      .Set(names.w, cudnn::Tensor(kW, Sizes(g, &Axis::kernel, {g.out_channels, g.in_channels / g.groups}), job.format))
+      .Set(names.y, y)
       .Set(names.convolution, convolution)
       .Set(names.alpha, CUDNN_TYPE_FLOAT, 1.0F)
       .Set(names.beta, CUDNN_TYPE_FLOAT, 0.0F)
       .Finalize();
-  return {std::span(&operation, 1), job.tensor_cores, device_profile};
+}
+
+// y = x + addend, or without one, y = relu(x).
+Descriptor Pointwise(const Descriptor& x, const std::optional<Descriptor>& addend, const Descriptor& y) {
+  Descriptor function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+  function.Set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, addend ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD)
+      .Set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
+      .Finalize();
+  Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
+  operation.Set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, function)
+      .Set(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, x)
+      .Set(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, y);
+  if (addend) operation.Set(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, *addend);
+  return operation.Finalize();
+}
+
+// Only this order of operations has precompiled engines: convolution, residual, bias, ReLU.
+cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedTail& tail, const std::string& device_profile) {
+  const ConvolutionGeometry& g = job.geometry;
+  const Shape shape = Sizes(g, &Axis::out, {g.batch, g.out_channels});
+  Shape bias_shape(shape.size(), 1);
+  bias_shape[1] = g.out_channels;
+  std::vector<std::optional<Descriptor>> addends;
+  if (tail.residual != nullptr) addends.emplace_back(cudnn::Tensor(kResidual, shape, job.format));
+  if (tail.bias != nullptr) addends.emplace_back(cudnn::Tensor(kBias, bias_shape, job.format));
+  if (tail.relu) addends.emplace_back();
+
+  std::vector<Descriptor> results;
+  for (int i = 0; i < std::ssize(addends); ++i) {
+    results.push_back(cudnn::Tensor(kFirstVirtual + i, shape, {.layout = job.format.layout}, /*is_virtual=*/true));
+  }
+  results.push_back(cudnn::Tensor(kY, shape, job.format));
+  std::vector operations{Convolution(job, results.front())};
+  for (std::size_t i = 0; i < addends.size(); ++i) operations.push_back(Pointwise(results[i], addends[i], results[i + 1]));
+  return {operations, job.tensor_cores, device_profile};
 }
 
 std::string KeyOf(const ConvolutionJob& job) {
@@ -79,21 +117,32 @@ std::string KeyOf(const ConvolutionJob& job) {
   return key;
 }
 
+cudnn::Problem ProblemOf(const ConvolutionJob& job, const FusedTail& tail) {
+  const ConvolutionGeometry& g = job.geometry;
+  return {.key = Text(KeyOf(job), tail.residual != nullptr ? " add" : "", tail.bias != nullptr ? " bias" : "",
+                      tail.relu ? " relu" : ""),
+          .multiplications =
+              static_cast<double>(g.batch * g.out_channels * g.out_area()) * static_cast<double>(g.filter_size()),
+          .list_engines = [&job, tail] { return ListEngines(job, tail, ""); }};
+}
+
 }  // namespace
 
 bool Convolve(const ConvolutionJob& job, const void* x, const void* w, const void* y, Workspace& workspace) {
-  const ConvolutionGeometry& g = job.geometry;
-  const cudnn::Problem problem{.key = KeyOf(job),
-                               .multiplications = static_cast<double>(g.batch * g.out_channels * g.out_area()) *
-                                                  static_cast<double>(g.filter_size()),
-                               .list_engines = [&job] { return ListEngines(job, ""); }};
-  // cuDNN takes inputs and outputs in one array.
-  const std::array tensors{const_cast<void*>(x), const_cast<void*>(w), const_cast<void*>(y)};
-  return cudnn::Run(problem, tensors, workspace);
+  return cudnn::Run(ProblemOf(job, {}), std::array{x, w, y}, workspace);
 }
 
-bool HasEngine(const ConvolutionJob& job, const std::string& device_profile) {
-  const cudnn::EngineList list = ListEngines(job, device_profile);
+void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedTail& tail, void* y,
+                   Workspace& workspace, const std::function<void()>& unfused) {
+  cudnn::Problem problem = ProblemOf(job, tail);
+  problem.rival = unfused;
+  std::vector<const void*> tensors{x, w, y, tail.bias};
+  if (tail.residual != nullptr) tensors.push_back(tail.residual);
+  if (!cudnn::Run(problem, tensors, workspace)) unfused();
+}
+
+bool HasEngine(const ConvolutionJob& job, const FusedTail& tail, const std::string& device_profile) {
+  const cudnn::EngineList list = ListEngines(job, tail, device_profile);
   for (std::size_t i = 0; i < list.precompiled(); ++i) {
     if (list.Build(i)) return true;
   }

@@ -1,6 +1,7 @@
 // Convolution through cuDNN.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "framework/buffer.hpp"
@@ -18,7 +19,18 @@ struct ConvolutionJob {
 // Overwrites the one of x, w and y that the pass computes. False if cuDNN cannot do it.
 bool Convolve(const ConvolutionJob& job, const void* x, const void* w, const void* y, Workspace& workspace);
 
-// Whether cuDNN has an engine for the job on the card that `device_profile` describes. Needs no GPU.
-bool HasEngine(const ConvolutionJob& job, const std::string& device_profile);
+// What follows a forward pass in the same kernel. The arrays have the job's element type.
+struct FusedTail {
+  const void* bias = nullptr;
+  const void* residual = nullptr;  // Optional.
+  bool relu = false;
+};
+
+// Calls `unfused` instead, if cuDNN has no such kernel or only slower ones.
+void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedTail& tail, void* y,
+                   Workspace& workspace, const std::function<void()>& unfused);
+
+// Whether cuDNN has a precompiled engine on the card that `device_profile` describes. Needs no GPU.
+bool HasEngine(const ConvolutionJob& job, const FusedTail& tail, const std::string& device_profile);
 
 }  // namespace framework::gpu

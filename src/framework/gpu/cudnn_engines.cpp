@@ -19,6 +19,7 @@ namespace {
 constexpr double kLeastWorthTiming = 1e7;  // Multiplications. Below this, any engine takes as long as its launch.
 constexpr std::size_t kEnginesTimed = 16;
 constexpr std::size_t kMostProblems = 4096;
+constexpr std::size_t kRival = 9999;  // As a winner, in place of an engine's index.
 
 struct Choice {
   std::shared_ptr<const Engine> engine;  // Null if there is none.
@@ -51,11 +52,14 @@ TuningCache& Cache() {
 Choice ChooseWithoutTiming(const Problem& problem) {
   const EngineList list = problem.list_engines();
   const std::size_t limit = WorkspaceLimit();
-  if (const auto winner = Cache().Find(problem.key); winner && *winner < list.precompiled()) {
+  const std::optional<std::size_t> winner = Cache().Find(problem.key);
+  if (winner == kRival && problem.rival) return {.engine = nullptr, .settled = true};
+  if (winner && *winner < list.precompiled()) {
     if (auto engine = BuildWithin(list, *winner, limit)) return {.engine = std::move(engine), .settled = true};
   }
+  const std::size_t candidates = problem.rival ? list.precompiled() : list.size();
   for (const std::size_t room : {limit, FreeMemory() / 2}) {
-    for (std::size_t i = 0; i < list.size(); ++i) {
+    for (std::size_t i = 0; i < candidates; ++i) {
       if (auto engine = BuildWithin(list, i, room)) {
         return {.engine = std::move(engine), .settled = problem.multiplications < kLeastWorthTiming};
       }
@@ -65,22 +69,22 @@ Choice ChooseWithoutTiming(const Problem& problem) {
 }
 
 // The best of a few runs, replayed from a graph as they will be in use, so that the host's speed plays no part.
-float Time(const Engine& engine, std::span<void* const> tensors, void* workspace, float time_to_beat) {
+float Time(const std::function<void()>& work, double multiplications, float time_to_beat) {
   constexpr int kRuns = 3;
-  engine.Run(tensors, workspace);  // Loads its kernels.
-  const CapturedGraph twice([&] {
-    engine.Run(tensors, workspace);
-    engine.Run(tensors, workspace);
+  const int repeats = multiplications < 5e9 ? 8 : 2;  // A short kernel would be lost in the start of its graph.
+  work();                                             // Loads its kernels.
+  const CapturedGraph graph([&] {
+    for (int i = 0; i < repeats; ++i) work();
   });
   float best = std::numeric_limits<float>::infinity();
   for (int run = 0; run < kRuns; ++run) {
-    best = std::min(best, Milliseconds([&] { twice.Replay(); }));
+    best = std::min(best, Milliseconds([&] { graph.Replay(); }));
     if (best > 2 * time_to_beat + 0.05F) break;
   }
   return best;
 }
 
-void ChooseByTiming(const Problem& problem, std::span<void* const> tensors, Choice& choice) {
+Choice ChooseByTiming(const Problem& problem, Tensors tensors, Choice choice) {
   choice.settled = true;
   const EngineList list = problem.list_engines();
   const std::size_t limit = WorkspaceLimit();
@@ -92,7 +96,8 @@ void ChooseByTiming(const Problem& problem, std::span<void* const> tensors, Choi
     if (!engine) continue;
     ++timed;
     try {
-      if (const float time = Time(*engine, tensors, workspace.get(), best); time < best) {
+      const float time = Time([&] { engine->Run(tensors, workspace.get()); }, problem.multiplications, best);
+      if (time < best) {
         best = time;
         winner = i;
         choice.engine = std::move(engine);
@@ -102,11 +107,19 @@ void ChooseByTiming(const Problem& problem, std::span<void* const> tensors, Choi
       Synchronize();
     }
   }
+  if (problem.rival) {
+    problem.rival();  // It has engines of its own to choose, and times them when it runs again.
+    if (Time(problem.rival, problem.multiplications, best) < best) {
+      winner = kRival;
+      choice.engine = nullptr;
+    }
+  }
   if (winner) Cache().Store(problem.key, *winner);
+  return choice;
 }
 
-std::shared_ptr<const Engine> ChooseEngine(const Problem& problem, std::span<void* const> tensors) {
-  static std::mutex mutex;
+std::shared_ptr<const Engine> ChooseEngine(const Problem& problem, Tensors tensors) {
+  static std::recursive_mutex mutex;  // A rival comes back here.
   static auto& choices = *new std::map<std::pair<int, std::string>, Choice>;  // Never destroyed, as CUDA may go first.
 
   const std::scoped_lock lock(mutex);
@@ -115,10 +128,9 @@ std::shared_ptr<const Engine> ChooseEngine(const Problem& problem, std::span<voi
   if (found != choices.end() && found->second.settled) return found->second.engine;
   Recording::Forbid("it has yet to choose a cuDNN engine");
   if (found != choices.end()) {
-    ChooseByTiming(problem, tensors, found->second);
-    return found->second.engine;
+    return choices.insert_or_assign(key, ChooseByTiming(problem, tensors, found->second)).first->second.engine;
   }
-  if (choices.size() == kMostProblems) {
+  if (choices.size() >= kMostProblems) {
     Synchronize();  // Their kernels may be running.
     choices.clear();
   }
@@ -127,7 +139,7 @@ std::shared_ptr<const Engine> ChooseEngine(const Problem& problem, std::span<voi
 
 }  // namespace
 
-bool Run(const Problem& problem, std::span<void* const> tensors, Workspace& workspace) {
+bool Run(const Problem& problem, Tensors tensors, Workspace& workspace) {
   const std::shared_ptr<const Engine> engine = ChooseEngine(problem, tensors);
   if (!engine) return false;
   if (Recording* recording = Recording::Active()) recording->KeepAlive(engine);

@@ -49,6 +49,7 @@ Plan MakePlan(const Graph& graph, Device device, const PlanOptions& options) {
 
   if (options.optimize) {
     ChooseFormats(plan);
+    FuseConvolutions(plan);
     FuseBatchNorms(plan);
     AliasValues(plan);
   }

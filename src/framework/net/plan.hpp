@@ -59,6 +59,8 @@ void Release(const Plan& plan);
 
 // Chooses each value's type and layout, and inserts the conversions that this calls for.
 void ChooseFormats(Plan& plan);
+// Replaces Convolution and the ReLU after it with one step; in inference, the BatchNorm, Scale and Eltwise between too.
+void FuseConvolutions(Plan& plan);
 // Replaces BatchNorm and the Scale, Eltwise, ReLU and Split after it with one step.
 void FuseBatchNorms(Plan& plan);
 // Lets values use one buffer: the tops of a Split, and what a layer can safely overwrite in place.

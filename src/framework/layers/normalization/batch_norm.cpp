@@ -49,7 +49,7 @@ class BatchNormLayer final : public PortableLayer {
     ChannelMoments* moments = moments_.Overwrite(device);
     WithType(top[0]->format(device).type, [&]<class T>() {
       const T* x = bottom[0]->data<T>(device);
-      if (UsesBatchStatistics()) {
+      if (UsesBatchStatistics(*this)) {
         Launch(device, ChannelSums{extent, &workspace()},
                MeasureBatch<T>{x, extent, fields().eps(), fields().moving_average_fraction(),
                                Statistic(0).mutable_data(device), Statistic(1).mutable_data(device),
@@ -74,7 +74,7 @@ class BatchNormLayer final : public PortableLayer {
     const Extent extent = ExtentOf(*top[0], device);
     const ChannelMoments* moments = moments_.Read(device);
     GradientMoments* gradient_moments =
-        propagate_down[0] && UsesBatchStatistics() ? gradient_moments_.Overwrite(device) : nullptr;
+        propagate_down[0] && UsesBatchStatistics(*this) ? gradient_moments_.Overwrite(device) : nullptr;
     WithType(top[0]->format(device).type, [&]<class T>() {
       GradientInputs<T> inputs{.x = BackwardReadsInput() ? bottom[0]->data<T>(device) : nullptr,
                                .dy = top[0]->diff<T>(device),
@@ -97,10 +97,7 @@ class BatchNormLayer final : public PortableLayer {
 
   const caffe::BatchNormParameter& fields() const { return param().batch_norm_param(); }
   Blob& Statistic(int index) const { return *declared_->blobs()[index]; }
-  bool UsesBatchStatistics() const {
-    return fields().has_use_global_stats() ? !fields().use_global_stats() : phase() == caffe::TRAIN;
-  }
-  bool BackwardReadsInput() const { return UsesBatchStatistics() || Learns(kGamma); }
+  bool BackwardReadsInput() const { return UsesBatchStatistics(*this) || Learns(kGamma); }
 
   static Extent ExtentOf(const Blob& blob, Device device) {
     return blob.num_axes() < 2 ? Extent{.outer = blob.count()} : blob.ExtentAround(1, device);
@@ -134,6 +131,11 @@ class BatchNormLayer final : public PortableLayer {
 REGISTER_LAYER("BatchNorm", BatchNormLayer);
 
 }  // namespace
+
+bool UsesBatchStatistics(const Layer& batch_norm) {
+  const caffe::BatchNormParameter& fields = batch_norm.param().batch_norm_param();
+  return fields.has_use_global_stats() ? !fields.use_global_stats() : batch_norm.phase() == caffe::TRAIN;
+}
 
 std::shared_ptr<Layer> FuseBatchNorm(const Layer& batch_norm, const BatchNormTail& tail) {
   auto fused = std::make_shared<BatchNormLayer>(batch_norm, tail);

@@ -8,6 +8,9 @@
 
 namespace framework {
 
+// Whether a BatchNorm layer measures each batch, or else relies on its stored statistics.
+bool UsesBatchStatistics(const Layer& batch_norm);
+
 // What follows a BatchNorm, in this order. Each part is optional.
 struct BatchNormTail {
   const Layer* scale = nullptr;  // A Scale with a parameter for each channel.

@@ -1,24 +1,37 @@
 // Convolution (strictly, cross-correlation) over any number of spatial axes, and Deconvolution, its transpose: what one
 // does forward, the other does backward.
-#include "framework/compute/bias.hpp"
+#include "framework/layers/vision/convolution.hpp"
+
 #include "framework/compute/convolver.hpp"
-#include "framework/compute/weight_cache.hpp"
+#include "framework/compute/side_by_side.hpp"
+#include "framework/compute/space_to_depth.hpp"
 #include "framework/core/units.hpp"
 #include "framework/layers/portable_layer.hpp"
+#include "framework/layers/vision/folding.hpp"
 #include "framework/layers/vision/window_fields.hpp"
 
 namespace framework {
 namespace {
 
 class ConvolutionLayer : public PortableLayer {
+ public:
+  ConvolutionLayer() = default;
+  ConvolutionLayer(const ConvolutionLayer& declared, const ConvolutionTail& tail)
+      : declared_(&declared), tail_(tail), window_(declared.window_), inputs_(declared.inputs_), reads_image_(declared.reads_image_) {}
+
+  bool IsFusible() const { return !transposed() && window_.channel_axis() == 1; }
+
+ private:
   virtual bool transposed() const { return false; }
 
   Arity arity() const final { return {.min_bottoms = 1, .min_tops = 1}; }
   Traits traits() const final {
-    const bool any_format = window_.channel_axis() == 1 && Convolver::Accelerated(window_.spatial_axes());
-    return {.types = any_format ? Types::kCompute : Types::kFloat,
-            .layouts = any_format ? Layouts::kFastest : Layouts::kPlain,
-            .backward_reads = param_propagate_down(0) ? Reads::kBottom : Reads::kNothing,
+    const Reads with_relu = Learns(kWeights) ? Reads::kBoth : Reads::kTop;
+    const Reads without = Learns(kWeights) ? Reads::kBottom : Reads::kNothing;
+    return {.types = TakesAnyFormat() ? Types::kCompute : Types::kFloat,
+            .layouts = TakesAnyFormat() ? Layouts::kFastest : Layouts::kPlain,
+            .formatted_bottoms = reads_image_ ? 0 : kUnlimited,
+            .backward_reads = tail_.negative_slope ? with_relu : without,
             .replayable = true};
   }
 
@@ -37,7 +50,8 @@ class ConvolutionLayer : public PortableLayer {
       FailField("convolution_param.group", " is ", groups, "; it has to divide both the ", inputs_,
                 " input channels and the ", outputs, " outputs");
     }
-    window_.Fit(*this, *bottom[0], Describe(bottom, 0), transposed());  // A kernel that does not fit may be huge.
+    FitGeometry(bottom);  // A kernel that does not fit may be huge.
+    reads_image_ = TakesAnyFormat() && !transposed() && bottom.size() == 1 && SpaceToDepth::Suits(geometry_);
 
     Shape shape = transposed() ? Shape{inputs_, outputs / groups} : Shape{outputs, inputs_ / groups};
     for (const std::int64_t size : window_.kernel_shape()) shape.push_back(size);
@@ -46,14 +60,11 @@ class ConvolutionLayer : public PortableLayer {
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) final {
-    geometry_ = window_.Fit(*this, *bottom[0], Describe(bottom, 0), transposed());
+    FitGeometry(bottom);
     if (const std::int64_t channels = bottom[0]->shape(window_.channel_axis()); channels != inputs_) {
       Fail(Describe(bottom, 0), " has ", channels, " channels, but the weights were made for ", inputs_);
     }
-    geometry_.in_channels = transposed() ? fields().num_output() : inputs_;
-    geometry_.out_channels = transposed() ? inputs_ : fields().num_output();
-    geometry_.groups = fields().group();
-    for (int i = 0; i < std::ssize(bottom); ++i) {
+    for (int i = 0; i < std::ssize(top); ++i) {
       if (bottom[i]->shape() != bottom[0]->shape()) {
         Fail(Describe(bottom, i), " differs in shape from ", Describe(bottom, 0), "; they have to be equal");
       }
@@ -61,48 +72,107 @@ class ConvolutionLayer : public PortableLayer {
     }
   }
 
+  void FitGeometry(const Blobs& bottom) {
+    geometry_ = window_.Fit(*this, *bottom[0], Describe(bottom, 0), transposed());
+    geometry_.in_channels = transposed() ? fields().num_output() : inputs_;
+    geometry_.out_channels = transposed() ? inputs_ : fields().num_output();
+    geometry_.groups = fields().group();
+  }
+
   void Forward(Device device, const Blobs& bottom, const Blobs& top) final {
-    const Convolver convolver = MakeConvolver(device, *top[0]);
-    for (std::size_t i = 0; i < bottom.size(); ++i) {
-      Convolve(convolver, transposed(), *bottom[i]->data_buffer(), *top[i]->data_buffer());
-      if (fields().bias_term()) AddBias(device, *blobs()[1], AroundChannels(*top[i], device), *top[i]);
+    const Blob* master = Parameter(kWeights);
+    Epilogue epilogue{Parameter(kBias), tail_.adds_residual ? bottom[1] : nullptr, tail_.negative_slope};
+    if (tail_.batch_norm != nullptr) {
+      folded_.Update(device, *declared_, *tail_.batch_norm, tail_.scale);
+      master = &folded_.weights();
+      epilogue.bias = &folded_.bias();
+    }
+    const Convolver convolver = MakeConvolver(device, *top[0], workspace());
+    if (PacksImage(convolver)) {
+      packer_.Pack(convolver, *bottom[0])
+          .Forward(*packer_.images().data_buffer(), packer_.Weights(convolver, *master), epilogue, bias_, *top[0]);
+      return;
+    }
+    const Blob& weights = weights_.Get(device, *master, convolver.format);
+    for (std::size_t i = 0; i < top.size(); ++i) {
+      if (transposed()) {
+        convolver.BackwardData(*bottom[i]->data_buffer(), weights, *top[i]->data_buffer());
+        epilogue.Forward(device, AroundChannels(*top[i], device), *top[i]);
+      } else {
+        convolver.Forward(*bottom[i]->data_buffer(), weights, epilogue, bias_, *top[i]);
+      }
     }
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) final {
-    const Convolver convolver = MakeConvolver(device, *top[0]);
-    for (std::size_t i = 0; i < bottom.size(); ++i) {
-      Buffer& x = *bottom[i]->data_buffer();
-      Buffer& dy = *top[i]->diff_buffer();
-      if (fields().bias_term() && param_propagate_down(1)) {
-        AddBiasGradient(device, *top[i], AroundChannels(*top[i], device), *blobs()[1], workspace());
+    const Epilogue epilogue{.bias = Learns(kBias) ? Parameter(kBias) : nullptr, .negative_slope = tail_.negative_slope};
+    for (std::size_t i = 0; i < top.size(); ++i) {
+      epilogue.Backward(device, AroundChannels(*top[i], device), *top[i], workspace());
+      const auto to_bottom = [&] { BackwardData(MakeConvolver(device, *top[i], workspace()), *top[i], *bottom[i]); };
+      const auto to_weights = [&] {
+        Workspace& own = device == Device::kGpu ? context().side_workspace() : workspace();
+        BackwardFilter(MakeConvolver(device, *top[i], own), *top[i], *bottom[i]);
+      };
+      if (propagate_down[i] && Learns(kWeights)) {
+        SideBySide(to_bottom, to_weights);
+      } else if (propagate_down[i]) {
+        to_bottom();
+      } else if (Learns(kWeights)) {
+        to_weights();
       }
-      if (param_propagate_down(0)) convolver.BackwardFilter(transposed() ? dy : x, transposed() ? x : dy, *blobs()[0]);
-      if (propagate_down[i]) Convolve(convolver, !transposed(), dy, *bottom[i]->diff_buffer());
     }
   }
 
-  void Convolve(const Convolver& convolver, bool backwards, Buffer& in, Buffer& out) {
-    const Blob& weights = weights_.Get(convolver.device, *blobs()[0], convolver.format);
-    if (backwards) {
-      convolver.BackwardData(in, weights, out);
+  void BackwardData(const Convolver& convolver, const Blob& top, Blob& bottom) {
+    if (PacksImage(convolver)) {
+      packer_.BackwardData(convolver, *top.diff_buffer(), *Parameter(kWeights), bottom);
+      return;
+    }
+    const Blob& weights = weights_.Get(convolver.device, *Parameter(kWeights), convolver.format);
+    if (transposed()) {
+      convolver.Forward(*top.diff_buffer(), weights, *bottom.diff_buffer());
     } else {
-      convolver.Forward(in, weights, out);
+      convolver.BackwardData(*top.diff_buffer(), weights, *bottom.diff_buffer());
     }
   }
+
+  void BackwardFilter(const Convolver& convolver, const Blob& top, const Blob& bottom) {
+    if (PacksImage(convolver)) {
+      packer_.BackwardFilter(convolver, *top.diff_buffer(), *Parameter(kWeights));
+    } else if (transposed()) {
+      convolver.BackwardFilter(*top.diff_buffer(), *bottom.data_buffer(), *Parameter(kWeights));
+    } else {
+      convolver.BackwardFilter(*bottom.data_buffer(), *top.diff_buffer(), *Parameter(kWeights));
+    }
+  }
+
+  static constexpr int kWeights = 0;
+  static constexpr int kBias = 1;
+  Blob* Parameter(int index) const {
+    return index < std::ssize(declared_->blobs()) ? declared_->blobs()[index].get() : nullptr;
+  }
+  bool Learns(int index) const { return Parameter(index) != nullptr && declared_->param_propagate_down(index); }
 
   const caffe::ConvolutionParameter& fields() const { return param().convolution_param(); }
+  bool TakesAnyFormat() const { return window_.channel_axis() == 1 && Convolver::Accelerated(window_.spatial_axes()); }
+  bool PacksImage(const Convolver& convolver) const { return reads_image_ && convolver.format != Format{}; }
   Extent AroundChannels(const Blob& top, Device device) const {
     return top.ExtentAround(window_.channel_axis(), device);
   }
-  Convolver MakeConvolver(Device device, const Blob& top) const {
-    return {device, geometry_, top.format(device), context().tensor_cores(), workspace()};
+  Convolver MakeConvolver(Device device, const Blob& top, Workspace& scratch) const {
+    return {device, geometry_, top.format(device), context().tensor_cores(), scratch};
   }
 
+  const ConvolutionLayer* declared_ = this;
+  ConvolutionTail tail_;
   WindowFields window_;
   std::int64_t inputs_ = 0;
+  bool reads_image_ = false;  // Its bottom has so few channels that it is best taken as plain fp32, and packed.
   ConvolutionGeometry geometry_;
+  FoldedParameters folded_;
   WeightCache weights_;
+  WeightCache bias_;
+  SpaceToDepth packer_;
 };
 REGISTER_LAYER("Convolution", ConvolutionLayer);
 
@@ -112,4 +182,16 @@ class DeconvolutionLayer final : public ConvolutionLayer {
 REGISTER_LAYER("Deconvolution", DeconvolutionLayer);
 
 }  // namespace
+
+bool IsFusibleConvolution(const Layer& layer) {
+  const auto* convolution = dynamic_cast<const ConvolutionLayer*>(&layer);
+  return convolution != nullptr && convolution->IsFusible();
+}
+
+std::shared_ptr<Layer> FuseConvolution(const Layer& convolution, const ConvolutionTail& tail) {
+  auto fused = std::make_shared<ConvolutionLayer>(dynamic_cast<const ConvolutionLayer&>(convolution), tail);
+  fused->AttachLike(convolution);
+  return fused;
+}
+
 }  // namespace framework

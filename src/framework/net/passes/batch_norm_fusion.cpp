@@ -6,11 +6,6 @@
 namespace framework {
 namespace {
 
-bool ScalesChannels(const Step& step) {
-  const caffe::ScaleParameter& fields = step.layer->param().scale_param();
-  return step.bottoms.size() == 1 && fields.axis() == 1 && fields.num_axes() == 1;
-}
-
 std::optional<Step> Fuse(Chain& chain) {
   if (chain.first().layer->type() != "BatchNorm") return std::nullopt;
   BatchNormTail tail;

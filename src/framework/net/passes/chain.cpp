@@ -63,6 +63,11 @@ void FuseChains(Plan& plan, const std::function<std::optional<Step>(Chain&)>& fu
   plan.steps = std::move(steps);
 }
 
+bool ScalesChannels(const Step& scale) {
+  const caffe::ScaleParameter& fields = scale.layer->param().scale_param();
+  return scale.bottoms.size() == 1 && fields.axis() == 1 && fields.num_axes() == 1;
+}
+
 bool IsPlainSum(const Step& eltwise) {
   const caffe::EltwiseParameter& fields = eltwise.layer->param().eltwise_param();
   return eltwise.bottoms.size() == 2 && fields.operation() == caffe::EltwiseParameter::SUM &&

@@ -38,6 +38,8 @@ class Chain {
 // Offers `fuse` a chain that starts at each step. A step that it returns takes the place of the chain's last.
 void FuseChains(Plan& plan, const std::function<std::optional<Step>(Chain&)>& fuse);
 
+// Whether a Scale step has a parameter for each channel.
+bool ScalesChannels(const Step& scale);
 // Whether an Eltwise step is a + b.
 bool IsPlainSum(const Step& eltwise);
 
