@@ -1,2 +1,2 @@
-add_executable(train_step train_step.cpp)
-target_link_libraries(train_step PRIVATE demitasse::demitasse gflags::gflags)
+add_executable(time_step time_step.cpp)
+target_link_libraries(time_step PRIVATE demitasse::demitasse gflags::gflags)

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Times a whole ResNet-50 training step in Demitasse and in PyTorch, on one GPU and with the same cuDNN.
+"""Times the same work in Demitasse and in PyTorch, on one GPU and with the same cuDNN, and prints a Markdown table.
 
-A step is the forward and backward passes and an SGD update with momentum and weight decay, on random data that is
-already on the GPU. Each side runs in a process of its own. The figure is the median of several windows of steps.
+A training step is the forward and backward passes and an SGD update with momentum and weight decay, on random data
+that is already on the GPU. An inference step waits for its result. Each figure comes from a process of its own, and is
+the median of five windows of steps. Demitasse starts with an empty tuning cache.
 """
 
 import argparse
@@ -12,19 +13,50 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from synthetic_lmdb import make_lmdb
+
 ROOT = Path(__file__).resolve().parent.parent
 MODES = {"eager": "PyTorch, eager", "graph": "PyTorch, CUDA graph", "compile": "PyTorch, compiled + graph"}
+
+
+@dataclass(frozen=True)
+class Work:
+    title: str
+    net: str
+    flags: str
+    peers: tuple[str, ...] = ("eager",)
+    from_lmdb: bool = False
+
+
+WORKS = {
+    "resnet50": Work("ResNet-50 training, batch 256, bf16", "resnet50", "--batch=256", ("eager", "compile")),
+    "lmdb": Work("the same from an LMDB of JPEGs, cached engines", "resnet50", "--batch=256", (), from_lmdb=True),
+    "tf32": Work("ResNet-50 training, batch 256, tf32", "resnet50", "--batch=256 --precision=tf32 --steps=10"),
+    "small": Work("ResNet-50 training, batch 32, bf16", "resnet50", "--batch=32", ("graph",)),
+    "inference": Work("ResNet-50 inference, batch 1, bf16", "resnet50", "--batch=1 --inference --steps=200", ("graph",)),
+    "vgg16": Work("VGG-16 training, batch 64, bf16", "vgg16", "--batch=64"),
+    "googlenet": Work("GoogLeNet training, batch 128, bf16", "googlenet", "--batch=128"),
+    "mobilenet": Work("MobileNet v1 training, batch 128, bf16", "mobilenet", "--batch=128"),
+    "lenet": Work(
+        "LeNet training, batch 64, tf32",
+        "lenet",
+        "--batch=64 --channels=1 --side=28 --classes=10 --precision=tf32 --steps=500",
+        ("graph",),
+    ),
+}
 
 
 @dataclass
 class Result:
     step_ms: list[float]  # The mean step of each window.
     first_step_s: float
+    warm_s: float  # Until the end of the warm-up steps, in which engines are timed and graphs captured.
     peak_bytes: int
-    loss: float
+    parameters: int
     setting: str = ""
 
     @property
@@ -44,71 +76,71 @@ def environment() -> dict[str, str]:
     return env
 
 
-def measure(name: str, command: list[str], env: dict[str, str]) -> Result | None:
-    print(f"Timing {name}...", file=sys.stderr)
+def measure(command: list[str], env: dict[str, str]) -> Result | None:
     process = subprocess.run(command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True, check=False)
-    if process.returncode != 0:
-        print(f"{name} failed with status {process.returncode}.", file=sys.stderr)
-        return None
-    return Result(**json.loads(process.stdout.splitlines()[-1]))
+    return Result(**json.loads(process.stdout.splitlines()[-1])) if process.returncode == 0 else None
 
 
-def table(results: dict[str, Result | None], batch: int) -> str:
-    ours = results["Demitasse"]
-    rows = [["", "ms/step", "range", "images/s", "our speed-up", "peak GiB", "first step, s"]]
-    for name, result in results.items():
-        if result is None:
-            rows.append([name, "failed", *[""] * 5])
-            continue
-        rows.append(
-            [
-                name,
-                f"{result.median_ms:.2f}",
-                f"{min(result.step_ms):.2f}-{max(result.step_ms):.2f}",
-                f"{1000 * batch / result.median_ms:.0f}",
-                f"{result.median_ms / ours.median_ms:.2f}x" if ours and result is not ours else "",
-                f"{result.peak_bytes / 2**30:.2f}",
-                f"{result.first_step_s:.1f}",
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+def print_row(*cells: str) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def report(title: str, runner: str, result: Result | None, ours: Result | None) -> bool:
+    if result is None:
+        print_row(title, runner, "failed")
+        return False
+    if ours and result.parameters != ours.parameters:
+        print_row(title, runner, f"another net: it has {result.parameters} parameters, and ours {ours.parameters}")
+        return False
+    print_row(
+        title,
+        runner,
+        f"{result.median_ms:#.3g}",
+        f"{(max(result.step_ms) - min(result.step_ms)) / result.median_ms:.1%}",
+        f"{result.median_ms / ours.median_ms:.2f}" if ours else "",
+        f"{result.peak_bytes / 2**30:.2f}",
+        f"{result.first_step_s:.1f}",
+        f"{result.warm_s:.1f}",
     )
+    return True
 
 
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is too small; use 1 or more")
-    return int(text)
+def compare(works: list[Work], build: Path, with_peers: bool, scratch: Path) -> bool:
+    env = environment() | {"DEMITASSE_CACHE_DIR": str(scratch)}
+    headings = ("work", "run by", "ms a step", "spread", "our speed-up", "peak GiB", "first step, s", "warmed up, s")
+    print_row(*headings)
+    print_row(*["---"] * len(headings))
+    succeeded = True
+    settings = set()
+    for work in works:
+        (model,) = (ROOT / "models" / work.net).glob("train*.prototxt")
+        command = [str(build / "benchmarks/time_step"), f"--model={model}", *work.flags.split()]
+        if work.from_lmdb:
+            command.append(f"--lmdb={make_lmdb(build / 'tools/convert_imageset', scratch)}")
+        ours = measure(command, env)
+        succeeded &= report(work.title, "Demitasse", ours, None)
+        for mode in work.peers if with_peers else ():
+            command = [sys.executable, "benchmarks/pytorch_step.py", f"--net={work.net}", f"--mode={mode}"]
+            peer = measure([*command, *work.flags.split()], env)
+            succeeded &= report("", MODES[mode], peer, ours)
+            settings |= {peer.setting} if peer else set()
+    print("", *settings, sep="\n")
+    return succeeded
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter)
-    parser.add_argument("--modes", nargs="*", choices=MODES, default=["eager"], help="how to run PyTorch, if at all")
-    parser.add_argument("--batch", type=positive, default=256, help="images in a step")
-    parser.add_argument("--precision", choices=["fp32", "tf32", "bf16"], default="bf16", help="on both sides")
-    parser.add_argument("--windows", type=positive, default=5, help="windows to time")
-    parser.add_argument("--steps", type=positive, default=20, help="steps in a window")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=WORKS, default=list(WORKS), help="the rows to time")
+    parser.add_argument("--alone", action="store_true", help="leave PyTorch out")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="Demitasse's build folder")
     args = parser.parse_args()
-    train_step = args.build.resolve() / "benchmarks/train_step"
-    if not train_step.is_file():
-        sys.exit(f"error: {train_step} is missing; run make first")
-    if args.modes and importlib.util.find_spec("torch") is None:
-        sys.exit(f"error: {sys.executable} has no PyTorch; install it, or give an empty --modes to do without")
-
-    env = environment()
-    work = [f"--{flag}={getattr(args, flag)}" for flag in ("batch", "precision", "windows", "steps")]
-    commands = {"Demitasse": [str(train_step), "--solver=models/resnet50/solver.prototxt"]}
-    commands |= {MODES[mode]: [sys.executable, "benchmarks/pytorch_step.py", f"--mode={mode}"] for mode in args.modes}
-    results = {name: measure(name, command + work, env) for name, command in commands.items()}
-
-    print(f"ResNet-50 training, batch {args.batch}, {args.precision}; median of {args.windows} x {args.steps} steps")
-    for setting in {result.setting for result in results.values() if result and result.setting}:
-        print(setting)
-    print(table(results, args.batch))
-    return 0 if all(results.values()) else 1
+    build = args.build.resolve()
+    if not (build / "benchmarks/time_step").is_file():
+        sys.exit(f"error: {build}/benchmarks/time_step is missing; run make first")
+    if not args.alone and importlib.util.find_spec("torch") is None:
+        sys.exit(f"error: {sys.executable} has no PyTorch; install it, or give --alone to do without")
+    with tempfile.TemporaryDirectory() as scratch:
+        return 0 if compare([WORKS[name] for name in args.only], build, not args.alone, Path(scratch)) else 1
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times PyTorch's training step on the net of models/resnet50, and prints one line of JSON as train_step does.
+"""Times a step of training or inference in PyTorch, and prints one line of JSON as time_step does.
 
-PyTorch gets its best settings: channels-last, autotuned cuDNN, autocast and the fused SGD kernel.
+PyTorch gets its best settings: channels-last, autotuned cuDNN, autocast and the fused SGD kernel, or for inference,
+weights that are already narrowed.
 """
 
 import argparse
@@ -13,63 +14,34 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
+from pytorch_nets import NETS
+
 Step = Callable[[], torch.Tensor]
 
 
-def conv_norm(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, padding=kernel // 2, bias=False)
-    nn.init.kaiming_normal_(conv.weight)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs, momentum=0.05))
-
-
-class Bottleneck(nn.Module):
-    """The stride is in the first 1x1 convolution, as in the paper; torchvision has it in the 3x3."""
-
-    def __init__(self, inputs: int, width: int, stride: int) -> None:
-        super().__init__()
-        self.shortcut = nn.Identity() if inputs == 4 * width else conv_norm(inputs, 4 * width, 1, stride)
-        self.branch = nn.Sequential(
-            conv_norm(inputs, width, 1, stride),
-            nn.ReLU(inplace=True),
-            conv_norm(width, width, 3),
-            nn.ReLU(inplace=True),
-            conv_norm(width, 4 * width, 1),
-        )
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.branch(x).add_(self.shortcut(x)).relu_()
-
-
-def resnet50() -> nn.Sequential:
-    layers = [conv_norm(3, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, ceil_mode=True)]
-    channels = 64
-    for width, blocks, stride in ((64, 3, 1), (128, 4, 2), (256, 6, 2), (512, 3, 2)):
-        for block in range(blocks):
-            layers.append(Bottleneck(channels, width, stride if block == 0 else 1))
-            channels = 4 * width
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 1000))
-
-
-def make_step(batch: int, precision: str, compiled: bool, device: str) -> Step:
-    torch.manual_seed(1)
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision != "fp32"
-    model = resnet50().to(device, memory_format=torch.channels_last)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9, weight_decay=0.0001, fused=True)
-    images = torch.randn(batch, 3, 224, 224, device=device).contiguous(memory_format=torch.channels_last)
-    labels = torch.randint(1000, (batch,), device=device)
-    forward = torch.compile(model) if compiled else model
+def training_step(model: nn.Module, images: torch.Tensor, args: argparse.Namespace) -> Step:
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.0001, momentum=0.9, weight_decay=0.0001, fused=True)
+    labels = torch.randint(args.classes, (args.batch,), device="cuda")
+    forward = torch.compile(model) if args.mode == "compile" else model
 
     def step() -> torch.Tensor:
         optimizer.zero_grad(set_to_none=True)
         # A CUDA graph cannot hold autocast's cache, which saves nothing when each weight is used once.
-        with torch.autocast(device, torch.bfloat16, enabled=precision == "bf16", cache_enabled=False):
+        with torch.autocast("cuda", torch.bfloat16, enabled=args.precision == "bf16", cache_enabled=False):
             loss = nn.functional.cross_entropy(forward(images), labels)
         loss.backward()
         optimizer.step()
         return loss.detach()
 
     return step
+
+
+def inference_step(model: nn.Module, images: torch.Tensor, args: argparse.Namespace) -> Step:
+    dtype = torch.bfloat16 if args.precision == "bf16" else torch.float32
+    model = model.eval().requires_grad_(False).to(dtype)
+    images = images.to(dtype)
+    forward = torch.compile(model) if args.mode == "compile" else model
+    return lambda: forward(images)
 
 
 def capture(step: Step) -> Step:
@@ -84,42 +56,59 @@ def capture(step: Step) -> Step:
     return replay
 
 
-def time_steps(step: Step, steps: int) -> float:
+def time_steps(step: Step, steps: int, wait_for_each: bool) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
     for _ in range(steps):
         step()
+        if wait_for_each:
+            torch.cuda.synchronize()
     torch.cuda.synchronize()
     return time.perf_counter() - start
 
 
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--net", choices=NETS, default="resnet50")
     parser.add_argument("--mode", choices=["eager", "graph", "compile"], default="eager")
     parser.add_argument("--precision", choices=["fp32", "tf32", "bf16"], default="bf16")
-    for flag, default in (("--batch", 256), ("--warm_up", 10), ("--windows", 5), ("--steps", 20)):
-        parser.add_argument(flag, type=int, default=default)
-    args = parser.parse_args()
+    parser.add_argument("--inference", action="store_true")
+    sizes = {"batch": 256, "channels": 3, "side": 224, "classes": 1000, "warm_up": 10, "windows": 5, "steps": 20}
+    for name, default in sizes.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    return parser.parse_args()
+
+
+def main() -> None:
+    args = parse_arguments()
     if not torch.cuda.is_available():
         sys.exit(f"error: PyTorch {torch.__version__} finds no GPU")
 
     start = time.perf_counter()
     torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
-    step = make_step(args.batch, args.precision, args.mode == "compile", "cuda")
-    time_steps(step, 1)
+    torch.manual_seed(1)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = args.precision != "fp32"
+    model = NETS[args.net]().to("cuda", memory_format=torch.channels_last)
+    images = torch.randn(args.batch, args.channels, args.side, args.side, device="cuda")
+    images = images.contiguous(memory_format=torch.channels_last)
+    step = (inference_step if args.inference else training_step)(model, images, args)
+    time_steps(step, 1, args.inference)
     first_step = time.perf_counter() - start
-    time_steps(step, args.warm_up)
+    time_steps(step, args.warm_up, args.inference)
     torch.cuda.reset_peak_memory_stats()  # The autotuner's trial workspaces are not held against PyTorch.
     if args.mode != "eager":
         step = capture(step)
-        time_steps(step, args.warm_up)
+        time_steps(step, args.warm_up, args.inference)
+    warm = time.perf_counter() - start
 
     versions = f"PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}"
     result = {
-        "step_ms": [1000 * time_steps(step, args.steps) / args.steps for _ in range(args.windows)],
+        "step_ms": [1000 * time_steps(step, args.steps, args.inference) / args.steps for _ in range(args.windows)],
         "first_step_s": first_step,
+        "warm_s": warm,
         "peak_bytes": torch.cuda.max_memory_allocated(),
-        "loss": step().item(),
+        "parameters": sum(parameter.numel() for parameter in model.parameters()),
         "setting": f"{torch.cuda.get_device_name()}, {versions}",
     }
     print(json.dumps(result))

@@ -1,13 +1,16 @@
 #include <glog/logging.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <iomanip>
 #include <string>
 #include <vector>
 
+#include "framework/compute/timing.hpp"
 #include "framework/net.hpp"
+#include "framework/net/cost.hpp"
+#include "framework/net/executor.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/progress_bar.hpp"
@@ -28,31 +31,37 @@ caffe::Phase PhaseFlag() {
   return phase;
 }
 
-// Includes the wait for whatever `work` queues on the GPU.
-template <class Work>
-double Milliseconds(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  Synchronize();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+// Which of the device's two limits some work comes closer to, and how close.
+std::string Share(const Cost& cost, double milliseconds, const Peaks& peaks) {
+  if (cost.bytes == 0 || milliseconds <= 0) return "";
+  const double of_bandwidth = 1000 * cost.bytes / milliseconds / peaks.bytes_per_second;
+  const double of_arithmetic = 1000 * cost.operations / milliseconds / peaks.operations_per_second;
+  return Text(' ', std::lround(100 * std::max(of_bandwidth, of_arithmetic)), "% of peak ",
+              of_arithmetic > of_bandwidth ? "arithmetic." : "bandwidth.");
 }
 
 struct Row {
   std::string name;
   double forward_ms = 0;
   double backward_ms = 0;
+  Cost forward_cost;
+  Cost backward_cost;
   std::string note;
 };
 
 // A row for every declared layer, then one for every step that belongs to none.
 std::vector<Row> RowsByLayer(const Net& net, const std::vector<StepTime>& steps) {
+  const Plan& plan = net.executor().plan();
   std::vector<Row> rows;
   for (const auto& layer : net.layers()) rows.emplace_back().name = layer->name();
-  for (const StepTime& step : steps) {
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const StepTime& step = steps[i];
     if (step.layers.empty()) rows.emplace_back().name = step.name;
     Row& row = step.layers.empty() ? rows.back() : rows[step.layers.front()];
-    row.forward_ms += step.forward_ms;
-    row.backward_ms += step.backward_ms;
+    row.forward_ms = step.forward_ms;
+    row.backward_ms = step.backward_ms;
+    row.forward_cost = ForwardCost(plan, plan.steps[i]);
+    row.backward_cost = BackwardCost(plan, plan.steps[i]);
     if (step.layers.size() < 2) continue;
     std::string covered;
     for (const int layer : step.layers) {
@@ -68,8 +77,8 @@ Row TimeWholePasses(Net& net, std::int64_t iterations) {
   Row total;
   ProgressBar progress("Timing", iterations);
   for (std::int64_t i = 1; i <= iterations; ++i) {
-    const double forward_ms = Milliseconds([&net] { net.Forward(); });
-    const double backward_ms = Milliseconds([&net] { net.Backward(); });
+    const double forward_ms = Milliseconds(CurrentDevice(), [&net] { net.Forward(); });
+    const double backward_ms = Milliseconds(CurrentDevice(), [&net] { net.Backward(); });
     LOG(INFO) << "Iteration: " << i << " forward-backward time: " << forward_ms + backward_ms << " ms.";
     total.forward_ms += forward_ms;
     total.backward_ms += backward_ms;
@@ -84,6 +93,7 @@ void Time() {
   ChooseDevice();
   LogPrecision(options.plan);
 
+  const Peaks peaks = MeasurePeaks(CurrentDevice(), options.plan.precision);  // While the memory is still free.
   Net net(FLAGS_model, options);
   LoadWeightsFromFlag(net);
   for (int i = 0; i < kWarmUpPasses; ++i) {
@@ -97,11 +107,13 @@ void Time() {
   LOG(INFO) << "Testing for " << iterations << " iterations.";
   const Row total = TimeWholePasses(net, iterations);
 
+  LOG(INFO) << "Measured peaks: " << std::lround(peaks.bytes_per_second / 1e9) << " GB/s in a copy, "
+            << std::lround(peaks.operations_per_second / 1e9) << " GFLOP/s in a matrix product.";
   // These wait after every step, so on a GPU they add up to more than a whole pass.
   LOG(INFO) << "Average time per layer: ";
   for (const Row& row : RowsByLayer(net, net.TimeSteps(static_cast<int>(iterations)))) {
-    LOG(INFO) << std::setw(10) << row.name << "\tforward: " << row.forward_ms << " ms." << row.note;
-    LOG(INFO) << std::setw(10) << row.name << "\tbackward: " << row.backward_ms << " ms." << row.note;
+    LOG(INFO) << std::setw(10) << row.name << "\tforward: " << row.forward_ms << " ms." << Share(row.forward_cost, row.forward_ms, peaks) << row.note;
+    LOG(INFO) << std::setw(10) << row.name << "\tbackward: " << row.backward_ms << " ms." << Share(row.backward_cost, row.backward_ms, peaks) << row.note;
   }
   const auto count = static_cast<double>(iterations);
   LOG(INFO) << "Average Forward pass: " << total.forward_ms / count << " ms.";
@@ -119,7 +131,7 @@ Command TimeCommand() {
           .usage = "--model FILE [FLAGS]",
           .details =
               "It runs 50 iterations unless --iterations says otherwise. The time of fused layers goes to the first\n"
-              "of them; --unplanned times each by itself.",
+              "of them; --unplanned times each by itself. A share of peak counts each array that a layer touches once.",
           .required_flags = {"model"},
           .optional_flags = WithNetFlags({"weights", "iterations", "phase"}),
           .run = Time};

@@ -1,14 +1,13 @@
 #include "framework/net/executor.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <ranges>
 #include <utility>
 
 #include "framework/compute/copy.hpp"
+#include "framework/compute/timing.hpp"
 #include "framework/compute/total.hpp"
-#include "framework/gpu/graph.hpp"
 #include "framework/net/debug_info.hpp"
 #include "framework/net/names.hpp"
 
@@ -21,15 +20,6 @@ void CheckPrecision(Precision precision) {
   if (gpu.compute_capability >= 80) return;
   throw Error(Text("bf16 needs a GPU of compute capability 8.0 or later, and ", gpu.name, " has ",
                    gpu.compute_capability / 10, '.', gpu.compute_capability % 10, "; use fp32"));
-}
-
-double Milliseconds(Device device, const std::function<void()>& work) {
-  if constexpr (kWithCuda) {
-    if (device == Device::kGpu) return gpu::Milliseconds(work);
-  }
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
 StepTime Describe(const Step& step) {

@@ -1,0 +1,187 @@
+#!/usr/bin/env python3
+"""Writes the prototxts in this folder that are too repetitive to write by hand."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+
+
+class Net:
+    """A prototxt in the making. The methods that add layers return the name of their result."""
+
+    def __init__(self, name: str, description: str) -> None:
+        self.text = f'# {description}\n# Written by models/generate_nets.py: edit that instead.\nname: "{name}"\n'
+
+    def section(self, title: str) -> None:
+        self.text += f"\n# {title}\n"
+
+    def layer(self, name: str, kind: str, bottoms: list[str], *settings: str, tops: list[str] | None = None) -> str:
+        tops = tops or [name]
+        blobs = [f'bottom: "{blob}"' for blob in bottoms] + [f'top: "{blob}"' for blob in tops]
+        lines = [" ".join([f'name: "{name}" type: "{kind}"', *blobs]), *settings]
+        self.text += "layer {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+        return tops[0]
+
+    def relu(self, blob: str) -> str:
+        return self.layer(f"{blob}_relu", "ReLU", [blob], tops=[blob])
+
+    def image_input(self, batch: int) -> str:
+        self.section("data")
+        shapes = f"input_param {{ shape {{ dim: [{batch}, 3, 224, 224] }} shape {{ dim: {batch} }} }}"
+        return self.layer("input", "Input", [], shapes, tops=["data", "label"])
+
+    def conv(self, name: str, bottom: str, channels: int, kernel: int, stride: int = 1, *, fields: str = "") -> str:
+        geometry = f"num_output: {channels} kernel_size: {kernel} stride: {stride} pad: {kernel // 2}"
+        settings = f'convolution_param {{ {geometry} {fields}weight_filler {{ type: "msra" }} }}'
+        return self.layer(name, "Convolution", [bottom], settings)
+
+    def max_pool(self, name: str, bottom: str, kernel: int, stride: int, pad: int = 0) -> str:
+        geometry = f"kernel_size: {kernel} stride: {stride}" + (f" pad: {pad}" if pad else "")
+        return self.layer(name, "Pooling", [bottom], f"pooling_param {{ pool: MAX {geometry} }}")
+
+    def global_pool(self, bottom: str) -> str:
+        self.section("classifier")
+        return self.layer("pool", "Pooling", [bottom], "pooling_param { pool: AVE global_pooling: true }")
+
+    def dense(self, name: str, bottom: str, outputs: int) -> str:
+        weights = 'weight_filler { type: "gaussian" std: 0.01 }'
+        return self.layer(name, "InnerProduct", [bottom], f"inner_product_param {{ num_output: {outputs} {weights} }}")
+
+    def dropout(self, blob: str, ratio: float) -> str:
+        return self.layer(f"{blob}_drop", "Dropout", [blob], f"dropout_param {{ dropout_ratio: {ratio} }}", tops=[blob])
+
+    def conv_norm(self, name: str, bottom: str, channels: int, kernel: int, stride: int = 1, *, groups: int = 1) -> str:
+        """A convolution, then BatchNorm and Scale in place. The latter's bias makes the convolution's redundant."""
+        grouping = f"group: {groups} " if groups > 1 else ""
+        self.conv(name, bottom, channels, kernel, stride, fields=f"{grouping}bias_term: false ")
+        self.layer(f"{name}_bn", "BatchNorm", [name], "batch_norm_param { moving_average_fraction: 0.95 }", tops=[name])
+        return self.layer(f"{name}_scale", "Scale", [name], "scale_param { bias_term: true }", tops=[name])
+
+    def block(self, name: str, bottom: str, convs: list[tuple[int, int]], stride: int, project: bool) -> str:
+        """Adds convolutions, each given as (channels, kernel), to a shortcut. The first one takes the stride."""
+        self.section(name)
+        shortcut = self.conv_norm(f"{name}_skip", bottom, convs[-1][0], 1, stride) if project else bottom
+        branch = self.conv_norm(f"{name}_conv1", bottom, *convs[0], stride)
+        for number, conv in enumerate(convs[1:], start=2):
+            branch = self.conv_norm(f"{name}_conv{number}", self.relu(branch), *conv)
+        return self.relu(self.layer(name, "Eltwise", [shortcut, branch]))
+
+    def inception(self, name: str, bottom: str, widths: tuple[int, ...]) -> str:
+        """`widths` are the channels of 1x1, 3x3 reduce, 3x3, 5x5 reduce, 5x5 and the pooling's projection."""
+        self.section(name)
+        branches = [self.relu(self.conv(f"{name}_1x1", bottom, widths[0], 1))]
+        for kernel, narrow, wide in ((3, *widths[1:3]), (5, *widths[3:5])):
+            reduced = self.relu(self.conv(f"{name}_{kernel}x{kernel}_reduce", bottom, narrow, 1))
+            branches.append(self.relu(self.conv(f"{name}_{kernel}x{kernel}", reduced, wide, kernel)))
+        pooled = self.max_pool(f"{name}_pool", bottom, 3, 1, pad=1)
+        branches.append(self.relu(self.conv(f"{name}_pool_proj", pooled, widths[5], 1)))
+        return self.layer(name, "Concat", branches)
+
+    def classifier(self, bottom: str, classes: int) -> None:
+        self.layer("loss", "SoftmaxWithLoss", [self.dense("scores", bottom, classes), "label"])
+
+
+def resnet14() -> str:
+    net = Net("ResNet-14", "A small residual net for Fashion-MNIST: three stages of two blocks.")
+    net.section("data")
+    for split, batches in (("train", "batch_size: 128 shuffle: true"), ("test", "batch_size: 250")):
+        rule = f"include {{ phase: {split.upper()} }}"
+        source = f'hdf5_data_param {{ source: "data/fashion_mnist/{split}.txt" {batches} }}'
+        net.layer(f"{split}_data", "HDF5Data", [], rule, source, tops=["data", "label"])
+    net.section("stem")
+    blob = net.relu(net.conv_norm("stem", "data", 32, kernel=3))
+    for stage, channels in enumerate((32, 64, 128), start=1):
+        for letter in "ab":
+            halve = letter == "a" and stage > 1
+            blob = net.block(f"res{stage}{letter}", blob, [(channels, 3)] * 2, 2 if halve else 1, project=halve)
+    net.classifier(net.global_pool(blob), classes=10)
+    net.layer("accuracy", "Accuracy", ["scores", "label"], "include { phase: TEST }")
+    return net.text
+
+
+def resnet50() -> str:
+    net = Net("ResNet-50", "ResNet-50 (He et al., 2015) with the paper's strides, in each stage's first 1x1 convolution.")
+    net.image_input(batch=256)
+    net.section("stem")
+    blob = net.relu(net.conv_norm("stem", "data", 64, kernel=7, stride=2))
+    blob = net.max_pool("stem_pool", blob, 3, 2)
+    for stage, (width, letters) in enumerate(((64, "abc"), (128, "abcd"), (256, "abcdef"), (512, "abc")), start=2):
+        for letter in letters:
+            first = letter == "a"
+            convs = [(width, 1), (width, 3), (4 * width, 1)]
+            blob = net.block(f"res{stage}{letter}", blob, convs, 2 if first and stage > 2 else 1, project=first)
+    net.classifier(net.global_pool(blob), classes=1000)
+    return net.text
+
+
+def vgg16() -> str:
+    net = Net("VGG-16", "VGG-16 (Simonyan and Zisserman, 2014).")
+    blob = net.image_input(batch=64)
+    for stage, (channels, convs) in enumerate(((64, 2), (128, 2), (256, 3), (512, 3), (512, 3)), start=1):
+        net.section(f"stage {stage}")
+        for number in range(1, convs + 1):
+            blob = net.relu(net.conv(f"conv{stage}_{number}", blob, channels, 3))
+        blob = net.max_pool(f"pool{stage}", blob, 2, 2)
+    net.section("classifier")
+    for name in ("fc6", "fc7"):
+        blob = net.dropout(net.relu(net.dense(name, blob, 4096)), 0.5)
+    net.classifier(blob, classes=1000)
+    return net.text
+
+
+def googlenet() -> str:
+    net = Net("GoogLeNet", "GoogLeNet (Szegedy et al., 2014), without its auxiliary classifiers.")
+    net.image_input(batch=128)
+    net.section("stem")
+    lrn = "lrn_param { local_size: 5 alpha: 0.0001 beta: 0.75 }"
+    blob = net.relu(net.conv("conv1", "data", 64, 7, 2))
+    blob = net.layer("norm1", "LRN", [net.max_pool("pool1", blob, 3, 2)], lrn)
+    blob = net.relu(net.conv("conv2_reduce", blob, 64, 1))
+    blob = net.layer("norm2", "LRN", [net.relu(net.conv("conv2", blob, 192, 3))], lrn)
+    stages = {
+        3: [(64, 96, 128, 16, 32, 32), (128, 128, 192, 32, 96, 64)],
+        4: [
+            (192, 96, 208, 16, 48, 64),
+            (160, 112, 224, 24, 64, 64),
+            (128, 128, 256, 24, 64, 64),
+            (112, 144, 288, 32, 64, 64),
+            (256, 160, 320, 32, 128, 128),
+        ],
+        5: [(256, 160, 320, 32, 128, 128), (384, 192, 384, 48, 128, 128)],
+    }
+    for stage, modules in stages.items():
+        blob = net.max_pool(f"pool{stage - 1}", blob, 3, 2)
+        for letter, widths in zip("abcde", modules, strict=False):
+            blob = net.inception(f"inception{stage}{letter}", blob, widths)
+    net.classifier(net.dropout(net.global_pool(blob), 0.4), classes=1000)
+    return net.text
+
+
+def mobilenet() -> str:
+    net = Net("MobileNet", "MobileNet v1 (Howard et al., 2017).")
+    net.image_input(batch=128)
+    net.section("stem")
+    inputs = 32
+    blob = net.relu(net.conv_norm("stem", "data", inputs, kernel=3, stride=2))
+    for number, outputs in enumerate((64, 128, 128, 256, 256, *[512] * 6, 1024, 1024), start=1):
+        net.section(f"block {number}")
+        stride = 2 if outputs > inputs and number > 1 else 1
+        blob = net.relu(net.conv_norm(f"depthwise{number}", blob, inputs, 3, stride, groups=inputs))
+        blob = net.relu(net.conv_norm(f"pointwise{number}", blob, outputs, 1))
+        inputs = outputs
+    net.classifier(net.global_pool(blob), classes=1000)
+    return net.text
+
+
+NETS: dict[str, Callable[[], str]] = {
+    "resnet14/train_test.prototxt": resnet14,
+    "resnet50/train.prototxt": resnet50,
+    "vgg16/train.prototxt": vgg16,
+    "googlenet/train.prototxt": googlenet,
+    "mobilenet/train.prototxt": mobilenet,
+}
+
+if __name__ == "__main__":
+    for path, generate in NETS.items():
+        (FOLDER / path).write_text(generate())

@@ -1,0 +1,60 @@
+#include "framework/compute/timing.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+#include "framework/compute/copy.hpp"
+#include "framework/compute/multiply.hpp"
+#include "framework/gpu/graph.hpp"
+
+namespace framework {
+namespace {
+
+double LeastSeconds(Device device, const std::function<void()>& work) {
+  constexpr int kRuns = 3;
+  work();  // Allocates, and loads kernels.
+  double least = Milliseconds(device, work);
+  for (int run = 1; run < kRuns; ++run) least = std::min(least, Milliseconds(device, work));
+  return least / 1000;
+}
+
+double CopyRate(Device device) {
+  const std::int64_t count = std::int64_t{1} << (device == Device::kGpu ? 26 : 23);
+  const Blob from({count});
+  Blob to({count});
+  Fill(device, *from.data_buffer(), 1);
+  return 2.0 * sizeof(float) * static_cast<double>(count) / LeastSeconds(device, [&] { CopyData(device, from, to); });
+}
+
+template <class T>
+double ProductRate(Device device, bool tensor_cores) {
+  const std::int64_t side = device == Device::kGpu ? 6144 : 512;
+  Array<T> factor(side * side);
+  Array<T> result(side * side);
+  Workspace workspace;
+  const double seconds = LeastSeconds(device, [&] {
+    Multiply(device, workspace, {.m = side, .n = side, .k = side, .transpose_b = true, .tf32 = tensor_cores},
+             factor.Read(device), factor.Read(device), result.Overwrite(device));
+  });
+  return 2 * static_cast<double>(side * side * side) / seconds;
+}
+
+}  // namespace
+
+double Milliseconds(Device device, const std::function<void()>& work) {
+  if constexpr (kWithCuda) {
+    if (device == Device::kGpu) return gpu::Milliseconds(work);
+  }
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+}
+
+Peaks MeasurePeaks(Device device, Precision precision) {
+  const bool narrow = device == Device::kGpu && precision == Precision::kBf16;
+  return {CopyRate(device),
+          narrow ? ProductRate<BFloat16>(device, true) : ProductRate<float>(device, precision != Precision::kFp32)};
+}
+
+}  // namespace framework

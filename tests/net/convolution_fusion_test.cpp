@@ -1,0 +1,184 @@
+// Convolution and the layers after it, fused, against the same layers one by one.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "framework/compute/space_to_depth.hpp"
+#include "framework/net/cost.hpp"
+#include "framework/net/executor.hpp"
+#include "tests/support/layers.hpp"
+#include "tests/support/reference.hpp"
+
+namespace framework::test {
+namespace {
+
+using testing::Contains;
+
+struct Block {
+  const char* convolution = "kernel_size: 3 pad: 1";
+  bool batch_norm = false;
+  bool scale = false;
+  bool eltwise = false;
+  const char* relu = "";  // Its fields, or null for none.
+};
+
+std::string NetText(const Block& block, const Shape& shape, int outputs) {
+  const std::string convolution =
+      Text("type: 'Convolution' convolution_param { num_output: ", outputs, ' ', block.convolution, " }");
+  std::string text = "force_backward: true\n" + InputLayer("x", shape);
+  if (block.eltwise) text += LayerText("name: 'other' " + convolution, {"x"}, {"other"});
+  text += LayerText("name: 'conv' " + convolution, {"x"}, {"y"});
+  if (block.batch_norm) text += LayerText("name: 'norm' type: 'BatchNorm'", {"y"}, {"y"});
+  if (block.scale) text += LayerText("name: 'scale' type: 'Scale' scale_param { bias_term: true }", {"y"}, {"y"});
+  const std::string result = block.eltwise ? "sum" : "y";
+  if (block.eltwise) {
+    text += FormatLayer("other", "residual") + LayerText("name: 'sum' type: 'Eltwise'", {"residual", "y"}, {result});
+  }
+  if (block.relu != nullptr) text += LayerText(Text("name: 'relu' type: 'ReLU' ", block.relu), {result}, {result});
+  return text + FormatLayer(result, "out");
+}
+
+PlanOptions ForwardOnly(PlanOptions plan) {
+  plan.forward_only = true;
+  return plan;
+}
+
+void CheckInEveryPrecision(const Block& block, const Shape& shape, int outputs, bool forward_only) {
+  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
+    if (CurrentDevice() == Device::kCpu && precision != Precision::kFp32) break;
+    const double tolerance = precision == Precision::kBf16 ? 2e-2 : precision == Precision::kTf32 ? 4e-3 : 2e-4;
+    EXPECT_TRUE(MatchesReference(NetText(block, shape, outputs),
+                                 {.phase = forward_only ? caffe::TEST : caffe::TRAIN,
+                                  .plan = forward_only ? ForwardOnly(Planned(precision)) : Planned(precision),
+                                  .tolerance = tolerance,
+                                  .has_kinks = block.relu != nullptr}));
+  }
+}
+
+std::vector<std::string> StepNames(Net& net) {
+  std::vector<std::string> names;
+  for (const StepTime& step : net.TimeSteps(1)) names.push_back(step.name);
+  return names;
+}
+
+TEST_ON_DEVICES(ConvolutionFusion, MatchesInTraining) {
+  CheckInEveryPrecision({}, {2, 5, 7, 3}, 7, false);
+  CheckInEveryPrecision({}, {2, 8, 5, 3}, 16, false);
+  CheckInEveryPrecision({.convolution = "kernel_size: 1 bias_term: false"}, {2, 8, 5, 3}, 8, false);
+  CheckInEveryPrecision({.relu = "relu_param { negative_slope: 0.25 }"}, {2, 8, 5, 3}, 8, false);
+  CheckInEveryPrecision({.relu = "relu_param { negative_slope: -0.5 }"}, {2, 8, 5, 3}, 8, false);
+  CheckInEveryPrecision({.convolution = "kernel_size: 3 group: 8"}, {2, 8, 5, 4}, 8, false);
+}
+
+TEST_ON_DEVICES(ConvolutionFusion, MatchesInInference) {
+  for (const int channels : {5, 8}) {
+    for (int bits = 0; bits < 8; ++bits) {
+      const bool normalizes = (bits & 1) != 0;
+      const Block block{.batch_norm = normalizes,
+                        .scale = normalizes && channels == 8,
+                        .eltwise = (bits & 2) != 0,
+                        .relu = (bits & 4) != 0 ? "" : nullptr};
+      CheckInEveryPrecision(block, {2, channels, 5, 3}, channels, true);
+    }
+  }
+}
+
+// Large enough for cuDNN's engines to be timed against each other and against two passes.
+TEST_ON_GPU(ConvolutionFusion, MatchesWithTimedEngines) {
+  CheckInEveryPrecision({.batch_norm = true, .scale = true, .eltwise = true}, {2, 48, 17, 15}, 64, true);
+  CheckInEveryPrecision({.relu = nullptr}, {2, 48, 17, 15}, 64, false);
+}
+
+TEST_ON_GPU(ConvolutionFusion, MatchesOnPackedImages) {
+  for (const char* convolution : {"kernel_size: 7 stride: 2 pad: 3", "kernel_size: 3 pad: 1", "kernel_size: 5 stride: 4"}) {
+    CheckInEveryPrecision({.convolution = convolution, .relu = nullptr}, {2, 3, 13, 10}, 8, false);
+    CheckInEveryPrecision({.convolution = convolution, .batch_norm = true}, {2, 3, 13, 10}, 8, true);
+  }
+}
+
+TEST_ON_DEVICES(ConvolutionFusion, FoldsOnlyWithoutABackwardPass) {
+  const std::string text = NetText({.batch_norm = true, .scale = true, .eltwise = true}, {2, 8, 3, 3}, 8);
+  const auto net = MakeNet(text, {.phase = caffe::TEST, .plan = ForwardOnly(Planned())});
+  EXPECT_THAT(StepNames(*net), Contains("conv + norm + scale + sum + relu"));
+  net->SetPlanOptions(Planned());
+  EXPECT_THAT(StepNames(*net), Contains("conv"));
+}
+
+TEST_ON_DEVICES(ConvolutionFusion, FoldsAgainWhenAParameterChanges) {
+  const std::string text = NetText({.batch_norm = true, .scale = true}, {2, 8, 3, 3}, 8);
+  for (const Precision precision : {Precision::kFp32, Precision::kBf16}) {
+    const auto net = MakeNet(text, {.phase = caffe::TEST, .plan = ForwardOnly(Planned(precision))});
+    const auto reference = MakeNet(text, {.phase = caffe::TEST, .plan = Unplanned()});
+    for (Net* each : {net.get(), reference.get()}) {
+      RandomizeParameters(*each, 1);
+      SetValues(each->blob("x"), Uniform({2, 8, 3, 3}, 1));
+      for (int pass = 0; pass < 4; ++pass) each->Forward();  // By then it is a graph.
+    }
+    for (const std::string& name : ParameterNames(*net)) {
+      for (Net* each : {net.get(), reference.get()}) {
+        for (float& value : Parameter(*each, name).mutable_values()) value *= 1.5F;
+        each->Forward();
+      }
+      EXPECT_TRUE(Agree(Values(net->blob("out")), Values(reference->blob("out")), 2e-2)) << name;
+    }
+  }
+}
+
+// The planner packs images for tensor cores alone, but the rearrangement works on plain arrays too.
+TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
+  using Axis = ConvolutionGeometry::Axis;
+  const auto axis = [](std::int64_t in, std::int64_t kernel, std::int64_t stride, std::int64_t pad) {
+    return Axis{.in = in, .out = (in + 2 * pad - kernel) / stride + 1, .kernel = kernel, .stride = stride, .pad = pad};
+  };
+  const std::vector<std::array<Axis, 2>> windows = {{axis(13, 7, 2, 3), axis(10, 7, 2, 3)},
+                                                    {axis(5, 3, 1, 1), axis(4, 1, 1, 0)},
+                                                    {axis(14, 5, 4, 0), axis(9, 3, 3, 2)}};
+  for (const auto& [rows, columns] : windows) {
+    const ConvolutionGeometry geometry{
+        .batch = 2, .in_channels = 3, .out_channels = 4, .num_axes = 2, .axis = {rows, columns}};
+    ASSERT_TRUE(SpaceToDepth::Suits(geometry));
+    const auto run = [&](bool packed) {
+      Workspace workspace;
+      const Convolver convolver{CurrentDevice(), geometry, Format{}, false, workspace};
+      Blob x;
+      Blob weights;
+      Blob y({2, 4, geometry.axis[0].out, geometry.axis[1].out});
+      SetValues(x, Uniform({2, 3, geometry.axis[0].in, geometry.axis[1].in}, 1));
+      SetValues(weights, Uniform({4, 3, geometry.axis[0].kernel, geometry.axis[1].kernel}, 2));
+      SetGradients(weights, Uniform(weights.shape(), 3));
+      SetGradients(y, Uniform(y.shape(), 4));
+      if (packed) {
+        SpaceToDepth packer;
+        packer.Pack(convolver, x).Forward(*packer.images().data_buffer(), packer.Weights(convolver, weights), *y.data_buffer());
+        packer.BackwardData(convolver, *y.diff_buffer(), weights, x);
+        packer.BackwardFilter(convolver, *y.diff_buffer(), weights);
+      } else {
+        convolver.Forward(*x.data_buffer(), weights, *y.data_buffer());
+        convolver.BackwardData(*y.diff_buffer(), weights, *x.diff_buffer());
+        convolver.BackwardFilter(*x.data_buffer(), *y.diff_buffer(), weights);
+      }
+      return Tensors{{"output y", Values(y)}, {"input_gradient x", Gradients(x)}, {"parameter_gradient w", Gradients(weights)}};
+    };
+    EXPECT_TRUE(Agree(run(true), run(false), 1e-4));
+  }
+}
+
+TEST(Cost, CountsAFusedConvolution) {
+  const auto net = MakeNet(NetText({}, {2, 5, 7, 3}, 4), {.plan = Planned()});
+  const Plan& plan = net->executor().plan();
+  const Step& step = *std::ranges::find_if(plan.steps, [](const Step& each) { return !each.parts.empty(); });
+  constexpr double kX = 2 * 5 * 21;
+  constexpr double kY = 2 * 4 * 21;
+  constexpr double kParameters = 4 * 5 * 9 + 4;
+  EXPECT_EQ(ForwardCost(plan, step).bytes, 4 * (kX + kY + kParameters));
+  EXPECT_EQ(ForwardCost(plan, step).operations, 2 * kY * 5 * 9);
+  EXPECT_EQ(BackwardCost(plan, step).bytes, 8 * (kX + kY + kParameters));
+  EXPECT_EQ(BackwardCost(plan, step).operations, 4 * kY * 5 * 9);
+}
+
+}  // namespace
+}  // namespace framework::test
