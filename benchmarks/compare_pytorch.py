@@ -37,7 +37,9 @@ WORKS = {
     "lmdb": Work("the same from an LMDB of JPEGs, cached engines", "resnet50", "--batch=256", (), from_lmdb=True),
     "tf32": Work("ResNet-50 training, batch 256, tf32", "resnet50", "--batch=256 --precision=tf32 --steps=10"),
     "small": Work("ResNet-50 training, batch 32, bf16", "resnet50", "--batch=32", ("graph",)),
-    "inference": Work("ResNet-50 inference, batch 1, bf16", "resnet50", "--batch=1 --inference --steps=200", ("graph",)),
+    "inference": Work(
+        "ResNet-50 inference, batch 1, bf16", "resnet50", "--batch=1 --inference --steps=200", ("graph",)
+    ),
     "vgg16": Work("VGG-16 training, batch 64, bf16", "vgg16", "--batch=64"),
     "googlenet": Work("GoogLeNet training, batch 128, bf16", "googlenet", "--batch=128"),
     "mobilenet": Work("MobileNet v1 training, batch 128, bf16", "mobilenet", "--batch=128"),

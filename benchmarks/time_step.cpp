@@ -14,7 +14,8 @@
 
 #include "framework/solver.hpp"
 
-DEFINE_string(model, "models/resnet50/train.prototxt", "A net with the inputs `data` and `label`, and a SoftmaxWithLoss");
+DEFINE_string(model, "models/resnet50/train.prototxt",
+              "A net with the inputs `data` and `label`, and a SoftmaxWithLoss");
 DEFINE_int32(batch, 256, "Pictures in a step");
 DEFINE_int32(channels, 3, "Of a picture");
 DEFINE_int32(side, 224, "A picture's height and width");

@@ -101,7 +101,9 @@ def resnet14() -> str:
 
 
 def resnet50() -> str:
-    net = Net("ResNet-50", "ResNet-50 (He et al., 2015) with the paper's strides, in each stage's first 1x1 convolution.")
+    net = Net(
+        "ResNet-50", "ResNet-50 (He et al., 2015) with the paper's strides, in each stage's first 1x1 convolution."
+    )
     net.image_input(batch=256)
     net.section("stem")
     blob = net.relu(net.conv_norm("stem", "data", 64, kernel=7, stride=2))

@@ -74,7 +74,10 @@ constexpr char kH100[] = R"({"deviceVer":900,"multiProcessorCount":132,"warpSize
 
 ConvolutionJob Job(ConvolutionPass pass, Format format) {
   const ConvolutionGeometry::Axis axis{.in = 14, .out = 14, .kernel = 3, .pad = 1};
-  return {pass, {.batch = 8, .in_channels = 64, .out_channels = 64, .num_axes = 2, .axis = {axis, axis}}, format, format != Format{}};
+  return {pass,
+          {.batch = 8, .in_channels = 64, .out_channels = 64, .num_axes = 2, .axis = {axis, axis}},
+          format,
+          format != Format{}};
 }
 
 constexpr Format kNarrow{DataType::kBFloat16, Layout::kChannelsLast};

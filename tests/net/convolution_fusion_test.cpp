@@ -94,7 +94,8 @@ TEST_ON_GPU(ConvolutionFusion, MatchesWithTimedEngines) {
 }
 
 TEST_ON_GPU(ConvolutionFusion, MatchesOnPackedImages) {
-  for (const char* convolution : {"kernel_size: 7 stride: 2 pad: 3", "kernel_size: 3 pad: 1", "kernel_size: 5 stride: 4"}) {
+  for (const char* convolution :
+       {"kernel_size: 7 stride: 2 pad: 3", "kernel_size: 3 pad: 1", "kernel_size: 5 stride: 4"}) {
     CheckInEveryPrecision({.convolution = convolution, .relu = nullptr}, {2, 3, 13, 10}, 8, false);
     CheckInEveryPrecision({.convolution = convolution, .batch_norm = true}, {2, 3, 13, 10}, 8, true);
   }
@@ -153,7 +154,8 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
       SetGradients(y, Uniform(y.shape(), 4));
       if (packed) {
         SpaceToDepth packer;
-        packer.Pack(convolver, x).Forward(*packer.images().data_buffer(), packer.Weights(convolver, weights), *y.data_buffer());
+        packer.Pack(convolver, x)
+            .Forward(*packer.images().data_buffer(), packer.Weights(convolver, weights), *y.data_buffer());
         packer.BackwardData(convolver, *y.diff_buffer(), weights, x);
         packer.BackwardFilter(convolver, *y.diff_buffer(), weights);
       } else {
@@ -161,7 +163,8 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
         convolver.BackwardData(*y.diff_buffer(), weights, *x.diff_buffer());
         convolver.BackwardFilter(*x.data_buffer(), *y.diff_buffer(), weights);
       }
-      return Tensors{{"output y", Values(y)}, {"input_gradient x", Gradients(x)}, {"parameter_gradient w", Gradients(weights)}};
+      return Tensors{
+          {"output y", Values(y)}, {"input_gradient x", Gradients(x)}, {"parameter_gradient w", Gradients(weights)}};
     };
     EXPECT_TRUE(Agree(run(true), run(false), 1e-4));
   }

@@ -141,6 +141,7 @@ void Checker::CheckGradients() const {
   const auto net = Build(Unplanned());
   RandomizeParameters(*net, 0);
   FeedInputs(*net, 0, Precision::kFp32, false);
+  for (const int id : net->input_ids()) std::ranges::fill(net->blobs()[id]->mutable_gradients(), 1.F);  // To overwrite.
   Objective objective(*net);
   const Tensors first = RunPass(*net, 0);
   objective.Restore();

@@ -112,8 +112,10 @@ void Time() {
   // These wait after every step, so on a GPU they add up to more than a whole pass.
   LOG(INFO) << "Average time per layer: ";
   for (const Row& row : RowsByLayer(net, net.TimeSteps(static_cast<int>(iterations)))) {
-    LOG(INFO) << std::setw(10) << row.name << "\tforward: " << row.forward_ms << " ms." << Share(row.forward_cost, row.forward_ms, peaks) << row.note;
-    LOG(INFO) << std::setw(10) << row.name << "\tbackward: " << row.backward_ms << " ms." << Share(row.backward_cost, row.backward_ms, peaks) << row.note;
+    LOG(INFO) << std::setw(10) << row.name << "\tforward: " << row.forward_ms << " ms."
+              << Share(row.forward_cost, row.forward_ms, peaks) << row.note;
+    LOG(INFO) << std::setw(10) << row.name << "\tbackward: " << row.backward_ms << " ms."
+              << Share(row.backward_cost, row.backward_ms, peaks) << row.note;
   }
   const auto count = static_cast<double>(iterations);
   LOG(INFO) << "Average Forward pass: " << total.forward_ms / count << " ms.";

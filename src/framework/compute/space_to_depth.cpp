@@ -40,7 +40,8 @@ Shape ShapeOf(const Images& images) { return {images.num, images.channels, image
 
 void PackInto(Device device, const Packing& packing, const Blob& plain, Buffer& packed) {
   WithType(packed.format().type, [&]<class T>() {
-    Launch(device, packing.packed, PackBlocks<T>{packing, plain.data(device), static_cast<T*>(packed.Overwrite(device))});
+    Launch(device, packing.packed,
+           PackBlocks<T>{packing, plain.data(device), static_cast<T*>(packed.Overwrite(device))});
   });
 }
 

@@ -34,8 +34,8 @@ struct PackBlocks : Packing {
     int dy = first / columns.block % rows.block;
     int channel = first / columns.block / rows.block;
     Store(to + i, MakeLanes<N>([&](int /*lane*/) {
-            const float value = At(p.image, channel, p.row * rows.block + dy - rows.pad,
-                                   p.column * columns.block + dx - columns.pad);
+            const float value =
+                At(p.image, channel, p.row * rows.block + dy - rows.pad, p.column * columns.block + dx - columns.pad);
             if (++dx == columns.block) dx = 0;
             if (dx == 0 && ++dy == rows.block) dy = 0;
             if (dx == 0 && dy == 0) ++channel;
@@ -44,7 +44,8 @@ struct PackBlocks : Packing {
   }
 
   HOST_DEVICE float At(std::int64_t image, int channel, int row, int column) const {
-    const bool inside = channel < plain.channels && row >= 0 && row < plain.height && column >= 0 && column < plain.width;
+    const bool inside =
+        channel < plain.channels && row >= 0 && row < plain.height && column >= 0 && column < plain.width;
     return inside ? from[plain.PlaneStart(image, channel) + std::int64_t{row} * plain.width + column] : 0;
   }
 };

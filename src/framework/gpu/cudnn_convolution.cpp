@@ -73,7 +73,9 @@ Descriptor Convolution(const ConvolutionJob& job, const Descriptor& y) {
 // y = x + addend, or without one, y = relu(x).
 Descriptor Pointwise(const Descriptor& x, const std::optional<Descriptor>& addend, const Descriptor& y) {
   Descriptor function(CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
-  function.Set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE, addend ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD)
+  function
+      .Set(CUDNN_ATTR_POINTWISE_MODE, CUDNN_TYPE_POINTWISE_MODE,
+           addend ? CUDNN_POINTWISE_ADD : CUDNN_POINTWISE_RELU_FWD)
       .Set(CUDNN_ATTR_POINTWISE_MATH_PREC, CUDNN_TYPE_DATA_TYPE, CUDNN_DATA_FLOAT)
       .Finalize();
   Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
@@ -101,7 +103,8 @@ cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedTail& tail, 
   }
   results.push_back(cudnn::Tensor(kY, shape, job.format));
   std::vector operations{Convolution(job, results.front())};
-  for (std::size_t i = 0; i < addends.size(); ++i) operations.push_back(Pointwise(results[i], addends[i], results[i + 1]));
+  for (std::size_t i = 0; i < addends.size(); ++i)
+    operations.push_back(Pointwise(results[i], addends[i], results[i + 1]));
   return {operations, job.tensor_cores, device_profile};
 }
 

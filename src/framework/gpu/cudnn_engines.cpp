@@ -119,7 +119,7 @@ Choice ChooseByTiming(const Problem& problem, Tensors tensors, Choice choice) {
 }
 
 std::shared_ptr<const Engine> ChooseEngine(const Problem& problem, Tensors tensors) {
-  static std::recursive_mutex mutex;  // A rival comes back here.
+  static std::recursive_mutex mutex;                                          // A rival comes back here.
   static auto& choices = *new std::map<std::pair<int, std::string>, Choice>;  // Never destroyed, as CUDA may go first.
 
   const std::scoped_lock lock(mutex);

@@ -18,8 +18,8 @@ struct Problem {
   std::function<void()> rival;  // Optional: another way to do the work, which an engine has to beat.
 };
 
-// False if cuDNN has no engine for it, or the rival is faster. Timing runs the graph many times, so it must not read its
-// own output.
+// False if cuDNN has no engine for it, or the rival is faster. Timing runs the graph many times, so it must not read
+// its own output.
 bool Run(const Problem& problem, Tensors tensors, Workspace& workspace);
 
 }  // namespace framework::gpu::cudnn

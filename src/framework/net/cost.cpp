@@ -57,7 +57,8 @@ Cost BackwardCost(const Plan& plan, const Step& step) {
   }
   for (const Step& part : LayersOf(step)) {
     const double once = Operations(plan, part);
-    if (once > 0) cost.operations += (part.propagate_down[0] ? once : 0) + (part.layer->param_propagate_down(0) ? once : 0);
+    if (once > 0)
+      cost.operations += (part.propagate_down[0] ? once : 0) + (part.layer->param_propagate_down(0) ? once : 0);
   }
   return cost;
 }

@@ -17,7 +17,11 @@ class ConvolutionLayer : public PortableLayer {
  public:
   ConvolutionLayer() = default;
   ConvolutionLayer(const ConvolutionLayer& declared, const ConvolutionTail& tail)
-      : declared_(&declared), tail_(tail), window_(declared.window_), inputs_(declared.inputs_), reads_image_(declared.reads_image_) {}
+      : declared_(&declared),
+        tail_(tail),
+        window_(declared.window_),
+        inputs_(declared.inputs_),
+        reads_image_(declared.reads_image_) {}
 
   bool IsFusible() const { return !transposed() && window_.channel_axis() == 1; }
 

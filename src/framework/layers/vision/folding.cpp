@@ -20,7 +20,9 @@ void FoldedParameters::Update(Device device, const Layer& convolution, const Lay
     const auto values = [device](const Layer* layer, int index) {
       return layer != nullptr && index < std::ssize(layer->blobs()) ? layer->blobs()[index]->data(device) : nullptr;
     };
-    const auto result = [device](const Blob& blob) { return static_cast<float*>(blob.data_buffer()->Overwrite(device)); };
+    const auto result = [device](const Blob& blob) {
+      return static_cast<float*>(blob.data_buffer()->Overwrite(device));
+    };
     Launch(device, Indices{weights_.count()},
            FoldNormalization{.weights = values(&convolution, 0),
                              .bias = values(&convolution, 1),

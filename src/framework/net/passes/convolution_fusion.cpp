@@ -24,7 +24,9 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
   if (!IsFusibleConvolution(*convolution.layer) || convolution.tops.size() != 1) return std::nullopt;
   ConvolutionTail tail;
   if (RunsForwardOnly(convolution)) {
-    const auto is_constant = [](const Step& step) { return RunsForwardOnly(step) && !UsesBatchStatistics(*step.layer); };
+    const auto is_constant = [](const Step& step) {
+      return RunsForwardOnly(step) && !UsesBatchStatistics(*step.layer);
+    };
     if (const Step* batch_norm = chain.Extend("BatchNorm", is_constant)) {
       tail.batch_norm = batch_norm->layer.get();
       const auto is_foldable = [](const Step& step) { return RunsForwardOnly(step) && ScalesChannels(step); };
