@@ -1,0 +1,66 @@
+// A ReLU that learns its negative slope, for each channel or for all. He et al., 2015.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/core/domains.hpp"
+#include "framework/layers/activation/relu.hpp"
+
+namespace framework {
+
+struct PreluSlopes {
+  const float* slopes;
+  bool shared;
+
+  template <int N>
+  HOST_DEVICE Lanes<N> Constants(std::int64_t channel) const {
+    return MakeLanes<N>([&](int j) { return slopes[shared ? 0 : channel + j]; });
+  }
+};
+
+// Over Channels. `y` may be `x`.
+template <class T>
+struct Prelu : PreluSlopes {
+  const T* x;
+  T* y;
+
+  template <int N>
+  HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
+    return Load<N>(x + i);
+  }
+  template <int N>
+  HOST_DEVICE void Run(const Lanes<N>& slope, const Pack<T, N>& input, std::int64_t i) const {
+    Store(y + i, MakeLanes<N>([&](int j) { return Relu{slope[j]}.Value(input[j]); }));
+  }
+};
+
+// Over ChannelSums: both gradients in one pass. Either may be null, and `dx` may be `dy`.
+template <class T>
+struct PreluGradients : PreluSlopes {
+  const T* x;
+  const T* dy;
+  T* dx;
+  float* by_channel;  // Added to, or overwritten if the slope is shared.
+
+  template <int N>
+  struct Loaded {
+    Pack<T, N> x;
+    Pack<T, N> dy;
+  };
+
+  template <int N>
+  HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
+    return {Load<N>(x + i), Load<N>(dy + i)};
+  }
+  template <int N>
+  HOST_DEVICE void Add(const Lanes<N>& slope, const Loaded<N>& in, std::int64_t i, Sums<N>& sums) const {
+    UNROLL
+    for (int j = 0; j < N; ++j) sums.first[j] += in.dy[j] * Min(in.x[j], 0.F);
+    if (dx != nullptr) Store(dx + i, MakeLanes<N>([&](int j) { return in.dy[j] * Relu{slope[j]}.Slope(in.x[j]); }));
+  }
+  HOST_DEVICE void Finish(std::int64_t channel, double sum, double /*unused*/) const {
+    if (by_channel != nullptr) by_channel[channel] = (shared ? 0 : by_channel[channel]) + static_cast<float>(sum);
+  }
+};
+
+}  // namespace framework
