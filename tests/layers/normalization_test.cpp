@@ -1,4 +1,4 @@
-// BatchNorm and Scale.
+// BatchNorm, Scale and Bias.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -13,6 +13,7 @@ constexpr char kBatchNorm[] = R"(type: "BatchNorm")";
 constexpr char kWideEps[] = R"(type: "BatchNorm" batch_norm_param { eps: 4 moving_average_fraction: 0.5 })";
 
 std::string Scale(const char* fields) { return Text("type: 'Scale' scale_param { ", fields, " }"); }
+std::string Bias(const char* fields) { return Text("type: 'Bias' bias_param { ", fields, " }"); }
 
 // Mean 4 and variance 5, so that with an eps of 4 the divisor is 3.
 Tensor Batch(float offset = 0) { return {{2, 1, 1, 2}, {offset + 1, offset + 3, offset + 5, offset + 7}}; }
@@ -85,6 +86,18 @@ TEST_ON_DEVICES(Scale, AllPathsAgreeOnASecondBottom) {
 TEST(Scale, ExplainsMistakes) {
   EXPECT_THAT(SetUpError(Scale(""), {{2, 6, 5}, {11}}), Mentions({"(Scale)", "11", "6"}));
   EXPECT_THAT(SetUpError(Scale("num_axes: 9")), Mentions({"num_axes", "9"}));
+}
+
+TEST_ON_DEVICES(Bias, LinesItsOperandUpAtTheAxis) {
+  EXPECT_THAT(Forward(Bias(""), {.bottoms = {Counting({1, 2, 2})}, .parameters = {{{2}, {10, 20}}}}),
+              Near({11, 12, 23, 24}));
+  EXPECT_THAT(Forward(Bias("axis: -1"), {.bottoms = {Counting({1, 2, 2}), {{2}, {10, 20}}}}), Near({11, 22, 13, 24}));
+}
+
+TEST_ON_DEVICES(Bias, AllPathsAgree) {
+  CheckLayer(Bias(""), {.shape = {2, 8, 3, 2}});
+  CheckLayer(Bias("axis: 2 num_axes: -1"), {.shape = {2, 3, 5, 2}});
+  CheckLayer(Bias("axis: 0"), {.bottoms = {{{2, 8, 3, 2}}, {{2, 8}}}});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Input and DummyData, and the fillers that the latter shows.
+// Input, Parameter and DummyData, and the fillers that the last shows.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -127,6 +127,17 @@ TEST(Filler, ExplainsMistakes) {
   EXPECT_THAT(SetUpError(Dummy("type: 'uniform' min: 17 max: 12"), {}), Mentions({"17", "12"}));
   EXPECT_THAT(SetUpError(Dummy("type: 'gaussian' std: -2"), {}), Mentions({"std", "-2"}));
   EXPECT_THAT(SetUpError(Dummy("type: 'bilinear'", "dim: 6 dim: 11"), {}), Mentions({"bilinear", "6 x 11"}));
+}
+
+TEST_ON_DEVICES(Parameter, ShowsItsBlobAndAddsToItsGradient) {
+  const auto net = LayerNet("type: 'Parameter' parameter_param { shape { dim: 2 } }", {.parameters = {Counting({2})}});
+  for (int pass = 0; pass < 4; ++pass) {
+    net->Forward();
+    SetGradients(net->blob("y0"), Counting({2}, 10));
+    net->Backward();
+  }
+  EXPECT_THAT(Values(net->blob("y0")), ShapedNear({2}, {1, 2}));
+  EXPECT_THAT(Gradients(Parameter(*net, "layer/0")), Near({40, 44}));
 }
 
 }  // namespace

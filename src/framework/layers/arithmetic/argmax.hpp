@@ -1,0 +1,57 @@
+// The `top_k` largest elements of each line, largest first. The later one wins a tie, and NaN counts as infinity.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/core/domains.hpp"
+
+namespace framework {
+
+// Over Lines. Each round finds the best element that ranks below the last round's, so nothing is sorted or stored.
+struct FindLargest {
+  static constexpr std::int64_t kLongestLine = 1 << 24;  // Indices are fp32, which is exact up to here.
+
+  const float* x;
+  std::int64_t top_k;
+  std::int64_t outer_stride;  // Of the results.
+  float* indices;             // Either may be null.
+  float* values;
+
+  struct Entry {
+    float value;
+    float index;
+
+    HOST_DEVICE bool operator<(const Entry& other) const {
+      return value < other.value || (value == other.value && index < other.index);
+    }
+  };
+
+  template <class Team>
+  HOST_DEVICE void operator()(Team team, const Line& line) const {
+    std::int64_t outer = line.index;
+    const std::int64_t inner = TakeCoordinate(outer, line.stride);
+    Entry last{INFINITY, INFINITY};
+    for (std::int64_t rank = 0; rank < top_k; ++rank) {
+      last = BestBelow(team, line, last);
+      if (team.rank() != 0) continue;
+      const std::int64_t result = outer * outer_stride + rank * line.stride + inner;
+      if (indices != nullptr) indices[result] = last.index;
+      if (values != nullptr) values[result] = x[line.At(static_cast<std::int64_t>(last.index))];
+    }
+  }
+
+  template <class Team>
+  HOST_DEVICE Entry BestBelow(Team team, const Line& line, const Entry& limit) const {
+    Entry best{-INFINITY, -1};
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
+      const float value = x[line.At(k)];
+      const Entry entry{std::isnan(value) ? INFINITY : value, static_cast<float>(k)};
+      if (best < entry && entry < limit) best = entry;
+    }
+    const float value = team.Max(best.value);
+    return {value, team.Max(best.value == value ? best.index : -1)};
+  }
+};
+
+}  // namespace framework

@@ -1,0 +1,34 @@
+// Shows a learnable blob as its top.
+#include "framework/compute/arithmetic.hpp"
+#include "framework/compute/copy.hpp"
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class ParameterLayer final : public PortableLayer {
+  Arity arity() const override { return Arity::Exactly(0, 1); }
+  Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
+
+  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
+    const auto& sizes = param().parameter_param().shape().dim();
+    AddParameter(Shape(sizes.begin(), sizes.end()));
+  }
+
+  void Reshape(const Blobs& /*bottom*/, const Blobs& top) override { top[0]->ReshapeLike(*blobs()[0]); }
+
+  void Forward(Device device, const Blobs& /*bottom*/, const Blobs& top) override {
+    CopyData(device, *blobs()[0], *top[0]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& /*bottom*/) override {
+    float* gradient = blobs()[0]->mutable_diff(device);
+    Launch(device, Elements{top[0]->count()},
+           WeightedSum<float>{.out = gradient, .a = gradient, .b = top[0]->diff(device)});
+  }
+};
+REGISTER_LAYER("Parameter", ParameterLayer);
+
+}  // namespace
+}  // namespace framework
