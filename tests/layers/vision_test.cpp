@@ -70,6 +70,27 @@ TEST_ON_DEVICES(Convolution, AllPathsAgreeOnTwoBottoms) {
   CheckLayer(Convolution("num_output: 4 kernel_size: 2"), {.bottoms = {{{2, 3, 4, 3}}, {{2, 3, 4, 3}}}, .tops = 2});
 }
 
+TEST_ON_DEVICES(Convolution, AllPathsAgreeOnOtherNumbersOfAxes) {
+  CheckLayer(Convolution("num_output: 8 kernel_size: 3 stride: 2 pad: 1"), {.shape = {2, 8, 7}});
+  CheckLayer(Convolution("num_output: 4 kernel_size: [2, 3, 1] pad: [0, 1, 0]"), {.shape = {2, 3, 3, 4, 2}});
+  CheckLayer(Convolution("num_output: 2 kernel_size: 2"), {.shape = {1, 2, 3, 2, 3, 2}});
+  CheckLayer(Convolution("num_output: 3 kernel_size: 2 axis: 2"), {.shape = {2, 2, 3, 4, 3}});
+}
+
+TEST_ON_DEVICES(Engines, AreAcceptedAndChangeNothing) {
+  for (const char* layer :
+       {"'Convolution' convolution_param { num_output: 1 kernel_size: 2 weight_filler { value: 1 } ",
+        "'Pooling' pooling_param { kernel_size: 2 ", "'LRN' lrn_param { ", "'SPP' spp_param { pyramid_height: 1 ",
+        "'ReLU' relu_param { ", "'Sigmoid' sigmoid_param { ", "'TanH' tanh_param { ", "'Softmax' softmax_param { "}) {
+    const Tensor expected = Forward(Text("type: ", layer, '}'), {.bottoms = {Image()}});
+    for (const char* engine : {"DEFAULT", "CAFFE", "CUDNN"}) {
+      EXPECT_THAT(Forward(Text("type: ", layer, "engine: ", engine, " }"), {.bottoms = {Image()}}),
+                  Near(expected.values))
+          << layer << engine;
+    }
+  }
+}
+
 TEST(Convolution, ExplainsMistakes) {
   EXPECT_THAT(SetUpError(Convolution("num_output: 2 kernel_size: 3 stride: 0")),
               Mentions({"net.prototxt:3", "\"layer\" (Convolution)", "stride", "0"}));
@@ -113,6 +134,14 @@ TEST_ON_DEVICES(Pooling, AveragesOverPaddingButNotOverhang) {
 TEST_ON_DEVICES(Pooling, MaximumIgnoresPadding) {
   EXPECT_THAT(Forward(Pooling("pool: MAX kernel_size: 2 pad: 1"), {.bottoms = {Filled({1, 1, 1, 1}, -3)}}),
               Near({-3, -3, -3, -3}));
+}
+
+// Caffe gives -FLT_MAX or NaN there.
+TEST_ON_DEVICES(Pooling, GivesZeroForAWindowOutsideTheImage) {
+  for (const char* fields : {"pool: MAX kernel_size: 1 stride: 2", "pool: AVE kernel_size: 1 stride: 2",
+                             "pool: STOCHASTIC kernel_size: 1 stride: 2"}) {
+    EXPECT_THAT(Forward(Pooling(fields), {.bottoms = {Counting({1, 1, 1, 2})}}), Near({1, 0})) << fields;
+  }
 }
 
 TEST_ON_DEVICES(Pooling, FirstMaximumTakesTheGradientAndTheIndex) {

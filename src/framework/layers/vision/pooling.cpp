@@ -1,8 +1,8 @@
-// The maximum or the average of each window of an image.
+// The maximum, the average or a random cell of each window of an image.
 #include <array>
 
 #include "framework/layers/portable_layer.hpp"
-#include "framework/layers/vision/pooling_kernels.hpp"
+#include "framework/layers/vision/pooler.hpp"
 
 namespace framework {
 namespace {
@@ -10,11 +10,11 @@ namespace {
 class PoolingLayer final : public PortableLayer {
   using Pair = std::array<int, 2>;  // For height and width.
 
-  // Far above real use, and low enough that the kernels can count rows, columns and a window's cells in 32 bits.
-  static constexpr std::int64_t kLargestSize = 1 << 28;
+  static constexpr std::int64_t kLargestSize = Pooler::kLargestSize;
 
-  Arity arity() const override { return {1, 1, 1, takes_maximum() ? 2 : 1}; }
+  Arity arity() const override { return {1, 1, 1, method() == PoolingMethod::kMaximum ? 2 : 1}; }
   Traits traits() const override {
+    if (fields().pool() == caffe::PoolingParameter::STOCHASTIC) return Pooler::PlainTraits(method());
     return {.types = Types::kAny,
             .layouts = param().top_size() == 2 ? Layouts::kPlain : Layouts::kAny,
             .formatted_tops = 1,
@@ -24,8 +24,6 @@ class PoolingLayer final : public PortableLayer {
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
     const caffe::PoolingParameter& p = fields();
-    if (p.pool() == caffe::PoolingParameter::STOCHASTIC)
-      FailField("pooling_param.pool", " is STOCHASTIC; use MAX or AVE");
     stride_ = ReadPair("stride", p.has_stride(), p.stride(), "stride", p.has_stride_h() || p.has_stride_w(),
                        {p.stride_h(), p.stride_w()}, 1);
     pad_ = ReadPair("pad", p.has_pad(), p.pad(), "pad", p.has_pad_h() || p.has_pad_w(), {p.pad_h(), p.pad_w()}, 0);
@@ -68,11 +66,10 @@ class PoolingLayer final : public PortableLayer {
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     if (bottom[0]->num_axes() != 4)
       Fail(Describe(bottom, 0), " has to have four axes: images, channels, height and width");
-    rows_ = Fit(bottom, 0);
-    columns_ = Fit(bottom, 1);
-    if (window_cells() > kLargestSize) Fail("a window has ", window_cells(), " cells; the limit is ", kLargestSize);
-    for (Blob* blob : top) blob->Reshape({bottom[0]->num(), bottom[0]->channels(), rows_.out, columns_.out});
-    if (takes_maximum()) WithCells([&](auto& cells) { cells.Resize(top[0]->count()); });
+    const PoolingAxis rows = Fit(bottom, 0);
+    const PoolingAxis columns = Fit(bottom, 1);
+    for (Blob* blob : top) blob->Reshape({bottom[0]->num(), bottom[0]->channels(), rows.out, columns.out});
+    pooler_.Reshape(method(), *bottom[0], rows, columns);
   }
 
   PoolingAxis Fit(const Blobs& bottom, int i) const {
@@ -94,65 +91,21 @@ class PoolingLayer final : public PortableLayer {
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    const PoolingGeometry geometry = GeometryOn(device, *bottom[0]);
-    WithType(top[0]->format(device).type, [&]<class T>() {
-      const T* x = bottom[0]->data<T>(device);
-      T* y = top[0]->mutable_data<T>(device);
-      if (!takes_maximum()) {
-        Launch(device, geometry.top, AveragePool<T>{geometry, x, y});
-        return;
-      }
-      float* mask = top.size() == 2 ? top[1]->mutable_data(device) : nullptr;
-      WithCells([&]<class Cell>(Array<Cell>& cells) {
-        Launch(device, geometry.top, MaxPool<T, Cell>{geometry, x, y, cells.Overwrite(device), mask});
-      });
-    });
+    pooler_.Forward(device, context(), seed(), *bottom[0], *top[0], top.size() == 2 ? top[1] : nullptr);
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
                 const Blobs& bottom) override {
-    const PoolingGeometry geometry = GeometryOn(device, *bottom[0]);
-    WithType(top[0]->format(device).type, [&]<class T>() {
-      const T* dy = top[0]->diff<T>(device);
-      T* dx = bottom[0]->mutable_diff<T>(device);
-      if (!takes_maximum()) {
-        Launch(device, geometry.bottom, AveragePoolGradient<T>{geometry, dy, dx});
-        return;
-      }
-      WithCells([&]<class Cell>(Array<Cell>& cells) {
-        Launch(device, geometry.bottom, ChosenCellGradient<T, Cell>{geometry, dy, cells.Read(device), dx});
-      });
-    });
+    pooler_.Backward(device, *top[0], *bottom[0]);
   }
 
   const caffe::PoolingParameter& fields() const { return param().pooling_param(); }
-  bool takes_maximum() const { return fields().pool() == caffe::PoolingParameter::MAX; }
-  std::int64_t window_cells() const { return std::int64_t{rows_.kernel} * columns_.kernel; }
-
-  PoolingGeometry GeometryOn(Device device, const Blob& bottom) const {
-    const Layout layout = bottom.format(device).layout;
-    return {{bottom.num(), bottom.channels(), rows_.in, columns_.in, layout},
-            {bottom.num(), bottom.channels(), rows_.out, columns_.out, layout},
-            rows_,
-            columns_};
-  }
-
-  template <class Function>
-  void WithCells(const Function& function) {
-    if (window_cells() <= 256) {
-      function(small_cells_);
-    } else {
-      function(large_cells_);
-    }
-  }
+  PoolingMethod method() const { return MethodOf(fields(), phase()); }
 
   Pair kernel_{};
   Pair stride_{};
   Pair pad_{};
-  PoolingAxis rows_;
-  PoolingAxis columns_;
-  Array<std::uint8_t> small_cells_;  // The cell that each window chose.
-  Array<std::int32_t> large_cells_;
+  Pooler pooler_;
 };
 REGISTER_LAYER("Pooling", PoolingLayer);
 

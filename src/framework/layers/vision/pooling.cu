@@ -1,5 +1,6 @@
 #include "framework/gpu/loops.cuh"
 #include "framework/layers/vision/pooling_kernels.hpp"
+#include "framework/layers/vision/stochastic_pooling.hpp"
 
 namespace framework {
 
@@ -9,5 +10,9 @@ INSTANTIATE_TYPED_KERNEL(Images, ChosenCellGradient, std::uint8_t);
 INSTANTIATE_TYPED_KERNEL(Images, ChosenCellGradient, std::int32_t);
 INSTANTIATE_TYPED_KERNEL(Images, AveragePool);
 INSTANTIATE_TYPED_KERNEL(Images, AveragePoolGradient);
+INSTANTIATE_KERNEL(Indices, SampledPool<std::uint8_t>);
+INSTANTIATE_KERNEL(Indices, SampledPool<std::int32_t>);
+INSTANTIATE_KERNEL(Indices, ExpectedPool);
+INSTANTIATE_KERNEL(Indices, ExpectedPoolGradient);
 
 }  // namespace framework

@@ -1,0 +1,127 @@
+// Mean and variance normalisation of each row of a matrix: y = (x - mean) / (deviation + eps), or only x - mean. The
+// kernels see a row as a channel.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/compute/arithmetic.hpp"
+
+namespace framework {
+
+struct MvnRow {
+  float mean;
+  float deviation;
+  float scale;  // What x - mean is multiplied by.
+  // dx = scale (dy - mean_gradient - along_y y).
+  float mean_gradient;
+  float along_y;
+};
+
+template <int N>
+struct MvnLanes {
+  MvnRow row[N];
+};
+
+struct MvnRows {
+  MvnRow* rows;
+  double length;
+  bool normalize_variance;
+  float eps;
+
+  template <int N>
+  HOST_DEVICE MvnLanes<N> Constants(std::int64_t row) const {
+    MvnLanes<N> lanes;
+    UNROLL
+    for (int j = 0; j < N; ++j) lanes.row[j] = rows[row + j];
+    return lanes;
+  }
+};
+
+// Over ChannelSums, twice. The second time it sums around the first one's mean, which keeps a large mean from swamping
+// a small variance.
+struct MvnMoments : MvnRows {
+  const float* x;
+  bool centred;
+
+  template <int N>
+  HOST_DEVICE Lanes<N> Constants(std::int64_t row) const {
+    return MakeLanes<N>([&](int j) { return Centre(row + j); });
+  }
+  template <int N>
+  HOST_DEVICE Pack<float, N> Inputs(std::int64_t i) const {
+    return Load<N>(x + i);
+  }
+  template <int N>
+  HOST_DEVICE void Add(const Lanes<N>& centre, const Pack<float, N>& input, std::int64_t /*i*/, Sums<N>& sums) const {
+    UNROLL
+    for (int j = 0; j < N; ++j) {
+      const float distance = input[j] - centre[j];
+      sums.first[j] += distance;
+      sums.second[j] += distance * distance;
+    }
+  }
+  HOST_DEVICE void Finish(std::int64_t row, double sum, double squares) const {
+    const double shift = sum / length;
+    const float deviation = sqrtf(static_cast<float>(Max(squares / length - shift * shift, 0.0)));
+    rows[row] = {static_cast<float>(Centre(row) + shift), deviation, normalize_variance ? 1 / (deviation + eps) : 1, 0,
+                 0};
+  }
+
+  HOST_DEVICE float Centre(std::int64_t row) const { return centred ? rows[row].mean : 0; }
+};
+
+// Over Channels. `y` may be `x`.
+struct Mvn : MvnRows {
+  const float* x;
+  float* y;
+
+  template <int N>
+  HOST_DEVICE Pack<float, N> Inputs(std::int64_t i) const {
+    return Load<N>(x + i);
+  }
+  template <int N>
+  HOST_DEVICE void Run(const MvnLanes<N>& of, const Pack<float, N>& input, std::int64_t i) const {
+    Store(y + i, MakeLanes<N>([&](int j) { return (input[j] - of.row[j].mean) * of.row[j].scale; }));
+  }
+};
+
+// For Total. `y` is null unless the variance is normalised.
+struct MvnGradientTerms : MvnRows {
+  const float* dy;
+  const float* y;
+
+  HOST_DEVICE Term At(std::int64_t i) const { return {dy[i], y != nullptr ? dy[i] * y[i] : 0}; }
+  HOST_DEVICE void Finish(std::int64_t index, double dy_sum, double dy_y) const {
+    MvnRow& row = rows[index];
+    row.mean_gradient = static_cast<float>(dy_sum / length);
+    row.along_y = row.deviation > 0 ? static_cast<float>(dy_y / length) * (1 + eps / row.deviation) : 0;
+  }
+};
+
+// Over Channels. `dx` may be `dy`.
+struct MvnGradient : MvnRows {
+  const float* dy;
+  const float* y;
+  float* dx;
+
+  template <int N>
+  struct Loaded {
+    Pack<float, N> dy;
+    Pack<float, N> y;
+  };
+
+  template <int N>
+  HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
+    return {Load<N>(dy + i), LoadIfPresent<N>(y, i)};
+  }
+  template <int N>
+  HOST_DEVICE void Run(const MvnLanes<N>& of, const Loaded<N>& in, std::int64_t i) const {
+    Store(dx + i, MakeLanes<N>([&](int j) {
+            const MvnRow& row = of.row[j];
+            return row.scale * (in.dy[j] - row.mean_gradient - row.along_y * in.y[j]);
+          }));
+  }
+};
+
+}  // namespace framework
