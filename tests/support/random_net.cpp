@@ -50,9 +50,11 @@ class Builder {
     return input;
   }
 
-  std::string AddLabels(const Value& scores) {
+  // An input of zeros and ones.
+  std::string AddLabels(const Value& scores) { return AddBits({scores.shape[0], scores.shape[2], scores.shape[3]}); }
+  std::string AddBits(const Shape& shape) {
     const std::string name = NewName("label");
-    text_ += InputLayer(name, {scores.shape[0], scores.shape[2], scores.shape[3]});
+    text_ += InputLayer(name, shape);
     return name;
   }
 
@@ -74,12 +76,20 @@ class Builder {
     return bottom;
   }
 
+  // Lets later layers pick a top that AddLayer has made.
+  void Offer(const Value& top) { values_.push_back({top, true}); }
+
   // Adds a layer whose top nothing reads.
   void AddEnd(const std::string& layer, const std::vector<std::string>& bottoms, const std::string& top) {
+    AddLayer(layer, bottoms, {top});
+  }
+
+  void AddLayer(const std::string& layer, const std::vector<std::string>& bottoms,
+                const std::vector<std::string>& tops) {
     for (Entry& entry : values_) {
       if (std::ranges::find(bottoms, entry.value.name) != bottoms.end()) entry.writable = false;
     }
-    text_ += LayerText(Text("name: '", NewName("layer"), "' ", layer), bottoms, {top});
+    text_ += LayerText(Text("name: '", NewName("layer"), "' ", layer), bottoms, tops);
   }
 
   std::string NewName(const char* kind) { return Text(kind, names_++); }
@@ -177,6 +187,95 @@ Value Accuracy(Builder& net, const Value& x) {
   return x;
 }
 
+Value Activate(Builder& net, const Value& x) {
+  return net.AddElementwise(
+      net.OneOf({"type: 'Sigmoid'", "type: 'TanH'", "type: 'ELU'", "type: 'Swish'", "type: 'BNLL'", "type: 'Bias'",
+                 "type: 'Power' power_param { scale: -0.5 shift: 0.25 }"}),
+      x);
+}
+
+// The TanH keeps the values where these functions are defined and tame.
+Value Bend(Builder& net, const Value& x) {
+  const Value bounded = net.AddElementwise("type: 'TanH'", x);
+  return net.AddElementwise(
+      net.OneOf({"type: 'Exp'", "type: 'Log' log_param { shift: 2 }", "type: 'Power' power_param { power: 2 }"}),
+      bounded);
+}
+
+Value Fold(Builder& net, const Value& x) {
+  return net.AddElementwise(net.OneOf({"type: 'PReLU'", "type: 'PReLU' prelu_param { channel_shared: true }",
+                                       "type: 'AbsVal'", "type: 'Clip' clip_param { min: -0.4 max: 0.6 }",
+                                       "type: 'Threshold' threshold_param { threshold: 0.3 }",
+                                       "type: 'MVN' mvn_param { eps: 0.5 across_channels: true }"}),
+                            x);
+}
+
+Value NormalizeLocally(Builder& net, const Value& x) {
+  return net.AddElementwise(net.OneOf({"type: 'LRN'", "type: 'LRN' lrn_param { norm_region: WITHIN_CHANNEL }",
+                                       "type: 'MVN' mvn_param { normalize_variance: false across_channels: true }"}),
+                            x);
+}
+
+// Every value keeps two channels or more, as the labels need.
+Value Cut(Builder& net, const Value& x) {
+  if (x.shape[1] < 4)
+    return net.Add("type: 'Tile' tile_param { tiles: 2 }", {x}, {x.shape[0], 2 * x.shape[1], x.shape[2], x.shape[3]});
+  const Value first = {net.NewName("blob"), {x.shape[0], x.shape[1] / 2, x.shape[2], x.shape[3]}};
+  const Value second = {net.NewName("blob"), {x.shape[0], x.shape[1] - first.shape[1], x.shape[2], x.shape[3]}};
+  net.AddLayer(Text("type: 'Slice' slice_param { slice_point: ", first.shape[1], " }"), {x.name},
+               {first.name, second.name});
+  if (net.OneIn(3)) {
+    net.AddLayer("type: 'Silence'", {first.name}, {});
+  } else {
+    net.Offer(first);
+  }
+  net.Offer(second);
+  return second;
+}
+
+Value Rearrange(Builder& net, const Value& x) {
+  const std::int64_t items = x.shape[0];
+  const std::int64_t channels = x.shape[1];
+  const std::int64_t height = x.shape[2];
+  const std::int64_t width = x.shape[3];
+  switch (net.Below(5)) {
+    case 0:
+      return net.Add(Text("type: 'Reshape' reshape_param { shape { dim: [0, 0, ", width, ", -1] } }"), {x},
+                     {items, channels, width, height});
+    case 1:
+      return net.Add("type: 'Im2col' convolution_param { kernel_size: [1, 3] pad: [0, 1] }", {x},
+                     {items, 3 * channels, height, width});
+    case 2: {
+      const Value tall =
+          net.Add("type: 'Tile' tile_param { axis: 2 tiles: 2 }", {x}, {items, channels, 2 * height, width});
+      return net.Add("type: 'Crop' crop_param { offset: [1, 0] }", {tall, x}, x.shape);
+    }
+    case 3:
+      return net.Add("type: 'BatchReindex'", {x, {net.AddBits({items}), {}}}, x.shape);
+    default: {
+      const Value offsets = {net.NewName("blob"), {channels}};
+      net.AddEnd(Text("type: 'Parameter' parameter_param { shape { dim: ", channels, " } }"), {}, offsets.name);
+      return net.Add("type: 'Bias'", {x, offsets}, x.shape);
+    }
+  }
+}
+
+// A top that has lost the four axes, or some of the items.
+Value Summarize(Builder& net, const Value& x) {
+  const std::string layer =
+      net.OneOf({"type: 'Flatten'", "type: 'Reduction' reduction_param { operation: MEAN axis: 1 }",
+                 "type: 'SPP' spp_param { pyramid_height: 1 pool: AVE }", "type: 'Filter'"});
+  std::vector<std::string> bottoms = {x.name};
+  if (layer == "type: 'Filter'") bottoms.push_back(net.AddBits({x.shape[0]}));
+  net.AddEnd(layer + net.Sometimes(" loss_weight: 0.01", 2), bottoms, net.NewName("summary"));
+  return x;
+}
+
+Value TakeLargest(Builder& net, const Value& x) {
+  net.AddEnd("type: 'ArgMax' argmax_param { axis: 1 out_max_val: true }", {x.name}, net.NewName("largest"));
+  return x;
+}
+
 enum class Kind : std::uint8_t { kSmooth, kKinked };
 
 struct MenuEntry {
@@ -192,6 +291,12 @@ const std::vector<MenuEntry> kMenu = {
     {Kind::kSmooth, Concatenate},
     {Kind::kSmooth, Project},
     {Kind::kSmooth, Loss},
+    {Kind::kSmooth, Activate},
+    {Kind::kSmooth, Bend},
+    {Kind::kSmooth, NormalizeLocally},
+    {Kind::kSmooth, Cut},
+    {Kind::kSmooth, Rearrange},
+    {Kind::kSmooth, Summarize},
     {Kind::kSmooth, [](Builder& net, const Value& x) { return net.AddInput(x.shape); }},
     {Kind::kSmooth, [](Builder& net, const Value& x) { return Pool(net, x, "AVE"); }},
     {Kind::kSmooth, [](Builder& net, const Value& x) { return Combine(net, x, ""); }},
@@ -203,7 +308,9 @@ const std::vector<MenuEntry> kMenu = {
     {Kind::kSmooth,
      [](Builder& net, const Value& x) { return net.Add("type: 'TestFormat' propagate_down: false", {x}, x.shape); }},
     {Kind::kKinked, Rectify},
+    {Kind::kKinked, Fold},
     {Kind::kKinked, Accuracy},
+    {Kind::kKinked, TakeLargest},
     {Kind::kKinked, [](Builder& net, const Value& x) { return Rectify(net, Normalize(net, x)); }},
     {Kind::kKinked, [](Builder& net, const Value& x) { return Rectify(net, Residual(net, x)); }},
     {Kind::kKinked, [](Builder& net, const Value& x) { return Pool(net, x, "MAX"); }},
