@@ -1,0 +1,40 @@
+// Both passes of a loss that is a normalised sum of terms. The layer supplies a formula (see formulas.hpp), and
+// formulas.cu instantiates the kernels for it.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/blob.hpp"
+#include "framework/compute/total.hpp"
+#include "framework/layers/loss/formulas.hpp"
+
+namespace framework {
+
+class LossSum {
+ public:
+  template <class Formula>
+  void Forward(Device device, Workspace& workspace, const Formula& formula, std::int64_t terms, LossDivisor divisor,
+               Blob& top) {
+    AddUp(device, workspace, terms,
+          FormulaTerms<Formula>{formula, divisor, top.mutable_data(device), divided_by_.Overwrite(device)});
+  }
+
+  template <class Formula>
+  void Backward(Device device, const Formula& formula, const Blob& top, Blob& bottom) const {
+    Launch(device, Indices{bottom.count(), 4},
+           FormulaGradient<Formula>{formula, top.diff(device), divided_by_.Read(device), bottom.mutable_diff(device)});
+  }
+
+ private:
+  Array<float> divided_by_{1};
+};
+
+// Divides by the length of the first axis.
+inline LossDivisor PerItem(const Blob& blob) { return {.fixed = static_cast<float>(blob.num())}; }
+
+inline std::int64_t ValuesPerItem(const Blob& blob) { return blob.num_axes() > 1 ? blob.count(1) : 1; }
+
+// Whether the two can be compared value by value, item by item.
+inline bool ItemsMatch(const Blob& a, const Blob& b) { return a.num() == b.num() && a.count() == b.count(); }
+
+}  // namespace framework
