@@ -1,0 +1,11 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/layers/arithmetic/embed.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Indices, LookUpRows);
+INSTANTIATE_KERNEL(Indices, ListLookups);
+INSTANTIATE_KERNEL(Indices, MergeLookups);
+INSTANTIATE_KERNEL(Indices, AddRowGradients);
+
+}  // namespace framework

@@ -1,0 +1,87 @@
+// Looking up rows of a table. The gradient sorts the lookups by row, and then adds up each row's in the order of the
+// batch: it needs no atomics, and is the same on every run.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/compute/status.hpp"
+
+namespace framework {
+
+// Over Indices, the elements of the top.
+struct LookUpRows {
+  const float* ids;
+  IndexGuard guard;
+  const float* table;
+  std::int64_t width;
+  float* y;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    std::int64_t position = i;
+    const std::int64_t column = TakeCoordinate(position, width);
+    const std::int64_t row = guard.Admit(ids[position], position);
+    y[i] = row < 0 ? 0 : table[row * width + column];
+  }
+};
+
+struct Lookup {
+  std::int64_t row;  // -1 for an id that is out of range.
+  std::int64_t position;
+
+  HOST_DEVICE bool Precedes(const Lookup& other) const {
+    return row != other.row ? row < other.row : position < other.position;
+  }
+};
+
+// Over Indices, the ids.
+struct ListLookups {
+  const float* ids;
+  IndexGuard guard;
+  Lookup* lookups;
+
+  HOST_DEVICE void operator()(std::int64_t i) const { lookups[i] = {guard.Admit(ids[i], i), i}; }
+};
+
+// Over Indices: one round of a merge sort, from sorted runs of `run` lookups to runs twice as long. A lookup's new
+// place is its rank in its own run plus its rank in the other.
+struct MergeLookups {
+  const Lookup* from;
+  std::int64_t count;
+  std::int64_t run;  // A power of two.
+  Lookup* to;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    const std::int64_t own = i & ~(run - 1);
+    const std::int64_t other = Min(own ^ run, count);
+    std::int64_t low = other;
+    for (std::int64_t high = Min(other + run, count); low < high;) {
+      const std::int64_t middle = (low + high) / 2;
+      if (from[middle].Precedes(from[i])) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    to[Min(own, other) + (i - own) + (low - other)] = from[i];
+  }
+};
+
+// Over Indices, `width` for each sorted lookup. The first lookup of a row does the work of all.
+struct AddRowGradients {
+  const Lookup* sorted;
+  std::int64_t count;
+  const float* dy;
+  std::int64_t width;
+  float* table_gradient;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    const std::int64_t column = TakeCoordinate(i, width);
+    const std::int64_t row = sorted[i].row;
+    if (row < 0 || (i > 0 && sorted[i - 1].row == row)) return;
+    float sum = 0;
+    for (; i < count && sorted[i].row == row; ++i) sum += dy[sorted[i].position * width + column];
+    table_gradient[row * width + column] += sum;
+  }
+};
+
+}  // namespace framework
