@@ -61,6 +61,21 @@ TEST(WeightsFile, SkipsWhatForksMeanOtherwise) {
   EXPECT_EQ(Contents("w"), (Tensors{{"fc/0", Counting({2})}}));
 }
 
+TEST(WeightsFile, ReadsTheRawValuesOfNvcaffe) {
+  const ScratchDir dir;
+  const auto read = [](char type, const std::string& raw) {
+    const std::string blob = Field(":", "\x08\x02") + 'P' + type + Field("b", raw);  // Fields 7, 10 and 12.
+    WriteFile("w", Field("\xA2\x06", Field("\n", "fc") + Field(":", blob)));
+    return Contents("w").at("fc/0");
+  };
+  EXPECT_EQ(read(0, "\0\0\0\0\0\0\xF0\x3F\0\0\0\0\0\0\0\x40"s), Counting({2}));
+  EXPECT_EQ(read(1, "\0\0\x80\x3F\0\0\0\x40"s), Counting({2}));
+  EXPECT_EQ(read(2, "\0\x3C\0\x40"s), Counting({2}));
+  EXPECT_EQ(read(2, "\xFF\xFB\x01\0"s), (Tensor{{2}, {-65504, 0x1p-24F}}));
+  EXPECT_THAT(ErrorOf([&] { read(2, "\0\x3C"s); }), Mentions({"needs 2"}));
+  EXPECT_THAT(ErrorOf([&] { read(3, "integers"); }), Mentions({"needs 2"}));
+}
+
 TEST(WeightsFile, RecognisesWhatIsNotWeights) {
   const ScratchDir dir;
   EXPECT_THAT(ReadError(""), Mentions({"w: is empty"}));

@@ -4,6 +4,7 @@
 
 #include "framework/error.hpp"
 #include "framework/io/binary_proto.hpp"
+#include "framework/io/raw_values.hpp"
 
 namespace framework {
 namespace {
@@ -18,6 +19,20 @@ void Copy(const Floats& floats, const Doubles& doubles, float* out) {
     std::ranges::copy(floats, out);
   } else {
     std::ranges::transform(doubles, out, [](double value) { return static_cast<float>(value); });
+  }
+}
+
+bool HasPlainValues(const caffe::BlobProto& proto) { return SizeOf(proto.data(), proto.double_data()) > 0; }
+
+std::int64_t ValueCount(const caffe::BlobProto& proto) {
+  return HasPlainValues(proto) ? SizeOf(proto.data(), proto.double_data()) : RawValues(proto).size();
+}
+
+void CopyValuesTo(const caffe::BlobProto& proto, float* out) {
+  if (HasPlainValues(proto)) {
+    Copy(proto.data(), proto.double_data(), out);
+  } else {
+    RawValues(proto).CopyTo(out);
   }
 }
 
@@ -47,17 +62,17 @@ StoredShape ShapeOf(const caffe::BlobProto& proto) {
 bool ShapeMatches(const caffe::BlobProto& proto, const Shape& shape) { return ShapeOf(proto).Matches(shape); }
 
 void CopyValues(const caffe::BlobProto& proto, std::span<float> values) {
-  CheckSize(proto, SizeOf(proto.data(), proto.double_data()), std::ssize(values), "values");
-  Copy(proto.data(), proto.double_data(), values.data());
+  CheckSize(proto, ValueCount(proto), std::ssize(values), "values");
+  CopyValuesTo(proto, values.data());
 }
 
 void CopyFromProto(const caffe::BlobProto& proto, Blob& blob) {
   const Shape shape = ShapeOf(proto).axes;
   const int diffs = SizeOf(proto.diff(), proto.double_diff());
-  CheckSize(proto, SizeOf(proto.data(), proto.double_data()), Count(shape), "values");
+  CheckSize(proto, ValueCount(proto), Count(shape), "values");
   if (diffs > 0) CheckSize(proto, diffs, Count(shape), "diffs");
   blob.Reshape(shape);
-  Copy(proto.data(), proto.double_data(), blob.mutable_cpu_data());
+  CopyValuesTo(proto, blob.mutable_cpu_data());
   if (diffs > 0) Copy(proto.diff(), proto.double_diff(), blob.mutable_cpu_diff());
 }
 
@@ -78,7 +93,7 @@ void ReadBlobFile(const std::filesystem::path& file, Blob& blob) {
   caffe::BlobProto proto;
   ReadBinaryProto(file, "a binary BlobProto, such as a mean file", proto);
   const Origin origin(file.string());
-  if (proto.data().empty() && proto.double_data().empty()) {
+  if (ValueCount(proto) == 0) {
     throw Error(origin, "holds no values; give a binary BlobProto, such as compute_image_mean writes");
   }
   try {
