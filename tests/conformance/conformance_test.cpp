@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/memory_data.hpp"
 #include "framework/solver.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/files.hpp"
@@ -160,8 +161,12 @@ class Cases : public testing::TestWithParam<Case> {
   }
 
   // The arrays "data" and "labels" belong to the net's MemoryData layer.
-  static void FeedMemoryData(const Tensors& arrays) {
-    ASSERT_TRUE(arrays.empty()) << "the case needs a MemoryData layer, which this fixture cannot feed";
+  void FeedMemoryData(Tensors arrays) const {
+    if (arrays.empty()) return;
+    const auto owner = std::make_shared<const Tensors>(std::move(arrays));
+    const Tensor& data = owner->at("data");
+    dynamic_cast<MemoryDataSource&>(*net_->layers().front())
+        .SetArrays(data.values.data(), owner->at("labels").values.data(), data.shape[0], owner);
   }
 
   void RunForward(const std::string& step) {

@@ -14,14 +14,16 @@ Batch::Batch([[maybe_unused]] Device device) {
   }
 }
 
-void Batch::Reset(std::int64_t items, std::vector<Shape> item_shapes) {
+void Batch::Reset(std::int64_t items, std::vector<Shape> item_shapes, std::optional<Packing> packing) {
   constexpr std::int64_t kAlignment = 64;  // 256 bytes, which suits both devices.
   item_shapes_ = std::move(item_shapes);
+  packing_ = std::move(packing);
   parts_.clear();
   size_ = 0;
   for (const Shape& shape : item_shapes_) {
-    parts_.push_back({.offset = size_, .item_size = Count(shape)});
-    size_ += CeilDiv(Count({items, Count(shape)}), kAlignment) * kAlignment;
+    const std::int64_t item_size = packing_ && parts_.empty() ? packing_->item_words : Count(shape);
+    parts_.push_back({.offset = size_, .item_size = item_size});
+    size_ += CeilDiv(Count({items, item_size}), kAlignment) * kAlignment;
   }
   if constexpr (kWithCuda) {
     if (staging_) {
@@ -46,18 +48,24 @@ void Batch::Send() {
 void Batch::CopyTo(const Blobs& top) {
   if constexpr (kWithCuda) {
     if (staging_) {
-      staging_->Receive([&](const void* values) {
-        for (std::size_t i = 0; i < top.size(); ++i) {
-          gpu::Copy(top[i]->data_buffer()->Overwrite(Device::kGpu),
-                    static_cast<const float*>(values) + parts_[i].offset, top[i]->count() * sizeof(float));
-        }
-      });
+      staging_->Receive([&](const void* values) { CopyTo(top, Device::kGpu, static_cast<const float*>(values)); });
       return;
     }
   }
+  CopyTo(top, Device::kCpu, values_);
+}
+
+void Batch::CopyTo(const Blobs& top, Device device, const float* values) const {
   for (std::size_t i = 0; i < top.size(); ++i) {
-    auto* out = static_cast<float*>(top[i]->data_buffer()->Overwrite(Device::kCpu));
-    std::copy_n(values_ + parts_[i].offset, top[i]->count(), out);
+    const float* in = values + parts_[i].offset;
+    auto* out = static_cast<float*>(top[i]->data_buffer()->Overwrite(device));
+    if (i == 0 && packing_) {
+      packing_->unpack(device, in, top[i]->num(), out);
+    } else if (device == Device::kGpu) {
+      gpu::Copy(out, in, top[i]->count() * sizeof(float));
+    } else {
+      std::copy_n(in, top[i]->count(), out);
+    }
   }
 }
 

@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "framework/blob.hpp"
+#include "framework/data/item_source.hpp"
 
 namespace framework {
 
@@ -19,7 +21,7 @@ class Batch {
   explicit Batch(Device device);  // A batch for the GPU lies in pinned memory.
 
   // Makes room. Waits if the previous contents are still on their way to the GPU.
-  void Reset(std::int64_t items, std::vector<Shape> item_shapes);
+  void Reset(std::int64_t items, std::vector<Shape> item_shapes, std::optional<Packing> packing);
   const std::vector<Shape>& item_shapes() const { return item_shapes_; }
   // Sets `tops` to where each part of an item belongs.
   void Locate(std::int64_t item, std::span<float*> tops) const;
@@ -35,7 +37,10 @@ class Batch {
     std::int64_t item_size = 0;
   };
 
+  void CopyTo(const Blobs& top, Device device, const float* values) const;
+
   std::vector<Shape> item_shapes_;
+  std::optional<Packing> packing_;
   std::vector<Part> parts_;
   std::int64_t size_ = 0;
   float* values_ = nullptr;  // In one of the two below.

@@ -3,12 +3,21 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "framework/device.hpp"
 #include "framework/format.hpp"
 
 namespace framework {
+
+// A compact form in which the items of a top travel to the device, such as bytes for pictures.
+struct Packing {
+  std::int64_t item_words = 0;  // The room that an item takes, in floats.
+  // Turns the first `count` items into the top's values. Both addresses are on `device`.
+  std::function<void(Device device, const void* items, std::int64_t count, float* top)> unpack;
+};
 
 // The items of one batch, fetched but not yet decoded.
 struct RawBatch {
@@ -16,6 +25,7 @@ struct RawBatch {
   // Writes item `index` of the batch to one place for each top. Several threads call it at once, for different items,
   // while the source reads later batches.
   std::function<void(std::int64_t index, std::span<float* const> tops)> decode;
+  std::optional<Packing> packing;  // Of the first top, if `decode` writes something other than its values.
 };
 
 // An endless sequence of items, one epoch after another. What lies at a position depends on nothing but that position
@@ -33,5 +43,8 @@ class ItemSource {
   // except after a seek each call starts where the last one ended.
   virtual RawBatch Read(std::int64_t first, std::int64_t count) = 0;
 };
+
+// For items that take long to decode: one thread for each core that this process may use, or for each item.
+int DecodingThreads(std::int64_t batch_size);
 
 }  // namespace framework

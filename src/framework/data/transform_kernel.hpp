@@ -1,0 +1,49 @@
+// The device's half of a Transform: cropped pictures become a top's values.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/core/domains.hpp"
+
+namespace framework {
+
+// Which part of a picture was taken, and how it lies. In a batch, each picture's values follow one of these.
+struct Placement {
+  int top = 0;  // Of the crop, in the whole picture.
+  int left = 0;
+  bool mirrored = false;
+  bool planar = false;  // (channel, row, column) rather than (row, column, channel).
+};
+
+// Over Images. (value - mean) * scale, where a mean image is cropped and mirrored with the picture. T is a byte or a
+// float.
+template <class T>
+struct UnpackPictures {
+  const std::uint8_t* items;
+  std::int64_t item_bytes;
+  Images images;
+  const float* mean;  // (channels, mean_height, mean_width), or one value a channel if those are 0.
+  int mean_height;
+  int mean_width;
+  float scale;
+  float* out;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& at, std::int64_t index) const {
+    const std::uint8_t* item = items + at.image * item_bytes;
+    const Placement placement = *reinterpret_cast<const Placement*>(item);
+    const T* values = reinterpret_cast<const T*>(item + sizeof(Placement));
+    const int column = placement.mirrored ? images.width - 1 - at.column : at.column;
+    const std::int64_t pixel = std::int64_t{at.row} * images.width + column;
+    Store(out + index, MakeLanes<N>([&](int lane) {
+            const std::int64_t c = at.channel + lane;
+            const T value =
+                values[placement.planar ? c * images.height * images.width + pixel : pixel * images.channels + c];
+            const std::int64_t in_mean =
+                mean_width == 0 ? c : (c * mean_height + placement.top + at.row) * mean_width + placement.left + column;
+            return (static_cast<float>(value) - mean[in_mean]) * scale;
+          }));
+  }
+};
+
+}  // namespace framework

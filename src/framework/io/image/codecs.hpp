@@ -1,0 +1,43 @@
+// The formats behind image.hpp, one a file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "framework/error.hpp"
+#include "framework/io/image/image.hpp"
+
+namespace framework {
+
+// These two give the channels asked for, and return the Exif orientation: 1 for upright, up to 8.
+int DecodeJpeg(std::string_view bytes, Colour colour, Image& image);
+int DecodePng(std::string_view bytes, Colour colour, Image& image);
+// These give the channels that the file has.
+void DecodeBmp(std::string_view bytes, Image& image);
+void DecodePnm(std::string_view bytes, Image& image);
+
+std::string EncodeJpeg(const Image& image);
+std::string EncodePng(const Image& image);
+std::string EncodeBmp(const Image& image);
+std::string EncodePnm(const Image& image);
+
+// From Exif data, which starts with a TIFF header. 1 if it has none, or makes no sense.
+int ExifOrientation(std::string_view tiff);
+void TurnUpright(int orientation, Image& image);
+
+inline Error DamagedImage(std::string_view format, std::string_view reason) {
+  return Error(Text("is a damaged ", format, " file (", reason, "); copy or download it again"));
+}
+
+// The unsigned number of `size` bytes at `offset`. Bytes past the end count as 0.
+inline std::uint32_t NumberAt(std::string_view bytes, std::size_t offset, int size, bool big_endian = false) {
+  std::uint32_t number = 0;
+  for (int i = 0; i < size && offset + i < bytes.size(); ++i) {
+    number |= std::uint32_t{static_cast<std::uint8_t>(bytes[offset + i])} << 8 * (big_endian ? size - 1 - i : i);
+  }
+  return number;
+}
+
+}  // namespace framework

@@ -1,0 +1,126 @@
+#include "framework/io/image/image.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+#include <utility>
+
+#include "framework/io/content.hpp"
+#include "framework/io/files.hpp"
+#include "framework/io/image/codecs.hpp"
+
+namespace framework {
+namespace {
+
+using std::string_view_literals::operator""sv;
+
+// The name of a picture format that we cannot read, or nothing.
+std::string_view ForeignFormat(std::string_view bytes) {
+  const auto has = [&](std::size_t offset, std::string_view mark) {
+    return bytes.size() > offset && bytes.substr(offset).starts_with(mark);
+  };
+  if (has(0, "GIF8")) return "GIF";
+  if (has(0, "II*\0"sv) || has(0, "MM\0*"sv)) return "TIFF";
+  if (has(0, "RIFF") && has(8, "WEBP")) return "WebP";
+  if (has(4, "ftyp")) return "HEIF or AVIF";
+  if (has(4, "jP  ")) return "JPEG 2000";
+  return "";
+}
+
+Error NotAPicture(std::string_view bytes) {
+  if (const std::string_view format = ForeignFormat(bytes); !format.empty()) {
+    return Error(Text("is in the ", format, " format; convert it to JPEG, PNG, BMP or PPM"));
+  }
+  const Content content = Classify(bytes.substr(0, kHeadBytes));
+  if (content == Content::kBinary) return Error("is not a JPEG, PNG, BMP or PPM picture; convert it to one of those");
+  return Error(WrongContent({}, content, "a picture").message());
+}
+
+void ConvertChannels(Colour colour, Image& image) {
+  const int channels = colour == Colour::kGrey ? 1 : 3;
+  if (colour == Colour::kAsStored || image.channels == channels) return;
+  const Image from = image;
+  image.Reshape(channels, from.height, from.width);
+  const std::uint8_t* in = from.values.data();
+  for (std::size_t i = 0; i < image.values.size(); i += channels, in += from.channels) {
+    if (channels == 1) {
+      image.values[i] = (1868 * in[0] + 9617 * in[1] + 4899 * in[2] + 8192) >> 14;  // 0.114 B + 0.587 G + 0.299 R.
+    } else {
+      for (int c = 0; c < 3; ++c) image.values[i + c] = in[from.channels == 1 ? 0 : c];
+    }
+  }
+}
+
+}  // namespace
+
+void Image::Reshape(int new_channels, std::int64_t new_height, std::int64_t new_width) {
+  constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
+  if (new_height < 1 || new_width < 1 || new_height > kMostPixels / new_width) {
+    throw Error(Text("has ", new_height, " x ", new_width, " pixels; a picture may have from 1 to 2^30"));
+  }
+  channels = new_channels;
+  height = static_cast<int>(new_height);
+  width = static_cast<int>(new_width);
+  values.resize(height * row_size());
+}
+
+std::optional<ImageFormat> ImageFormatOfContent(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xD8\xFF")) return ImageFormat::kJpeg;
+  if (bytes.starts_with("\x89PNG")) return ImageFormat::kPng;
+  if (bytes.starts_with("BM")) return ImageFormat::kBmp;
+  if (bytes.size() > 2 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return ImageFormat::kPnm;
+  return std::nullopt;
+}
+
+std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension) {
+  std::string name(extension.substr(extension.starts_with('.') ? 1 : 0));
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  if (name == "jpg" || name == "jpeg" || name == "jpe") return ImageFormat::kJpeg;
+  if (name == "png") return ImageFormat::kPng;
+  if (name == "bmp" || name == "dib") return ImageFormat::kBmp;
+  if (name == "ppm" || name == "pgm" || name == "pnm") return ImageFormat::kPnm;
+  return std::nullopt;
+}
+
+void DecodeImage(std::string_view bytes, Colour colour, Image& image) {
+  const std::optional<ImageFormat> format = ImageFormatOfContent(bytes);
+  if (!format) throw NotAPicture(bytes);
+  int orientation = 1;
+  switch (*format) {
+    case ImageFormat::kJpeg:
+      orientation = DecodeJpeg(bytes, colour, image);
+      break;
+    case ImageFormat::kPng:
+      orientation = DecodePng(bytes, colour, image);
+      break;
+    case ImageFormat::kBmp:
+      DecodeBmp(bytes, image);
+      break;
+    case ImageFormat::kPnm:
+      DecodePnm(bytes, image);
+      break;
+  }
+  ConvertChannels(colour, image);
+  if (colour != Colour::kAsStored) TurnUpright(orientation, image);
+}
+
+void ReadImage(const std::filesystem::path& file, Colour colour, Image& image) {
+  thread_local std::string bytes;
+  bytes.clear();
+  InputFile input(file);
+  input.Read(kHeadBytes, bytes);
+  if (ImageFormatOfContent(bytes)) input.Read(std::numeric_limits<std::size_t>::max(), bytes);
+  try {
+    DecodeImage(bytes, colour, image);
+  } catch (const Error& error) {
+    throw Error(Origin(file.string()), error.message());
+  }
+}
+
+std::string EncodeImage(const Image& image, ImageFormat format) {
+  if (format == ImageFormat::kJpeg) return EncodeJpeg(image);
+  if (format == ImageFormat::kPng) return EncodePng(image);
+  return format == ImageFormat::kBmp ? EncodeBmp(image) : EncodePnm(image);
+}
+
+}  // namespace framework
