@@ -58,15 +58,14 @@ class LRNLayer final : public PortableLayer {
   }
 
   // Returns false, having done nothing, if the packed kernels cannot serve this blob.
-  template <class T, template <class, int> class Kernel, class... Arrays>
+  template <class T, template <class, int> class Kernel, int kHalf = kLargestPackedHalf, class... Arrays>
   bool LaunchPacked(Device device, const Blob& blob, Arrays... arrays) const {
-    if (!across_channels_ || half_ > kLongReach || !Channels{blob.ExtentAround(1, device)}.wide()) return false;
-    const Indices packs{blob.count() / kWide, 4 * kWide};
-    if (half_ <= kShortReach) {
-      Launch(device, packs, Kernel<T, kShortReach>{{blob.channels() / kWide, half_}, damping_, arrays...});
-    } else {
-      Launch(device, packs, Kernel<T, kLongReach>{{blob.channels() / kWide, half_}, damping_, arrays...});
+    if constexpr (kHalf > 1) {
+      if (half_ < kHalf) return LaunchPacked<T, Kernel, kHalf - 1>(device, blob, arrays...);
     }
+    if (!across_channels_ || half_ != kHalf || !Channels{blob.ExtentAround(1, device)}.wide()) return false;
+    Launch(device, Indices{blob.count() / kWide, 4 * kWide},
+           Kernel<T, kHalf>{{blob.channels() / kWide}, damping_, arrays...});
     return true;
   }
 

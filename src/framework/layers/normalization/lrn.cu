@@ -6,9 +6,13 @@ namespace framework {
 INSTANTIATE_TYPED_KERNEL(Images, Lrn);
 INSTANTIATE_TYPED_KERNEL(Images, LrnPulls);
 INSTANTIATE_TYPED_KERNEL(Images, LrnGradient);
-INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, kShortReach);
-INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, kLongReach);
-INSTANTIATE_TYPED_KERNEL(Indices, PackedLrnGradient, kShortReach);
-INSTANTIATE_TYPED_KERNEL(Indices, PackedLrnGradient, kLongReach);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, 1);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, 2);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, 3);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, 4);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrnGradient, 1);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrnGradient, 2);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrnGradient, 3);
+INSTANTIATE_TYPED_KERNEL(Indices, PackedLrnGradient, 4);
 
 }  // namespace framework

@@ -21,13 +21,17 @@ struct Damping {
   HOST_DEVICE float Factor(float squares) const { return InversePower(k + weight * squares, beta); }
   // With k = 0, a window of zeros has an infinite factor. It still pulls on nothing.
   HOST_DEVICE float Pull(float squares, float dy_x) const {
-    return dy_x == 0 ? 0 : -2 * weight * beta * dy_x * InversePower(k + weight * squares, beta + 1);
+    const float pull = -2 * weight * beta * dy_x * InversePower(k + weight * squares, beta + 1);
+    return dy_x == 0 ? 0 : pull;
   }
 
   // powf would take several times as long as the memory does. These are right to about one part in a million.
   HOST_DEVICE static float InversePower(float base, float exponent) {
 #ifdef __CUDA_ARCH__
-    return __powf(base, -exponent);
+    float result;  // __powf, less its care for denormal numbers.
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(base));
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(-exponent * result));
+    return result;
 #else
     if (exponent != 0.75F && exponent != 1.75F) return powf(base, -exponent);
     const float root = 1 / sqrtf(base);
@@ -126,14 +130,15 @@ struct LrnGradient {
 };
 
 // The kernels for channels that are adjacent in memory, in a multiple of kWide. Each is one pass over Indices: a thread
-// holds a pack of channels and the edges of the packs beside it in registers. That needs a bound on `half`, kReach.
+// holds a pack of channels and the edges of the packs beside it in registers. kHalf is `half`.
 
-template <int kReach>
+inline constexpr int kLargestPackedHalf = kWide / 2;  // The neighbours' neighbours have to lie in the next pack.
+
+template <int kHalf>
 struct PackedWindow {
-  static_assert(2 * kReach <= kWide, "the neighbours' neighbours have to lie in the next pack");
+  static_assert(kHalf <= kLargestPackedHalf);
 
   std::int64_t packs;  // In a pixel.
-  int half;
 
   // The pack, with kMargin more channels on each side: zeros beyond the pixel's own.
   template <int kMargin, class T>
@@ -154,60 +159,54 @@ struct PackedWindow {
     return lanes;
   }
 
-  // The sum over each lane's window, which uses up kReach of the margin.
+  // The sum over each lane's window, which uses up kHalf of the margin.
   template <int N>
-  HOST_DEVICE Lanes<N - 2 * kReach> Sum(const Lanes<N>& terms) const {
-    return MakeLanes<N - 2 * kReach>([&](int j) {
-      float sum = terms[j + kReach];
+  HOST_DEVICE Lanes<N - 2 * kHalf> Sum(const Lanes<N>& terms) const {
+    return MakeLanes<N - 2 * kHalf>([&](int j) {
+      float sum = terms[j + kHalf];
       UNROLL
-      for (int d = 1; d <= kReach; ++d) {
-        if (d <= half) sum += terms[j + kReach - d] + terms[j + kReach + d];
-      }
+      for (int d = 1; d <= kHalf; ++d) sum += terms[j + kHalf - d] + terms[j + kHalf + d];
       return sum;
     });
   }
   template <int N>
-  HOST_DEVICE Lanes<N - 2 * kReach> Squares(const Lanes<N>& x) const {
+  HOST_DEVICE Lanes<N - 2 * kHalf> Squares(const Lanes<N>& x) const {
     return Sum(MakeLanes<N>([&](int j) { return x[j] * x[j]; }));
   }
 };
 
-template <class T, int kReach>
+template <class T, int kHalf>
 struct PackedLrn {
-  PackedWindow<kReach> window;
+  PackedWindow<kHalf> window;
   Damping damping;
   const T* x;
   T* y;
 
   HOST_DEVICE void operator()(std::int64_t pack) const {
-    const auto in = window.template LoadAround<kReach>(x, pack);
+    const auto in = window.template LoadAround<kHalf>(x, pack);
     const auto squares = window.Squares(in);
-    Store(y + pack * kWide, MakeLanes<kWide>([&](int j) { return in[j + kReach] * damping.Factor(squares[j]); }));
+    Store(y + pack * kWide, MakeLanes<kWide>([&](int j) { return in[j + kHalf] * damping.Factor(squares[j]); }));
   }
 };
 
-template <class T, int kReach>
+template <class T, int kHalf>
 struct PackedLrnGradient {
-  PackedWindow<kReach> window;
+  PackedWindow<kHalf> window;
   Damping damping;
   const T* x;
   const T* dy;
   T* dx;
 
   HOST_DEVICE void operator()(std::int64_t pack) const {
-    const auto in = window.template LoadAround<2 * kReach>(x, pack);
-    const auto gradient = window.template LoadAround<kReach>(dy, pack);
+    const auto in = window.template LoadAround<2 * kHalf>(x, pack);
+    const auto gradient = window.template LoadAround<kHalf>(dy, pack);
     const auto squares = window.Squares(in);
     const auto pull = window.Sum(
-        MakeLanes<kWide + 2 * kReach>([&](int j) { return damping.Pull(squares[j], gradient[j] * in[j + kReach]); }));
+        MakeLanes<kWide + 2 * kHalf>([&](int j) { return damping.Pull(squares[j], gradient[j] * in[j + kHalf]); }));
     Store(dx + pack * kWide, MakeLanes<kWide>([&](int j) {
-            return gradient[j + kReach] * damping.Factor(squares[j + kReach]) + in[j + 2 * kReach] * pull[j];
+            return gradient[j + kHalf] * damping.Factor(squares[j + kHalf]) + in[j + 2 * kHalf] * pull[j];
           }));
   }
 };
-
-// The bounds that the packed kernels come in.
-inline constexpr int kShortReach = 2;
-inline constexpr int kLongReach = 4;
 
 }  // namespace framework
