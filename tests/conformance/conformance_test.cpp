@@ -1,8 +1,9 @@
-// Runs every case below this folder. README.md describes them.
+// Runs every case below this folder, and those of the zoo. README.md describes them.
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 #include <filesystem>
 #include <iterator>
 #include <memory>
@@ -29,7 +30,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kExtension = ".case.h5";
 
 struct Case {
-  std::string name;  // Its path below this folder, less the extension.
+  fs::path root;     // Empty for a zoo that is absent.
+  std::string name;  // Its path below the root, less the extension.
   Device device = Device::kCpu;
   bool planned = false;
 };
@@ -38,6 +40,16 @@ std::ostream& operator<<(std::ostream& out, const Case& test_case) { return out 
 
 fs::path CasesDir() { return SourceDir() / "tests/conformance"; }
 
+std::vector<Case> EveryWay(const fs::path& root, const std::set<std::string>& names) {
+  std::vector<Case> cases;
+  for (const std::string& name : names) {
+    for (const Device device : {Device::kCpu, Device::kGpu}) {
+      for (const bool planned : {false, true}) cases.push_back({root, name, device, planned});
+    }
+  }
+  return cases;
+}
+
 std::vector<Case> FindCases() {
   std::set<std::string> names;
   std::error_code missing;  // GoogleTest fails a suite that has no cases.
@@ -45,13 +57,14 @@ std::vector<Case> FindCases() {
     const std::string path = entry.path().lexically_relative(CasesDir());
     if (path.ends_with(kExtension)) names.insert(path.substr(0, path.size() - kExtension.size()));
   }
-  std::vector<Case> cases;
-  for (const std::string& name : names) {
-    for (const Device device : {Device::kCpu, Device::kGpu}) {
-      for (const bool planned : {false, true}) cases.push_back({name, device, planned});
-    }
-  }
-  return cases;
+  return EveryWay(CasesDir(), names);
+}
+
+std::vector<Case> ZooCases() {
+  const char* zoo = std::getenv("DEMITASSE_ZOO");
+  return EveryWay(
+      zoo == nullptr || *zoo == '\0' ? fs::path() : fs::absolute(zoo),
+      {"caffe/mtcnn/det1/det1", "caffe/mtcnn/det2/det2", "caffe/mtcnn/det3/det3", "caffe/slim-320/slim-320-trunk"});
 }
 
 std::string TestName(const testing::TestParamInfo<Case>& info) {
@@ -73,7 +86,7 @@ std::pair<std::string, std::string> SplitAtFirstSlash(const std::string& path) {
 class Cases : public testing::TestWithParam<Case> {
  protected:
   void RunCase() {
-    const fs::path file = CasesDir() / Text(GetParam().name, kExtension);
+    const fs::path file = GetParam().root / Text(GetParam().name, kExtension);
     scratch_.emplace().CopyContentsOf(file.parent_path());
     contents_ = ReadHdf5(file);
     tolerance_ = std::stod(Attribute("tolerance").value_or("1e-4"));
@@ -219,10 +232,12 @@ class Cases : public testing::TestWithParam<Case> {
 };
 
 TEST_P(Cases, Match) {
+  if (GetParam().root.empty()) GTEST_SKIP() << "DEMITASSE_ZOO names no folder of pretrained nets";
   if (GetParam().device == Device::kCpu || UseGpuOrSkip()) RunCase();
 }
 
 INSTANTIATE_TEST_SUITE_P(Conformance, Cases, testing::ValuesIn(FindCases()), TestName);
+INSTANTIATE_TEST_SUITE_P(Zoo, Cases, testing::ValuesIn(ZooCases()), TestName);
 
 }  // namespace
 }  // namespace framework::test
