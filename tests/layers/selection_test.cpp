@@ -96,6 +96,34 @@ TEST_ON_DEVICES(Filter, LetsLaterLayersFollowFromNoItemsToAll) {
   EXPECT_EQ(run({1, 1, 1}), 42);
 }
 
+TEST_ON_DEVICES(Filter, KeepsItsLossWeightWhenOnlyTheBottomGrows) {
+  const auto net = LayerNet(Text(kFilter, " loss_weight: 2"), {.bottoms = {Counting({1}), Filled({1}, 1)}});
+  net->Forward();
+  SetValues(net->blob("x0"), Counting({3}));
+  SetValues(net->blob("x1"), {{3}, {0, 0, 1}});
+  EXPECT_EQ(net->Forward(), 6);
+  net->Backward();
+  EXPECT_THAT(Gradients(net->blob("x0")), Near({0, 0, 2}));
+}
+
+TEST_ON_DEVICES(Filter, CanHandAnEmptyBatchToOtherLayers) {
+  for (const char* layer :
+       {"'Convolution' convolution_param { num_output: 2 kernel_size: 1 }",
+        "'Im2col' convolution_param { kernel_size: 1 }", "'InnerProduct' inner_product_param { num_output: 2 }",
+        "'Pooling' pooling_param { kernel_size: 2 }", "'SPP' spp_param { pyramid_height: 2 }",
+        "'Tile' tile_param { tiles: 2 }", "'LRN'", "'MVN'", "'PReLU'", "'Scale'", "'Bias'", "'TanH'", "'Softmax'",
+        "'Dropout'", "'Slice'", "'ArgMax'"}) {
+    const auto net = MakeNet("force_backward: true\n" + InputLayer("x", {1, 8, 2, 2}) + InputLayer("keep", {1}) +
+                             LayerText(kFilter, {"x", "keep"}, {"kept"}) +
+                             LayerText(Text("name: 'next' type: ", layer), {"kept"}, {"y"}));
+    SetGradients(net->blob("x"), Filled({1, 8, 2, 2}, 1));
+    net->Forward();
+    net->Backward();
+    EXPECT_EQ(net->blob("y").count(), 0) << layer;
+    EXPECT_THAT(Gradients(net->blob("x")).values, testing::Each(0)) << layer;
+  }
+}
+
 TEST_ON_DEVICES(Filter, AllPathsAgree) {
   CheckLayer(kFilter, {.bottoms = {{{6, 8, 2, 2}}, {{6, 3}}, {.shape = {6}, .classes = 2}}, .tops = 2});
 }

@@ -1,4 +1,5 @@
 // BatchReindex and Filter: a new batch from some of the items of another.
+#include <algorithm>
 #include <vector>
 
 #include "framework/compute/copy.hpp"
@@ -14,6 +15,12 @@ Shape WithItems(Shape shape, std::int64_t items) {
   return shape;
 }
 
+// Rows from before a change of shape could lead a backward pass out of bounds.
+void ResetRows(Array<std::int64_t>& rows, std::int64_t size) {
+  rows.Resize(size);
+  std::fill_n(rows.Overwrite(Device::kCpu), size, -1);
+}
+
 // Item i of the top is the item of the first bottom that element i of the second names.
 class BatchReindexLayer final : public PortableLayer {
   Arity arity() const override { return Arity::Exactly(2, 1); }
@@ -23,7 +30,7 @@ class BatchReindexLayer final : public PortableLayer {
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     if (bottom[0]->num_axes() == 0) Fail(Describe(bottom, 0), " has no axis of items");
     if (bottom[1]->num_axes() != 1) Fail(Describe(bottom, 1), " holds the indices, so it has to have one axis");
-    rows_.Resize(bottom[1]->count());
+    ResetRows(rows_, bottom[1]->count());
     top[0]->Reshape(WithItems(bottom[0]->shape(), rows_.size()));
   }
 
@@ -61,7 +68,7 @@ class FilterLayer final : public PortableLayer {
          "; give a top for each bottom but the last, which is the selector");
   }
 
-  // Until the forward pass has seen the selector, every item counts as kept.
+  // Only a forward pass looks at the selector. Before the first, every item counts as kept.
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     const int last = static_cast<int>(top.size());
     const Blob& selector = *bottom[last];
@@ -72,23 +79,23 @@ class FilterLayer final : public PortableLayer {
       if (bottom[i]->num_axes() == 0 || bottom[i]->num() != selector.num()) {
         Fail(Describe(bottom, i), " has to have as many items as the selector, ", Describe(bottom, last));
       }
-      top[i]->ReshapeLike(*bottom[i]);
+      top[i]->Reshape(WithItems(bottom[i]->shape(), std::min(kept_, selector.num())));
     }
     sources_.Resize(selector.num());
-    places_.Resize(selector.num());
+    if (places_.size() != selector.num()) ResetRows(places_, selector.num());
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const float* selector = bottom.back()->cpu_data();
     std::int64_t* sources = sources_.Overwrite(Device::kCpu);
     std::int64_t* places = places_.Overwrite(Device::kCpu);
-    std::int64_t kept = 0;
+    kept_ = 0;
     for (std::int64_t item = 0; item < places_.size(); ++item) {
-      places[item] = selector[item] != 0 ? kept : -1;
-      if (selector[item] != 0) sources[kept++] = item;
+      places[item] = selector[item] != 0 ? kept_ : -1;
+      if (selector[item] != 0) sources[kept_++] = item;
     }
     for (std::size_t i = 0; i < top.size(); ++i) {
-      top[i]->Reshape(WithItems(bottom[i]->shape(), kept));
+      top[i]->Reshape(WithItems(bottom[i]->shape(), kept_));
       Launch(
           device, Indices{top[i]->count()},
           GatherRows{sources_.Read(device), top[i]->count(1), bottom[i]->data(device), top[i]->mutable_data(device)});
@@ -104,6 +111,7 @@ class FilterLayer final : public PortableLayer {
     }
   }
 
+  std::int64_t kept_ = kMaxCount;
   Array<std::int64_t> sources_;  // For each item of a top, where it is in the bottom.
   Array<std::int64_t> places_;   // The reverse, or -1.
 };
