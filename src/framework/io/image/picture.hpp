@@ -30,4 +30,19 @@ inline Picture ViewOf(const Image& image) {
   return {.form = {image.channels, image.height, image.width}, .values = image.values.data()};
 }
 
+// Writes the values as (channel, row, column).
+template <class T>
+void CopyAsPlanes(const Picture& picture, T* out) {
+  const auto copy = [&](const auto* in) {
+    const std::int64_t area = std::int64_t{picture.form.height} * picture.form.width;
+    const std::int64_t channels = picture.form.channels;
+    for (std::int64_t c = 0; c < channels; ++c) {
+      for (std::int64_t i = 0; i < area; ++i)
+        *out++ = static_cast<T>(in[picture.planar ? c * area + i : i * channels + c]);
+    }
+  };
+  picture.form.floats ? copy(static_cast<const float*>(picture.values))
+                      : copy(static_cast<const std::uint8_t*>(picture.values));
+}
+
 }  // namespace framework

@@ -1,0 +1,37 @@
+// The Datums of a database in the order of their keys, transformed into a top of pictures and one of labels.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "framework/data/item_source.hpp"
+#include "framework/data/record_stream.hpp"
+#include "framework/data/transform.hpp"
+#include "framework/io/database/datum.hpp"
+
+namespace framework {
+
+class DatumSource final : public ItemSource {
+ public:
+  // `colour` is that of encoded pictures. Reads the first record, for its shape.
+  DatumSource(RecordStream records, Colour colour, Transform transform);
+
+  std::int64_t num_items() const override { return records_.database().size(); }
+  std::vector<Shape> item_shapes() const override { return {first_form_.shape(), {}}; }
+  int useful_threads(std::int64_t batch_size) const override;
+  RawBatch Read(std::int64_t first, std::int64_t count) override;
+
+ private:
+  struct Fetched;
+
+  std::shared_ptr<const Fetched> Fetch(std::int64_t first, std::int64_t count);
+
+  RecordStream records_;
+  Colour colour_;
+  Transform transform_;
+  PictureForm first_form_;
+  bool cheap_ = false;  // Whether decoding the first record was a mere copy.
+};
+
+}  // namespace framework

@@ -1,0 +1,52 @@
+// R-CNN's training examples: windows drawn at random from pictures, each warped to a square. Girshick et al., 2014.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "framework/data/item_source.hpp"
+#include "framework/data/mean.hpp"
+#include "framework/io/window_list.hpp"
+
+namespace framework {
+
+class WindowSource final : public ItemSource {
+ public:
+  struct Options {
+    std::filesystem::path list;
+    std::string root_folder;
+    int size = 0;         // Of the square.
+    int context_pad = 0;  // The pixels at each of its edges that show the window's surroundings.
+    bool square = false;  // Widens a window to a square, rather than stretching it.
+    bool mirror = false;
+    Mean mean;  // An image is at least `size` on each side, and its middle is used.
+    float scale = 1;
+    std::uint64_t seed = 0;
+  };
+
+  // What a batch is drawn from: first the background, then `foreground_count` windows of the foreground.
+  struct Pools {
+    std::vector<ListedWindow> background;
+    std::vector<ListedWindow> foreground;
+    std::int64_t foreground_count = 0;
+  };
+
+  WindowSource(std::vector<ListedPicture> pictures, int channels, Pools pools, Options options);
+
+  std::int64_t num_items() const override { return 0; }  // Drawing has no epochs.
+  std::vector<Shape> item_shapes() const override { return {{channels_, options_.size, options_.size}, {}}; }
+  int useful_threads(std::int64_t batch_size) const override { return DecodingThreads(batch_size); }
+  RawBatch Read(std::int64_t first, std::int64_t count) override;
+
+ private:
+  void Warp(const ListedWindow& window, bool mirrored, float* out) const;
+
+  std::vector<ListedPicture> pictures_;
+  int channels_;
+  Pools pools_;
+  Options options_;
+};
+
+}  // namespace framework

@@ -1,0 +1,59 @@
+#include "framework/io/database/writer.hpp"
+
+#include "framework/io/content.hpp"
+#include "framework/io/database/backends.hpp"
+
+namespace framework {
+
+namespace fs = std::filesystem;
+
+template <class Action>
+void DatabaseWriter::Writing(const Action& action) {
+  const auto failure = [&](const std::string& reason) {
+    return Error(Origin(path_.string()), Text("cannot be written: ", reason, "; check the path, and the disk's space"));
+  };
+  try {
+    action();
+  } catch (const Error& error) {
+    throw failure(error.message());
+  } catch (const std::system_error& error) {
+    throw failure(Decapitalize(error.code().message()));
+  }
+}
+
+DatabaseWriter::DatabaseWriter(const fs::path& path, Backend backend) : path_(path) {
+  std::error_code ignored;
+  if (fs::exists(path, ignored) && !(fs::is_directory(path, ignored) && fs::is_empty(path, ignored))) {
+    throw Error(Origin(path.string()), "exists already; remove it first, or choose another name");
+  }
+  Writing([&] {
+    target_ = fs::weakly_canonical(fs::absolute(path));
+    if (!target_.has_filename()) target_ = target_.parent_path();
+    fs::create_directories(target_.parent_path());
+    partial_.emplace(target_.parent_path(), ".partial-");
+    // One level down, since a temporary folder is private to its user.
+    const fs::path folder = partial_->path() / target_.filename();
+    fs::create_directory(folder);
+    sink_ = backend == Backend::kLmdb ? CreateLmdb(folder) : CreateLevelDb(folder);
+  });
+}
+
+DatabaseWriter::~DatabaseWriter() = default;
+
+void DatabaseWriter::Put(std::string_view key, std::string_view value) {
+  Writing([&] { sink_->Put(key, value); });
+  ++size_;
+}
+
+void DatabaseWriter::Finish() {
+  if (sink_) Writing([&] { sink_->Finish(); });
+  sink_.reset();
+}
+
+void DatabaseWriter::Commit() {
+  Finish();
+  Writing([&] { fs::rename(partial_->path() / target_.filename(), target_); });
+  partial_.reset();
+}
+
+}  // namespace framework
