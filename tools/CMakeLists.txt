@@ -13,7 +13,24 @@ function(demitasse_add_tool target command)
 endfunction()
 
 demitasse_add_tool(caffe "")
-foreach(command IN ITEMS train test)
+foreach(command IN ITEMS train test convert_imageset compute_image_mean extract_features convert_mnist_data
+                         convert_mnist_siamese_data convert_cifar_data upgrade_net_proto_text upgrade_net_proto_binary
+                         upgrade_solver_proto_text)
   demitasse_add_tool(caffe_${command} ${command})  # CMake reserves the target name `test`.
   set_target_properties(caffe_${command} PROPERTIES OUTPUT_NAME ${command})
+endforeach()
+
+# Where the scripts that come with Caffe's examples look for these.
+function(demitasse_link_tool path)
+  cmake_path(GET path PARENT_PATH folder)
+  cmake_path(GET path STEM tool)
+  file(RELATIVE_PATH target "${PROJECT_BINARY_DIR}/${folder}" "${CMAKE_CURRENT_BINARY_DIR}/${tool}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  file(CREATE_LINK "${target}" "${PROJECT_BINARY_DIR}/${path}" SYMBOLIC)
+endfunction()
+
+foreach(path IN ITEMS tools/caffe tools/convert_imageset tools/compute_image_mean tools/extract_features
+                      examples/mnist/convert_mnist_data examples/siamese/convert_mnist_siamese_data
+                      examples/cifar10/convert_cifar_data)
+  demitasse_link_tool(${path}.bin)
 endforeach()

@@ -83,7 +83,14 @@ void SetFlags(const Arguments& arguments, const Command& command, const std::str
     }
     SetFlag(flag);
   }
-  if (!arguments.words.empty()) throw Error(Text("the argument \"", arguments.words[0], "\" follows no flag", usage));
+  if (arguments.words.size() > command.most_operands) {
+    throw Error(Text("the argument \"", arguments.words[command.most_operands],
+                     command.most_operands == 0 ? "\" follows no flag" : "\" is one too many", usage));
+  }
+  if (arguments.words.size() < command.least_operands) {
+    throw Error(
+        Text(program, " needs ", command.least_operands, " arguments, but has ", arguments.words.size(), usage));
+  }
   for (const std::string& name : command.required_flags) {
     if (gflags::GetCommandLineFlagInfoOrDie(name.c_str()).current_value.empty()) {
       throw Error(Text("--", name, " is missing", usage));

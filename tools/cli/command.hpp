@@ -1,10 +1,13 @@
 // What a command tells the dispatcher about itself.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
 namespace framework::tools {
+
+using Operands = std::vector<std::string>;  // The arguments that follow no flag.
 
 struct Command {
   std::string name;
@@ -15,6 +18,11 @@ struct Command {
   std::vector<std::string> required_flags;
   std::vector<std::string> optional_flags;
   void (*run)() = nullptr;  // Throws if it fails.
+
+  // A command that takes operands has these instead of `run`.
+  std::size_t least_operands = 0;
+  std::size_t most_operands = 0;
+  void (*run_on)(const Operands& operands) = nullptr;
 };
 
 }  // namespace framework::tools

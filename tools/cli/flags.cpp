@@ -1,5 +1,7 @@
 #include "tools/cli/flags.hpp"
 
+#include <glog/logging.h>
+
 #include <sstream>
 
 DEFINE_string(model, "", "the net's prototxt");
@@ -52,6 +54,13 @@ NetOptions NetOptionsFromFlags(caffe::Phase phase) {
 
 void LoadWeightsFromFlag(Net& net) {
   for (const std::string& file : SplitAtCommas(FLAGS_weights)) net.LoadWeights(file);
+}
+
+void WarnOfUnfilledInputs(const Net& net) {
+  for (const int id : net.input_ids()) {
+    LOG(WARNING) << "Nothing fills the input \"" << net.blob_names()[id] << "\", so it holds zeros. For real data, "
+                 << "use a net with a data layer";
+  }
 }
 
 }  // namespace framework::tools

@@ -31,4 +31,7 @@ NetOptions NetOptionsFromFlags(caffe::Phase phase);
 // Loads the files of --weights, in order.
 void LoadWeightsFromFlag(Net& net);
 
+// No flag gives values to an Input layer.
+void WarnOfUnfilledInputs(const Net& net);
+
 }  // namespace framework::tools

@@ -10,28 +10,34 @@
 namespace framework::tools {
 namespace {
 
-std::string Row(const std::string& name, const std::string& description) {
-  constexpr int kNameWidth = 17;
-  return Text("  ", std::left, std::setw(kNameWidth), name, ' ', description, '\n');
+constexpr int kFlagWidth = 17;
+constexpr int kCommandWidth = 27;
+
+std::string Row(const std::string& name, int name_width, const std::string& description) {
+  return Text("  ", std::left, std::setw(name_width), name, ' ', description, '\n');
 }
 
 std::string FlagRow(const std::string& name) {
   const gflags::CommandLineFlagInfo flag = gflags::GetCommandLineFlagInfoOrDie(name.c_str());
   const bool show_default = flag.type == "string" && !flag.default_value.empty();
-  return Row("--" + name, flag.description + (show_default ? Text(" (default: ", flag.default_value, ')') : ""));
+  return Row("--" + name, kFlagWidth,
+             flag.description + (show_default ? Text(" (default: ", flag.default_value, ')') : ""));
 }
 
 }  // namespace
 
 std::string Overview(const std::vector<Command>& commands) {
   std::string text = "Usage: caffe COMMAND [FLAGS]\n\nCommands:\n";
-  for (const Command& command : commands) text += Row(command.name, command.summary);
+  for (const Command& command : commands) text += Row(command.name, kCommandWidth, command.summary);
   return text + "\ncaffe COMMAND --help lists a command's flags, and caffe --version prints the version.";
 }
 
 std::string Help(const Command& command, const std::string& program) {
-  std::string text = Text("Usage: ", program, ' ', command.usage, "\n\n", command.summary, ".\n", command.details,
-                          "\n\nFlags, as -flag value, --flag value or --flag=value:\n");
+  std::string text =
+      Text("Usage: ", program, ' ', command.usage, "\n\n", command.summary, ".\n", command.details, '\n');
+  if (!command.required_flags.empty() || !command.optional_flags.empty()) {
+    text += "\nFlags, as -flag value, --flag value or --flag=value:\n";
+  }
   for (const std::string& name : command.required_flags) text += FlagRow(name);
   for (const std::string& name : command.optional_flags) text += FlagRow(name);
   return text + "\nThe log goes to standard error. --minloglevel 2 silences it, and --log_dir FOLDER keeps a copy.\n";

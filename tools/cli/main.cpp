@@ -25,6 +25,15 @@ std::vector<Command> Commands() {
       TestCommand(),
       TimeCommand(),
       DeviceQueryCommand(),
+      ConvertImagesetCommand(),
+      ComputeImageMeanCommand(),
+      ExtractFeaturesCommand(),
+      ConvertMnistDataCommand(),
+      ConvertMnistSiameseDataCommand(),
+      ConvertCifarDataCommand(),
+      UpgradeNetProtoTextCommand(),
+      UpgradeNetProtoBinaryCommand(),
+      UpgradeSolverProtoTextCommand(),
   };
 }
 
@@ -62,7 +71,7 @@ void Run(Arguments arguments, std::string_view only_command) {
   }
   SetFlags(arguments, command, program);
   const ConsoleLog log;
-  command.run();
+  command.run_on != nullptr ? command.run_on(arguments.words) : command.run();
 }
 
 // Not through glog, whose level could hide it.

@@ -1,4 +1,4 @@
-// The commands, one a file. cli/main.cpp has the table of them.
+// The commands, a file for each or for each family. cli/main.cpp has the table of them.
 #pragma once
 
 #include "tools/cli/command.hpp"
@@ -9,5 +9,14 @@ Command TrainCommand();
 Command TestCommand();
 Command TimeCommand();
 Command DeviceQueryCommand();
+Command ConvertImagesetCommand();
+Command ComputeImageMeanCommand();
+Command ExtractFeaturesCommand();
+Command ConvertMnistDataCommand();
+Command ConvertMnistSiameseDataCommand();
+Command ConvertCifarDataCommand();
+Command UpgradeNetProtoTextCommand();
+Command UpgradeNetProtoBinaryCommand();
+Command UpgradeSolverProtoTextCommand();
 
 }  // namespace framework::tools

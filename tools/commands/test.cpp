@@ -101,11 +101,7 @@ void Test() {
   Net net(FLAGS_model, options);
   RequireWeightsIfNeeded(net);
   LoadWeightsFromFlag(net);
-  for (const int id : net.input_ids()) {
-    LOG(WARNING) << "Nothing fills the input \"" << net.blob_names()[id]
-                 << "\", so it holds zeros. To score real data, "
-                 << "use a net with a data layer";
-  }
+  WarnOfUnfilledInputs(net);
 
   const Pass pass = iterations ? Pass{.batches = *iterations, .sources = {}} : WholePass(net);
   LOG(INFO) << "Running for " << pass.batches << " iterations"

@@ -1,0 +1,136 @@
+#include <glog/logging.h>
+
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "framework/io/database/datum.hpp"
+#include "framework/io/files.hpp"
+#include "tools/cli/conversion.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace framework::tools {
+namespace {
+
+// One thread's share. Sums are doubles, since floats stop counting exactly after some 65,000 pictures.
+class PictureSum {
+ public:
+  void Add(const Database& database, const Record& record, const Shape& shape) {
+    try {
+      const Picture picture = decoder_.Decode(record.value, Colour::kAsStored).picture;
+      if (picture.form.shape() != shape) {
+        throw Error(Text("is ", ToString(picture.form.shape()), ", but the first is ", ToString(shape),
+                         "; make the database with --resize_height and --resize_width"));
+      }
+      values_.resize(picture.form.count());
+      sums_.resize(values_.size());
+      CopyAsPlanes(picture, values_.data());
+    } catch (const Error& error) {
+      throw database.Blame(record, error);
+    }
+    for (std::size_t i = 0; i < values_.size(); ++i) sums_[i] += values_[i];
+  }
+
+  double at(std::int64_t index) const { return sums_.empty() ? 0 : sums_[index]; }
+
+ private:
+  DatumDecoder decoder_;
+  std::vector<float> values_;
+  std::vector<double> sums_;
+};
+
+Shape FirstShape(Database& database) {
+  const Record record = database.Next().value();
+  database.Rewind();
+  try {
+    return DatumDecoder().Decode(record.value, Colour::kAsStored).picture.form.shape();
+  } catch (const Error& error) {
+    throw database.Blame(record, error);
+  }
+}
+
+std::vector<Record> Take(Database& database, std::size_t most) {
+  std::vector<Record> records;
+  while (records.size() < most) {
+    std::optional<Record> record = database.Next();
+    if (!record) break;
+    records.push_back(*std::move(record));
+  }
+  return records;
+}
+
+caffe::BlobProto MeanOf(Database& database) {
+  constexpr std::size_t kRecordsPerRound = 16;  // For each thread.
+  const Shape shape = FirstShape(database);
+  std::vector<PictureSum> shares(WorkerThreads());
+  Job job("Averaging", database.size());
+  std::int64_t count = 0;
+  for (std::vector<Record> records; !(records = Take(database, kRecordsPerRound * shares.size())).empty();) {
+    InParallel(std::ssize(shares), [&](std::int64_t share) {
+      for (std::size_t i = share; i < records.size(); i += shares.size())
+        shares[share].Add(database, records[i], shape);
+    });
+    count += std::ssize(records);
+    job.Update(count);
+  }
+  LOG(INFO) << "Processed " << count << " files.";
+
+  caffe::BlobProto mean;  // With the four old axes, which scripts read by name.
+  mean.set_num(1);
+  mean.set_channels(static_cast<int>(shape[0]));
+  mean.set_height(static_cast<int>(shape[1]));
+  mean.set_width(static_cast<int>(shape[2]));
+  for (std::int64_t i = 0, end = Count(shape); i < end; ++i) {
+    double sum = 0;
+    for (const PictureSum& share : shares) sum += share.at(i);
+    mean.add_data(static_cast<float>(sum / static_cast<double>(count)));
+  }
+  return mean;
+}
+
+// A slip of the hand must not replace the data with its mean.
+void RefuseToWriteOverDatabase(const std::filesystem::path& out, const std::filesystem::path& database) {
+  std::error_code ignored;
+  const auto is_out = [&](const std::filesystem::path& path) {
+    return std::filesystem::equivalent(out, path, ignored);
+  };
+  if (!is_out(database) && !is_out(database / "data.mdb")) return;
+  throw Error(Origin(out.string()), "is the database itself; name a new file, such as mean.binaryproto");
+}
+
+void ComputeImageMean(const Operands& operands) {
+  const std::unique_ptr<Database> database = Database::Open(operands[0], BackendFlag());
+  const bool has_output = operands.size() > 1;
+  if (has_output) {
+    RefuseToWriteOverDatabase(operands[1], operands[0]);
+    PrepareOutputFolder(operands[1]);
+  }
+  const caffe::BlobProto mean = MeanOf(*database);
+  if (has_output) {
+    LOG(INFO) << "Write to " << operands[1];
+    WriteFile(operands[1], mean.SerializeAsString());
+  }
+  LOG(INFO) << "Number of channels: " << mean.channels();
+  const int area = mean.height() * mean.width();
+  for (int c = 0; c < mean.channels(); ++c) {
+    const auto first = mean.data().begin() + std::int64_t{c} * area;
+    LOG(INFO) << "mean_value channel [" << c << "]: " << std::accumulate(first, first + area, 0.0) / area;
+  }
+}
+
+}  // namespace
+
+Command ComputeImageMeanCommand() {
+  return {.name = "compute_image_mean",
+          .summary = "Averages the pictures of a database",
+          .usage = "[FLAGS] DB [OUT]",
+          .details =
+              "OUT gets the mean picture, for transform_param's mean_file. The log has the mean of each channel, for\n"
+              "mean_value. The kind of database is detected, so --backend is not needed.",
+          .optional_flags = {"backend"},
+          .least_operands = 1,
+          .most_operands = 2,
+          .run_on = ComputeImageMean};
+}
+
+}  // namespace framework::tools
