@@ -13,8 +13,6 @@
 
 namespace framework {
 
-Memory::~Memory() { FreeGpu(); }
-
 std::byte* Memory::Get(Device device, std::size_t bytes) {
   bytes = CeilDiv(std::max({bytes, reserved_, std::size_t{1}}), kAlignment) * kAlignment;
   if (device == Device::kCpu) {
@@ -27,7 +25,7 @@ std::byte* Memory::Get(Device device, std::size_t bytes) {
   }
   if (bytes > gpu_bytes_) GrowGpu(bytes);
   if (Recording* recording = Recording::Active()) recording->Note(*this);
-  return gpu_;
+  return gpu_.get();
 }
 
 void Memory::GrowHost(std::size_t bytes) {
@@ -46,16 +44,11 @@ void Memory::GrowHost(std::size_t bytes) {
 
 void Memory::GrowGpu(std::size_t bytes) {
   Recording::Forbid("it allocates memory");
-  FreeGpu();
-  gpu_ = static_cast<std::byte*>(gpu::Allocate(bytes));
+  gpu_.reset();
+  gpu_bytes_ = 0;
+  gpu_.reset(static_cast<std::byte*>(gpu::Allocate(bytes)), [bytes](std::byte* address) { gpu::Free(address, bytes); });
   gpu_bytes_ = bytes;
   gpu_id_ = CurrentGpu();
-}
-
-void Memory::FreeGpu() noexcept {
-  if (gpu_ != nullptr) gpu::Free(gpu_, gpu_bytes_);
-  gpu_ = nullptr;
-  gpu_bytes_ = 0;
 }
 
 }  // namespace framework

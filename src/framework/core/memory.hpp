@@ -16,23 +16,23 @@ class Memory : public std::enable_shared_from_this<Memory> {
   explicit Memory(std::size_t reserved = 0) : reserved_(reserved) {}
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
-  ~Memory();
+  ~Memory() = default;
 
   // At least `bytes`, uninitialised. Growing loses the contents.
   std::byte* Get(Device device, std::size_t bytes);
 
   const std::shared_ptr<std::byte>& host() const { return host_; }
-  const std::byte* gpu_address() const { return gpu_; }
+  const std::shared_ptr<std::byte>& gpu() const { return gpu_; }
+  const std::byte* gpu_address() const { return gpu_.get(); }
 
  private:
   void GrowHost(std::size_t bytes);
   void GrowGpu(std::size_t bytes);
-  void FreeGpu() noexcept;
 
   std::size_t reserved_;
   std::shared_ptr<std::byte> host_;  // Shared with views, which may outlive this allocation.
   std::size_t host_bytes_ = 0;
-  std::byte* gpu_ = nullptr;
+  std::shared_ptr<std::byte> gpu_;  // Likewise, with other libraries' tensors.
   std::size_t gpu_bytes_ = 0;
   int gpu_id_ = 0;
 };
