@@ -200,7 +200,9 @@ void Executor::RunProgram(int parts, const std::function<void()>& update) {
 Task Executor::ForwardTask(StepRunner& runner) {
   return {.run =
               [this, &runner] {
+                if (observer_) observer_(Moment::kBeforeForward, runner.step().declared);
                 runner.Forward();
+                if (observer_) observer_(Moment::kAfterForward, runner.step().declared);
                 if (debug_info_) LogForward(runner);
                 Poison(runner.step().dead_after_forward);
               },
@@ -211,7 +213,9 @@ Task Executor::ForwardTask(StepRunner& runner) {
 Task Executor::BackwardTask(StepRunner& runner) {
   return {.run =
               [this, &runner] {
+                if (observer_) observer_(Moment::kBeforeBackward, runner.step().declared);
                 runner.Backward();
+                if (observer_) observer_(Moment::kAfterBackward, runner.step().declared);
                 if (debug_info_) LogBackward(runner);
                 Poison(runner.step().dead_after_backward);
               },

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "framework/net/plan.hpp"
@@ -36,6 +37,11 @@ class Executor {
   // Queues a forward and a backward pass, and leaves the outcome in the context's status. The gradients are cleared
   // first if `clear`, and `update` runs last if it is given. It has to be replayable, and the same on every call.
   void Train(bool clear, const std::function<void()>& update);
+
+  // Hears of each declared layer that runs. Only for plans that are not optimised: others fuse and replay layers.
+  enum class Moment : std::uint8_t { kBeforeForward, kAfterForward, kBeforeBackward, kAfterBackward };
+  using Observer = std::function<void(Moment, int layer)>;
+  void set_observer(Observer observer) { observer_ = std::move(observer); }
 
   // Brings the arrays that NumPy views look at up to date.
   void RefreshViews() const;
@@ -70,6 +76,7 @@ class Executor {
   Graph& graph_;
   PlanOptions options_;
   bool debug_info_ = false;
+  Observer observer_;
   std::unique_ptr<Plan> plan_;  // Null only if planning has failed.
   std::vector<StepRunner> runners_;
   std::map<int, Program> programs_;  // By their parts.
