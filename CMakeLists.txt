@@ -3,6 +3,8 @@ project(demitasse VERSION 0.1.0 DESCRIPTION "Caffe for today's machines" LANGUAG
 
 set(DEMITASSE_CUDA AUTO CACHE STRING "GPU support: AUTO (if CUDA is found), ON (fail without it) or OFF")
 set_property(CACHE DEMITASSE_CUDA PROPERTY STRINGS AUTO ON OFF)
+set(DEMITASSE_PYTHON AUTO CACHE STRING "The Python module: AUTO (if Python is found), ON (fail without it) or OFF")
+set_property(CACHE DEMITASSE_PYTHON PROPERTY STRINGS AUTO ON OFF)
 option(DEMITASSE_CUDA_DEBUG "Compile kernels for cuda-gdb (nvcc -G), which makes them very slow" OFF)
 option(DEMITASSE_TESTS "Build the tests and benchmarks" ON)
 option(DEMITASSE_WERROR "Treat compiler warnings as errors" OFF)
@@ -11,6 +13,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Python.cmake)
 include(cmake/Library.cmake)
 
 add_subdirectory(tools)  # CTest stays off: its `test` target would collide with the program tools/test.
@@ -18,6 +21,10 @@ set_property(DIRECTORY tools APPEND PROPERTY COMPILE_DEFINITIONS "FRAMEWORK_VERS
 get_property(tool_targets DIRECTORY tools PROPERTY BUILDSYSTEM_TARGETS)
 add_custom_target(all_tools)
 add_dependencies(all_tools demitasse ${tool_targets})
+
+if(DEMITASSE_WITH_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(DEMITASSE_TESTS)
   add_subdirectory(benchmarks)

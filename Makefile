@@ -1,15 +1,16 @@
 # A thin front for CMake. Every target installs the packages that it lacks, configures and builds.
 #
-#   make            the library, tools and tests, in build/
+#   make            the library, tools, Python module and tests, in build/
 #   make demo       train LeNet on Fashion-MNIST, and score it
 #   make data       prepare Fashion-MNIST alone
 #   make runtest    run the tests; those that need a GPU are skipped without one
 #   make gputest    run every GPU test, then again under compute-sanitizer
 #   make lint       check format and style; `make format` rewrites the files
-#   make install    install the library, its headers and `caffe` under PREFIX
+#   make install    install the library, its headers, `caffe` and the Python module under PREFIX
 #   make clean      remove what was compiled
 #
 # Options go to CMake like this: make CMAKE_FLAGS=-DDEMITASSE_CUDA=OFF
+# The module is built for python3, or for another like this: make PYTHON=/path/to/python
 
 BUILD ?= build
 PREFIX ?= /usr/local

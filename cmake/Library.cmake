@@ -43,7 +43,8 @@ target_include_directories(demitasse SYSTEM PUBLIC "$<BUILD_INTERFACE:${DEMITASS
 # Symbols stay visible, since tools and tests use the internal headers; this lets GCC inline them all the same.
 target_compile_options(demitasse PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")
 target_link_libraries(demitasse
-  PUBLIC protobuf::libprotobuf glog::glog "$<BUILD_INTERFACE:HDF5::HDF5>" "$<BUILD_INTERFACE:OpenMP::OpenMP_CXX>"
+  PUBLIC protobuf::libprotobuf "$<BUILD_INTERFACE:glog::glog>" "$<BUILD_INTERFACE:HDF5::HDF5>"
+         "$<BUILD_INTERFACE:OpenMP::OpenMP_CXX>"
   PRIVATE OpenBLAS::OpenBLAS JPEG::JPEG PNG::PNG ZLIB::ZLIB lmdb::lmdb leveldb::leveldb Threads::Threads
           ${CMAKE_DL_LIBS})
 

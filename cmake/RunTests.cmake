@@ -7,6 +7,9 @@ add_custom_target(gputest COMMAND "${scripts}/gpu-check" "${PROJECT_BINARY_DIR}"
 get_property(test_targets DIRECTORY tests PROPERTY BUILDSYSTEM_TARGETS)
 add_dependencies(runtest all_tools ${test_targets})
 add_dependencies(gputest all_tools ${test_targets})
+if(DEMITASSE_WITH_PYTHON)
+  add_dependencies(demitasse_tests pycaffe)  # Some cases have Python layers.
+endif()
 
 if(CMAKE_GENERATOR MATCHES "Ninja")
   configure_file("${CMAKE_CURRENT_LIST_DIR}/Makefile.in" "${PROJECT_BINARY_DIR}/Makefile" @ONLY)

@@ -26,7 +26,7 @@ FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE
 def common_flags(build: Path) -> list[str]:
     flags: dict[str, str] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if entry["file"].endswith(".cu"):
+        if entry["file"].endswith(".cu") or "/nanobind/src/" in entry["file"]:
             continue
         words = iter(shlex.split(entry["command"]))
         for word in words:
@@ -73,6 +73,9 @@ def check(files: list[Path], build: Path, fixes: Path | None = None) -> list[str
     if cuda is None or "-DFRAMEWORK_WITH_CUDA=0" in common:
         print("This build has no CUDA, so the files that need it are not checked.")
         units = [unit for unit in units if unit.suffix not in CUDA and unit.parent.name != "gpu"]
+    if not any("/nanobind/" in flag for flag in common):
+        print("This build has no Python module, so its bindings are not checked.")
+        units = [unit for unit in units if not unit.is_relative_to(ROOT / "python")]
     headers = "|".join(re.escape(str(file)) for file in files if file.suffix in HEADERS)
 
     def run(index: int, unit: Path) -> list[str]:

@@ -20,6 +20,7 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 std::mutex console_mutex;
 std::string status_line;
+thread_local int quiet_scopes = 0;
 
 void Write(const std::string& text) { static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr)); }
 
@@ -49,12 +50,17 @@ ConsoleLog::~ConsoleLog() {
 // Log scrapers read the date as MMDD, and count four fields before the message.
 void ConsoleLog::send(google::LogSeverity severity, const char* /*path*/, const char* file, int line,
                       const google::LogMessageTime& time, const char* message, std::size_t length) {
+  if (quiet_scopes > 0 && severity == google::GLOG_INFO) return;
   const std::string text = Text(google::GetLogSeverityName(severity)[0], std::put_time(&time.tm(), "%m%d %H:%M:%S."),
                                 std::setfill('0'), std::setw(6), time.usec(), ' ', std::setfill(' '), std::setw(5),
                                 gettid(), ' ', file, ':', line, "] ", std::string_view(message, length), '\n');
   const std::lock_guard lock(console_mutex);
   Write(status_line.empty() ? text : Text(kEraseLine, text, status_line));
 }
+
+QuietLog::QuietLog() { ++quiet_scopes; }
+
+QuietLog::~QuietLog() { --quiet_scopes; }
 
 int TerminalWidth() {
   const char* terminal = std::getenv("TERM");

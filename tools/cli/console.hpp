@@ -23,6 +23,15 @@ class ConsoleLog final : private google::LogSink {
             const google::LogMessageTime& time, const char* message, std::size_t length) override;
 };
 
+// While it lives, a ConsoleLog drops this thread's INFO lines.
+class QuietLog {
+ public:
+  QuietLog();
+  QuietLog(const QuietLog&) = delete;
+  QuietLog& operator=(const QuietLog&) = delete;
+  ~QuietLog();
+};
+
 // The columns of the terminal on standard error, or 0 if there is none that can redraw a line.
 int TerminalWidth();
 

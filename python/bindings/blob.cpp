@@ -1,0 +1,109 @@
+#include "python/bindings/blob.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "framework/core/memory.hpp"
+
+namespace framework::python {
+namespace {
+
+// A blob that was never shaped has no axes, yet is not a scalar.
+std::vector<std::size_t> ArrayShape(const Blob& blob) {
+  if (blob.shape().empty() && blob.count() == 0) return {0};
+  return {blob.shape().begin(), blob.shape().end()};
+}
+
+nb::capsule Owner(std::shared_ptr<void> memory) {
+  return {new std::shared_ptr<void>(std::move(memory)),
+          [](void* owned) noexcept { delete static_cast<std::shared_ptr<void>*>(owned); }};
+}
+
+nb::ndarray<nb::numpy, float> HostView(const BlobHandle& handle, bool diff) {
+  std::shared_ptr<float> view;
+  std::vector<std::size_t> shape;
+  {
+    const Glance glance(*handle.lock);
+    Blob& blob = *handle.blob;
+    static_cast<void>(diff ? blob.cpu_diff() : blob.cpu_data());  // Makes a shared buffer large enough for this blob.
+    view = (diff ? blob.diff_buffer() : blob.data_buffer())->View();
+    shape = ArrayShape(blob);
+  }
+  return {view.get(), shape.size(), shape.data(), Owner(view)};
+}
+
+std::vector<std::int64_t> Strides(const std::vector<std::size_t>& shape, Layout layout) {
+  std::vector<std::int64_t> strides(shape.size());
+  std::int64_t stride = 1;
+  const auto take = [&](std::size_t axis) {
+    strides[axis] = std::exchange(stride, stride * static_cast<std::int64_t>(shape[axis]));
+  };
+  const bool channels_last = layout == Layout::kChannelsLast && shape.size() > 2;
+  if (channels_last) take(1);
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (!channels_last || axis != 1) take(axis);
+  }
+  return strides;
+}
+
+// The values where they lie on the GPU, in the type and layout that the plan chose.
+nb::ndarray<nb::array_api> GpuView(const BlobHandle& handle) {
+  void* address = nullptr;
+  std::shared_ptr<void> allocation;
+  std::vector<std::size_t> shape;
+  Format format;
+  {
+    const Computing computing(*handle.lock);
+    const Blob& blob = *handle.blob;
+    Buffer& buffer = *blob.data_buffer();
+    if (buffer.count() < blob.count()) static_cast<void>(blob.cpu_data());
+    address = buffer.Modify(Device::kGpu);
+    buffer.RefreshView();
+    Synchronize();  // So that the consumer may use any stream.
+    allocation = buffer.memory()->gpu();
+    shape = ArrayShape(blob);
+    format = buffer.format();
+  }
+  constexpr nb::dlpack::dtype kBFloat16{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
+  return {address,
+          shape.size(),
+          shape.data(),
+          Owner(std::move(allocation)),
+          Strides(shape, format.layout).data(),
+          format.type == DataType::kFloat ? nb::dtype<float>() : kBFloat16,
+          nb::device::cuda::value,
+          CurrentGpu()};
+}
+
+}  // namespace
+
+void BindBlob(nb::module_& module) {
+  nb::class_<BlobHandle>(module, "Blob")
+      .def("__init__",
+           [](BlobHandle* self) { new (self) BlobHandle{std::make_shared<Blob>(), std::make_shared<NetLock>()}; })
+      .def("shape",
+           [](const BlobHandle& self) {
+             const Glance glance(*self.lock);
+             return self.blob->shape();
+           })
+      .def("count",
+           [](const BlobHandle& self) {
+             const Glance glance(*self.lock);
+             return self.blob->count();
+           })
+      .def("reshape",
+           [](const BlobHandle& self, const Shape& shape) {
+             const Glance glance(*self.lock);
+             self.blob->Reshape(shape);
+           })
+      .def("data", [](const BlobHandle& self) { return HostView(self, false); })
+      .def("diff", [](const BlobHandle& self) { return HostView(self, true); })
+      .def("gpu_data", GpuView);
+}
+
+}  // namespace framework::python

@@ -1,0 +1,18 @@
+// A blob as Python holds it.
+#pragma once
+
+#include <memory>
+
+#include "framework/blob.hpp"
+#include "python/bindings/threads.hpp"
+
+namespace framework::python {
+
+struct BlobHandle {
+  std::shared_ptr<Blob> blob;  // Guarded by the lock, like what it points to.
+  std::shared_ptr<NetLock> lock;
+};
+
+void BindBlob(nb::module_& module);
+
+}  // namespace framework::python

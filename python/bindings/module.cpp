@@ -1,0 +1,79 @@
+// caffe._native: bare handles on the library. The classes that users see are in python/caffe.
+#include <google/protobuf/descriptor.pb.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+#include <exception>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "python/bindings/blob.hpp"
+#include "python/bindings/log.hpp"
+#include "python/bindings/net.hpp"
+#include "python/bindings/python_layer.hpp"
+
+namespace framework::python {
+namespace {
+
+// A message may quote a path, or a damaged file, that is not UTF-8.
+nb::object Decode(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+}
+
+void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const nb::object type = nb::module_::import_("caffe.error").attr("Error");
+    const nb::object raised = type(Decode(error.what()), Decode(error.file()), error.line(), Decode(error.layer()));
+    PyErr_SetObject(type.ptr(), raised.ptr());
+  }
+}
+
+// Caffe lets a script choose the GPU and the mode apart, in either order.
+std::atomic<int> chosen_gpu = 0;
+
+void SetDevice(int id) {
+  if (const std::string why = WhyGpuUnusable(id); !why.empty()) throw Error(Text("GPU ", id, " cannot be used: ", why));
+  if (CurrentDevice() == Device::kGpu) UseGpu(id);
+  chosen_gpu = id;
+}
+
+nb::bytes Schema() {
+  google::protobuf::FileDescriptorProto schema;
+  caffe::NetParameter::descriptor()->file()->CopyTo(&schema);
+  const std::string bytes = schema.SerializeAsString();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+void Bind(nb::module_& module) {
+  nb::set_leak_warnings(false);  // Scripts may well end with nets alive.
+  nb::register_exception_translator(Translate);
+  WatchExitAndFork();
+  RegisterPythonLayer();
+
+  const nb::call_guard<WithoutGil> slow;
+  module.attr("version") = FRAMEWORK_VERSION;
+  module.def("set_mode_cpu", UseCpu);
+  module.def("set_mode_gpu", [] { UseGpu(chosen_gpu); }, slow);
+  module.def("set_device", SetDevice, slow);
+  module.def("current_gpu", [] { return CurrentDevice() == Device::kGpu ? CurrentGpu() : std::optional<int>(); });
+  module.def("synchronize", Synchronize, slow);
+  module.def("set_random_seed", SetRandomSeed);
+  module.def("layer_types", LayerTypes);
+  module.def("did_you_mean",
+             [](const std::string& word, const std::vector<std::string>& names) { return DidYouMean(word, names); });
+  module.def("schema", Schema);
+  BindLog(module);
+  BindBlob(module);
+  BindNet(module);
+  BindSolver(module);
+}
+
+}  // namespace
+}  // namespace framework::python
+
+NB_MODULE(_native, module) { framework::python::Bind(module); }

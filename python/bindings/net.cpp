@@ -1,0 +1,170 @@
+#include "python/bindings/net.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "framework/memory_data.hpp"
+#include "framework/net/executor.hpp"
+#include "framework/net/graph.hpp"
+#include "python/bindings/blob.hpp"
+#include "python/bindings/log.hpp"
+#include "python/bindings/python_layer.hpp"
+
+namespace framework::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+using HostArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
+
+void Open(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
+          const std::string& precision, const std::optional<Names>& keep, bool forward_only) {
+  const NetOptions options{
+      .phase = training ? caffe::TRAIN : caffe::TEST,
+      .level = level,
+      .stages = stages,
+      .plan = {.precision = ParsePrecision(precision), .keep = keep, .forward_only = forward_only}};
+  NetHandle handle{.lock = std::make_shared<NetLock>()};
+  {
+    const WhileLoading loading;
+    const Computing computing(*handle.lock);
+    handle.net = std::make_shared<Net>(file, options);
+  }
+  new (self) NetHandle(std::move(handle));
+}
+
+// Call once: the list takes over the Python layers.
+nb::list TakeLayers(const NetHandle& self) {
+  nb::list layers;
+  for (int id = 0; id < std::ssize(self.net->layers()); ++id) {
+    Layer& layer = *self.net->layers()[id];
+    nb::list parameters;
+    for (const auto& blob : layer.blobs()) parameters.append(BlobHandle{blob, self.lock});
+    layers.append(nb::make_tuple(layer.name(), layer.type(), static_cast<int>(layer.phase()), self.net->bottom_ids(id),
+                                 self.net->top_ids(id), parameters, TakeDriver(layer)));
+  }
+  return layers;
+}
+
+nb::list ListBlobs(const NetHandle& self) {
+  const Net& net = *self.net;
+  nb::list blobs;
+  for (int id = 0; id < std::ssize(net.blobs()); ++id) {
+    const nb::object blob = net.is_kept(id) ? nb::cast(BlobHandle{net.blobs()[id], self.lock}) : nb::none();
+    blobs.append(nb::make_tuple(net.blob_names()[id], blob, net.loss_weight(id)));
+  }
+  return blobs;
+}
+
+void LoadWeights(const NetHandle& self, const fs::path& file) {
+  const WhileLoading loading;
+  const Computing computing(*self.lock);
+  self.net->LoadWeights(file);
+}
+
+void SaveWeights(const NetHandle& self, const fs::path& file, bool hdf5) {
+  const Computing computing(*self.lock);
+  self.net->SaveWeights(file, hdf5 ? Net::WeightsFormat::kHdf5 : Net::WeightsFormat::kByExtension);
+}
+
+void ShareWith(const NetHandle& self, const NetHandle& other) {
+  {
+    const WithoutGil released;
+    self.lock->Join(*other.lock);
+  }
+  const Running running(self);
+  self.net->ShareParametersWith(*other.net);
+}
+
+Shape ShapeOf(const HostArray& array) { return {array.shape_ptr(), array.shape_ptr() + array.ndim()}; }
+
+void SetArrays(Layer& layer, MemoryDataSource& source, const HostArray& data, const HostArray& labels,
+               std::shared_ptr<const void> owner) {
+  const Shape shape = ShapeOf(data);
+  if (shape.empty() || Shape(shape.begin() + 1, shape.end()) != source.item_shape()) {
+    layer.Fail("the data is ", ToString(shape), ", but has to be N x ", ToString(source.item_shape()));
+  }
+  if (std::cmp_not_equal(labels.size(), shape[0])) {
+    layer.Fail("the labels are ", ToString(ShapeOf(labels)), "; give one for each of the ", shape[0], " items");
+  }
+  OnBehalfOf(layer, [&] { source.SetArrays(data.data(), labels.data(), shape[0], std::move(owner)); });
+}
+
+void SetInputArrays(const NetHandle& self, const nb::object& data, const nb::object& labels) {
+  const auto data_array = nb::cast<HostArray>(data, /*convert=*/false);
+  const auto labels_array = nb::cast<HostArray>(labels, /*convert=*/false);
+  const auto owner = Keep(nb::make_tuple(data, labels));
+  const Computing computing(*self.lock);
+  for (const auto& layer : self.net->layers()) {
+    if (auto* source = dynamic_cast<MemoryDataSource*>(layer.get())) {
+      return SetArrays(*layer, *source, data_array, labels_array, owner);
+    }
+  }
+  throw Error("set_input_arrays needs a MemoryData layer, and this net has none; for Input layers, use forward");
+}
+
+// From now on the net runs layer by layer, and calls observer(moment, layer).
+void Observe(const NetHandle& self, nb::object observer) {
+  const auto kept = Keep(std::move(observer));
+  const Running running(self);
+  PlanOptions options = self.net->plan_options();
+  options.optimize = false;
+  self.net->SetPlanOptions(std::move(options));
+  Executor& executor = self.net->executor();
+  executor.set_observer([&executor, kept](Executor::Moment moment, int layer) {
+    const MidPass mid_pass(executor.context());
+    executor.RefreshViews();
+    InPython([&] { (*kept)(static_cast<int>(moment), layer); });
+  });
+}
+
+template <class... Arguments, class Result>
+auto Run(Result (Net::*member)(Arguments...)) {
+  return [member](const NetHandle& self, Arguments... arguments) {
+    const Running running(self);
+    return (*self.net.*member)(arguments...);
+  };
+}
+
+}  // namespace
+
+Running::Running(const NetHandle& handle) : computing_(*handle.lock), net_(*handle.net) {
+  MidPass::Forbid(net_.executor().context());
+}
+
+Running::~Running() {
+  try {
+    net_.executor().RefreshViews();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU is lost, which the work has reported.
+  }
+}
+
+void BindNet(nb::module_& module) {
+  nb::class_<NetHandle>(module, "Net")
+      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("name", [](const NetHandle& self) { return self.net->name(); })
+      .def("take_layers", TakeLayers)
+      .def("blobs", ListBlobs)
+      .def("input_ids", [](const NetHandle& self) { return self.net->input_ids(); })
+      .def("output_ids", [](const NetHandle& self) { return self.net->output_ids(); })
+      .def("forward", Run(&Net::ForwardFromTo))
+      .def("backward", Run(&Net::BackwardFromTo))
+      .def("reshape", Run(&Net::Reshape))
+      .def("clear_param_diffs", Run(&Net::ClearParamDiffs))
+      .def("load", LoadWeights)
+      .def("save", SaveWeights)
+      .def("share_with", ShareWith)
+      .def("set_input_arrays", SetInputArrays)
+      .def("observe", Observe);
+}
+
+}  // namespace framework::python

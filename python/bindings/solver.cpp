@@ -1,0 +1,149 @@
+#include "framework/solver.hpp"
+
+#include <glog/logging.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <exception>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "framework/net/executor.hpp"
+#include "python/bindings/log.hpp"
+#include "python/bindings/net.hpp"
+#include "python/bindings/python_layer.hpp"
+
+namespace framework::python {
+namespace {
+
+namespace fs = std::filesystem;
+
+class SolverHandle {
+ public:
+  // `type` replaces the file's, as Caffe's solver classes do.
+  SolverHandle(const fs::path& file, const std::optional<std::string>& type,
+               const std::optional<std::string>& precision) {
+    SolverOptions options;
+    if (precision) options.precision = ParsePrecision(*precision);
+    const WhileLoading loading;
+    const Computing computing(*lock_);
+    SolverDefinition definition = ReadSolver(file);
+    if (type && *type != definition.param.type()) {
+      LOG_IF(WARNING, definition.param.has_type())
+          << file.string() << " asks for " << definition.param.type() << ", but caffe." << *type << "Solver uses "
+          << *type << "; caffe.get_solver follows the file";
+      definition.param.set_type(*type);
+    }
+    solver_ = std::make_unique<Solver>(std::move(definition), options);
+    solver_->SetActionFunction([this] { return Poll(); });
+  }
+
+  // The training net, then the test nets.
+  std::vector<NetHandle> nets() const {
+    std::vector<NetHandle> nets{{solver_->net(), lock_}};
+    for (const auto& net : solver_->test_nets()) nets.push_back({net, lock_});
+    return nets;
+  }
+
+  const caffe::SolverParameter& param() const { return solver_->param(); }
+
+  std::int64_t iter() const {
+    const Glance glance(*lock_);
+    return solver_->iter();
+  }
+
+  // What a signal's handler has raised, KeyboardInterrupt above all, comes out once the solver has stopped in order.
+  void Run(const std::function<void(Solver&)>& work) {
+    interruption_ = nullptr;
+    {
+      const Running running({solver_->net(), lock_});
+      for (const auto& net : solver_->test_nets()) MidPass::Forbid(net->executor().context());
+      work(*solver_);
+    }
+    if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
+  }
+
+  // Ctrl-C may also land in a Python layer or a callback. The run then ends with the same last snapshot.
+  void Solve() {
+    try {
+      Run([](Solver& solver) { solver.Solve(); });
+    } catch (const nb::python_error& error) {
+      if (error.matches(PyExc_KeyboardInterrupt) && !solver_->stopped_early() && param().snapshot_after_train()) {
+        Run([](Solver& solver) { solver.Snapshot(); });
+      }
+      throw;
+    }
+  }
+
+  void AddCallback(const nb::object& callback, bool on_start) {
+    const std::function<void()> call = [kept = Keep(callback)] { InPython([&] { (*kept)(); }); };
+    Run([&](Solver& solver) { solver.AddCallback(on_start ? call : nullptr, on_start ? nullptr : call); });
+  }
+
+ private:
+  // Taking the GIL from a busy thread costs 5 ms, which is more than many an iteration.
+  static constexpr std::chrono::milliseconds kBetweenPolls{100};
+
+  SolverAction Poll() {
+    const Intermission for_readers;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_poll_ < kBetweenPolls) return SolverAction::kNone;
+    last_poll_ = now;
+    InPython([this] {
+      if (PyErr_CheckSignals() != 0) interruption_ = std::make_exception_ptr(nb::python_error());
+    });
+    return interruption_ ? SolverAction::kStop : SolverAction::kNone;
+  }
+
+  std::shared_ptr<NetLock> lock_ = std::make_shared<NetLock>();
+  std::unique_ptr<Solver> solver_;
+  std::chrono::steady_clock::time_point last_poll_;
+  std::exception_ptr interruption_;
+};
+
+fs::path Snapshot(SolverHandle& self) {
+  fs::path state;
+  self.Run([&](Solver& solver) { state = solver.Snapshot(); });
+  return state;
+}
+
+void Restore(SolverHandle& self, const fs::path& state) {
+  const WhileLoading loading;
+  self.Run([&](Solver& solver) { solver.Restore(state); });
+}
+
+nb::bytes SerializedParam(const SolverHandle& self) {
+  const std::string bytes = self.param().SerializeAsString();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+}  // namespace
+
+void BindSolver(nb::module_& module) {
+  using OptionalName = const std::optional<std::string>&;
+  nb::class_<SolverHandle>(module, "Solver")
+      .def(nb::init<const fs::path&, OptionalName, OptionalName>(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("nets", &SolverHandle::nets)
+      .def("iter", &SolverHandle::iter)
+      .def("param", SerializedParam)
+      .def("solve", &SolverHandle::Solve)
+      .def("step",
+           [](SolverHandle& self, std::int64_t count) { self.Run([=](Solver& solver) { solver.Step(count); }); })
+      .def("apply_update", [](SolverHandle& self) { self.Run(&Solver::ApplyUpdate); })
+      .def("snapshot", Snapshot)
+      .def("restore", Restore)
+      .def("add_callback", &SolverHandle::AddCallback);
+  module.def("solver_type", [](const fs::path& file) {
+    const WhileLoading loading;
+    return ReadSolver(file).param.type();
+  });
+}
+
+}  // namespace framework::python

@@ -1,0 +1,136 @@
+#include "python/bindings/threads.hpp"
+
+#include <omp.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <thread>
+
+namespace framework::python {
+namespace {
+
+std::mutex bookkeeping;  // Guards the members of every NetLock.
+thread_local NetLock* current = nullptr;
+std::atomic<int> computing_threads = 0;
+std::atomic<bool> exiting = false;
+
+void BeginComputing(NetLock& lock) {
+  lock.lock();
+  current = &lock;
+  ++computing_threads;
+  if (!exiting) return;
+  --computing_threads;
+  SleepForever();
+}
+
+NetLock* EndComputing() {
+  NetLock* lock = std::exchange(current, nullptr);
+  if (lock == nullptr) return nullptr;
+  lock->unlock();
+  --computing_threads;
+  return lock;
+}
+
+// A daemon thread may be in the middle of a pass, with memory that the libraries are about to free.
+void AwaitComputations() {
+  exiting = true;
+  while (computing_threads > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+// A child would wait forever for the threads of OpenMP's pool, which it does not inherit.
+void BeforeFork() {
+  omp_pause_resource_all(omp_pause_soft);
+  bookkeeping.lock();
+}
+
+void AfterForkInChild() {
+  bookkeeping.unlock();
+  computing_threads = current == nullptr ? 0 : 1;
+}
+
+}  // namespace
+
+NetLock& NetLock::Root() {
+  NetLock* root = this;
+  while (root->joined_) root = root->joined_.get();
+  return *root;
+}
+
+void NetLock::lock() {
+  std::unique_lock guard(bookkeeping);
+  while (true) {
+    NetLock& root = Root();
+    const std::uint64_t ticket = root.next_ticket_++;
+    root.turn_.wait(guard, [&] { return root.joined_ || root.serving_ == ticket; });
+    if (!root.joined_) return;
+  }
+}
+
+bool NetLock::try_lock() {
+  const std::scoped_lock guard(bookkeeping);
+  NetLock& root = Root();
+  if (root.serving_ != root.next_ticket_) return false;
+  ++root.next_ticket_;
+  return true;
+}
+
+void NetLock::unlock() {
+  const std::scoped_lock guard(bookkeeping);
+  NetLock& root = Root();
+  ++root.serving_;
+  root.turn_.notify_all();
+}
+
+// Those who wait for this lock wake, and queue for the other.
+void NetLock::Join(NetLock& other) {
+  lock();
+  const std::scoped_lock guard(bookkeeping);
+  NetLock& root = Root();
+  if (&root != &other.Root()) root.joined_ = other.Root().shared_from_this();
+  ++root.serving_;
+  root.turn_.notify_all();
+}
+
+Glance::Glance(NetLock& lock) : lock_(lock) {
+  if (lock.try_lock()) return;
+  const WithoutGil released;
+  lock.lock();
+}
+
+WithoutGil::~WithoutGil() {
+  UnlessExiting([this] { PyEval_RestoreThread(state_); });
+}
+
+Computing::Computing(NetLock& lock) { BeginComputing(lock); }
+
+Computing::~Computing() { EndComputing(); }
+
+NetLock* Computing::Current() { return current; }
+
+Intermission::Intermission() : lock_(EndComputing()) {}
+
+Intermission::~Intermission() {
+  if (lock_ != nullptr) BeginComputing(*lock_);
+}
+
+WithGil::WithGil() {
+  UnlessExiting([this] { state_ = PyGILState_Ensure(); });
+}
+
+void SleepForever() {
+  while (true) pause();
+}
+
+std::shared_ptr<nb::object> Keep(nb::object object) {
+  return {new nb::object(std::move(object)), [](const nb::object* kept) { InPython([kept] { delete kept; }); }};
+}
+
+void WatchExitAndFork() {
+  Py_AtExit(AwaitComputations);
+  pthread_atfork(BeforeFork, [] { bookkeeping.unlock(); }, AfterForkInChild);
+}
+
+}  // namespace framework::python

@@ -1,0 +1,71 @@
+"""Caffe's Python interface, on Demitasse."""
+
+import importlib
+import importlib.util
+from types import ModuleType
+
+from . import io, proto
+from ._native import version as __version__
+from .blob import Blob
+from .classifier import Classifier
+from .detector import Detector
+from .error import Error
+from .layer import TEST, TRAIN, Layer, layer_type_list
+from .net import Net
+from .net_spec import NetSpec, layers, params, to_proto
+from .settings import init_log, log, set_device, set_log_level, set_mode_cpu, set_mode_gpu, set_random_seed
+from .solver import (
+    AdaDeltaSolver,
+    AdaGradSolver,
+    AdamSolver,
+    AdamWSolver,
+    NesterovSolver,
+    RMSPropSolver,
+    SGDSolver,
+    Solver,
+    get_solver,
+)
+from .timer import Timer
+
+__all__ = [
+    "TEST",
+    "TRAIN",
+    "AdaDeltaSolver",
+    "AdaGradSolver",
+    "AdamSolver",
+    "AdamWSolver",
+    "Blob",
+    "Classifier",
+    "Detector",
+    "Error",
+    "Layer",
+    "NesterovSolver",
+    "Net",
+    "NetSpec",
+    "RMSPropSolver",
+    "SGDSolver",
+    "Solver",
+    "Timer",
+    "__version__",
+    "get_solver",
+    "init_log",
+    "io",
+    "layer_type_list",
+    "layers",
+    "log",
+    "params",
+    "proto",
+    "set_device",
+    "set_log_level",
+    "set_mode_cpu",
+    "set_mode_gpu",
+    "set_random_seed",
+    "to_proto",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """Imports a submodule, such as `caffe.coord_map`, at its first use."""
+    if name.isidentifier() and not name.startswith("__") and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,19 @@
+"""The `caffe` command that pip installs, also reached as `python -m caffe`."""
+
+import os
+import signal
+import sys
+
+from . import _tools
+
+
+def main() -> int:
+    # Python's own handling would keep these from native code, which expects the system's.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    return _tools.main([os.fsencode(argument) for argument in sys.argv])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,45 @@
+"""The types of common arguments, and the checks that turn what users give into them."""
+
+import operator
+import os
+from collections.abc import Iterable
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[np.float32]]"
+Arrays: TypeAlias = dict[str, Array]
+AnyArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+FilePath: TypeAlias = str | bytes | os.PathLike[str]
+
+
+def as_path(path: FilePath) -> str:
+    text = os.fsdecode(path)
+    if "\0" in text:
+        raise ValueError(f"the path {text!r} has a null character")
+    return text
+
+
+def as_integer(what: str, value: SupportsIndex, bits: int = 64) -> int:
+    """A signed integer of that many bits."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{what} is {value!r}; use an integer") from None
+    if not -(2 ** (bits - 1)) <= number < 2 ** (bits - 1):
+        raise OverflowError(f"{what} is {number}, which does not fit in {bits} bits")
+    return number
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """One name need not be in a list."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) else list(names)
+
+
+def as_numbers(name: str, values: object) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f'the array for "{name}" holds {array.dtype}; give real numbers')
+    return array

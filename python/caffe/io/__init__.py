@@ -1,0 +1,34 @@
+"""Arrays to and from Caffe's messages, pictures, and preparing pictures for a net."""
+
+from .images import load_image, oversample, resize_image
+from .messages import (
+    array_to_blobproto,
+    array_to_datum,
+    arraylist_to_blobprotovector_str,
+    blobproto_to_array,
+    blobprotovector_str_to_arraylist,
+    datum_to_array,
+)
+from .transformer import Transformer
+
+__all__ = [
+    "Transformer",
+    "array_to_blobproto",
+    "array_to_datum",
+    "arraylist_to_blobprotovector_str",
+    "blobproto_to_array",
+    "blobprotovector_str_to_arraylist",
+    "datum_to_array",
+    "load_image",
+    "oversample",
+    "resize_image",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Scripts that read mean files often say `caffe.io.caffe_pb2`."""
+    if name == "caffe_pb2":
+        from ..proto import caffe_pb2
+
+        return caffe_pb2
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,99 @@
+"""Pictures as arrays of height, width and channels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+
+from .._types import AnyArray, Array, FilePath
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # ITU-R BT.709, as in scikit-image.
+
+
+def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
+    """A picture with values from 0 to 1: red, green and blue, or without `color`, one channel of grey."""
+    try:
+        from PIL import Image
+    except ImportError as error:
+        raise ImportError("caffe.io.load_image needs Pillow; run `pip install pillow`") from error
+
+    with Image.open(filename) as picture:
+        if picture.mode == "F":
+            pixels = np.array(picture, np.float32)
+        elif picture.mode.startswith("I"):
+            pixels = np.asarray(picture, np.float32) / np.float32(65535)
+        else:
+            is_grey = picture.mode in ("1", "L", "LA")
+            # By way of RGBA, or Pillow warns of a palette's transparency.
+            opaque = picture.convert("RGBA") if picture.mode == "P" else picture
+            pixels = np.asarray(opaque.convert("L" if is_grey else "RGB"), np.float32) / np.float32(255)
+    if pixels.ndim == 2:
+        return pixels[:, :, np.newaxis].repeat(3 if color else 1, axis=2)
+    return pixels if color else (pixels @ _LUMINANCE)[:, :, np.newaxis]
+
+
+def _tap_weights(distance: AnyArray, cubic: bool) -> AnyArray:
+    if not cubic:
+        return 1 - distance
+    near = (1.5 * distance - 2.5) * distance**2 + 1  # Catmull-Rom.
+    far = ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
+    return np.where(distance <= 1, near, far)
+
+
+def _resize_axis(image: Array, axis: int, size: int, order: int, align_corners: bool) -> Array:
+    old = image.shape[axis]
+    places = np.linspace(0, old - 1, size) if align_corners else (np.arange(size) + 0.5) * old / size - 0.5
+
+    def take(pixels: AnyArray) -> Array:
+        return image.take(pixels.astype(np.intp), axis, mode="clip")
+
+    if order == 0:
+        return take(np.floor(places + 0.5))
+    across = (size,) + (1,) * (image.ndim - axis - 1)
+    resized = np.zeros((*image.shape[:axis], size, *image.shape[axis + 1 :]), np.float32)
+    for step in (0, 1) if order == 1 else (-1, 0, 1, 2):
+        pixels = np.floor(places) + step
+        resized += take(pixels) * _tap_weights(np.abs(places - pixels), order > 1).astype(np.float32).reshape(across)
+    return resized
+
+
+def resize_image(im: ArrayLike, new_dims: Sequence[int] | AnyArray, interp_order: int = 1) -> Array:
+    """Resizes to (height, width). The order 0 takes the nearest pixel, 1 is bilinear, and higher ones are bicubic.
+
+    As in Caffe, pictures of 1 or 3 channels keep their outer edges in place, and others their corner pixels' centres.
+    """
+    image = np.asarray(im, np.float32)
+    if image.ndim not in (2, 3) or image.size == 0:
+        raise ValueError(f"the picture has the shape {image.shape}; give one of (height, width, channels)")
+    if len(new_dims) < 2 or min(new_dims[:2]) < 1 or interp_order < 0:
+        raise ValueError(f"cannot resize to {tuple(new_dims)} with the order {interp_order}")
+    align_corners = image.ndim == 3 and image.shape[2] not in (1, 3)
+    resized = image
+    for axis in (0, 1):
+        resized = _resize_axis(resized, axis, int(new_dims[axis]), interp_order, align_corners)
+    return np.clip(resized, image.min(), image.max(), out=resized)
+
+
+def centre_crop(image: Array, crop_dims: Sequence[int] | AnyArray) -> Array:
+    height, width = map(int, crop_dims)
+    if height > image.shape[0] or width > image.shape[1]:
+        raise ValueError(f"cannot crop {height} x {width} from a picture of {image.shape[0]} x {image.shape[1]}")
+    top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
+    return image[top : top + height, left : left + width]
+
+
+def oversample(images: Iterable[ArrayLike], crop_dims: Sequence[int] | AnyArray) -> Array:
+    """Ten crops of each picture: its four corners and its centre, and then those five mirrored."""
+    crops: list[Array] = []
+    for image in (np.asarray(image, np.float32) for image in images):
+        centre = centre_crop(image, crop_dims)
+        height, width = centre.shape[:2]
+        five = [rows[:, x] for rows in (image[:height], image[-height:]) for x in (np.s_[:width], np.s_[-width:])]
+        five.append(centre)
+        crops += five + [crop[:, ::-1] for crop in five]
+    return np.stack(crops)

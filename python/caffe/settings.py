@@ -1,0 +1,50 @@
+"""What holds for the whole process, in every thread: the device, the seed and the log."""
+
+import operator
+from typing import SupportsIndex
+
+from . import _native
+from ._types import as_integer
+
+_LOG_LEVELS = ("info", "warning", "error", "fatal")
+
+
+def set_mode_cpu() -> None:
+    """Runs every later pass, of any net, on the CPU. This is how a process starts."""
+    _native.set_mode_cpu()
+
+
+def set_mode_gpu() -> None:
+    """Runs every later pass, of any net, on the GPU. Raises an Error that says why, if there is none to use."""
+    _native.set_mode_gpu()
+
+
+def set_device(device_id: SupportsIndex) -> None:
+    """Chooses the GPU that `set_mode_gpu` means. Call it before a net first runs."""
+    _native.set_device(as_integer("the device", device_id, bits=32))
+
+
+def set_random_seed(seed: SupportsIndex) -> None:
+    """Makes the nets built from now on repeatable: their initial weights, dropout and order of data."""
+    _native.set_random_seed(operator.index(seed) % 2**64)
+
+
+def set_log_level(level: SupportsIndex | str) -> None:
+    """Logs what is at least "info" (0), "warning" (1), "error" (2) or "fatal" (3). With "info", loading logs too."""
+    if isinstance(level, str):
+        number = _LOG_LEVELS.index(level.lower()) if level.lower() in _LOG_LEVELS else -1
+    else:
+        number = as_integer("the log level", level)
+    if not 0 <= number < len(_LOG_LEVELS):
+        raise ValueError(f"the log level is {level!r}; use 0 to 3, or one of {', '.join(_LOG_LEVELS)}")
+    _native.set_log_level(number)
+
+
+def init_log(level: SupportsIndex = 0, stderr: bool = True) -> None:
+    """Caffe's name for `set_log_level`. Without `stderr`, only errors are logged."""
+    set_log_level(level if stderr else max(operator.index(level), _LOG_LEVELS.index("error")))
+
+
+def log(message: object) -> None:
+    """Adds a line to the log, at the level "info"."""
+    _native.log(str(message))

@@ -1,0 +1,131 @@
+"""Training: the loop that a solver prototxt describes."""
+
+import functools
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any, ClassVar, NoReturn, SupportsIndex
+
+from . import _native, proto
+from ._types import FilePath, as_integer, as_path
+from .net import Net
+
+
+class SolverParameter:
+    """The fields of a solver's prototxt. They cannot be changed, since the solver would not notice."""
+
+    def __init__(self, serialized: bytes) -> None:
+        vars(self)["_message"] = proto.caffe_pb2.SolverParameter.FromString(serialized)
+
+    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
+        return getattr(object.__getattribute__(self, "_message"), name)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a solver's {name} cannot be changed; build a new solver, and restore a snapshot")
+
+    def __str__(self) -> str:
+        return str(self._message)
+
+
+class Solver:
+    """Of the type that the prototxt names. Runs on the current device, whatever its `solver_mode` says."""
+
+    _type: ClassVar[str | None] = None  # Replaces the prototxt's.
+
+    net: Net
+    test_nets: list[Net]  # They use the training net's parameters.
+
+    def __init__(self, solver_file: FilePath, *, precision: str | None = None) -> None:
+        """`precision` replaces the prototxt's field: "fp32", "tf32" or "bf16"."""
+        self.__native = _native.Solver(as_path(solver_file), self._type, precision)
+        self.__turn = threading.RLock()
+        self.__callbacks: list[Callable[[], object]] = []
+        self.net, *self.test_nets = (Net._of_solver(net, self.__turn) for net in self.__native.nets())
+        self.__nets = (self.net, *self.test_nets)  # They own the Python layers, whatever a script does to the above.
+
+    @property
+    def iter(self) -> int:
+        """The iterations done so far."""
+        return self.__native.iter()
+
+    @functools.cached_property
+    def param(self) -> SolverParameter:
+        return SolverParameter(self.__native.param())
+
+    def step(self, iterations: SupportsIndex) -> None:
+        """Runs iterations, with the tests, log lines and snapshots that fall due."""
+        with self.__turn:
+            self.__native.step(as_integer("the number of iterations", iterations, bits=48))
+
+    def solve(self, resume_file: FilePath | None = None) -> None:
+        """Steps up to `max_iter`. Ctrl-C takes the final snapshot, and then raises KeyboardInterrupt."""
+        with self.__turn:
+            if resume_file is not None:
+                self.restore(resume_file)
+            self.__native.solve()
+
+    def apply_update(self) -> None:
+        """Updates the weights from the parameters' diffs as they stand, and counts an iteration."""
+        with self.__turn:
+            self.__native.apply_update()
+
+    def snapshot(self) -> str:
+        """Writes the weights and the solver's state. Returns the path of the latter, for `restore`."""
+        with self.__turn:
+            return str(self.__native.snapshot())
+
+    def restore(self, state_file: FilePath) -> None:
+        with self.__turn:
+            self.__native.restore(as_path(state_file))
+
+    def share_weights(self, net: Net) -> None:
+        """Makes `net` use the training net's parameters."""
+        net.share_with(self.net)
+
+    def add_callback(
+        self, on_start: Callable[[], object] | None = None, on_gradients_ready: Callable[[], object] | None = None
+    ) -> None:
+        """These run at the start of each iteration, and between its backward pass and its update."""
+        given = [(on_start, True), (on_gradients_ready, False)]
+        owned = [(functools.partial(callback), at_start) for callback, at_start in given if callback is not None]
+        with self.__turn:
+            for callback, at_start in owned:
+                self.__callbacks.append(callback)
+                # Callbacks tend to refer to their solver, and the garbage collector cannot see into native code.
+                self.__native.add_callback(weakref.proxy(callback), at_start)
+
+
+class SGDSolver(Solver):
+    _type = "SGD"
+
+
+class NesterovSolver(Solver):
+    _type = "Nesterov"
+
+
+class AdaGradSolver(Solver):
+    _type = "AdaGrad"
+
+
+class RMSPropSolver(Solver):
+    _type = "RMSProp"
+
+
+class AdaDeltaSolver(Solver):
+    _type = "AdaDelta"
+
+
+class AdamSolver(Solver):
+    _type = "Adam"
+
+
+class AdamWSolver(Solver):
+    _type = "AdamW"
+
+
+_CLASSES = {kind._type: kind for kind in Solver.__subclasses__()}
+
+
+def get_solver(solver_file: FilePath, *, precision: str | None = None) -> Solver:
+    """A solver of the type that the prototxt names."""
+    return _CLASSES.get(_native.solver_type(as_path(solver_file)), Solver)(solver_file, precision=precision)

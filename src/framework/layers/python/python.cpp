@@ -1,0 +1,39 @@
+// Stands in for the Python layer type, which `import caffe` registers, and has that imported when a net first needs it.
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <mutex>
+
+#include "framework/layer.hpp"
+#include "framework/layers/python/plugin.hpp"
+
+namespace framework {
+namespace {
+
+void StartPython() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&StartPython), &library);
+  const std::filesystem::path folder = std::filesystem::weakly_canonical(library.dli_fname).parent_path();
+  // Global, because extension modules expect to find libpython's symbols in the process.
+  void* plugin = dlopen((folder / "libdemitasse_python.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* start = plugin == nullptr ? nullptr : dlsym(plugin, "DemitasseStartPython");
+  if (start == nullptr) {
+    throw Error(Text("this program cannot run Python layers (", dlerror(),
+                     "); build it with Python, or run `python -m caffe` in its place"));
+  }
+  reinterpret_cast<decltype(&DemitasseStartPython)>(start)((folder.parent_path() / "python").c_str());
+}
+
+std::shared_ptr<Layer> CreateInPython(const caffe::LayerParameter& param) {
+  static std::mutex mutex;
+  static bool started = false;
+  const std::scoped_lock lock(mutex);
+  if (!started) StartPython();
+  started = true;
+  return CreateLayer(param);
+}
+
+const bool kRegistered = (RegisterLayer("Python", CreateInPython), true);
+
+}  // namespace
+}  // namespace framework

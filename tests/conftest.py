@@ -1,0 +1,40 @@
+"""Finds the module in the build folder, unless it is on the path already, and gives GPU tests their GPU."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+BUILD = Path(os.environ.setdefault("DEMITASSE_BUILD_DIR", str(Path(__file__).parent.parent / "build")))
+sys.path.append(str(BUILD / "python"))
+
+
+@pytest.fixture(autouse=True)
+def _device(request):
+    if request.node.get_closest_marker("gpu") is None:
+        yield
+        return
+    import caffe
+
+    try:
+        caffe.set_mode_gpu()
+    except caffe.Error as error:
+        if os.environ.get("DEMITASSE_REQUIRE_GPU") == "1":
+            raise
+        pytest.skip(str(error))
+    yield
+    caffe.set_mode_cpu()
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    """Runs a test on each device."""
+    return request.param
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """An empty working directory, and a Python path that is put back afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
