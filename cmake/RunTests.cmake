@@ -8,7 +8,8 @@ get_property(test_targets DIRECTORY tests PROPERTY BUILDSYSTEM_TARGETS)
 add_dependencies(runtest all_tools ${test_targets})
 add_dependencies(gputest all_tools ${test_targets})
 if(DEMITASSE_WITH_PYTHON)
-  add_dependencies(demitasse_tests pycaffe)  # Some cases have Python layers.
+  add_dependencies(runtest pycaffe)
+  add_dependencies(gputest pycaffe)
 endif()
 
 if(CMAKE_GENERATOR MATCHES "Ninja")

@@ -7,9 +7,9 @@ from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 
-Array: TypeAlias = "np.ndarray[Any, np.dtype[np.float32]]"
+Array: TypeAlias = np.ndarray[Any, np.dtype[np.float32]]
 Arrays: TypeAlias = dict[str, Array]
-AnyArray: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
+AnyArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 FilePath: TypeAlias = str | bytes | os.PathLike[str]
 
 

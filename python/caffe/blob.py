@@ -1,12 +1,12 @@
 """An N-dimensional array of values and their gradients."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from . import _native
-from ._types import Array, as_integer
+from ._types import AnyArray, Array, as_integer
 
 # DLPack's device types.
 _HOST = 1
@@ -74,7 +74,7 @@ class Blob:
     def width(self) -> int:
         return self._size_or_one(3)
 
-    def reshape(self, *shape: SupportsIndex | Iterable[SupportsIndex]) -> None:
+    def reshape(self, *shape: SupportsIndex | Sequence[SupportsIndex] | AnyArray) -> None:
         """Takes the sizes one by one, or as one sequence."""
         sizes: Any = shape[0] if len(shape) == 1 and np.ndim(shape[0]) == 1 else shape  # type: ignore[arg-type]
         self._handle.reshape([as_integer("a size", size) for size in sizes])

@@ -32,7 +32,7 @@ class Detector(PictureNet):
         *,
         precision: str = "fp32",
     ) -> None:
-        """The outer `context_pad` pixels of the input show a window's surroundings. The rest is as in io.Transformer."""
+        """The outer `context_pad` pixels of the input show a window's surroundings. See also io.Transformer."""
         super().__init__(model_file, pretrained_file, mean, input_scale, raw_scale, channel_swap, precision)
         self.configure_crop(context_pad)
 

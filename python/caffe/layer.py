@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Final, SupportsIndex
 
@@ -35,7 +35,7 @@ def layer_type_list() -> list[str]:
 class BlobVec(list[Blob]):
     """A layer's parameters."""
 
-    def add_blob(self, *shape: SupportsIndex | Iterable[SupportsIndex]) -> None:
+    def add_blob(self, *shape: SupportsIndex | Sequence[SupportsIndex]) -> None:
         """Adds a parameter, filled with zeros. For a Python layer's `setup`."""
         blob = Blob(_native.Blob())
         blob.reshape(*shape)

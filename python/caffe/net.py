@@ -95,9 +95,8 @@ class Net:
         will be no backward pass.
         """
         if arguments and (arguments[0] is None or isinstance(arguments[0], str | bytes | os.PathLike)):
-            self.__open(network_file, *arguments[1:], weights=arguments[0], **options)
-        else:
-            self.__open(network_file, *arguments, **options)
+            options["weights"], arguments = arguments[0], arguments[1:]
+        self.__open(network_file, *arguments, **options)
 
     def __open(
         self,
@@ -141,7 +140,7 @@ class Net:
         # Scripts use the private names of Caffe's net too.
         blobs = native.blobs()
         self._blob_names = [name for name, _, _ in blobs]
-        self._blobs = [handle and Blob(handle) for _, handle, _ in blobs]
+        self._blobs = [Blob(handle) if handle else None for _, handle, _ in blobs]
         self._blob_loss_weights = [weight for _, _, weight in blobs]
         self._inputs = native.input_ids()
         self._outputs = native.output_ids()
@@ -233,7 +232,7 @@ class Net:
 
     def set_input_arrays(self, data: ArrayLike, labels: ArrayLike) -> None:
         """Gives the first MemoryData layer its items. Contiguous arrays of float32 are not copied."""
-        data, labels = (np.require(array, np.float32, "CAE") for array in (data, labels))
+        data, labels = (np.require(array, np.float32, ["C", "A", "E"]) for array in (data, labels))
         with self.__turn:
             self.__native.set_input_arrays(data, labels)
 

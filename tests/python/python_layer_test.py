@@ -180,7 +180,8 @@ SOURCE = """
     """
 TRAINED = """
     layer { name: "py" type: "Python" top: "x" python_param { module: "source" layer: "Source" param_str: "%d" } }
-    layer { name: "fc" type: "InnerProduct" bottom: "x" top: "fit" loss_weight: 1 inner_product_param { num_output: 1 } }
+    layer { name: "fc" type: "InnerProduct" bottom: "x" top: "fit" loss_weight: 1
+            inner_product_param { num_output: 1 } }
     """
 
 

@@ -23,15 +23,14 @@ def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
         raise ImportError("caffe.io.load_image needs Pillow; run `pip install pillow`") from error
 
     with Image.open(filename) as picture:
-        if picture.mode == "F":
+        if picture.mode == "F" or picture.mode.startswith("I"):
             pixels = np.array(picture, np.float32)
-        elif picture.mode.startswith("I"):
-            pixels = np.asarray(picture, np.float32) / np.float32(65535)
+            pixels /= 1 if picture.mode == "F" else 65535
         else:
-            is_grey = picture.mode in ("1", "L", "LA")
             # By way of RGBA, or Pillow warns of a palette's transparency.
-            opaque = picture.convert("RGBA") if picture.mode == "P" else picture
-            pixels = np.asarray(opaque.convert("L" if is_grey else "RGB"), np.float32) / np.float32(255)
+            direct = picture.convert("RGBA") if picture.mode == "P" else picture
+            pixels = np.array(direct.convert("L" if picture.mode in ("1", "L", "LA") else "RGB"), np.float32)
+            pixels /= 255
     if pixels.ndim == 2:
         return pixels[:, :, np.newaxis].repeat(3 if color else 1, axis=2)
     return pixels if color else (pixels @ _LUMINANCE)[:, :, np.newaxis]

@@ -15,6 +15,12 @@ from .. import _native
 DESCRIPTOR = descriptor_pool.DescriptorPool().AddSerializedFile(_native.schema())
 builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # For a checkout, which lacks the stubs that the build generates.
+    BlobProto: Any
+    BlobProtoVector: Any
+    Datum: Any
+    LayerParameter: Any
+    NetParameter: Any
+    SolverParameter: Any
 
     def __getattr__(name: str) -> Any: ...  # noqa: ANN401
