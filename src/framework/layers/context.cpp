@@ -3,6 +3,7 @@
 #include <iomanip>
 
 #include "framework/layer.hpp"
+#include "framework/layers/fault_wording.hpp"
 
 namespace framework {
 
@@ -25,10 +26,13 @@ IndexGuard LayerContext::Guard(Device device, const Layer& layer, const std::str
 void LayerContext::ThrowFault(const PassStatus& status) {
   if (status.fault == 0) return;
   const GuardedIndex& guard = guards_.at(status.faulty_guard());
-  const float value = status.faulty_value();
+  const std::string value = Text(std::setprecision(9), status.faulty_value());
+  const int position = static_cast<int>(~status.fault >> 32) & FaultWording::kUnknownPosition;
   ClearStatus();
-  guard.layer->Fail(guard.what, ' ', std::setprecision(9), value, " is outside 0..", guard.limit - 1, "; ",
-                    guard.remedy);
+  if (const auto* wording = dynamic_cast<const FaultWording*>(guard.layer)) {
+    if (const auto message = wording->WordFault(guard.what, value, position)) guard.layer->Fail(*message);
+  }
+  guard.layer->Fail(guard.what, ' ', value, " is outside 0..", guard.limit - 1, "; ", guard.remedy);
 }
 
 }  // namespace framework
