@@ -29,7 +29,13 @@ std::string ReadAttribute(hid_t object, const char* name) {
     Checked(H5Aread(attribute.id(), H5T_NATIVE_DOUBLE, &number));
     return Text(std::setprecision(15), number);
   }
-  if (Checked(H5Tis_variable_str(type.id())) > 0) throw std::runtime_error(Text(name, " is not of fixed length"));
+  if (Checked(H5Tis_variable_str(type.id())) > 0) {
+    char* allocated = nullptr;
+    Checked(H5Aread(attribute.id(), type.id(), static_cast<void*>(&allocated)));
+    std::string text = allocated;
+    H5free_memory(allocated);
+    return text;
+  }
   std::string text(H5Tget_size(type.id()), '\0');
   Checked(H5Aread(attribute.id(), type.id(), text.data()));
   return text.substr(0, text.find('\0'));
