@@ -48,7 +48,7 @@ RawBatch PictureListSource::Read(std::int64_t first, std::int64_t count) {
     const Placement placement = WithPicture(entry, loaded ? *leader : image, loaded, [&](const Picture& picture) {
       return transform_.Pack(picture, first + index, form, tops[0]);
     });
-    labels_.write({pictures_[entry], entry, index, form, placement}, tops.subspan(1));
+    labels_.write({pictures_[entry], entry, index, form, placement, first + index}, tops.subspan(1));
   };
   return {ShapesOf(form), std::move(decode), transform_.PackingOf(form)};
 }

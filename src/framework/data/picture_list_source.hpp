@@ -33,6 +33,7 @@ class PictureListSource final : public ItemSource {
     std::int64_t index;  // In the batch.
     PictureForm form;    // After the transform.
     Placement placement;
+    std::int64_t position;  // In the endless sequence: what its random numbers follow from.
   };
 
   // The tops after the first.

@@ -15,7 +15,7 @@ void PrefetchingLayer::Reshape(const Blobs& /*bottom*/, const Blobs& top) {
   for (std::size_t i = 0; i < top.size(); ++i) {
     Shape shape = item_shapes_.at(i);
     shape.insert(shape.begin(), next_size_);
-    top[i]->Reshape(shape);
+    top[i]->Reshape(ShapeOfTop(i, shape));
   }
 }
 

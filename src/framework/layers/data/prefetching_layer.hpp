@@ -37,6 +37,8 @@ class PrefetchingLayer : public Layer, public DataSource {
 
   // Checks param() and opens the data. Called again if the layer gets another seed.
   virtual Feed Open() = 0;
+  // A top may show its batch of items in another shape of the same count.
+  virtual Shape ShapeOfTop(std::size_t /*top*/, Shape batch) const { return batch; }
 
  private:
   void Serve(const Blobs& top, Device device);
