@@ -23,6 +23,7 @@ std::exception_ptr FailureOf(const std::function<void()>& work) {
 
 struct CapturedGraph::State {
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> executable;
+  std::size_t nodes = 0;
 };
 
 CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::make_unique<State>()) {
@@ -40,6 +41,7 @@ CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::ma
     std::rethrow_exception(failure);
   }
   Check(status, "capturing a graph");
+  Check(cudaGraphGetNodes(graph.get(), nullptr, &state_->nodes), "capturing a graph");
 
   cudaGraphExec_t executable = nullptr;
   Check(cudaGraphInstantiateWithFlags(&executable, graph.get(), 0), "preparing a graph");
@@ -49,6 +51,8 @@ CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::ma
 CapturedGraph::~CapturedGraph() = default;
 
 void CapturedGraph::Replay() const { Check(cudaGraphLaunch(state_->executable.get(), Stream()), "replaying a graph"); }
+
+int CapturedGraph::launches() const { return static_cast<int>(state_->nodes); }
 
 void CaptureBranches(const std::function<void()>& first, const std::function<void()>& second) {
   struct Branch {

@@ -13,6 +13,7 @@ class CapturedGraph {
   ~CapturedGraph();
 
   void Replay() const;
+  int launches() const;  // Kernels, copies and fills.
 
  private:
   struct State;

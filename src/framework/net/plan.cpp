@@ -48,10 +48,12 @@ Plan MakePlan(const Graph& graph, Device device, const PlanOptions& options) {
   }
 
   if (options.optimize) {
+    FuseSlices(plan);
     ChooseFormats(plan);
     FuseConvolutions(plan);
     FuseBatchNorms(plan);
     AliasValues(plan);
+    MarkManyTops(plan);
   }
   for (const PlannedValue& value : plan.values) {
     value.blob->ShareData(*plan.values[value.data_owner].blob);

@@ -27,6 +27,7 @@ struct Step : Node {
   bool converts = false;    // It is a change of format.
   std::vector<Step> parts;  // Of a fused step: the same work, layer by layer.
   bool tops_alias = false;  // All its tops hold the same elements.
+  bool packs_tops = false;  // Its tops lie side by side, and are packed again whenever they grow.
   std::vector<Buffer*> dead_after_forward;  // Buffers whose memory others may use from then on.
   std::vector<Buffer*> dead_after_backward;
 
@@ -57,6 +58,8 @@ void Release(const Plan& plan);
 
 // The passes, in order. Each has a file in passes/.
 
+// Lets a MILFrameLoss read its roles' scores from the bottom of the Slice that would cut them up.
+void FuseSlices(Plan& plan);
 // Chooses each value's type and layout, and inserts the conversions that this calls for.
 void ChooseFormats(Plan& plan);
 // Replaces Convolution and the ReLU after it with one step; in inference, the BatchNorm, Scale and Eltwise between too.
@@ -65,6 +68,9 @@ void FuseConvolutions(Plan& plan);
 void FuseBatchNorms(Plan& plan);
 // Lets values use one buffer: the tops of a Split, and what a layer can safely overwrite in place.
 void AliasValues(Plan& plan);
+// Marks the steps with so many tops that these should share one allocation, which PackSideBySide then gives them.
+void MarkManyTops(Plan& plan);
+void PackSideBySide(const Blobs& blobs);
 // Lets buffers that are never alive together use the same memory.
 void ShareMemory(Plan& plan);
 

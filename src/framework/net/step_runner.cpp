@@ -30,6 +30,7 @@ bool StepRunner::Reshape() {
   shapes_.clear();  // In case it throws.
   for (StepRunner& part : parts_) part.Reshape();
   OnBehalfOf(*step_.layer, [&] { step_.layer->Reshape(bottom_, top_); });
+  if (step_.packs_tops) PackSideBySide(top_);
   RememberShapes();
   return step_.traits.replayable;
 }

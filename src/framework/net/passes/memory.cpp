@@ -79,6 +79,7 @@ class Lifetimes {
     for (const int id : step.tops) {
       const PlannedValue& top = plan_.values[id];
       Write(Data(top), forward, step);
+      if (step.packs_tops) Data(top).pinned = Diff(top).pinned = true;
       if (step.ReadsTopInBackward()) Use(Data(top), backward, step);
       if (!step.needs_backward) continue;
       Use(Diff(top), backward, step);
