@@ -15,9 +15,9 @@ import os
 import struct
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+
+from data_files import ROOT, DataError, replacing
 
 try:
     import h5py
@@ -26,15 +26,10 @@ try:
 except ImportError as missing:
     sys.exit(f"error: {missing}; run `pip install h5py`, or `make data`, which installs it")
 
-ROOT = Path(__file__).resolve().parent.parent
 DEBIAN_FOLDER = Path("/usr/share/datasets/fashion-mnist")
 SPLITS = {"train": "train", "test": "t10k"}  # Our name for each, and the prefix of its files.
 GZIP_MAGIC = b"\x1f\x8b"
 UNSIGNED_BYTE = 0x08
-
-
-class DataError(Exception):
-    """A fault in the user's files."""
 
 
 def find_idx(folder: Path, stem: str, axes: int) -> Path:
@@ -76,17 +71,6 @@ def read_split(folder: Path, prefix: str) -> tuple[NDArray[np.uint8], NDArray[np
     if len(images) != len(labels):
         raise DataError(f"{image_file} has {len(images)} images, but {label_file} has {len(labels)} labels")
     return images, labels
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file that becomes `path` once it is whole."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def listed_path(path: Path) -> Path:
