@@ -1,2 +1,5 @@
 add_executable(time_step time_step.cpp)
 target_link_libraries(time_step PRIVATE demitasse::demitasse gflags::gflags)
+
+add_executable(situation_step situation_step.cpp)
+target_link_libraries(situation_step PRIVATE demitasse::demitasse gflags::gflags)
