@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <filesystem>
 #include <iterator>
 #include <memory>
@@ -21,6 +20,7 @@
 #include "tests/support/hdf5.hpp"
 #include "tests/support/nets.hpp"
 #include "tests/support/snapshots.hpp"
+#include "tests/support/zoo.hpp"
 
 namespace framework::test {
 namespace {
@@ -30,8 +30,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kExtension = ".case.h5";
 
 struct Case {
-  fs::path root;     // Empty for a zoo that is absent.
-  std::string name;  // Its path below the root, less the extension.
+  std::string name;  // Its path below this folder or the zoo's, less the extension.
+  bool in_zoo = false;
   Device device = Device::kCpu;
   bool planned = false;
 };
@@ -40,11 +40,11 @@ std::ostream& operator<<(std::ostream& out, const Case& test_case) { return out 
 
 fs::path CasesDir() { return SourceDir() / "tests/conformance"; }
 
-std::vector<Case> EveryWay(const fs::path& root, const std::set<std::string>& names) {
+std::vector<Case> InEveryWay(const std::set<std::string>& names, bool in_zoo) {
   std::vector<Case> cases;
   for (const std::string& name : names) {
     for (const Device device : {Device::kCpu, Device::kGpu}) {
-      for (const bool planned : {false, true}) cases.push_back({root, name, device, planned});
+      for (const bool planned : {false, true}) cases.push_back({name, in_zoo, device, planned});
     }
   }
   return cases;
@@ -57,14 +57,13 @@ std::vector<Case> FindCases() {
     const std::string path = entry.path().lexically_relative(CasesDir());
     if (path.ends_with(kExtension)) names.insert(path.substr(0, path.size() - kExtension.size()));
   }
-  return EveryWay(CasesDir(), names);
+  return InEveryWay(names, /*in_zoo=*/false);
 }
 
 std::vector<Case> ZooCases() {
-  const char* zoo = std::getenv("DEMITASSE_ZOO");
-  return EveryWay(
-      zoo == nullptr || *zoo == '\0' ? fs::path() : fs::absolute(zoo),
-      {"caffe/mtcnn/det1/det1", "caffe/mtcnn/det2/det2", "caffe/mtcnn/det3/det3", "caffe/slim-320/slim-320-trunk"});
+  return InEveryWay(
+      {"caffe/mtcnn/det1/det1", "caffe/mtcnn/det2/det2", "caffe/mtcnn/det3/det3", "caffe/slim-320/slim-320-trunk"},
+      /*in_zoo=*/true);
 }
 
 std::string TestName(const testing::TestParamInfo<Case>& info) {
@@ -85,8 +84,7 @@ std::pair<std::string, std::string> SplitAtFirstSlash(const std::string& path) {
 
 class Cases : public testing::TestWithParam<Case> {
  protected:
-  void RunCase() {
-    const fs::path file = GetParam().root / Text(GetParam().name, kExtension);
+  void RunCase(const fs::path& file) {
     scratch_.emplace().CopyContentsOf(file.parent_path());
     contents_ = ReadHdf5(file);
     tolerance_ = std::stod(Attribute("tolerance").value_or("1e-4"));
@@ -232,8 +230,9 @@ class Cases : public testing::TestWithParam<Case> {
 };
 
 TEST_P(Cases, Match) {
-  if (GetParam().root.empty()) GTEST_SKIP() << "DEMITASSE_ZOO names no folder of pretrained nets";
-  if (GetParam().device == Device::kCpu || UseGpuOrSkip()) RunCase();
+  const std::string path = Text(GetParam().name, kExtension);
+  const std::optional<fs::path> file = GetParam().in_zoo ? ZooPathOrSkip(path) : CasesDir() / path;
+  if (file && (GetParam().device == Device::kCpu || UseGpuOrSkip())) RunCase(*file);
 }
 
 INSTANTIATE_TEST_SUITE_P(Conformance, Cases, testing::ValuesIn(FindCases()), TestName);
