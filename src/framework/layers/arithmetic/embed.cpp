@@ -28,10 +28,10 @@ class EmbedLayer final : public PortableLayer {
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    Launch(device, Indices{top[0]->count()},
-           LookUpRows{bottom[0]->data(device), Guard(device), blobs()[0]->data(device), width(),
-                      top[0]->mutable_data(device)});
-    if (fields().bias_term()) AddBias(device, *blobs()[1], {bottom[0]->count(), width()}, *top[0]);
+    const Extent rows{bottom[0]->count(), width()};
+    Launch(device, Lines{rows},
+           LookUpRows{bottom[0]->data(device), Guard(device), blobs()[0]->data(device), top[0]->mutable_data(device)});
+    if (fields().bias_term()) AddBias(device, *blobs()[1], rows, *top[0]);
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,

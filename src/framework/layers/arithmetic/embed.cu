@@ -3,7 +3,7 @@
 
 namespace framework {
 
-INSTANTIATE_KERNEL(Indices, LookUpRows);
+INSTANTIATE_KERNEL(Lines, LookUpRows);
 INSTANTIATE_KERNEL(Indices, ListLookups);
 INSTANTIATE_KERNEL(Indices, MergeLookups);
 INSTANTIATE_KERNEL(Indices, AddRowGradients);

@@ -8,19 +8,19 @@
 
 namespace framework {
 
-// Over Indices, the elements of the top.
+// Over Lines, the rows of the top.
 struct LookUpRows {
   const float* ids;
   IndexGuard guard;
   const float* table;
-  std::int64_t width;
   float* y;
 
-  HOST_DEVICE void operator()(std::int64_t i) const {
-    std::int64_t position = i;
-    const std::int64_t column = TakeCoordinate(position, width);
-    const std::int64_t row = guard.Admit(ids[position], position);
-    y[i] = row < 0 ? 0 : table[row * width + column];
+  template <class Team>
+  HOST_DEVICE void operator()(Team team, const Line& line) const {
+    const std::int64_t row = guard.Admit(ids[line.index], line.index);
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
+      y[line.start + k] = row < 0 ? 0 : table[row * line.length + k];
+    }
   }
 };
 
