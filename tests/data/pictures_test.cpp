@@ -267,11 +267,19 @@ TEST_P(Databases, SeeksAndSkips) {
 }
 
 TEST_P(Databases, ADamagedOneIsAnError) {
-  WriteDatabase("db", GetParam(), Ramps(250));
+  WriteDatabase("db", GetParam(), Ramps(2000));
   for (const auto& [path, bytes] : Contents("db")) {
-    if (path.extension() == ".mdb" || path.extension() == ".ldb") fs::resize_file(path, bytes.size() * 3 / 4);
+    if (path.extension() != ".mdb" && path.extension() != ".ldb") continue;
+    const std::size_t quarter = bytes.size() / 4;
+    // An unfinished copy is short, or has a hole.
+    for (const std::string& damaged :
+         {bytes.substr(0, 3 * quarter), std::string(bytes).replace(2 * quarter, quarter, quarter, '\0')}) {
+      WriteFile(path, damaged);
+      EXPECT_THAT(FailureOf(Data("batch_size: 2000")), Mentions({"db: ", "again"}));
+    }
+    return;
   }
-  EXPECT_THAT(FailureOf(Data("batch_size: 250")), Mentions({"db: cannot be read", "make it again"}));
+  FAIL() << "no file holds the records";
 }
 
 TEST_P(Databases, AWriterTakesKeysInAnyOrderAndReplacesNothing) {

@@ -30,6 +30,8 @@ Environment OpenEnvironment(const fs::path& data_file, unsigned flags) {
   MDB_env* handle = nullptr;
   Check(mdb_env_create(&handle));
   Environment environment(handle);
+  // The library asserts that pages are what they should be, and aborts if this returns.
+  Check(mdb_env_set_assert(handle, [](MDB_env* /*handle*/, const char* /*why*/) { throw Error("a page is damaged"); }));
   Check(mdb_env_set_mapsize(handle, std::size_t{1} << 20));
   Check(mdb_env_open(handle, data_file.c_str(), flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0666));
   return environment;
@@ -80,14 +82,16 @@ class Lmdb final : public Database {
 
   std::int64_t size() const override { return size_; }
 
-  std::optional<Record> Next() override {
+  std::optional<Record> Next() override try {
     MDB_val key{};
     MDB_val value{};
     const int status = mdb_cursor_get(cursor_.get(), &key, &value, std::exchange(move_, MDB_NEXT));
     if (status == MDB_NOTFOUND) return std::nullopt;
-    if (status != MDB_SUCCESS) FailDamaged(mdb_strerror(status));
+    Check(status);
     return Record{.key = {static_cast<const char*>(key.mv_data), key.mv_size},
                   .value = {static_cast<const char*>(value.mv_data), value.mv_size}};
+  } catch (const Error& error) {
+    FailDamaged(error.message());
   }
 
   void Rewind() override { move_ = MDB_FIRST; }

@@ -2,7 +2,7 @@
 #include <glog/logging.h>
 
 #include "framework/data/hdf5_source.hpp"
-#include "framework/io/files.hpp"
+#include "framework/layers/data/fields.hpp"
 #include "framework/layers/data/prefetching_layer.hpp"
 
 namespace framework {
@@ -14,13 +14,11 @@ class HDF5DataLayer final : public PrefetchingLayer {
     if (param().has_transform_param()) {
       FailField("transform_param", " is not applied to HDF5 data; store transformed values, or add a Power layer");
     }
-    if (settings.source().empty()) {
-      FailField("hdf5_data_param.source", " is missing; name a text file that lists the HDF5 files");
-    }
+    const std::filesystem::path list =
+        SourceField(*this, "hdf5_data_param", settings.source(), "a text file that lists the HDF5 files");
     if (settings.batch_size() == 0) {
       FailField("hdf5_data_param.batch_size", settings.has_batch_size() ? " is 0" : " is missing", "; use 1 or more");
     }
-    const std::filesystem::path list = ResolvePath(settings.source(), origin().file());
     Hdf5Table table(list, {param().top().begin(), param().top().end()});
     LOG(INFO) << "Found " << table.rows() << " items in the HDF5 files of " << list.string();
     const Hdf5Source::Options options{.shuffle_seed = settings.shuffle() ? std::optional(seed()) : std::nullopt};
