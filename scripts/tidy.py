@@ -20,6 +20,12 @@ ROOT = Path(__file__).resolve().parent.parent
 HEADERS = (".hpp", ".cuh")
 CUDA = (".cu", ".cuh")
 WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-pragma-once-outside-header"]
+# Parsing these is most of the time that a file takes.
+PRECOMPILED = [
+    *("algorithm", "array", "chrono", "cmath", "cstdint", "filesystem", "functional", "map", "memory", "optional"),
+    *("ranges", "span", "sstream", "string", "string_view", "vector", "glog/logging.h", "caffe.pb.h"),
+]
+PRECOMPILED_FOR_TESTS = ["gtest/gtest.h", "gmock/gmock.h"]
 FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE)
 
 
@@ -56,6 +62,16 @@ def translation_units(files: list[Path]) -> list[Path]:
     return sources + [file for file in headers if not any(str(file).endswith("/" + name) for name in included)]
 
 
+def precompile(output: Path, headers: list[str], flags: list[str]) -> list[str]:
+    """Returns the flags that use the result."""
+    source = output.with_suffix(".hpp")
+    source.write_text("".join(f"#include <{header}>\n" for header in headers))
+    subprocess.run(
+        ["clang-22", "-xc++-header", *flags, "-fpch-instantiate-templates", source, "-o", output], check=True
+    )
+    return ["-include-pch", str(output)]
+
+
 def tidy(unit: Path, options: list[str], flags: list[str]) -> list[str]:
     """One translation unit's findings."""
     if unit.suffix in HEADERS:
@@ -78,14 +94,24 @@ def check(files: list[Path], build: Path, fixes: Path | None = None) -> list[str
         units = [unit for unit in units if not unit.is_relative_to(ROOT / "python")]
     headers = "|".join(re.escape(str(file)) for file in files if file.suffix in HEADERS)
 
+    def kind(unit: Path) -> str:
+        return "cuda" if unit.suffix in CUDA else "test" if unit.is_relative_to(ROOT / "tests") else "library"
+
+    def flags_for(kind: str, scratch: Path) -> list[str]:
+        if cuda and kind == "cuda":
+            return [*cuda, *common]
+        flags = ["-fopenmp", *common]
+        shared = PRECOMPILED + (PRECOMPILED_FOR_TESTS if kind == "test" else [])
+        return ["-xc++", *flags, *precompile(scratch / f"{kind}.pch", shared, flags)]
+
     def run(index: int, unit: Path) -> list[str]:
         options = [f"--header-filter=^({headers})$"]
         if fixes:
             options.append(f"--export-fixes={fixes}/{index}.yaml")
-        language = cuda if cuda and unit.suffix in CUDA else ["-xc++", "-fopenmp"]
-        return tidy(unit, options, [*language, *common])
+        return tidy(unit, options, flags[kind(unit)].result())
 
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        flags = {name: pool.submit(flags_for, name, Path(scratch)) for name in set(map(kind, units))}
         results = pool.map(run, range(len(units)), units)
         return list({finding.partition("\n")[0]: finding for result in results for finding in result}.values())
 
