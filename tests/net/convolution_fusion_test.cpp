@@ -129,6 +129,47 @@ TEST_ON_DEVICES(ConvolutionFusion, FoldsAgainWhenAParameterChanges) {
   }
 }
 
+// The dense filters are zero but for their own channel.
+TEST_ON_DEVICES(Depthwise, MatchesADenseConvolution) {
+  for (const char* window : {"kernel_size: 3 pad: 1", "kernel_size: 3 stride: 2",
+                             "kernel_h: 5 kernel_w: 2 stride: 3 pad: 2", "kernel_size: 4 dilation: 2 pad: 3"}) {
+    const auto make = [window](int group) {
+      auto net = MakeNet(NetText({.convolution = Text(window, " group: ", group).c_str()}, {2, 3, 7, 6}, 3));
+      RandomizeParameters(*net, 1);
+      SetValues(net->blob("x"), Uniform({2, 3, 7, 6}, 1));
+      return net;
+    };
+    const auto depthwise = make(3);
+    const auto dense = make(1);
+    const Tensor filters = Values(Parameter(*depthwise, "conv/0"));
+    const std::size_t taps = filters.values.size() / 3;
+    const auto in_dense = [taps](std::size_t i) { return i / taps * 4 * taps + i % taps; };
+    const auto weights = Parameter(*dense, "conv/0").mutable_values();
+    std::ranges::fill(weights, 0.F);
+    for (std::size_t i = 0; i < filters.values.size(); ++i) weights[in_dense(i)] = filters.values[i];
+
+    Tensors expected = RunPass(*dense, 0);
+    Tensor gradient = filters;
+    for (std::size_t i = 0; i < filters.values.size(); ++i) {
+      gradient.values[i] = expected["parameter_gradient conv/0"].values[in_dense(i)];
+    }
+    expected["parameter conv/0"] = filters;
+    expected["parameter_gradient conv/0"] = gradient;
+    EXPECT_TRUE(Agree(RunPass(*depthwise, 0), expected, 1e-4)) << window;
+  }
+}
+
+TEST_ON_DEVICES(Depthwise, MatchesInEveryFormat) {
+  for (const int channels : {3, 16}) {
+    for (const char* window : {"kernel_size: 3 pad: 1", "kernel_size: 5 stride: 2 pad: 2"}) {
+      const std::string fields = Text(window, " group: ", channels);
+      CheckInEveryPrecision({.convolution = fields.c_str(), .relu = nullptr}, {3, channels, 9, 7}, channels, false);
+      CheckInEveryPrecision({.convolution = fields.c_str(), .batch_norm = true, .eltwise = true}, {1, channels, 9, 7},
+                            channels, true);
+    }
+  }
+}
+
 // The planner packs images for tensor cores alone, but the rearrangement works on plain arrays too.
 TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
   using Axis = ConvolutionGeometry::Axis;

@@ -141,7 +141,10 @@ void Checker::CheckGradients() const {
   const auto net = Build(Unplanned());
   RandomizeParameters(*net, 0);
   FeedInputs(*net, 0, Precision::kFp32, false);
-  for (const int id : net->input_ids()) std::ranges::fill(net->blobs()[id]->mutable_gradients(), 1.F);  // To overwrite.
+  for (int i = 0; i < std::ssize(check_.bottoms); ++i) {  // Known values, for Backward to overwrite.
+    if (check_.bottoms[i].classes > 0 || !net->layers().back()->HasGradient(i)) continue;
+    std::ranges::fill(net->blob(Text("bottom", i)).mutable_gradients(), 1.F);
+  }
   Objective objective(*net);
   const Tensors first = RunPass(*net, 0);
   objective.Restore();

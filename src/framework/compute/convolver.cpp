@@ -5,6 +5,7 @@
 
 #include "framework/compute/columns.hpp"
 #include "framework/compute/copy.hpp"
+#include "framework/compute/depthwise.hpp"
 #include "framework/compute/multiply.hpp"
 #include "framework/error.hpp"
 #include "framework/gpu/convert.hpp"
@@ -102,6 +103,10 @@ bool Convolver::Accelerated(int spatial_axes) { return kWithCudnn && spatial_axe
 
 void Convolver::Forward(Buffer& x, const Blob& weights, Buffer& y) const {
   if (geometry.batch == 0) return;
+  if (IsDepthwise(geometry)) {
+    DepthwiseForward(*this, x, weights, {}, y);
+    return;
+  }
   const void* in = x.Read(device);
   const void* w = weights.data_buffer()->Read(device);
   void* out = y.Overwrite(device);
@@ -110,13 +115,18 @@ void Convolver::Forward(Buffer& x, const Blob& weights, Buffer& y) const {
 }
 
 void Convolver::Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue, WeightCache& bias, Blob& y) const {
+  if (geometry.batch == 0) return;
+  if (IsDepthwise(geometry)) {
+    DepthwiseForward(*this, x, weights, epilogue, *y.data_buffer());
+    return;
+  }
   const auto in_two_passes = [&] {
     Forward(x, weights, *y.data_buffer());
     const Extent plain{geometry.batch, geometry.out_channels, geometry.out_area()};
     epilogue.Forward(device, format.layout == Layout::kPlain ? plain : y.ExtentAround(1, device), y);
   };
   if constexpr (kWithCudnn) {
-    if (UsesCudnn(*this) && format.layout == Layout::kChannelsLast && geometry.batch > 0 && epilogue.bias != nullptr &&
+    if (UsesCudnn(*this) && format.layout == Layout::kChannelsLast && epilogue.bias != nullptr &&
         epilogue.negative_slope.value_or(0) == 0) {
       const gpu::FusedTail tail{
           .bias = bias.Get(device, *epilogue.bias, {.type = format.type}).data_buffer()->Read(device),
@@ -133,6 +143,10 @@ void Convolver::Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue
 
 void Convolver::BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const {
   if (geometry.batch == 0) return;
+  if (IsDepthwise(geometry)) {
+    DepthwiseBackwardData(*this, dy, weights, dx);
+    return;
+  }
   const void* in = dy.Read(device);
   const void* w = weights.data_buffer()->Read(device);
   void* out = dx.Overwrite(device);
@@ -142,6 +156,10 @@ void Convolver::BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const 
 
 void Convolver::BackwardFilter(Buffer& x, Buffer& dy, Blob& master) const {
   if (geometry.batch == 0) return;
+  if (IsDepthwise(geometry)) {
+    DepthwiseBackwardFilter(*this, x, dy, master);
+    return;
+  }
   const void* input = x.Read(device);
   const void* gradient = dy.Read(device);
   float* sum = master.mutable_diff(device);

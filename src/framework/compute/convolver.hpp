@@ -1,4 +1,5 @@
-// The three passes of a convolution on either device: through cuDNN where it can, else by im2col and matrix products.
+// The three passes of a convolution on either device: by our own kernels if it is depthwise, through cuDNN where that
+// can, else by im2col and matrix products.
 #pragma once
 
 #include "framework/blob.hpp"

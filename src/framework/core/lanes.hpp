@@ -116,7 +116,16 @@ HOST_DEVICE Pack<T, N> LoadIfPresent(const T* array, std::int64_t index) {
 template <class T, int N>
 HOST_DEVICE void Store(T* address, const Pack<T, N>& pack) {
 #ifdef __CUDA_ARCH__
-  *reinterpret_cast<Pack<T, N>*>(address) = pack;
+  if constexpr (sizeof(pack) % sizeof(uint4) == 0) {
+    // Given a plain assignment, nvcc sometimes stores element by element, at half the speed.
+    uint4 words[sizeof(pack) / sizeof(uint4)];
+    memcpy(words, &pack, sizeof(pack));
+    UNROLL
+    for (std::size_t i = 0; i < sizeof(pack) / sizeof(uint4); ++i)
+      __stwb(reinterpret_cast<uint4*>(address) + i, words[i]);
+  } else {
+    *reinterpret_cast<Pack<T, N>*>(address) = pack;
+  }
 #else
   std::memcpy(address, &pack, sizeof(pack));
 #endif

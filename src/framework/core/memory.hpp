@@ -18,6 +18,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
   Memory& operator=(const Memory&) = delete;
   ~Memory() = default;
 
+  void set_reserved(std::size_t reserved) { reserved_ = reserved; }
+
   // At least `bytes`, uninitialised. Growing loses the contents.
   std::byte* Get(Device device, std::size_t bytes);
 

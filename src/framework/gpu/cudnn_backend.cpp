@@ -204,8 +204,10 @@ EngineList::EngineList(std::span<const Descriptor> operations, bool tensor_cores
   if (!graph_.Set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).TryFinalize()) return;
 
   std::vector<Descriptor> compiled_at_run_time;
-  // Few of the heuristic's engines keep to fp32, so the fallback list follows it.
+  // Few of the heuristic's engines keep to fp32. The fallback list makes up for that, but is slow even to time.
+  constexpr std::size_t kEnough = 8;
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+    if (configurations_.size() >= kEnough) break;
     for (const Descriptor& configuration : AskHeuristic(graph_, device_, mode)) {
       const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
       cudnnBackendDescriptor_t engine_handle = engine.get();

@@ -73,6 +73,8 @@ float Time(const std::function<void()>& work, double multiplications, float time
   constexpr int kRuns = 3;
   const int repeats = multiplications < 5e9 ? 8 : 2;  // A short kernel would be lost in the start of its graph.
   work();                                             // Loads its kernels.
+  // Some engines are a thousand times slower than the best.
+  if (const float once = Milliseconds(work) * static_cast<float>(repeats); once > 2 * time_to_beat + 1) return once;
   const CapturedGraph graph([&] {
     for (int i = 0; i < repeats; ++i) work();
   });

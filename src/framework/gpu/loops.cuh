@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "framework/core/divisor.hpp"
 #include "framework/core/domains.hpp"
 #include "framework/gpu/channel_loops.cuh"
 #include "framework/gpu/grid.cuh"
@@ -32,20 +33,37 @@ void Loop(const Elements& domain, const Kernel& kernel) {
   StartKernel(OverElements<Kernel>, BlocksFor(CeilDiv<std::int64_t>(domain.count, kWide)), domain.count, kernel);
 }
 
-template <int N, class Kernel>
-__global__ void __launch_bounds__(kThreads) OverImages(Images images, Kernel kernel) {
-  const std::int64_t count = images.count();
-  for (std::int64_t i = ThreadInGrid() * N; i < count; i += ThreadsInGrid() * N) {
-    kernel.template Run<N>(images.PositionOf(i), i);
+// Images::PositionOf without its divisions, which would take longer than many a kernel.
+struct Locator {
+  Layout layout;
+  Divisor channels;
+  Divisor width;
+  Divisor height;
+
+  __device__ Position operator()(std::int64_t index) const {
+    Position position{};
+    if (layout == Layout::kChannelsLast) position.channel = channels.TakeFrom(index);
+    position.column = static_cast<int>(width.TakeFrom(index));
+    position.row = static_cast<int>(height.TakeFrom(index));
+    if (layout == Layout::kPlain) position.channel = channels.TakeFrom(index);
+    position.image = index;
+    return position;
   }
+};
+
+template <int N, class Kernel>
+__global__ void __launch_bounds__(kThreads) OverImages(std::int64_t count, Locator locate, Kernel kernel) {
+  for (std::int64_t i = ThreadInGrid() * N; i < count; i += ThreadsInGrid() * N) kernel.template Run<N>(locate(i), i);
 }
 
 template <class Kernel>
 void Loop(const Images& domain, const Kernel& kernel) {
+  const std::int64_t count = domain.count();
+  const Locator locate{domain.layout, Divisor(domain.channels), Divisor(domain.width), Divisor(domain.height)};
   if (domain.wide()) {
-    StartKernel(OverImages<kWide, Kernel>, BlocksFor(domain.count() / kWide), domain, kernel);
+    StartKernel(OverImages<kWide, Kernel>, BlocksFor(count / kWide), count, locate, kernel);
   } else {
-    StartKernel(OverImages<1, Kernel>, BlocksFor(domain.count()), domain, kernel);
+    StartKernel(OverImages<1, Kernel>, BlocksFor(count), count, locate, kernel);
   }
 }
 

@@ -163,7 +163,7 @@ void Executor::BeginBackward(int last) {
   if (options_.forward_only) throw Error("this net was planned for forward passes only");
   FollowDevice();
   graph_.parameters.CheckSizes();
-  const bool shares_memory = !plan_->lent.empty();
+  const bool shares_memory = !plan_->arena.empty();
   if (saved_ == Saved::kLost || (saved_ == Saved::kNothingYet && shares_memory)) {
     throw Error("a backward pass needs a complete forward pass before it, on the same device; run one first");
   }
@@ -207,7 +207,17 @@ Task Executor::ForwardTask(StepRunner& runner) {
                 Poison(runner.step().dead_after_forward);
               },
           .replayable = runner.step().traits.replayable,
-          .prepare = [this, &runner] { shapes_ += runner.Reshape() ? 1 : 0; }};
+          .prepare = [this, &runner] { PrepareForward(runner); }};
+}
+
+// Just before the arena's first use in a pass, it can be fitted to as many of the pass's shapes as are known by then.
+void Executor::PrepareForward(StepRunner& runner) {
+  shapes_ += runner.Reshape() ? 1 : 0;
+  if (plan_->arena.empty()) return;
+  auto next = runners_.begin() + std::min<std::ptrdiff_t>(plan_->arena.first_use(), std::ssize(runners_) - 1);
+  if (&*next != &runner) return;
+  while (++next != runners_.end() && next->step().traits.replayable) shapes_ += next->Reshape() ? 1 : 0;
+  shapes_ += plan_->arena.Refit() ? 1 : 0;
 }
 
 Task Executor::BackwardTask(StepRunner& runner) {

@@ -64,6 +64,7 @@ class Executor {
 
   void RunProgram(int parts, const std::function<void()>& update = nullptr);
   Task ForwardTask(StepRunner& runner);
+  void PrepareForward(StepRunner& runner);
   Task BackwardTask(StepRunner& runner);
   void ForwardPart(int first, int last);
   void BackwardPart(int first, int last);

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "framework/core/memory.hpp"
-
 namespace framework {
 namespace {
 
@@ -66,10 +64,7 @@ Plan MakePlan(const Graph& graph, Device device, const PlanOptions& options) {
 }
 
 void Release(const Plan& plan) {
-  for (Buffer* buffer : plan.lent) {
-    buffer->Clear();
-    buffer->MoveTo(std::make_shared<Memory>(), 0, /*fixed=*/false);
-  }
+  plan.arena.Dissolve();
   for (int id = 0; id < std::ssize(plan.values); ++id) {
     const PlannedValue& value = plan.values[id];
     if (value.data_owner != id) value.blob->UnshareData();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "framework/net/arena.hpp"
 #include "framework/net/graph.hpp"
 
 namespace framework {
@@ -45,7 +46,7 @@ struct Plan {
   PlanOptions options;
   std::vector<PlannedValue> values;  // The graph's, then those that passes have added.
   std::vector<Step> steps;
-  std::vector<Buffer*> lent;  // Buffers in shared memory.
+  Arena arena;  // Its time counts the steps forward, and goes on through the same steps backward.
 
   // The step that reads each value, or kNone.
   std::vector<int> Consumers() const;

@@ -114,17 +114,23 @@ class ConvolutionLayer : public PortableLayer {
       epilogue.Backward(device, AroundChannels(*top[i], device), *top[i], workspace());
       const auto to_bottom = [&] { BackwardData(MakeConvolver(device, *top[i], workspace()), *top[i], *bottom[i]); };
       const auto to_weights = [&] {
-        Workspace& own = device == Device::kGpu ? context().side_workspace() : workspace();
+        Workspace& own = SharesGpu(device) ? context().side_workspace() : workspace();
         BackwardFilter(MakeConvolver(device, *top[i], own), *top[i], *bottom[i]);
       };
-      if (propagate_down[i] && Learns(kWeights)) {
+      if (propagate_down[i] && Learns(kWeights) && SharesGpu(device)) {
         SideBySide(to_bottom, to_weights);
-      } else if (propagate_down[i]) {
-        to_bottom();
-      } else if (Learns(kWeights)) {
-        to_weights();
+        continue;
       }
+      if (propagate_down[i]) to_bottom();
+      if (Learns(kWeights)) to_weights();
     }
+  }
+
+  // Whether the two gradients are computed side by side. Larger jobs fill the GPU alone, and get in each other's way.
+  bool SharesGpu(Device device) const {
+    constexpr std::int64_t kMostMultiplications = 4'000'000'000;
+    const std::int64_t outputs = geometry_.batch * geometry_.out_channels * geometry_.out_area();
+    return device == Device::kGpu && outputs <= kMostMultiplications / geometry_.filter_size();
   }
 
   void BackwardData(const Convolver& convolver, const Blob& top, Blob& bottom) {

@@ -28,8 +28,10 @@ struct PoolingAxis {
   HOST_DEVICE int PaddedLength(int window) const { return Max(Min(kernel, in + pad - Start(window)), 1); }
   HOST_DEVICE Range WindowsHolding(int cell) const {
     const int padded = cell + pad;
-    return {padded < kernel ? 0 : (padded - kernel) / stride + 1, Min(padded / stride + 1, out)};
+    return {padded < kernel ? 0 : InStrides(padded - kernel) + 1, Min(InStrides(padded) + 1, out)};
   }
+  // Spares the usual strides, 1 and 2, a division.
+  HOST_DEVICE int InStrides(int cells) const { return stride <= 2 ? cells >> (stride - 1) : cells / stride; }
 };
 
 struct PoolingGeometry {
@@ -62,9 +64,8 @@ struct PoolingGeometry {
     const std::int64_t plane = images.PlaneStart(p.image, p.channel);
     const std::int64_t stride = images.pixel_stride();
     for (int row = down.begin; row < down.end; ++row) {
-      for (int column = across.begin; column < across.end; ++column) {
-        visit(plane + (std::int64_t{row} * images.width + column) * stride, row, column);
-      }
+      std::int64_t at = plane + (std::int64_t{row} * images.width + across.begin) * stride;
+      for (int column = across.begin; column < across.end; ++column, at += stride) visit(at, row, column);
     }
   }
 };

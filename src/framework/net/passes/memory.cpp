@@ -1,12 +1,8 @@
-// Buffers take turns in slots of memory. A slot grows when one of its buffers does, so the plan holds for any shapes,
-// and is tightest for those that it was made with.
-#include "framework/core/memory.hpp"
-
+// Finds from when to when each buffer is alive, and lends an arena to those that nobody needs outside that time.
 #include <algorithm>
 #include <limits>
-#include <map>
-#include <queue>
 #include <unordered_map>
+#include <utility>
 
 #include "framework/net/plan.hpp"
 
@@ -19,8 +15,6 @@ struct Lifetime {
   int first_write = std::numeric_limits<int>::max();
   int last_use = -1;
   bool pinned = false;
-
-  std::size_t bytes() const { return static_cast<std::size_t>(buffer->count()) * SizeOf(buffer->format().type); }
 };
 
 class Lifetimes {
@@ -39,12 +33,12 @@ class Lifetimes {
     }
   }
 
-  // Those that can take turns, in the order of their birth.
-  std::vector<Lifetime> Lendable() const {
-    std::vector<Lifetime> lendable;
-    std::ranges::copy_if(lifetimes_, std::back_inserter(lendable), [](const Lifetime& life) { return !life.pinned; });
-    std::ranges::stable_sort(lendable, {}, &Lifetime::first_write);
-    return lendable;
+  std::vector<Arena::Loan> Loans() const {
+    std::vector<Arena::Loan> loans;
+    for (const Lifetime& life : lifetimes_) {
+      if (!life.pinned) loans.push_back({life.buffer, life.first_write, life.last_use});
+    }
+    return loans;
   }
 
  private:
@@ -93,54 +87,17 @@ class Lifetimes {
   std::unordered_map<Buffer*, std::size_t> index_;
 };
 
-struct Slot {
-  std::size_t bytes = 0;
-  std::vector<Buffer*> buffers;
-};
-
-// Each buffer takes the smallest free slot that holds it, or else enlarges the largest.
-std::vector<Slot> AssignSlots(const std::vector<Lifetime>& lifetimes) {
-  std::vector<Slot> slots;
-  std::multimap<std::size_t, std::size_t> free_by_size;
-  using Lease = std::pair<int, std::size_t>;  // Until when, and which slot.
-  std::priority_queue<Lease, std::vector<Lease>, std::greater<>> leases;
-  for (const Lifetime& life : lifetimes) {
-    for (; !leases.empty() && leases.top().first < life.first_write; leases.pop()) {
-      free_by_size.emplace(slots[leases.top().second].bytes, leases.top().second);
-    }
-    std::size_t slot = slots.size();
-    if (free_by_size.empty()) {
-      slots.emplace_back();
-    } else {
-      auto best = free_by_size.lower_bound(life.bytes());
-      if (best == free_by_size.end()) --best;
-      slot = free_by_size.extract(best).mapped();
-    }
-    slots[slot].bytes = std::max(slots[slot].bytes, life.bytes());
-    slots[slot].buffers.push_back(life.buffer);
-    leases.emplace(life.last_use, slot);
-  }
-  return slots;
-}
-
 }  // namespace
 
 void ShareMemory(Plan& plan) {
-  const std::vector<Lifetime> lifetimes = Lifetimes(plan).Lendable();
-  for (const Slot& slot : AssignSlots(lifetimes)) {
-    const auto memory = std::make_shared<Memory>(slot.bytes);
-    for (Buffer* buffer : slot.buffers) {
-      buffer->Clear();
-      buffer->MoveTo(memory, 0, /*fixed=*/false);
-      plan.lent.push_back(buffer);
-    }
-  }
+  std::vector<Arena::Loan> loans = Lifetimes(plan).Loans();
   const int steps = static_cast<int>(plan.steps.size());
-  for (const Lifetime& life : lifetimes) {
-    const bool forward = life.last_use < steps;
-    Step& last = plan.steps[forward ? life.last_use : 2 * steps - 1 - life.last_use];
-    (forward ? last.dead_after_forward : last.dead_after_backward).push_back(life.buffer);
+  for (const Arena::Loan& loan : loans) {
+    const bool forward = loan.last < steps;
+    Step& last = plan.steps[forward ? loan.last : 2 * steps - 1 - loan.last];
+    (forward ? last.dead_after_forward : last.dead_after_backward).push_back(loan.buffer);
   }
+  plan.arena = Arena(std::move(loans));
 }
 
 }  // namespace framework

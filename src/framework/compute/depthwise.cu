@@ -1,0 +1,13 @@
+#include "framework/compute/depthwise_kernels.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_TYPED_KERNEL(Indices, GatherTaps);
+INSTANTIATE_TYPED_KERNEL(Images, FilterChannels, true);
+INSTANTIATE_TYPED_KERNEL(Images, FilterChannels, false);
+INSTANTIATE_TYPED_KERNEL(Indices, PartialFilterGradient, 1);
+INSTANTIATE_TYPED_KERNEL(Indices, PartialFilterGradient, kWide);
+INSTANTIATE_KERNEL(ChannelSums, FinishFilterGradient);
+
+}  // namespace framework

@@ -1,0 +1,185 @@
+// The kernels of compute/depthwise.hpp. They take a filter's taps in tiles of 3 x 3, and load a whole tile before they
+// use it, so that its loads are in flight together.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/compute/arithmetic.hpp"
+#include "framework/core/divisor.hpp"
+
+namespace framework {
+
+inline constexpr int kTileSide = 3;
+inline constexpr int kTileTaps = kTileSide * kTileSide;
+
+struct DepthwiseAxis {
+  int in;
+  int out;
+  int kernel;
+  Divisor stride;
+  int pad;
+  int dilation;
+
+  // The input that a tap of an output reads, or -1 for none.
+  HOST_DEVICE int InputOf(int output, int tap) const {
+    const int input = output * static_cast<int>(stride.value()) - pad + tap * dilation;
+    return tap < kernel && input >= 0 && input < in ? input : -1;
+  }
+  // The output that reads an input with that tap, or -1.
+  HOST_DEVICE int OutputOf(int input, int tap) const {
+    const int scaled = input + pad - tap * dilation;
+    const int output = stride.Divide(Max(scaled, 0));
+    return tap < kernel && output < out && output * static_cast<int>(stride.value()) == scaled ? output : -1;
+  }
+};
+
+struct DepthwiseGeometry {
+  Images in;
+  Images out;
+  DepthwiseAxis rows;
+  DepthwiseAxis columns;
+
+  HOST_DEVICE int taps() const { return rows.kernel * columns.kernel; }
+
+  // What the taps from (top, left) on meet around `p`: inputs if kFromInput, else outputs. Zeros where there is none.
+  template <bool kFromInput, int N, class T>
+  HOST_DEVICE void LoadTile(const T* array, const Position& p, int top, int left, Pack<T, N> (&tile)[kTileTaps]) const {
+    const Images& images = kFromInput ? in : out;
+    const T* plane = array + images.PlaneStart(p.image, p.channel);
+    const auto stride = static_cast<int>(images.pixel_stride());
+    UNROLL
+    for (int k = 0; k < kTileTaps; ++k) {
+      const int down = top + k / kTileSide;
+      const int across = left + k % kTileSide;
+      const int row = kFromInput ? rows.InputOf(p.row, down) : rows.OutputOf(p.row, down);
+      const int column = kFromInput ? columns.InputOf(p.column, across) : columns.OutputOf(p.column, across);
+      tile[k] = (row | column) >= 0 ? Load<N>(plane + (row * images.width + column) * stride) : Pack<T, N>{};
+    }
+  }
+};
+
+// Over Indices, a weight each: from (channel, tap) to (tap, channel), so that a pack of channels is one load.
+template <class T>
+struct GatherTaps {
+  const T* weights;
+  std::int64_t channels;
+  int taps;
+  T* by_tap;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    std::int64_t tap = i;
+    const std::int64_t channel = TakeCoordinate(tap, channels);
+    by_tap[i] = weights[channel * taps + tap];
+  }
+};
+
+// Over the result's Images: y from x if kForward, else the gradient of x from that of y. `bias` and `residual` may be
+// null.
+template <class T, bool kForward>
+struct FilterChannels : DepthwiseGeometry {
+  const T* from;
+  const T* by_tap;
+  T* to;
+  const float* bias = nullptr;
+  const T* residual = nullptr;
+  float negative_slope = 1;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    const auto shift = LoadIfPresent<N>(bias, p.channel);
+    const auto addend = LoadIfPresent<N>(residual, i);
+    Lanes<N> sum = MakeLanes<N>([&](int j) { return shift[j] + addend[j]; });
+    for (int top = 0; top < rows.kernel; top += kTileSide) {
+      for (int left = 0; left < columns.kernel; left += kTileSide) AddTile(p, top, left, sum);
+    }
+    Store(to + i, MakeLanes<N>([&](int j) { return sum[j] > 0 ? sum[j] : sum[j] * negative_slope + 0.F; }));
+  }
+
+  template <int N>
+  HOST_DEVICE void AddTile(const Position& p, int top, int left, Lanes<N>& sum) const {
+    Pack<T, N> tile[kTileTaps];
+    LoadTile<kForward>(from, p, top, left, tile);
+    UNROLL
+    for (int k = 0; k < kTileTaps; ++k) {
+      const int down = top + k / kTileSide;
+      const int across = left + k % kTileSide;
+      if (down >= rows.kernel || across >= columns.kernel) continue;
+      const auto weight = Load<N>(by_tap + (down * columns.kernel + across) * in.channels + p.channel);
+      UNROLL
+      for (int j = 0; j < N; ++j) sum[j] += weight[j] * tile[k][j];
+    }
+  }
+};
+
+// Over Indices, one for each pack of N channels, part of the output's pixels and tile: that part's share of the
+// weights' gradient, as (part, tap, channel). A part is every `parts`-th pixel.
+template <class T, int N>
+struct PartialFilterGradient : DepthwiseGeometry {
+  const T* x;
+  const T* dy;
+  std::int64_t parts;
+  Divisor width;
+  Divisor height;
+  float* partial;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    // Neighbouring threads read neighbouring elements.
+    std::int64_t part = in.layout == Layout::kPlain ? TakeCoordinate(i, parts) : 0;
+    const std::int64_t channel = TakeCoordinate(i, in.channels / N) * N;
+    if (in.layout != Layout::kPlain) part = TakeCoordinate(i, parts);
+    const int left = static_cast<int>(TakeCoordinate(i, CeilDiv(columns.kernel, kTileSide))) * kTileSide;
+    const int top = static_cast<int>(i) * kTileSide;
+
+    Lanes<N> sums[kTileTaps] = {};
+    for (std::int64_t pixel = part; pixel < out.num * out.height * out.width; pixel += parts) {
+      AddPixel(pixel, channel, top, left, sums);
+    }
+    UNROLL
+    for (int k = 0; k < kTileTaps; ++k) {
+      const int down = top + k / kTileSide;
+      const int across = left + k % kTileSide;
+      if (down >= rows.kernel || across >= columns.kernel) continue;
+      const int tap = down * columns.kernel + across;
+      Store(partial + (part * taps() + tap) * in.channels + channel, sums[k]);
+    }
+  }
+
+  HOST_DEVICE void AddPixel(std::int64_t pixel, std::int64_t channel, int top, int left,
+                            Lanes<N> (&sums)[kTileTaps]) const {
+    const auto column = static_cast<int>(width.TakeFrom(pixel));
+    const auto row = static_cast<int>(height.TakeFrom(pixel));
+    const auto gradient =
+        Load<N>(dy + out.PlaneStart(pixel, channel) + (row * out.width + column) * out.pixel_stride());
+    Pack<T, N> tile[kTileTaps];
+    LoadTile<true>(x, {pixel, channel, row, column}, top, left, tile);
+    UNROLL
+    for (int k = 0; k < kTileTaps; ++k) {
+      UNROLL
+      for (int j = 0; j < N; ++j) sums[k][j] += gradient[j] * tile[k][j];
+    }
+  }
+};
+
+// Over ChannelSums, with a row for each part: adds the parts to the weights' gradient.
+struct FinishFilterGradient : WithoutConstants {
+  const float* partial;
+  std::int64_t channels;
+  int taps;
+  float* gradient;
+
+  template <int N>
+  HOST_DEVICE Pack<float, N> Inputs(std::int64_t i) const {
+    return Load<N>(partial + i);
+  }
+  template <int N>
+  HOST_DEVICE void Add(None /*constants*/, const Pack<float, N>& value, std::int64_t /*i*/, Sums<N>& sums) const {
+    UNROLL
+    for (int j = 0; j < N; ++j) sums.first[j] += value[j];
+  }
+  HOST_DEVICE void Finish(std::int64_t tap, double sum, double /*unused*/) const {
+    const std::int64_t channel = TakeCoordinate(tap, channels);
+    gradient[channel * taps + tap] += static_cast<float>(sum);
+  }
+};
+
+}  // namespace framework

@@ -1,0 +1,69 @@
+#include "framework/net/arena.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "framework/core/random.hpp"
+#include "framework/net/executor.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/layers.hpp"
+#include "tests/support/nets.hpp"
+
+namespace framework::test {
+namespace {
+
+constexpr std::int64_t kUnit = 64;  // Floats in one aligned block.
+
+TEST(Arena, SplitsAndJoinsPlaces) {
+  const auto large = Buffer::Create({4 * kUnit});
+  const auto first = Buffer::Create({kUnit});
+  const auto second = Buffer::Create({3 * kUnit});
+  const auto last = Buffer::Create({5 * kUnit});
+  const Arena arena({{large.get(), 0, 1}, {first.get(), 2, 3}, {second.get(), 2, 4}, {last.get(), 5, 5}});
+  EXPECT_EQ(arena.bytes(), 5 * kUnit * sizeof(float));
+}
+
+TEST(Arena, KeepsBuffersThatAreAliveTogetherApart) {
+  RandomStream random(1, 0);
+  std::vector<std::shared_ptr<Buffer>> buffers;
+  std::vector<Arena::Loan> loans;
+  for (int i = 0; i < 200; ++i) {
+    const auto first = static_cast<int>(random.Below(100));
+    buffers.push_back(Buffer::Create({random.Below(1000)}));
+    loans.push_back({buffers.back().get(), first, first + static_cast<int>(random.Below(10))});
+  }
+  Arena arena(loans);
+  EXPECT_FALSE(arena.Refit());
+  buffers[7]->Resize({5000});
+  EXPECT_TRUE(arena.Refit());
+  for (const Arena::Loan& a : loans) {
+    const auto* start = static_cast<const float*>(a.buffer->Reserve(Device::kCpu));
+    for (const Arena::Loan& b : loans) {
+      if (&a == &b || a.last < b.first || b.last < a.first) continue;
+      const auto* other = static_cast<const float*>(b.buffer->Reserve(Device::kCpu));
+      ASSERT_TRUE(start + a.buffer->count() <= other || other + b.buffer->count() <= start);
+    }
+  }
+}
+
+TEST_ON_DEVICES(Arena, GrowsWithTheBatchBeforeThePassAndNeverShrinks) {
+  const auto net = MakeNet(InputLayer("x", {1, kUnit}) + FormatLayer("x", "a") + FormatLayer("a", "b") +
+                               FormatLayer("b", "c") + FormatLayer("c", "y"),
+                           {.plan = Planned()});
+  const auto bytes_at = [&](std::int64_t batch) {
+    SetValues(net->blob("x"), Uniform({batch, kUnit}, 1));
+    net->Forward();
+    EXPECT_TRUE(Agree(Values(net->blob("y")), Values(net->blob("x")), 0));
+    return net->executor().plan().arena.bytes() / sizeof(float);
+  };
+  EXPECT_EQ(bytes_at(1), 2 * kUnit);
+  EXPECT_EQ(bytes_at(3), 6 * kUnit);
+  EXPECT_EQ(bytes_at(2), 6 * kUnit);
+}
+
+}  // namespace
+}  // namespace framework::test
