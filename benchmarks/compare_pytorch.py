@@ -59,6 +59,7 @@ class Result:
     warm_s: float  # Until the end of the warm-up steps, in which engines are timed and graphs captured.
     peak_bytes: int
     parameters: int
+    estimated_bytes: int = 0
     setting: str = ""
 
     @property
@@ -100,7 +101,8 @@ def report(title: str, runner: str, result: Result | None, ours: Result | None) 
         f"{result.median_ms:#.3g}",
         f"{(max(result.step_ms) - min(result.step_ms)) / result.median_ms:.1%}",
         f"{result.median_ms / ours.median_ms:.2f}" if ours else "",
-        f"{result.peak_bytes / 2**30:.2f}",
+        f"{result.peak_bytes / 2**30:.2f}"
+        + (f" ({result.estimated_bytes / 2**30:.2f})" if result.estimated_bytes else ""),
         f"{result.first_step_s:.1f}",
         f"{result.warm_s:.1f}",
     )
@@ -109,7 +111,16 @@ def report(title: str, runner: str, result: Result | None, ours: Result | None) 
 
 def compare(works: list[Work], build: Path, with_peers: bool, scratch: Path) -> bool:
     env = environment() | {"DEMITASSE_CACHE_DIR": str(scratch)}
-    headings = ("work", "run by", "ms a step", "spread", "our speed-up", "peak GiB", "first step, s", "warmed up, s")
+    headings = (
+        "work",
+        "run by",
+        "ms a step",
+        "spread",
+        "our speed-up",
+        "GiB (estimate)",
+        "first step, s",
+        "warmed up, s",
+    )
     print_row(*headings)
     print_row(*["---"] * len(headings))
     succeeded = True

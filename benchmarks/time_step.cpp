@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/net/executor.hpp"
 #include "framework/solver.hpp"
 
 DEFINE_string(model, "models/resnet50/train.prototxt",
@@ -105,6 +106,13 @@ std::int64_t CountLearned(const Net& net) {
   return count;
 }
 
+// What `caffe check` would say.
+std::size_t Estimate(const Net& net) {
+  MemoryNeed need = net.executor().NeedOnGpu(!FLAGS_inference);
+  if (need.backward) need.others = need.parameters / 2;
+  return need.least() + need.workspace();
+}
+
 void Run() {
   if (std::min({FLAGS_batch, FLAGS_classes, FLAGS_warm_up, FLAGS_windows, FLAGS_steps}) < 1) {
     throw Error("--batch, --classes, --warm_up, --windows and --steps each take 1 or more");
@@ -138,9 +146,10 @@ void Run() {
   for (int window = 0; window < FLAGS_windows; ++window) {
     times += Text(window > 0 ? ", " : "", 1000 * time_steps(FLAGS_steps) / FLAGS_steps);
   }
+  const std::size_t estimate = FLAGS_cpu ? 0 : Estimate(*net);
   std::cout << R"({"step_ms": [)" << times << R"(], "first_step_s": )" << first_step_seconds << R"(, "warm_s": )"
-            << warm_seconds << R"(, "peak_bytes": )" << PeakGpuMemory() << R"(, "parameters": )" << CountLearned(*net)
-            << "}\n";
+            << warm_seconds << R"(, "peak_bytes": )" << PeakGpuMemory() << R"(, "estimated_bytes": )" << estimate
+            << R"(, "parameters": )" << CountLearned(*net) << "}\n";
 }
 
 }  // namespace

@@ -107,11 +107,16 @@ class Workspace {
   // For the routines that a layer calls, which leave the temporary array alone.
   void* ForRoutine(Device device, std::size_t bytes) { return Get(*routine_, device, bytes); }
 
+  // The most that a routine should ask for if it can also do with less.
+  std::size_t limit() const { return limit_; }
+  void set_limit(std::size_t bytes) { limit_ = bytes; }
+
  private:
   static void* Get(Memory& memory, Device device, std::size_t bytes);
 
   std::shared_ptr<Memory> temporary_;
   std::shared_ptr<Memory> routine_;
+  std::size_t limit_ = std::size_t{32} << 20;
 };
 
 }  // namespace framework

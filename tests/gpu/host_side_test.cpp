@@ -1,12 +1,10 @@
 // The parts of the CUDA support that can be tested without a card.
-#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <fstream>
 #include <string>
 
 #include "framework/gpu/cudnn_convolution.hpp"
-#include "framework/gpu/diagnosis.hpp"
 #include "framework/gpu/tuning_cache.hpp"
 #include "tests/support/files.hpp"
 
@@ -14,43 +12,6 @@ namespace framework::gpu {
 namespace {
 
 #if FRAMEWORK_WITH_CUDA
-
-using testing::AllOf;
-using testing::HasSubstr;
-
-Facts Healthy() {
-  return {.runtime_version = 13000,
-          .driver_version = 13000,
-          .count = 1,
-          .name = "Card",
-          .compute_capability = 90,
-          .has_kernels = true,
-          .architectures = "90"};
-}
-
-std::string VerdictIf(void (*change)(Facts&)) {
-  Facts facts = Healthy();
-  change(facts);
-  return Verdict(facts);
-}
-
-TEST(Verdict, AcceptsAnyDriverOfTheSameMajorVersion) {
-  EXPECT_EQ(Verdict(Healthy()), "");
-  EXPECT_EQ(VerdictIf([](Facts& f) { f.runtime_version = 13020; }), "");
-}
-
-TEST(Verdict, NamesTheCauseAndItsRemedy) {
-  EXPECT_THAT(VerdictIf([](Facts& f) { f.driver_version = 0; }), HasSubstr("no NVIDIA driver"));
-  EXPECT_THAT(VerdictIf([](Facts& f) { f.driver_version = 12040; }),
-              AllOf(HasSubstr("up to 12.4"), HasSubstr("CUDA 13.0"), HasSubstr("update the driver")));
-  EXPECT_THAT(VerdictIf([](Facts& f) { f.id = 1; }), HasSubstr("1 GPU, numbered from 0"));
-  EXPECT_THAT(VerdictIf([](Facts& f) { f.compute_capability = 61; }), AllOf(HasSubstr("6.1"), HasSubstr("CUDA 12")));
-  EXPECT_THAT(VerdictIf([](Facts& f) {
-                f.compute_capability = 86;
-                f.has_kernels = false;
-              }),
-              HasSubstr("-DCMAKE_CUDA_ARCHITECTURES=86"));
-}
 
 TEST(TuningCache, RemembersTheLastWinnerAndSkipsDamage) {
   const test::ScratchDir folder;

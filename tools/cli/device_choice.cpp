@@ -5,15 +5,30 @@
 #include <algorithm>
 #include <charconv>
 #include <numeric>
+#include <optional>
 #include <string>
 
+#include "framework/gpu_options.hpp"
 #include "tools/cli/flags.hpp"
 
 DEFINE_string(gpu, "", "the GPU to use, by its number from 0, or all");
 DEFINE_bool(cpu, false, "use the CPU, even if there is a GPU");
+DEFINE_string(memory_limit, "", "the most GPU memory for blobs and workspaces, such as 4GB");
+DEFINE_string(workspace_limit, "", "the most scratch memory that a convolution may have for speed, such as 64MB");
+DEFINE_bool(deterministic, false, "get the same bits from the GPU on every run, at some cost in speed");
+DEFINE_bool(synchronize, false, "wait for the GPU after every layer, so that a fault names its layer");
 
 namespace framework::tools {
 namespace {
+
+std::optional<std::size_t> SizeFlag(const char* flag, const std::string& text) {
+  if (!IsGiven(flag)) return std::nullopt;
+  try {
+    return ParseByteSize(text);
+  } catch (const Error& error) {
+    throw Error(Text("--", flag, ": ", error.message()));
+  }
+}
 
 [[noreturn]] void RefuseGpuFlag() {
   throw Error(Text("--gpu is \"", FLAGS_gpu, "\"; use a GPU's number, from 0, or --cpu for the CPU"));
@@ -68,7 +83,15 @@ std::vector<int> GpusFromFlag() {
   return ids;
 }
 
+void SetGpuOptionsFromFlags() {
+  SetGpuOptions({.memory_limit = SizeFlag("memory_limit", FLAGS_memory_limit),
+                 .workspace_limit = SizeFlag("workspace_limit", FLAGS_workspace_limit),
+                 .deterministic = FLAGS_deterministic,
+                 .synchronize = FLAGS_synchronize});
+}
+
 void ChooseDevice(const SolverDefinition* solver) {
+  SetGpuOptionsFromFlags();
   const std::vector<int> gpus = GpusFromFlag();
   if (FLAGS_cpu && !gpus.empty()) throw Error("--cpu and --gpu contradict each other; give one of them");
   if (gpus.size() > 1) {

@@ -20,4 +20,7 @@ void ChooseDevice(const SolverDefinition* solver = nullptr);
 // Logs the net's precision if it is not the default, or why it has no effect.
 void LogPrecision(const PlanOptions& plan);
 
+// ChooseDevice does this too.
+void SetGpuOptionsFromFlags();
+
 }  // namespace framework::tools

@@ -7,6 +7,7 @@
 DEFINE_string(model, "", "the net's prototxt");
 DEFINE_string(weights, "", "a .caffemodel or HDF5 weights file, or several separated by commas");
 DEFINE_int32(iterations, 0, "how many batches to run");
+DEFINE_string(phase, "TRAIN", "the net's phase: TRAIN or TEST");
 DEFINE_int32(level, 0, "the level that include and exclude rules see");
 DEFINE_string(stage, "", "the stages that they see, separated by commas");
 DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32 or bf16");
@@ -15,7 +16,8 @@ DEFINE_bool(unplanned, false, "run each layer by itself on fp32 blobs: no fusion
 namespace framework::tools {
 
 std::vector<std::string> WithNetFlags(std::vector<std::string> flags) {
-  flags.insert(flags.end(), {"gpu", "cpu", "precision", "level", "stage", "unplanned"});
+  flags.insert(flags.end(), {"gpu", "cpu", "precision", "level", "stage", "unplanned", "memory_limit",
+                             "workspace_limit", "deterministic", "synchronize"});
   return flags;
 }
 
@@ -39,6 +41,13 @@ std::optional<std::int64_t> IterationsFlag() {
 std::optional<Precision> PrecisionFlag() {
   if (!IsGiven("precision")) return std::nullopt;
   return ParsePrecision(FLAGS_precision);
+}
+
+caffe::Phase PhaseFlag() {
+  caffe::Phase phase = caffe::TRAIN;
+  if (!caffe::Phase_Parse(FLAGS_phase, &phase))
+    throw Error(Text("--phase is \"", FLAGS_phase, "\"; use TRAIN or TEST"));
+  return phase;
 }
 
 NetOptions NetOptionsFromFlags(caffe::Phase phase) {

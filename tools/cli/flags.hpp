@@ -26,6 +26,7 @@ std::vector<std::string> SplitAtCommas(const std::string& list);  // Drops empty
 
 std::optional<std::int64_t> IterationsFlag();
 std::optional<Precision> PrecisionFlag();
+caffe::Phase PhaseFlag();
 NetOptions NetOptionsFromFlags(caffe::Phase phase);
 
 // Loads the files of --weights, in order.

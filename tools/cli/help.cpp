@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "framework/core/diagnosis.hpp"
 #include "framework/error.hpp"
 
 namespace framework::tools {
@@ -41,6 +42,15 @@ std::string Help(const Command& command, const std::string& program) {
   for (const std::string& name : command.required_flags) text += FlagRow(name);
   for (const std::string& name : command.optional_flags) text += FlagRow(name);
   return text + "\nThe log goes to standard error. --minloglevel 2 silences it, and --log_dir FOLDER keeps a copy.\n";
+}
+
+std::string VersionText() {
+  const gpu::BuildFacts build = gpu::GatherBuildFacts();
+  const std::string version = "Demitasse " FRAMEWORK_VERSION "\n";
+  if (build.cuda_version == 0) return version + "Built without GPU support\n";
+  return Text(version, "Built with CUDA ", gpu::CudaVersion(build.cuda_version), " and ",
+              build.cudnn_version == 0 ? "no cuDNN" : "cuDNN " + gpu::CudnnVersion(build.cudnn_version),
+              ", for GPU architectures ", build.architectures, '\n');
 }
 
 }  // namespace framework::tools

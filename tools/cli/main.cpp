@@ -24,6 +24,8 @@ std::vector<Command> Commands() {
       TrainCommand(),
       TestCommand(),
       TimeCommand(),
+      CheckCommand(),
+      DoctorCommand(),
       DeviceQueryCommand(),
       ConvertImagesetCommand(),
       ComputeImageMeanCommand(),
@@ -49,7 +51,7 @@ Command FindCommand(std::string_view name) {
 
 void Run(Arguments arguments, std::string_view only_command) {
   if (arguments.version) {
-    std::cout << "Demitasse " << FRAMEWORK_VERSION << '\n';
+    std::cout << VersionText();
     return;
   }
   std::string name(only_command);

@@ -8,6 +8,8 @@ namespace framework::tools {
 Command TrainCommand();
 Command TestCommand();
 Command TimeCommand();
+Command CheckCommand();
+Command DoctorCommand();
 Command DeviceQueryCommand();
 Command ConvertImagesetCommand();
 Command ComputeImageMeanCommand();

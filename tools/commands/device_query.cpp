@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/core/diagnosis.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
 #include "tools/cli/device_choice.hpp"
@@ -18,8 +19,6 @@ void Print(const char* label, const Value& value) {
   std::cout << Text(std::left, std::setw(kLabelWidth), label, value, '\n');
 }
 
-std::string CudaVersion(int version) { return Text(version / 1000, '.', version % 1000 / 10); }
-
 void DeviceQuery() {
   std::vector<int> ids = GpusFromFlag();
   if (ids.empty()) ids = AllGpus();
@@ -33,8 +32,8 @@ void DeviceQuery() {
     Print("Minor revision number:", gpu.compute_capability % 10);
     Print("Total global memory:", gpu.total_memory);
     Print("Number of multiprocessors:", gpu.multiprocessors);
-    Print("CUDA of the driver:", CudaVersion(gpu.driver_version));
-    Print("CUDA of this build:", CudaVersion(gpu.runtime_version));
+    Print("CUDA of the driver:", gpu::CudaVersion(gpu.driver_version));
+    Print("CUDA of this build:", gpu::CudaVersion(gpu.runtime_version));
     Print("Usable:", why.empty() ? "yes" : "no: " + why);
   }
 }

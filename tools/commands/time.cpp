@@ -16,20 +16,11 @@
 #include "tools/cli/progress_bar.hpp"
 #include "tools/commands/commands.hpp"
 
-DEFINE_string(phase, "TRAIN", "the phase to time: TRAIN or TEST");
-
 namespace framework::tools {
 namespace {
 
 constexpr std::int64_t kDefaultIterations = 50;
 constexpr int kWarmUpPasses = 4;  // The third is captured as a CUDA graph, and the fourth is its first replay.
-
-caffe::Phase PhaseFlag() {
-  caffe::Phase phase = caffe::TRAIN;
-  if (!caffe::Phase_Parse(FLAGS_phase, &phase))
-    throw Error(Text("--phase is \"", FLAGS_phase, "\"; use TRAIN or TEST"));
-  return phase;
-}
 
 // Which of the device's two limits some work comes closer to, and how close.
 std::string Share(const Cost& cost, double milliseconds, const Peaks& peaks) {

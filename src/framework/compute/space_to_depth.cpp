@@ -64,6 +64,11 @@ bool SpaceToDepth::Suits(const ConvolutionGeometry& geometry) {
          std::ranges::all_of(std::span(geometry.axis, 2), is_dense);
 }
 
+std::int64_t SpaceToDepth::PackedBytes(const Convolver& convolver) {
+  return PackingOf(convolver, &Axis::in, convolver.format.layout).packed.count() *
+         static_cast<std::int64_t>(SizeOf(convolver.format.type));
+}
+
 Convolver SpaceToDepth::Pack(const Convolver& convolver, const Blob& x) {
   const Packing packing = PackingOf(convolver, &Axis::in, convolver.format.layout);
   images_.Reshape(ShapeOf(packing.packed));

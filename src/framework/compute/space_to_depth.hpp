@@ -13,6 +13,7 @@ namespace framework {
 class SpaceToDepth {
  public:
   static bool Suits(const ConvolutionGeometry& geometry);
+  static std::int64_t PackedBytes(const Convolver& convolver);  // Of the images.
 
   // Returns the convolver that turns images() and Weights() into y.
   Convolver Pack(const Convolver& convolver, const Blob& x);

@@ -32,6 +32,11 @@ class WeightCache {
   // The fp32 master itself if it has that format, else a copy.
   const Blob& Get(Device device, const Blob& master, Format format);
 
+  // What such a copy takes on the GPU.
+  static std::int64_t Bytes(const Blob& master, Format format) {
+    return format == Format{} ? 0 : master.count() * static_cast<std::int64_t>(SizeOf(format.type));
+  }
+
  private:
   Blob copy_;
   Derivation derivation_;

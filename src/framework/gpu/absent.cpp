@@ -1,4 +1,5 @@
 // Stands in for the rest of gpu/ in a build without CUDA, where UseGpu always fails.
+#include "framework/core/diagnosis.hpp"
 #include "framework/core/gpu_memory.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
@@ -13,15 +14,16 @@ namespace {
 }  // namespace
 
 int GpuCount() { return 0; }
-std::string WhyGpuUnusable(int /*id*/) {
-  return "this build has no GPU support; install the CUDA Toolkit and build again";
-}
 GpuInfo DescribeGpu(int id) { NoGpu(id); }
 void* GpuStream() { NoGpu(); }
 std::size_t PeakGpuMemory() { return 0; }
 
 namespace gpu {
 
+BuildFacts GatherBuildFacts() { return {}; }
+Facts GatherFacts(int id) { return {.id = id}; }
+std::size_t BytesHeld() { return 0; }
+std::size_t BytesAvailable() { NoGpu(); }
 void Start(int id) { NoGpu(id); }
 void Synchronize() { NoGpu(); }
 void* Allocate(std::size_t /*bytes*/) { NoGpu(); }

@@ -2,6 +2,7 @@
 
 #include <cublasLt.h>
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <mutex>
@@ -13,7 +14,7 @@
 namespace framework::gpu {
 namespace {
 
-constexpr std::size_t kWorkspaceLimit = std::size_t{32} << 20;
+constexpr std::size_t kMostUsefulWorkspace = std::size_t{32} << 20;
 
 struct Cublas {
   SharedLibrary library{Text("libcublasLt.so.", CUBLAS_VER_MAJOR), FRAMEWORK_CUBLAS_DIR};
@@ -45,6 +46,7 @@ struct Problem {
   DataType input_type;
   DataType output_type;
   std::uint32_t alignment;  // Of the least aligned matrix.
+  std::uint64_t workspace_limit;
 
   auto operator<=>(const Problem&) const = default;
 };
@@ -90,7 +92,7 @@ Recipe MakeRecipe(const Problem& problem, cublasLtHandle_t handle) {
     CheckBlas(Api().cublasLtMatmulPreferenceSetAttribute(&preference, attribute, &value, sizeof(value)),
               "choosing an algorithm");
   };
-  prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{kWorkspaceLimit});
+  prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, problem.workspace_limit);
   prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
   for (const auto attribute :
        {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
@@ -129,7 +131,8 @@ void Multiply(const MatrixProduct& product, DataType input_type, const void* a, 
   cudaStream_t stream = Stream();
   const auto bits = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
   const std::uint32_t alignment = 1U << std::countr_zero(bits(a) | bits(b) | bits(c) | 256);
-  Recipe recipe = FindRecipe({CurrentGpu(), product, input_type, output_type, alignment});
+  Recipe recipe = FindRecipe(
+      {CurrentGpu(), product, input_type, output_type, alignment, std::min(workspace.limit(), kMostUsefulWorkspace)});
   const float alpha = 1;
   const float beta = product.accumulate ? 1 : 0;
   const std::size_t bytes = recipe.choice.workspaceSize;

@@ -8,6 +8,7 @@
 #include "framework/core/units.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
+#include "framework/gpu_options.hpp"
 
 namespace framework {
 namespace gpu {
@@ -55,8 +56,12 @@ void Synchronize() { Check(cudaStreamSynchronize(Stream()), "waiting for its wor
 void Check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the next launch would report it again.
-  throw Error(
-      Text("the GPU failed while ", doing, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status), ')'));
+  // A kernel's fault comes to light some time later, and CUDA cannot recover from it.
+  const bool is_fault = status == cudaErrorIllegalAddress || status == cudaErrorMisalignedAddress ||
+                        status == cudaErrorIllegalInstruction || status == cudaErrorLaunchFailure;
+  const bool is_vague = is_fault && !CurrentGpuOptions().synchronize;
+  throw Error(Text("the GPU failed while ", doing, ": ", cudaGetErrorString(status), " (", cudaGetErrorName(status),
+                   ')', is_vague ? "; to be sure which layer is at fault, run again with --synchronize" : ""));
 }
 
 Event CreateEvent(unsigned flags) {

@@ -13,6 +13,7 @@ cudaStream_t Stream();
 void RedirectStream(cudaStream_t stream);  // For this thread; null ends it.
 
 int Multiprocessors();
+bool HasKernels();  // Whether a kernel of ours loads on the current GPU.
 
 // Throws an Error that says what was being done, unless `status` is success.
 void Check(cudaError_t status, const char* doing);

@@ -7,10 +7,12 @@
 #include <numeric>
 #include <utility>
 
+#include "framework/core/diagnosis.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
 #include "framework/gpu/cuda.hpp"
 #include "framework/gpu/shared_library.hpp"
+#include "framework/gpu_options.hpp"
 
 namespace framework::gpu::cudnn {
 namespace {
@@ -24,6 +26,7 @@ struct Cudnn {
   LIBRARY_FUNCTION(cudnnBackendGetAttribute);
   LIBRARY_FUNCTION(cudnnBackendSetAttribute);
   LIBRARY_FUNCTION(cudnnCreate);
+  LIBRARY_FUNCTION(cudnnGetCudartVersion);
   LIBRARY_FUNCTION(cudnnGetErrorString);
   LIBRARY_FUNCTION(cudnnGetLastErrorString);
   LIBRARY_FUNCTION(cudnnGetVersion);
@@ -43,6 +46,14 @@ void CheckCudnn(cudnnStatus_t status, const char* doing) {
       Text("cuDNN ", Version(), " failed while ", doing, ": ", Api().cudnnGetErrorString(status), ' ', detail.data()));
 }
 
+cudnnHandle_t CreateHandle() {
+  const Facts facts = GatherFacts(CurrentGpu());
+  if (const std::string why = CudnnVerdict(facts, GatherCudnnFacts()); !why.empty()) throw Error(why);
+  cudnnHandle_t handle = nullptr;
+  CheckCudnn(Api().cudnnCreate(&handle), ("starting on " + facts.name).c_str());
+  return handle;
+}
+
 // The current GPU's handle, on this thread's stream. A handle serves one thread at a time.
 class LockedHandle {
  public:
@@ -50,8 +61,7 @@ class LockedHandle {
     static std::map<int, cudnnHandle_t> handles;
     cudaStream_t stream = Stream();
     cudnnHandle_t& handle = handles[CurrentGpu()];
-    if (handle == nullptr)
-      CheckCudnn(Api().cudnnCreate(&handle), ("starting on " + DescribeGpu(CurrentGpu()).name).c_str());
+    if (handle == nullptr) handle = CreateHandle();
     CheckCudnn(Api().cudnnSetStream(handle, stream), "choosing its stream");
     handle_ = handle;
   }
@@ -77,6 +87,7 @@ bool IsAccurateEnough(const Descriptor& engine, bool tensor_cores) {
     return HasAnyNote(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, notes);
   };
   if (has({CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION})) return false;
+  if (CurrentGpuOptions().deterministic && has({CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC})) return false;
   // On fp32 data, a tensor core means TF32. Winograd's larger tiles lose about as many digits.
   return tensor_cores || !has({CUDNN_NUMERICAL_NOTE_TENSOR_CORE, CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6,
                                CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13});
@@ -235,3 +246,12 @@ std::optional<Engine> EngineList::Build(std::size_t index) const {
 }
 
 }  // namespace framework::gpu::cudnn
+
+framework::gpu::CudnnFacts framework::gpu::GatherCudnnFacts() {
+  try {
+    return {.version = static_cast<int>(cudnn::Version()),
+            .cuda_version = static_cast<int>(cudnn::Api().cudnnGetCudartVersion())};
+  } catch (const Error& error) {
+    return {.load_error = error.what()};
+  }
+}

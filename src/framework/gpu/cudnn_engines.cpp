@@ -12,6 +12,7 @@
 #include "framework/gpu/cuda.hpp"
 #include "framework/gpu/graph.hpp"
 #include "framework/gpu/tuning_cache.hpp"
+#include "framework/gpu_options.hpp"
 
 namespace framework::gpu::cudnn {
 namespace {
@@ -26,15 +27,19 @@ struct Choice {
   bool settled = false;
 };
 
-std::size_t FreeMemory() {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  Check(cudaMemGetInfo(&free, &total), "measuring its memory");
-  return free;
-}
+// A problem, and all else that its best engine depends on.
+struct Request {
+  Request(const Problem& its_problem, const Workspace& workspace)
+      : problem(its_problem),
+        limit(workspace.limit()),
+        deterministic(CurrentGpuOptions().deterministic),
+        key(Text(problem.key, " within ", limit, deterministic ? " deterministic" : "")) {}
 
-// The workspace that speed alone may ask for.
-std::size_t WorkspaceLimit() { return std::min(std::size_t{512} << 20, FreeMemory() / 4); }
+  const Problem& problem;
+  std::size_t limit;  // The workspace that speed alone may ask for.
+  bool deterministic;
+  std::string key;
+};
 
 std::shared_ptr<const Engine> BuildWithin(const EngineList& list, std::size_t index, std::size_t limit) {
   const std::optional<Engine> engine = list.Build(index);
@@ -49,23 +54,25 @@ TuningCache& Cache() {
   return caches.at(CurrentGpu());
 }
 
-Choice ChooseWithoutTiming(const Problem& problem) {
+Choice ChooseWithoutTiming(const Request& request) {
+  const Problem& problem = request.problem;
   const EngineList list = problem.list_engines();
-  const std::size_t limit = WorkspaceLimit();
-  const std::optional<std::size_t> winner = Cache().Find(problem.key);
+  const std::size_t limit = request.limit;
+  const std::optional<std::size_t> winner = Cache().Find(request.key);
   if (winner == kRival && problem.rival) return {.engine = nullptr, .settled = true};
   if (winner && *winner < list.precompiled()) {
     if (auto engine = BuildWithin(list, *winner, limit)) return {.engine = std::move(engine), .settled = true};
   }
-  const std::size_t candidates = problem.rival ? list.precompiled() : list.size();
-  for (const std::size_t room : {limit, FreeMemory() / 2}) {
-    for (std::size_t i = 0; i < candidates; ++i) {
-      if (auto engine = BuildWithin(list, i, room)) {
-        return {.engine = std::move(engine), .settled = problem.multiplications < kLeastWorthTiming};
-      }
-    }
+  const bool settled = request.deterministic || problem.multiplications < kLeastWorthTiming;
+  std::shared_ptr<const Engine> thriftiest;
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (i >= list.precompiled() && (thriftiest || problem.rival)) break;
+    auto engine = BuildWithin(list, i, std::numeric_limits<std::size_t>::max());
+    if (!engine) continue;
+    if (engine->workspace_bytes() <= limit) return {.engine = std::move(engine), .settled = settled};
+    if (!thriftiest || engine->workspace_bytes() < thriftiest->workspace_bytes()) thriftiest = std::move(engine);
   }
-  return {.engine = nullptr, .settled = true};
+  return {.engine = problem.rival ? nullptr : thriftiest, .settled = true};
 }
 
 // The best of a few runs, replayed from a graph as they will be in use, so that the host's speed plays no part.
@@ -86,10 +93,11 @@ float Time(const std::function<void()>& work, double multiplications, float time
   return best;
 }
 
-Choice ChooseByTiming(const Problem& problem, Tensors tensors, Choice choice) {
+Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
   choice.settled = true;
+  const Problem& problem = request.problem;
   const EngineList list = problem.list_engines();
-  const std::size_t limit = WorkspaceLimit();
+  const std::size_t limit = std::min(request.limit, BytesAvailable() / 2);
   const Scratch workspace(limit);
   float best = std::numeric_limits<float>::infinity();
   std::optional<std::size_t> winner;
@@ -116,33 +124,33 @@ Choice ChooseByTiming(const Problem& problem, Tensors tensors, Choice choice) {
       choice.engine = nullptr;
     }
   }
-  if (winner) Cache().Store(problem.key, *winner);
+  if (winner && limit == request.limit) Cache().Store(request.key, *winner);
   return choice;
 }
 
-std::shared_ptr<const Engine> ChooseEngine(const Problem& problem, Tensors tensors) {
+std::shared_ptr<const Engine> ChooseEngine(const Request& request, Tensors tensors) {
   static std::recursive_mutex mutex;                                          // A rival comes back here.
   static auto& choices = *new std::map<std::pair<int, std::string>, Choice>;  // Never destroyed, as CUDA may go first.
 
   const std::scoped_lock lock(mutex);
-  const std::pair key(CurrentGpu(), problem.key);
+  const std::pair key(CurrentGpu(), request.key);
   const auto found = choices.find(key);
   if (found != choices.end() && found->second.settled) return found->second.engine;
   Recording::Forbid("it has yet to choose a cuDNN engine");
   if (found != choices.end()) {
-    return choices.insert_or_assign(key, ChooseByTiming(problem, tensors, found->second)).first->second.engine;
+    return choices.insert_or_assign(key, ChooseByTiming(request, tensors, found->second)).first->second.engine;
   }
   if (choices.size() >= kMostProblems) {
     Synchronize();  // Their kernels may be running.
     choices.clear();
   }
-  return choices.emplace(key, ChooseWithoutTiming(problem)).first->second.engine;
+  return choices.emplace(key, ChooseWithoutTiming(request)).first->second.engine;
 }
 
 }  // namespace
 
 bool Run(const Problem& problem, Tensors tensors, Workspace& workspace) {
-  const std::shared_ptr<const Engine> engine = ChooseEngine(problem, tensors);
+  const std::shared_ptr<const Engine> engine = ChooseEngine(Request(problem, workspace), tensors);
   if (!engine) return false;
   if (Recording* recording = Recording::Active()) recording->KeepAlive(engine);
   engine->Run(tensors, workspace.ForRoutine(Device::kGpu, engine->workspace_bytes()));

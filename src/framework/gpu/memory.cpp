@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <atomic>
+#include <limits>
 
 #include "framework/core/gpu_memory.hpp"
 #include "framework/core/units.hpp"
@@ -7,6 +9,7 @@
 #include "framework/gpu/convert.hpp"
 #include "framework/gpu/cuda.hpp"
 #include "framework/gpu/staging.hpp"
+#include "framework/gpu_options.hpp"
 
 namespace framework {
 namespace gpu {
@@ -15,21 +18,33 @@ namespace {
 std::atomic<std::size_t> bytes_held = 0;
 std::atomic<std::size_t> peak_bytes = 0;
 
+std::size_t BytesWithinLimit() {
+  const std::size_t limit = CurrentGpuOptions().memory_limit.value_or(std::numeric_limits<std::size_t>::max());
+  return limit - std::min<std::size_t>(limit, bytes_held);
+}
+
 std::size_t HostBytes(const Extent& extent) { return static_cast<std::size_t>(extent.count()) * sizeof(float); }
 
 }  // namespace
 
+std::size_t BytesHeld() { return bytes_held; }
+
+std::size_t BytesAvailable() {
+  Start(CurrentGpu());
+  std::size_t free = 0;
+  std::size_t total = 0;
+  Check(cudaMemGetInfo(&free, &total), "measuring its memory");
+  return std::min(free, BytesWithinLimit());
+}
+
 void* Allocate(std::size_t bytes) {
   Start(CurrentGpu());
   void* address = nullptr;
-  const cudaError_t status = cudaMalloc(&address, bytes);
+  const cudaError_t status = bytes > BytesWithinLimit() ? cudaErrorMemoryAllocation : cudaMalloc(&address, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    std::size_t free = 0;
-    std::size_t total = 0;
-    cudaMemGetInfo(&free, &total);
     throw Error(Text("GPU ", CurrentGpu(), " is out of memory: ", ByteSize(bytes), " more are needed, with ",
-                     ByteSize(bytes_held), " in use here and ", ByteSize(free), " of ", ByteSize(total),
+                     ByteSize(bytes_held), " in use here and ", ByteSize(BytesAvailable()),
                      " free; lower batch_size and raise iter_size to match, or use bf16"));
   }
   Check(status, "allocating memory");

@@ -1,6 +1,7 @@
 // The base of layers whose one body serves both devices, by launching kernels.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "framework/compute/launch.hpp"
@@ -9,8 +10,17 @@
 
 namespace framework {
 
+// The bytes that a layer holds on the GPU, besides its blobs and parameters.
+struct Footprint {
+  std::int64_t fixed = 0;      // Such as weights in another format.
+  std::int64_t per_batch = 0;  // Such as what it saves for the backward pass.
+};
+
 class PortableLayer : public Layer {
  public:
+  // For the blobs' present shapes and formats. Only what can be large needs counting.
+  virtual Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const { return {}; }
+
   void Forward_cpu(const Blobs& bottom, const Blobs& top) final { Forward(Device::kCpu, bottom, top); }
   void Forward_gpu(const Blobs& bottom, const Blobs& top) final { Forward(Device::kGpu, bottom, top); }
   void Backward_cpu(const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) final {

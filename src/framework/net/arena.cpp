@@ -66,7 +66,7 @@ Arena::Arena(std::vector<Loan> loans) : loans_(std::move(loans)), memory_(std::m
 }
 
 bool Arena::Refit() {
-  if (std::ranges::all_of(loans_, [this](const Loan& loan) { return loan.buffer->memory() == memory_; })) return false;
+  if (std::ranges::all_of(loans_, [this](const Loan& loan) { return Holds(*loan.buffer); })) return false;
   LayOut();
   return true;
 }

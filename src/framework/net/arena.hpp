@@ -25,6 +25,7 @@ class Arena {
   bool empty() const { return loans_.empty(); }
   int first_use() const { return loans_.front().first; }
   std::size_t bytes() const { return bytes_; }
+  bool Holds(const Buffer& buffer) const { return buffer.memory() == memory_; }
 
   // A buffer that outgrows its place leaves for memory of its own. This makes room for any such, at a time when no
   // buffer is alive, and returns whether there was one.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <limits>
 #include <ranges>
+#include <span>
 #include <utility>
 
 #include "framework/compute/copy.hpp"
 #include "framework/compute/timing.hpp"
 #include "framework/compute/total.hpp"
+#include "framework/gpu_options.hpp"
 #include "framework/net/debug_info.hpp"
 #include "framework/net/names.hpp"
 
@@ -54,8 +56,9 @@ void Executor::SetOptions(PlanOptions options) {
   }
 }
 
-void Executor::Replan() {
+void Executor::PlanFor(Device device) {
   CheckPrecision(options_.precision);
+  shapes_that_fit_[0] = shapes_that_fit_[1] = std::nullopt;
   programs_.clear();
   runners_.clear();
   if (plan_) Release(*std::exchange(plan_, nullptr));
@@ -67,17 +70,24 @@ void Executor::Replan() {
     if (!node.layer->traits().replayable) continue;
     OnBehalfOf(*node.layer, [&] { node.layer->Reshape(graph_.BlobsOf(node.bottoms), graph_.BlobsOf(node.tops)); });
   }
+  if (std::exchange(refused_, false)) ForgetUnusedCapacity(graph_);
   PlanOptions options = options_;
   options.optimize = options.optimize && !debug_info_;
-  plan_ = std::make_unique<Plan>(MakePlan(graph_, CurrentDevice(), options));
+  plan_ = std::make_unique<Plan>(MakePlan(graph_, device, options));
   context().set_precision(plan_->options.precision);
   runners_.reserve(plan_->steps.size());
   for (const Step& step : plan_->steps) runners_.emplace_back(step, *plan_);
+
+  const auto computes = [](const StepRunner& runner) { return !runner.bottom().empty(); };
+  const auto first = std::min<std::ptrdiff_t>(
+      plan_->arena.empty() ? std::ranges::find_if(runners_, computes) - runners_.begin() : plan_->arena.first_use(),
+      std::ssize(runners_) - 1);
+  first_user_ = runners_.empty() ? nullptr : &runners_[first];
 }
 
 void Executor::FollowDevice() {
-  if (!plan_ || plan_->device != CurrentDevice() || plan_->options.optimize != (options_.optimize && !debug_info_))
-    Replan();
+  const bool optimize = options_.optimize && !debug_info_;
+  if (!plan_ || refused_ || plan_->device != CurrentDevice() || plan_->options.optimize != optimize) Replan();
 }
 
 float Executor::Forward(int first, int last) {
@@ -94,6 +104,7 @@ float Executor::Forward(int first, int last) {
 void Executor::Backward(int first, int last) {
   if (!IsWhole(first, last)) RequireEverythingKept();
   BeginBackward(last);
+  FitIntoMemory(/*backward=*/true);
   if (IsWhole(first, last) && std::ranges::none_of(runners_, &StepRunner::ran_as_parts)) {
     RunProgram(kBackward);
   } else {
@@ -106,6 +117,7 @@ void Executor::Backward(int first, int last) {
 void Executor::Train(bool clear, const std::function<void()>& update) {
   const int last = static_cast<int>(graph_.nodes.size()) - 1;
   BeginForward(0, last);
+  training_ = true;
   saved_ = Saved::kReady;
   BeginBackward(last);
   RunProgram(kForward | (clear ? kClear : 0) | kBackward | (update ? kUpdate : 0), update);
@@ -143,6 +155,7 @@ void Executor::BeginForward(int first, int last) {
   // A run that starts further on continues the pass, and draws the random numbers that a whole pass would.
   if (first == 0 || first <= reached_) context().set_pass(passes_++);
   reached_ = last;
+  training_ = false;
   saved_ = Saved::kLost;
   if (IsWhole(first, last)) {
     for (StepRunner& runner : runners_) runner.set_ran_as_parts(false);
@@ -191,7 +204,8 @@ void Executor::RunProgram(int parts, const std::function<void()>& update) {
       if ((parts & kBackward) != 0 && runner.step().needs_backward) tasks.push_back(BackwardTask(runner));
     }
     if ((parts & kUpdate) != 0) tasks.push_back({update, true});
-    const bool use_graphs = plan_->device == Device::kGpu && plan_->options.optimize;
+    const bool use_graphs =
+        plan_->device == Device::kGpu && plan_->options.optimize && !CurrentGpuOptions().synchronize;
     program = programs_.try_emplace(parts, std::move(tasks), use_graphs).first;
   }
   graphs_replayed_ += program->second.Run(shapes_);
@@ -210,14 +224,53 @@ Task Executor::ForwardTask(StepRunner& runner) {
           .prepare = [this, &runner] { PrepareForward(runner); }};
 }
 
-// Just before the arena's first use in a pass, it can be fitted to as many of the pass's shapes as are known by then.
+// Before a pass first uses memory, that is fitted to as many of the pass's shapes as can be known by then.
 void Executor::PrepareForward(StepRunner& runner) {
   shapes_ += runner.Reshape() ? 1 : 0;
-  if (plan_->arena.empty()) return;
-  auto next = runners_.begin() + std::min<std::ptrdiff_t>(plan_->arena.first_use(), std::ssize(runners_) - 1);
-  if (&*next != &runner) return;
-  while (++next != runners_.end() && next->step().traits.replayable) shapes_ += next->Reshape() ? 1 : 0;
+  if (&runner != first_user_) return;
+  const auto is_predictable = [this](const StepRunner& next) {
+    return next.step().traits.replayable && next.step().declared <= reached_;
+  };
+  for (StepRunner& next : std::span(first_user_, &runners_.back() + 1) | std::views::take_while(is_predictable)) {
+    shapes_ += next.Reshape() ? 1 : 0;
+  }
   shapes_ += plan_->arena.Refit() ? 1 : 0;
+  FitIntoMemory(training_);
+}
+
+void Executor::FitIntoMemory(bool backward) {
+  std::optional<std::uint64_t>& fitting = shapes_that_fit_[backward ? 1 : 0];
+  if (plan_->device != Device::kGpu || fitting == shapes_) return;
+  MemoryNeed need = EstimateMemory(graph_, *plan_, backward);
+  if (training_ && solver_need_) need.others = solver_need_();
+  refused_ = true;
+  const std::size_t limit = WorkspaceLimitFor(need);
+  refused_ = false;
+  context().workspace().set_limit(limit);
+  context().side_workspace().set_limit(limit);
+  fitting = shapes_;
+}
+
+MemoryNeed Executor::NeedOnGpu(bool backward) {
+  if (!plan_ || plan_->device != Device::kGpu) PlanFor(Device::kGpu);
+  return EstimateMemory(graph_, *plan_, backward);
+}
+
+std::string Executor::FindNonFinite(std::int64_t pass) {
+  // A source that cannot go back, such as a Python layer, may still hold the batch.
+  const bool is_latest = pass + 1 == passes_;
+  if (!is_latest) Seek(pass);
+  passes_ = pass;
+  BeginForward(0, static_cast<int>(graph_.nodes.size()) - 1);
+  std::string found;
+  for (StepRunner& runner : runners_) {
+    if (!is_latest || !runner.bottom().empty() || runner.step().traits.replayable) ForwardTask(runner)();
+    found = DescribeNonFinite(runner);
+    if (!found.empty()) break;
+  }
+  Seek(pass + 1);
+  context().ClearStatus();
+  return found;
 }
 
 Task Executor::BackwardTask(StepRunner& runner) {

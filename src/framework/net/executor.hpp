@@ -6,9 +6,11 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "framework/net/memory_need.hpp"
 #include "framework/net/plan.hpp"
 #include "framework/net/program.hpp"
 #include "framework/net/step_runner.hpp"
@@ -23,7 +25,9 @@ class Executor {
   void SetOptions(PlanOptions options);
   void set_debug_info(bool enabled) { debug_info_ = enabled; }
   // Plans again, as is needed when a blob gets another buffer.
-  void Replan();
+  void Replan() { PlanFor(CurrentDevice()); }
+  // Needs no such device. The next pass plans for its own.
+  void PlanFor(Device device);
   const Plan& plan() const { return *plan_; }
   bool IsKept(int value) const { return !plan_ || plan_->values[value].kept; }
   LayerContext& context() const { return *graph_.context; }
@@ -42,6 +46,13 @@ class Executor {
   enum class Moment : std::uint8_t { kBeforeForward, kAfterForward, kBeforeBackward, kAfterBackward };
   using Observer = std::function<void(Moment, int layer)>;
   void set_observer(Observer observer) { observer_ = std::move(observer); }
+
+  // What the net needs on a GPU, for which it is planned by this.
+  MemoryNeed NeedOnGpu(bool backward);
+  // What a solver needs besides, which a training pass has to leave room for.
+  void set_solver_need(std::function<std::size_t()> bytes) { solver_need_ = std::move(bytes); }
+  // Repeats an earlier pass forward, and names the first layer with results that are not finite. Empty if none has.
+  std::string FindNonFinite(std::int64_t pass);
 
   // Brings the arrays that NumPy views look at up to date.
   void RefreshViews() const;
@@ -65,6 +76,7 @@ class Executor {
   void RunProgram(int parts, const std::function<void()>& update = nullptr);
   Task ForwardTask(StepRunner& runner);
   void PrepareForward(StepRunner& runner);
+  void FitIntoMemory(bool backward);
   Task BackwardTask(StepRunner& runner);
   void ForwardPart(int first, int last);
   void BackwardPart(int first, int last);
@@ -82,8 +94,13 @@ class Executor {
   std::vector<StepRunner> runners_;
   std::map<int, Program> programs_;  // By their parts.
   std::map<int, std::optional<Shape>>
-      weighted_;              // Values with a loss weight, and their shape when it was last written.
-  std::uint64_t shapes_ = 0;  // Changes whenever a shape does.
+      weighted_;                      // Values with a loss weight, and their shape when it was last written.
+  std::uint64_t shapes_ = 0;          // Changes whenever a shape does.
+  StepRunner* first_user_ = nullptr;  // Of the memory that FitIntoMemory looks after.
+  std::optional<std::uint64_t> shapes_that_fit_[2];  // Without and with a backward pass.
+  bool refused_ = false;                             // The last pass did not fit, and its sizes should be forgotten.
+  bool training_ = false;
+  std::function<std::size_t()> solver_need_;
   Saved saved_ = Saved::kNothingYet;
   std::int64_t passes_ = 0;
   int reached_ = kUnlimited;  // The last layer that the current pass has run.

@@ -1,6 +1,10 @@
 #include "framework/net/step_runner.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "framework/core/recording.hpp"
+#include "framework/gpu_options.hpp"
 
 namespace framework {
 
@@ -40,6 +44,7 @@ void StepRunner::Forward() {
     for (Buffer* buffer : overwritten_data_) buffer->Overwrite(device_);  // Spares clearing or uploading it.
     if (device_ == Device::kGpu) {
       step_.layer->Forward_gpu(bottom_, top_);
+      WaitForFaults(has_run_forward_);
     } else {
       step_.layer->Forward_cpu(bottom_, top_);
     }
@@ -57,10 +62,17 @@ void StepRunner::Backward() {
     for (Buffer* buffer : overwritten_diffs_) buffer->Overwrite(device_);
     if (device_ == Device::kGpu) {
       step_.layer->Backward_gpu(top_, step_.propagate_down, bottom_);
+      WaitForFaults(has_run_backward_);
     } else {
       step_.layer->Backward_cpu(top_, step_.propagate_down, bottom_);
     }
   });
+}
+
+// A fault names its layer only if somebody waits for it. Most show on a first run, where waiting costs nothing.
+void StepRunner::WaitForFaults(bool& has_run) {
+  const bool is_watched = !std::exchange(has_run, true) || CurrentGpuOptions().synchronize;
+  if (is_watched && Recording::Active() == nullptr) Synchronize();
 }
 
 bool StepRunner::ShapesAreCurrent() const {

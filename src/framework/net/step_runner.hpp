@@ -35,6 +35,7 @@ class StepRunner {
  private:
   bool ShapesAreCurrent() const;
   void RememberShapes();
+  static void WaitForFaults(bool& has_run);
 
   const Step& step_;
   Device device_;
@@ -45,6 +46,8 @@ class StepRunner {
   std::vector<Shape> shapes_;
   std::vector<StepRunner> parts_;
   bool ran_as_parts_ = false;
+  bool has_run_forward_ = false;
+  bool has_run_backward_ = false;
 };
 
 }  // namespace framework

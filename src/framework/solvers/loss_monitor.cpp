@@ -7,7 +7,7 @@
 namespace framework {
 
 void LossMonitor::Watch(std::int64_t iteration) {
-  Pending pending{.report = {iteration, {}}};
+  Pending pending{.report = {iteration, context_.pass(), {}}};
   if (CurrentDevice() == Device::kCpu) {
     pending.report.status = *context_.status().Read(Device::kCpu);
   } else if constexpr (kWithCuda) {

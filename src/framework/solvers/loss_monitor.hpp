@@ -17,6 +17,7 @@ class LossMonitor {
  public:
   struct Report {
     std::int64_t iteration;
+    std::int64_t pass;
     PassStatus status;
   };
 

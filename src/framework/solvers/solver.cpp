@@ -42,6 +42,11 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
   net_ = MakeTrainNet(definition_, options);
   updater_ = std::make_unique<Updater>(definition_, *net_);
   test_nets_ = MakeTestNets(definition_, options, *net_);
+  net_->executor().set_solver_need([histories = updater_->history_bytes(), test_nets = test_nets_] {
+    std::size_t bytes = histories;
+    for (const auto& net : test_nets) bytes += net->executor().NeedOnGpu(/*backward=*/false).without_parameters();
+    return bytes;
+  });
   monitor_ = std::make_unique<LossMonitor>(net_->executor().context(), param().iter_size(), param().average_loss());
   if (param().snapshot() > 0) PrepareOutputFolder(SnapshotPath(".caffemodel"));
 
@@ -137,10 +142,11 @@ void Solver::Settle(std::size_t lag) {
   LayerContext& context = net_->executor().context();
   context.ClearStatus();
   context.ThrowFault(bad->status);
+  const std::string culprit = net_->executor().FindNonFinite(bad->pass);
   throw Error(definition_.origin.Field("base_lr"),
               Text("the loss is ", std::isnan(bad->status.loss) ? "NaN" : "infinite", " at iteration ", iter_,
-                   ", so training has stopped; lower base_lr, which is ", param().base_lr(),
-                   ", or look for values in the data that are huge or not finite"));
+                   ", so training has stopped", culprit.empty() ? "" : ": ", culprit, "; lower base_lr, which is ",
+                   param().base_lr(), ", or look for values in the data that are huge or not finite"));
 }
 
 void Solver::Display(float rate) {

@@ -10,7 +10,7 @@ namespace framework {
 Updater::Updater(const SolverDefinition& solver, Net& net)
     : param_(solver.param), net_(net), rule_(MakeRuleFor(solver)) {
   const ParameterStore& store = net.parameters();
-  const auto memory = std::make_shared<Memory>(rule_.histories * store.flat_size() * sizeof(float));
+  const auto memory = std::make_shared<Memory>(history_bytes());
   for (int index = 0; index < rule_.histories; ++index) {
     for (const ParameterStore::Parameter& parameter : store.list()) {
       history_.push_back(std::make_shared<Blob>(parameter.shape));
@@ -18,6 +18,8 @@ Updater::Updater(const SolverDefinition& solver, Net& net)
     }
   }
 }
+
+std::size_t Updater::history_bytes() const { return rule_.histories * net_.parameters().flat_size() * sizeof(float); }
 
 void Updater::SetRate(float rate, std::int64_t iteration) {
   const double correction = rule_.rate_correction ? rule_.rate_correction(iteration) : 1;

@@ -21,6 +21,7 @@ class Updater {
 
   // As a solver state lists them: the first history of every parameter, then the second.
   const std::vector<std::shared_ptr<Blob>>& history() const { return history_; }
+  std::size_t history_bytes() const;
   bool HoldsSquares(std::size_t history_blob) const;
 
  private:

@@ -15,6 +15,10 @@ class InnerProductLayer final : public PortableLayer {
             .replayable = true};
   }
 
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& top) const override {
+    return {.fixed = WeightCache::Bytes(*blobs()[0], top[0]->format(Device::kGpu))};
+  }
+
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     outputs_ = fields().num_output();
     if (outputs_ == 0) FailField("inner_product_param.num_output", " is 0 or missing; use 1 or more");

@@ -13,6 +13,9 @@ class SoftmaxWithLossLayer final : public ClassifierLayer {
   Arity arity() const override { return {2, 2, 1, 2}; }
   Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }
   bool is_loss() const override { return true; }
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const override {
+    return {.per_batch = probability_.count() * std::int64_t{sizeof(float)}};
+  }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     lines_ = LinesOfScores(bottom, "softmax_param.axis", param().softmax_param().axis());

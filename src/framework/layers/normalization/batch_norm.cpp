@@ -23,6 +23,10 @@ class BatchNormLayer final : public PortableLayer {
             .replayable = true};
   }
 
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& top) const override {
+    return {.per_batch = HasMask() ? MaskBytes(ExtentOf(*top[0], Device::kGpu)) : 0};
+  }
+
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     if (!(fields().eps() >= 0)) FailField("batch_norm_param.eps", " is ", fields().eps(), "; use 0 or more");
     if (const float fraction = fields().moving_average_fraction(); !(fraction >= 0 && fraction <= 1)) {
@@ -117,8 +121,9 @@ class BatchNormLayer final : public PortableLayer {
   }
 
   bool HasMask() const { return tail_.negative_slope && tail_.needs_backward; }
+  static std::int64_t MaskBytes(const Extent& extent) { return extent.count() / (Channels{extent}.wide() ? kWide : 1); }
   Array<std::uint8_t>& Mask(const Extent& extent) {
-    mask_.Resize(extent.count() / (Channels{extent}.wide() ? kWide : 1));
+    mask_.Resize(MaskBytes(extent));
     return mask_;
   }
 

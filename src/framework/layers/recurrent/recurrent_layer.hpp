@@ -21,6 +21,10 @@ class RecurrentLayer : public PortableLayer {
   bool HasGradient(int bottom) const final { return bottom != 1; }
   void LayerSetUp(const Blobs& bottom, const Blobs& top) override;
   void Reshape(const Blobs& bottom, const Blobs& top) override;
+  // The sums and their gradients, the inherited h, and about two more arrays of that size in either kind of cell.
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const final {
+    return {.per_batch = (2 * sums_.count() + 3 * inherited_.size()) * std::int64_t{sizeof(float)}};
+  }
 
  protected:
   // A cell takes `gates` sums for each unit.

@@ -21,7 +21,8 @@ class ConvolutionLayer : public PortableLayer {
         tail_(tail),
         window_(declared.window_),
         inputs_(declared.inputs_),
-        reads_image_(declared.reads_image_) {}
+        reads_image_(declared.reads_image_),
+        geometry_(declared.geometry_) {}
 
   bool IsFusible() const { return !transposed() && window_.channel_axis() == 1; }
 
@@ -37,6 +38,14 @@ class ConvolutionLayer : public PortableLayer {
             .formatted_bottoms = reads_image_ ? 0 : kUnlimited,
             .backward_reads = tail_.negative_slope ? with_relu : without,
             .replayable = true};
+  }
+
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& top) const final {
+    const Convolver convolver = MakeConvolver(Device::kGpu, *top[0], workspace());
+    const Blob& weights = *Parameter(kWeights);
+    const std::int64_t folded = tail_.batch_norm != nullptr ? weights.count() * std::int64_t{sizeof(float)} : 0;
+    return {folded + WeightCache::Bytes(weights, convolver.format),
+            PacksImage(convolver) ? SpaceToDepth::PackedBytes(convolver) : 0};
   }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& top) final {

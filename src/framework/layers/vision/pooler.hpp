@@ -40,6 +40,10 @@ class Pooler {
                Blob* mask = nullptr);
   void Backward(Device device, const Blob& top, Blob& bottom);
 
+  std::int64_t saved_bytes() const {
+    return small_cells_.size() + large_cells_.size() * std::int64_t{sizeof(std::int32_t)};
+  }
+
  private:
   PoolingGeometry GeometryOn(Device device, const Blob& bottom) const;
   std::int64_t window_cells() const { return std::int64_t{rows_.kernel} * columns_.kernel; }

@@ -22,6 +22,10 @@ class PoolingLayer final : public PortableLayer {
             .replayable = true};
   }
 
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const override {
+    return {.per_batch = pooler_.saved_bytes()};
+  }
+
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
     const caffe::PoolingParameter& p = fields();
     stride_ = ReadPair("stride", p.has_stride(), p.stride(), "stride", p.has_stride_h() || p.has_stride_w(),

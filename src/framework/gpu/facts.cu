@@ -1,4 +1,4 @@
-#include "framework/gpu/diagnosis.hpp"
+#include "framework/gpu/cuda.hpp"
 
 namespace framework::gpu {
 namespace {

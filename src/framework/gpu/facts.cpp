@@ -1,23 +1,24 @@
-#include "framework/gpu/diagnosis.hpp"
-
+// What CUDA says about itself and the cards.
 #include <cstdlib>
 
-#include "framework/core/units.hpp"
+#include "framework/core/diagnosis.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
 #include "framework/gpu/cuda.hpp"
 
+#if FRAMEWORK_WITH_CUDNN
+#include <cudnn_version.h>
+#else
+#define CUDNN_VERSION 0
+#endif
+
 namespace framework {
 namespace gpu {
-namespace {
 
-std::string CudaVersion(int version) { return Text(version / 1000, '.', version % 1000 / 10); }
+BuildFacts GatherBuildFacts() { return {CUDART_VERSION, CUDNN_VERSION, FRAMEWORK_CUDA_ARCHITECTURES}; }
 
 Facts GatherFacts(int id) {
-  Facts facts;
-  facts.id = id;
-  facts.runtime_version = CUDART_VERSION;
-  facts.architectures = FRAMEWORK_CUDA_ARCHITECTURES;
+  Facts facts{.build = GatherBuildFacts(), .id = id};
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     facts.visible_devices = Text("CUDA_VISIBLE_DEVICES=\"", visible, '"');
   }
@@ -37,32 +38,6 @@ Facts GatherFacts(int id) {
   return facts;
 }
 
-}  // namespace
-
-std::string Verdict(const Facts& facts) {
-  if (facts.driver_version == 0) return "no NVIDIA driver is installed (libcuda.so.1 was not found)";
-  if (facts.driver_version / 1000 < facts.runtime_version / 1000) {
-    return Text("the NVIDIA driver supports CUDA up to ", CudaVersion(facts.driver_version),
-                ", but this build uses CUDA ", CudaVersion(facts.runtime_version),
-                "; update the driver, or rebuild with an older CUDA");
-  }
-  if (!facts.start_error.empty()) return "CUDA does not start: " + facts.start_error;
-  if (facts.id < 0 || facts.id >= facts.count) {
-    return Text("the driver sees ", facts.count == 0 ? "no GPU" : Plural(facts.count, "GPU") + ", numbered from 0",
-                facts.visible_devices.empty() ? "" : " (" + facts.visible_devices + ")");
-  }
-  const std::string card =
-      Text(facts.name, " has compute capability ", facts.compute_capability / 10, '.', facts.compute_capability % 10);
-  if (facts.runtime_version >= 13000 && facts.compute_capability < 75) {
-    return card + ", which CUDA 13 has dropped; rebuild with CUDA 12 and cuDNN 9.10 or older";
-  }
-  if (!facts.has_kernels) {
-    return Text(card, ", but this build has code for ", facts.architectures,
-                " only; rebuild with -DCMAKE_CUDA_ARCHITECTURES=", facts.compute_capability);
-  }
-  return "";
-}
-
 }  // namespace gpu
 
 int GpuCount() {
@@ -71,8 +46,6 @@ int GpuCount() {
   cudaGetLastError();
   return 0;
 }
-
-std::string WhyGpuUnusable(int id) { return gpu::Verdict(gpu::GatherFacts(id)); }
 
 GpuInfo DescribeGpu(int id) {
   if (id < 0 || id >= GpuCount()) throw Error(Text("there is no GPU ", id, ": ", WhyGpuUnusable(id)));

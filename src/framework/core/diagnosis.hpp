@@ -1,0 +1,47 @@
+// Whether a GPU can be used, and if not, why. The verdicts depend on the facts alone, and gpu/ gathers those.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace framework::gpu {
+
+// Versions are NVIDIA's integers: 13000 for CUDA 13.0, and 91201 for cuDNN 9.12.1. They are 0 for what is absent.
+struct BuildFacts {
+  int cuda_version = 0;
+  int cudnn_version = 0;
+  std::string architectures;
+};
+
+struct Facts {
+  BuildFacts build;
+  int id = 0;
+  int driver_version = 0;   // The newest CUDA that it runs.
+  std::string start_error;  // What CUDA said, if it could not list the GPUs.
+  int count = 0;
+  std::string name;
+  int compute_capability = 0;
+  bool has_kernels = false;     // Whether this build's code loads on the card.
+  std::string visible_devices;  // CUDA_VISIBLE_DEVICES as NAME=VALUE, if it is set.
+};
+
+// Of the library that loads at run time.
+struct CudnnFacts {
+  std::string load_error;
+  int version = 0;
+  int cuda_version = 0;  // The CUDA that it was built for.
+};
+
+BuildFacts GatherBuildFacts();
+Facts GatherFacts(int id);
+CudnnFacts GatherCudnnFacts();  // For a build with cuDNN.
+
+// The reason and its remedy, or nothing if the GPU is usable.
+std::string Verdict(const Facts& facts);
+// The same for convolutions on a usable GPU.
+std::string CudnnVerdict(const Facts& facts, const CudnnFacts& cudnn);
+
+std::string CudaVersion(int version);   // "13.0"
+std::string CudnnVersion(int version);  // "9.12.1"
+
+}  // namespace framework::gpu
