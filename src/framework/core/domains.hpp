@@ -117,12 +117,25 @@ struct Lines {
   }
 };
 
+// Jobs with steps that depend on each other, such as going down a sorted list. On the GPU each has a whole block for
+// its team. All of the team must reach each team.Least(key), team.Count(n) and team.Sync(), and then sees what any of
+// it wrote before.
+//
+// template <class Team> void operator()(Team team, int64_t job) const;
+struct Jobs {
+  std::int64_t count = 0;
+  std::int64_t cost = 1;  // As for Indices.
+};
+
 // A team of one.
 struct Solo {
   HOST_DEVICE static int rank() { return 0; }
   HOST_DEVICE static int size() { return 1; }
   HOST_DEVICE static float Sum(float value) { return value; }
   HOST_DEVICE static float Max(float value) { return value; }
+  HOST_DEVICE static std::uint64_t Least(std::uint64_t key) { return key; }
+  HOST_DEVICE static int Count(int share) { return share; }
+  HOST_DEVICE static void Sync() {}
 };
 
 }  // namespace framework

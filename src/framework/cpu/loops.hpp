@@ -114,4 +114,9 @@ void Loop(const Lines& domain, const Kernel& kernel) {
   ParallelFor(domain.count(), 4 * domain.extent.channels, [&](std::int64_t i) { kernel(Solo{}, domain.LineAt(i)); });
 }
 
+template <class Kernel>
+void Loop(const Jobs& domain, const Kernel& kernel) {
+  ParallelFor(domain.count, domain.cost, [&](std::int64_t job) { kernel(Solo{}, job); });
+}
+
 }  // namespace framework::cpu

@@ -50,4 +50,33 @@ struct Warp {
   }
 };
 
+// The team that is a whole block.
+struct Block {
+  __device__ static int rank() { return static_cast<int>(threadIdx.x); }
+  __device__ static int size() { return kThreads; }
+  __device__ static void Sync() { __syncthreads(); }
+
+  __device__ static std::uint64_t Least(std::uint64_t key) {
+    return Reduce(key, [](std::uint64_t a, std::uint64_t b) { return Min(a, b); });
+  }
+  __device__ static int Count(int share) {
+    return Reduce(share, [](int a, int b) { return a + b; });
+  }
+
+ private:
+  template <class T, class Combine>
+  __device__ static T Reduce(T value, Combine combine) {
+    __shared__ T of_warp[kThreads / kWarp];
+    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+      value = combine(value, __shfl_xor_sync(~0U, value, distance));
+    }
+    Sync();  // The previous result has been read.
+    if (Warp::rank() == 0) of_warp[rank() / kWarp] = value;
+    Sync();
+    value = of_warp[0];
+    for (int warp = 1; warp < kThreads / kWarp; ++warp) value = combine(value, of_warp[warp]);
+    return value;
+  }
+};
+
 }  // namespace framework::gpu

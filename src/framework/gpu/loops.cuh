@@ -84,6 +84,16 @@ void Loop(const Lines& domain, const Kernel& kernel) {
   }
 }
 
+template <class Kernel>
+__global__ void __launch_bounds__(kThreads) OverJobs(std::int64_t count, Kernel kernel) {
+  for (std::int64_t job = blockIdx.x; job < count; job += gridDim.x) kernel(Block{}, job);
+}
+
+template <class Kernel>
+void Loop(const Jobs& domain, const Kernel& kernel) {
+  StartKernel(OverJobs<Kernel>, BlocksFor(domain.count * kThreads), domain.count, kernel);
+}
+
 template <class Domain, class Kernel>
 void Launch(const Domain& domain, const Kernel& kernel) {
   Loop(domain, kernel);
