@@ -20,7 +20,7 @@ struct SolverDefinition {
   Origin origin;
 };
 
-NetDefinition ReadNet(const std::filesystem::path& file);
+NetDefinition ReadNet(const std::filesystem::path& file);  // A prototxt, or a Darknet cfg.
 SolverDefinition ReadSolver(const std::filesystem::path& file);
 
 // The same from text in memory. `name` stands for the file in errors.

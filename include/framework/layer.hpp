@@ -62,6 +62,8 @@ class Layer {
   // A loss layer's first top is made if the prototxt has none, and has weight 1 unless the prototxt says otherwise.
   virtual bool is_loss() const { return false; }
   virtual DataSource* source() { return nullptr; }
+  // Forgets what the layer carries from one forward pass to the next.
+  virtual void ResetState() {}
 
   const caffe::LayerParameter& param() const { return param_; }
   const std::string& name() const { return param_.name(); }

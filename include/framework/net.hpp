@@ -82,6 +82,8 @@ class Net {
   // Propagates the inputs' shapes without computing anything. Forward does so by itself.
   void Reshape();
   void ClearParamDiffs();
+  // Makes layers such as ConvLSTM forget the passes so far, as is right between two videos.
+  void ResetState();
 
   // The mean time of each step over some forward and backward passes, with a wait after every step.
   std::vector<StepTime> TimeSteps(int iterations);
@@ -98,9 +100,10 @@ class Net {
   void set_debug_info(bool enabled);
 
   // Copies parameters from a .caffemodel or an HDF5 file into the layers of the same name. Throws, and changes
-  // nothing, if a shape differs or no layer matches.
+  // nothing, if a shape differs or no layer matches. Darknet's .weights have no names, and fill the layers in order.
   WeightsReport LoadWeights(const std::filesystem::path& file);
-  enum class WeightsFormat : std::uint8_t { kByExtension, kBinaryProto, kHdf5 };  // HDF5 for .h5 and .hdf5.
+  // By extension, .h5 and .hdf5 mean HDF5, and .weights means Darknet's format.
+  enum class WeightsFormat : std::uint8_t { kByExtension, kBinaryProto, kHdf5, kDarknet };
   void SaveWeights(const std::filesystem::path& file, WeightsFormat format = WeightsFormat::kByExtension,
                    bool with_diffs = false) const;
   // From now on, layers named like one of the other net's use its parameters.

@@ -55,6 +55,8 @@ class Solver {
   void Restore(const std::filesystem::path& state_file);
   // Starts from these weights, in the training net and in the test nets.
   void LoadWeights(const std::filesystem::path& file);
+  // Goes on as if this many iterations were done, in the schedule and in the data.
+  void Seek(std::int64_t iteration);
 
   // Called at the start of each iteration, and between its backward pass and its update. Either may be empty.
   void AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready);

@@ -78,6 +78,10 @@ void Net::ClearParamDiffs() {
   executor_->RefreshViews();
 }
 
+void Net::ResetState() {
+  for (const auto& layer : layers()) layer->ResetState();
+}
+
 std::vector<StepTime> Net::TimeSteps(int iterations) { return executor_->TimeSteps(iterations); }
 
 std::int64_t Net::passes() const { return executor_->passes(); }

@@ -199,6 +199,15 @@ void Solver::LoadWeights(const std::filesystem::path& file) {
   }
 }
 
+void Solver::Seek(std::int64_t iteration) {
+  if (iteration < 0) throw Error(Text("cannot seek to iteration ", iteration, "; use 0 or more"));
+  Settle(0);
+  net_->Seek(iteration * param().iter_size());
+  const auto is_behind = [&](int step) { return step < iteration; };
+  schedule_->set_current_step(static_cast<int>(std::ranges::count_if(param().stepvalue(), is_behind)));
+  iter_ = iteration;
+}
+
 void Solver::AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready) {
   if (on_start) on_start_.push_back(std::move(on_start));
   if (on_gradients_ready) on_gradients_ready_.push_back(std::move(on_gradients_ready));
