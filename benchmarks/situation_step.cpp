@@ -2,6 +2,7 @@
 #include <gflags/gflags.h>
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <exception>
@@ -39,15 +40,17 @@ void Run() {
   Solver solver(FLAGS_solver, {.keep_all_blobs = FLAGS_keep_all_blobs});
   Net& net = *solver.net();
   ReadInputs(net, std::filesystem::path(FLAGS_solver).parent_path());
-  solver.Step(1);
-  const float first_loss = solver.smoothed_loss();
+  const float first_loss = net.Forward();
 
   // A net with nothing to learn is timed without the solver: only its two passes.
   const bool learns = std::ranges::any_of(net.layers(), [](const auto& layer) { return !layer->blobs().empty(); });
   const auto passes = [&] { net.executor().Train(/*clear=*/false, nullptr); };
   int launches = 0;
   if constexpr (kWithCuda) {
-    if (!learns && !FLAGS_cpu) launches = gpu::CapturedGraph(passes).launches();
+    if (!learns && !FLAGS_cpu) {
+      passes();  // Allocates, which a capture may not.
+      launches = gpu::CapturedGraph(passes).launches();
+    }
   }
   const auto step_milliseconds = [&] {
     const auto start = std::chrono::steady_clock::now();
