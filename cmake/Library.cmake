@@ -6,6 +6,8 @@ file(MAKE_DIRECTORY "${DEMITASSE_GENERATED_DIR}")
 add_custom_command(
   OUTPUT "${DEMITASSE_GENERATED_DIR}/caffe.pb.cc" "${DEMITASSE_GENERATED_DIR}/caffe.pb.h"
   COMMAND protobuf::protoc "--proto_path=${PROJECT_SOURCE_DIR}/proto" "--cpp_out=${DEMITASSE_GENERATED_DIR}" "${schema}"
+  # While an old precompiled header exists, ccache hashes that in place of its sources, and may hand back a stale one.
+  COMMAND find "${PROJECT_BINARY_DIR}" -name "cmake_pch.hxx.gch" -delete
   DEPENDS "${schema}"
   COMMENT "Generating C++ from caffe.proto"
   VERBATIM)
