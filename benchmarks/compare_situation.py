@@ -42,10 +42,6 @@ def report(title: str, runner: str, result: Result, ours: Result) -> None:
 
 def compare(args: argparse.Namespace, folder: Path) -> None:
     write_problem(folder, read_sizes(args.structure) if args.structure else invent_sizes(), args.batch, args.precision)
-    runs = [f"{part}:{mode}:{STEPS[part]}" for part in args.parts for mode in args.modes]
-    script = ROOT / "benchmarks/pytorch_situation.py"
-    peers = measure([sys.executable, script, folder, *runs, f"--precision={args.precision}"]) if runs else []
-
     headings = ("work", "run by", "ms a step", "spread", "our speed-up", "launches")
     print_row(*headings)
     print_row(*["---"] * len(headings))
@@ -57,8 +53,11 @@ def compare(args: argparse.Namespace, folder: Path) -> None:
         report(title, "Demitasse", ours, ours)
         if part == "head":
             report("", "Demitasse, every blob kept", measure([*command, "--keep_all_blobs"])[0], ours)
-        for peer in peers:
-            if peer["part"] == part:
+        if args.modes:
+            flags = [f"--part={part}", f"--steps={STEPS[part]}", f"--precision={args.precision}"]
+            for peer in measure(
+                [sys.executable, ROOT / "benchmarks/pytorch_situation.py", folder, *args.modes, *flags]
+            ):
                 report("", MODES[peer["mode"]], peer, ours)
 
 

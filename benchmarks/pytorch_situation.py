@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times PyTorch on a folder of situation_problem.py. Prints a line of JSON for each part and mode.
+"""Times PyTorch on a folder of situation_problem.py. Prints a line of JSON for each mode.
 
 The loss has no loop over roles. They are sorted into a few groups of similar size, and each group is one padded tensor.
 """
@@ -134,20 +134,22 @@ def make_step(folder: Path, part: str, compiled: bool, precision: str, device: s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("runs", nargs="+", help="each as PART:MODE:STEPS, such as head:graph:200 or net:eager:10")
+    parser.add_argument("modes", nargs="+", choices=["eager", "graph", "compile"])
+    parser.add_argument("--part", choices=["head", "net"], default="head")
+    parser.add_argument("--steps", type=int, default=20)
     parser.add_argument("--precision", choices=["fp32", "tf32", "bf16"], default="bf16")
     args = parser.parse_args()
     torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = args.precision != "fp32"
-    for part, mode, steps in (run.split(":") for run in args.runs):
-        step = make_step(args.folder, part, mode == "compile", args.precision)
+    for mode in args.modes:
+        step = make_step(args.folder, args.part, mode == "compile", args.precision)
         loss = step().item()
         time_steps(step, 3, False)
         if mode != "eager":
             step = capture(step)
-        times = [1000 * time_steps(step, int(steps), False) / int(steps) for _ in range(6)]
-        print(json.dumps({"part": part, "mode": mode, "step_ms": times[1:], "loss": loss}), flush=True)
+        times = [1000 * time_steps(step, args.steps, False) / args.steps for _ in range(6)]
+        print(json.dumps({"mode": mode, "step_ms": times[1:], "loss": loss}), flush=True)
 
 
 if __name__ == "__main__":
