@@ -21,9 +21,8 @@ constexpr std::string_view kSpaces = " \t";
 std::optional<int> ParseLabel(std::string_view word, const std::filesystem::path& list, int line) {
   if (word.starts_with('+')) word.remove_prefix(1);
   double label = 0;
-  const char* end = word.data() + word.size();
-  const std::from_chars_result result = std::from_chars(word.data(), end, label);
-  if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
+  const std::from_chars_result result = std::from_chars(word.data(), word.data() + word.size(), label);
+  if (result.ec != std::errc() || result.ptr != word.data() + word.size()) return std::nullopt;
   if (label == std::trunc(label) && std::abs(label) <= std::numeric_limits<int>::max()) return static_cast<int>(label);
   throw Error(Origin(list.string(), line),
               Text("the label is ", word, "; use a whole number below 2^31, or an HDF5Data layer for other targets"));

@@ -34,8 +34,8 @@ class Words {
     constexpr double kLargest = 1 << 24;
     const std::string_view word = Take(expected);
     double number = NAN;
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, number).ptr != end || !(std::abs(number) <= kLargest)) {
+    if (std::from_chars(word.data(), word.data() + word.size(), number).ptr != word.data() + word.size() ||
+        !(std::abs(number) <= kLargest)) {
       Fail('"', word, "\" stands where ", expected, " should be; use a number up to 2^24");
     }
     return static_cast<Number>(number);
@@ -71,7 +71,7 @@ WindowList ReadWindowList(const std::filesystem::path& file) {
   WindowList list;
   for (Words words(file); !words.AtEnd();) {
     const std::string_view mark = words.Take("\"#\"");
-    if (!mark.starts_with('#')) words.Fail('"', mark, "\" stands where \"# INDEX\" should start the next picture");
+    if (!mark.starts_with('#')) words.Fail('"', mark, R"(" stands where "# INDEX" should start the next picture)");
     if (mark == "#") words.TakeNumber<int>("the picture's index");
     const std::string_view name = words.Take("a picture's path", "\n");
     list.pictures.push_back({.name = std::string(name), .line = words.line()});
