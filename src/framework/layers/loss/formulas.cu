@@ -1,18 +1,20 @@
 #include "framework/gpu/loops.cuh"
 #include "framework/layers/loss/formulas.hpp"
 
-#define INSTANTIATE_FORMULA(Formula)                             \
-  INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<Formula>>); \
-  INSTANTIATE_KERNEL(Indices, FormulaGradient<Formula>)
-
 namespace framework {
 
-INSTANTIATE_FORMULA(SquaredError);
-INSTANTIATE_FORMULA(SigmoidCrossEntropy);
-INSTANTIATE_FORMULA(Hinge);
-INSTANTIATE_FORMULA(NegativeLog);
-INSTANTIATE_FORMULA(Infogain);
-INSTANTIATE_FORMULA(Contrastive);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SquaredError>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<SquaredError>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SigmoidCrossEntropy>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<SigmoidCrossEntropy>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<Hinge>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<Hinge>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<NegativeLog>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<NegativeLog>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<Infogain>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<Infogain>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<Contrastive>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<Contrastive>);
 INSTANTIATE_KERNEL(Lines, LineSums);
 INSTANTIATE_KERNEL(Lines, SquaredDistances);
 
