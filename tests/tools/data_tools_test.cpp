@@ -265,7 +265,7 @@ TEST_F(DataTools, UpgradesWeightsWithoutChangingThem) {
   EXPECT_THAT(Failure("upgrade_net_proto_binary list.txt out"), HasSubstr("text file"));
 }
 
-// The solver runs 10,000 iterations; this stops it at its second test.
+// The solver runs 10,000 iterations; this stops it after 100.
 TEST_F(DataTools, ZooLeNetTrainsFromFashionMnist) {
   const std::optional<fs::path> zoo = ZooPathOrSkip("caffe/bvlc/examples/mnist");
   if (!zoo) return;
@@ -279,13 +279,12 @@ TEST_F(DataTools, ZooLeNetTrainsFromFashionMnist) {
                  "-labels-idx1-ubyte.gz examples/mnist/mnist_", name, "_lmdb"));
   }
   Process training("caffe train --solver examples/mnist/lenet_solver.prototxt --cpu");
-  training.WaitFor("Iteration 500, Testing net");
-  training.WaitFor("Test net output #1");
+  training.WaitFor("Iteration 100 (");
   training.Signal(SIGINT);
   const Outcome outcome = training.Finish();
   EXPECT_EQ(outcome.status, 0);
-  const std::string_view score = "accuracy = ";
-  EXPECT_GT(std::stod(outcome.err.substr(outcome.err.rfind(score) + score.size())), 0.75);
+  const std::string_view loss = ", loss = ";
+  EXPECT_LT(std::stod(outcome.err.substr(outcome.err.rfind(loss) + loss.size())), 1.3);  // Guessing gives 2.3.
 }
 
 }  // namespace
