@@ -131,8 +131,10 @@ TEST_ON_DEVICES(ConvolutionFusion, FoldsAgainWhenAParameterChanges) {
 
 // The dense filters are zero but for their own channel.
 TEST_ON_DEVICES(Depthwise, MatchesADenseConvolution) {
-  for (const char* window : {"kernel_size: 3 pad: 1", "kernel_size: 3 stride: 2",
-                             "kernel_h: 5 kernel_w: 2 stride: 3 pad: 2", "kernel_size: 4 dilation: 2 pad: 3"}) {
+  for (const char* window :
+       {"kernel_size: 3 pad: 1", "kernel_size: 3 pad: 3", "kernel_size: 3 stride: 2", "kernel_size: 3 stride: 2 pad: 1",
+        "kernel_size: 3 stride_h: 3 stride_w: 2 pad: 2", "kernel_size: 3 stride_h: 2 stride_w: 1",
+        "kernel_h: 5 kernel_w: 2 stride: 3 pad: 2", "kernel_size: 4 dilation: 2 pad: 3"}) {
     const auto make = [window](int group) {
       auto net = MakeNet(NetText({.convolution = Text(window, " group: ", group).c_str()}, {2, 3, 7, 6}, 3));
       RandomizeParameters(*net, 1);
@@ -161,7 +163,8 @@ TEST_ON_DEVICES(Depthwise, MatchesADenseConvolution) {
 
 TEST_ON_DEVICES(Depthwise, MatchesInEveryFormat) {
   for (const int channels : {3, 16}) {
-    for (const char* window : {"kernel_size: 3 pad: 1", "kernel_size: 5 stride: 2 pad: 2"}) {
+    for (const char* window :
+         {"kernel_size: 3 pad: 1", "kernel_size: 3 stride: 2 pad: 1", "kernel_size: 5 stride: 2 pad: 2"}) {
       const std::string fields = Text(window, " group: ", channels);
       CheckInEveryPrecision({.convolution = fields.c_str(), .relu = nullptr}, {3, channels, 9, 7}, channels, false);
       CheckInEveryPrecision({.convolution = fields.c_str(), .batch_norm = true, .eltwise = true}, {1, channels, 9, 7},

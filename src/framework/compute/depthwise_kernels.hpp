@@ -12,6 +12,12 @@ namespace framework {
 inline constexpr int kTileSide = 3;
 inline constexpr int kTileTaps = kTileSide * kTileSide;
 
+template <class T, int N>
+HOST_DEVICE void MultiplyAdd(const Pack<T, N>& a, const Pack<T, N>& b, Lanes<N>& sum) {
+  UNROLL
+  for (int j = 0; j < N; ++j) sum[j] += a[j] * b[j];
+}
+
 struct DepthwiseAxis {
   int in;
   int out;
@@ -73,7 +79,7 @@ struct GatherTaps {
   }
 };
 
-// Over the result's Images: y from x if kForward, else the gradient of x from that of y. `bias` and `residual` may be
+// Over Domain(): y from x if kForward, else the gradient of x from that of y. `bias` and `residual` may be
 // null.
 template <class T, bool kForward>
 struct FilterChannels : DepthwiseGeometry {
@@ -84,15 +90,29 @@ struct FilterChannels : DepthwiseGeometry {
   const T* residual = nullptr;
   float negative_slope = 1;
 
+  Images Domain() const { return kForward ? out : in; }
+
   template <int N>
   HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
-    const auto shift = LoadIfPresent<N>(bias, p.channel);
-    const auto addend = LoadIfPresent<N>(residual, i);
-    Lanes<N> sum = MakeLanes<N>([&](int j) { return shift[j] + addend[j]; });
+    Lanes<N> sum{};
     for (int top = 0; top < rows.kernel; top += kTileSide) {
       for (int left = 0; left < columns.kernel; left += kTileSide) AddTile(p, top, left, sum);
     }
-    Store(to + i, MakeLanes<N>([&](int j) { return sum[j] > 0 ? sum[j] : sum[j] * negative_slope + 0.F; }));
+    Finish(sum, p.channel, i);
+  }
+
+  template <int N>
+  HOST_DEVICE void Finish(const Lanes<N>& sum, std::int64_t channel, std::int64_t i) const {
+    if (bias == nullptr && residual == nullptr && negative_slope == 1) {
+      Store(to + i, sum);
+      return;
+    }
+    const auto shift = LoadIfPresent<N>(bias, channel);
+    const auto addend = LoadIfPresent<N>(residual, i);
+    Store(to + i, MakeLanes<N>([&](int j) {
+            const float value = sum[j] + shift[j] + addend[j];
+            return value > 0 ? value : value * negative_slope + 0.F;  // Adding 0 turns -0 into 0.
+          }));
   }
 
   template <int N>
@@ -104,21 +124,35 @@ struct FilterChannels : DepthwiseGeometry {
       const int down = top + k / kTileSide;
       const int across = left + k % kTileSide;
       if (down >= rows.kernel || across >= columns.kernel) continue;
-      const auto weight = Load<N>(by_tap + (down * columns.kernel + across) * in.channels + p.channel);
-      UNROLL
-      for (int j = 0; j < N; ++j) sum[j] += weight[j] * tile[k][j];
+      MultiplyAdd(Load<N>(by_tap + (down * columns.kernel + across) * in.channels + p.channel), tile[k], sum);
     }
   }
 };
 
+// For PartialFilterGradient: one pixel of the output.
+struct ByPixels {
+  static constexpr int kPixels = 1;
+
+  template <class T, int N>
+  HOST_DEVICE static void Add(const DepthwiseGeometry& g, const T* x, const T* dy, const Position& p, int top, int left,
+                              Lanes<N> (&sums)[kTileTaps]) {
+    const auto gradient =
+        Load<N>(dy + g.out.PlaneStart(p.image, p.channel) + (p.row * g.out.width + p.column) * g.out.pixel_stride());
+    Pack<T, N> tile[kTileTaps];
+    g.LoadTile<true>(x, p, top, left, tile);
+    UNROLL
+    for (int k = 0; k < kTileTaps; ++k) MultiplyAdd(gradient, tile[k], sums[k]);
+  }
+};
+
 // Over Indices, one for each pack of N channels, part of the output's pixels and tile: that part's share of the
-// weights' gradient, as (part, tap, channel). A part is every `parts`-th pixel.
-template <class T, int N>
+// weights' gradient, as (part, tap, channel). A part is every `parts`-th piece of a row that Piece takes.
+template <class T, int N, class Piece>
 struct PartialFilterGradient : DepthwiseGeometry {
   const T* x;
   const T* dy;
   std::int64_t parts;
-  Divisor width;
+  Divisor width;  // In pieces.
   Divisor height;
   float* partial;
 
@@ -131,8 +165,11 @@ struct PartialFilterGradient : DepthwiseGeometry {
     const int top = static_cast<int>(i) * kTileSide;
 
     Lanes<N> sums[kTileTaps] = {};
-    for (std::int64_t pixel = part; pixel < out.num * out.height * out.width; pixel += parts) {
-      AddPixel(pixel, channel, top, left, sums);
+    for (std::int64_t piece = part; piece < out.num * out.height * width.value(); piece += parts) {
+      std::int64_t image = piece;
+      const int column = static_cast<int>(width.TakeFrom(image)) * Piece::kPixels;
+      const auto row = static_cast<int>(height.TakeFrom(image));
+      Piece::Add(*this, x, dy, {image, channel, row, column}, top, left, sums);
     }
     UNROLL
     for (int k = 0; k < kTileTaps; ++k) {
@@ -141,21 +178,6 @@ struct PartialFilterGradient : DepthwiseGeometry {
       if (down >= rows.kernel || across >= columns.kernel) continue;
       const int tap = down * columns.kernel + across;
       Store(partial + (part * taps() + tap) * in.channels + channel, sums[k]);
-    }
-  }
-
-  HOST_DEVICE void AddPixel(std::int64_t pixel, std::int64_t channel, int top, int left,
-                            Lanes<N> (&sums)[kTileTaps]) const {
-    const auto column = static_cast<int>(width.TakeFrom(pixel));
-    const auto row = static_cast<int>(height.TakeFrom(pixel));
-    const auto gradient =
-        Load<N>(dy + out.PlaneStart(pixel, channel) + (row * out.width + column) * out.pixel_stride());
-    Pack<T, N> tile[kTileTaps];
-    LoadTile<true>(x, {pixel, channel, row, column}, top, left, tile);
-    UNROLL
-    for (int k = 0; k < kTileTaps; ++k) {
-      UNROLL
-      for (int j = 0; j < N; ++j) sums[k][j] += gradient[j] * tile[k][j];
     }
   }
 };
