@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "framework/gpu_options.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/net.hpp"
@@ -62,6 +63,13 @@ void Bind(nb::module_& module) {
   module.def("set_device", SetDevice, slow);
   module.def("current_gpu", [] { return CurrentDevice() == Device::kGpu ? CurrentGpu() : std::optional<int>(); });
   module.def("synchronize", Synchronize, slow);
+  module.def("parse_byte_size", [](const std::string& text) { return ParseByteSize(text); });
+  module.def(
+      "set_gpu_options",
+      [](std::optional<std::size_t> memory, std::optional<std::size_t> workspace, bool deterministic,
+         bool synchronize) { SetGpuOptions({memory, workspace, deterministic, synchronize}); },
+      nb::arg("memory_limit").none(), nb::arg("workspace_limit").none(), nb::arg("deterministic"),
+      nb::arg("synchronize"));
   module.def("set_random_seed", SetRandomSeed);
   module.def("layer_types", LayerTypes);
   module.def("did_you_mean",

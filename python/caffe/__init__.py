@@ -13,7 +13,16 @@ from .error import Error
 from .layer import TEST, TRAIN, Layer, layer_type_list
 from .net import Net
 from .net_spec import NetSpec, layers, params, to_proto
-from .settings import init_log, log, set_device, set_log_level, set_mode_cpu, set_mode_gpu, set_random_seed
+from .settings import (
+    init_log,
+    log,
+    set_device,
+    set_gpu_options,
+    set_log_level,
+    set_mode_cpu,
+    set_mode_gpu,
+    set_random_seed,
+)
 from .solver import (
     AdaDeltaSolver,
     AdaGradSolver,
@@ -56,6 +65,7 @@ __all__ = [
     "params",
     "proto",
     "set_device",
+    "set_gpu_options",
     "set_log_level",
     "set_mode_cpu",
     "set_mode_gpu",

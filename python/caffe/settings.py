@@ -24,6 +24,27 @@ def set_device(device_id: SupportsIndex) -> None:
     _native.set_device(as_integer("the device", device_id, bits=32))
 
 
+def set_gpu_options(
+    *,
+    memory_limit: SupportsIndex | str | None = None,
+    workspace_limit: SupportsIndex | str | None = None,
+    deterministic: bool = False,
+    synchronize: bool = False,
+) -> None:
+    """Does what the tools' flags of these names do, for nets that have yet to run. Limits are bytes, or like "4GB"."""
+    limits = _as_bytes("memory_limit", memory_limit), _as_bytes("workspace_limit", workspace_limit)
+    _native.set_gpu_options(*limits, bool(deterministic), bool(synchronize))
+
+
+def _as_bytes(name: str, amount: SupportsIndex | str | None) -> int | None:
+    if amount is None:
+        return None
+    count = _native.parse_byte_size(amount) if isinstance(amount, str) else as_integer(name, amount)
+    if count < 0:
+        raise ValueError(f"{name} is {count}; use 0 or more")
+    return count
+
+
 def set_random_seed(seed: SupportsIndex) -> None:
     """Makes the nets built from now on repeatable: their initial weights, dropout and order of data."""
     _native.set_random_seed(operator.index(seed) % 2**64)

@@ -91,6 +91,25 @@ def test_the_gpu_mode_holds_in_other_threads():
         assert pool.submit(load(LINEAR).blobs["x"].__dlpack_device__).result() == (2, 0)
 
 
+def test_gpu_options_refuse_what_is_no_amount():
+    with pytest.raises(caffe.Error, match="like 4GB"):
+        caffe.set_gpu_options(memory_limit="lots")
+    with pytest.raises(ValueError, match="workspace_limit is -1"):
+        caffe.set_gpu_options(workspace_limit=-1)
+
+
+@pytest.mark.gpu
+def test_a_net_over_the_memory_limit_runs_once_that_is_lifted():
+    net = load(CONVOLUTIONAL)
+    caffe.set_gpu_options(memory_limit=100)
+    try:
+        with pytest.raises(caffe.Error, match="within the memory limit"):
+            net.forward()
+    finally:
+        caffe.set_gpu_options()
+    assert np.isfinite(net.forward()["fc"]).all()
+
+
 def test_a_forked_child_can_run_its_parents_net():
     write("net.prototxt", CONVOLUTIONAL.replace("2, 8, 6, 6", "8, 8, 64, 64"))
     script = """

@@ -81,10 +81,16 @@ TEST_F(CommandLine, ExplainsWordsThatItDoesNotKnow) {
   EXPECT_THAT(Failure("caffe trian"), HasSubstr("trian"));
   EXPECT_THAT(Failure("caffe trai"), HasSubstr("did you mean \"train\""));
   EXPECT_THAT(Failure("caffe train --solvr solver.prototxt"), Mentions({"--solvr", "did you mean \"solver\""}));
-  EXPECT_THAT(Failure("train --solver solver.prototxt --iterations 5"), Mentions({"train has no flag --iterations"}));
+  EXPECT_THAT(Failure("train --solver solver.prototxt --backend lmdb"), Mentions({"train has no flag --backend"}));
   EXPECT_THAT(Failure("caffe train solver.prototxt"), Mentions({"\"solver.prototxt\"", "--solver FILE"}));
   EXPECT_THAT(Failure("caffe train"), HasSubstr("--solver is missing"));
   EXPECT_THAT(Failure("caffe train --solver --cpu"), HasSubstr("--solver needs a value"));
+}
+
+TEST_F(CommandLine, WarnsOfAFlagThatCaffeWouldHaveIgnored) {
+  const Outcome outcome = RunTool("caffe time --model net.prototxt --iterations 1 --cpu --solver solver.prototxt");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("Warning: caffe time ignores --solver"));
 }
 
 TEST_F(CommandLine, ExplainsBadValues) {

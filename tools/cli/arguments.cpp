@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <iostream>
 #include <utility>
 
 #include "framework/error.hpp"
@@ -15,6 +16,13 @@ namespace {
 // Those of glog's flags that scripts pass to any command.
 constexpr std::array kLogFlags = {"alsologtostderr", "colorlogtostderr", "log_dir", "logbufsecs", "logtostderr",
                                   "minloglevel",     "stderrthreshold",  "v",       "vmodule"};
+
+// Caffe's four commands were one program, which took all of these and ignored those that did not apply.
+constexpr std::array kCaffeCommands = {"train", "test", "time", "device_query"};
+constexpr std::array kCaffeFlags = {"gpu",      "solver",  "model",      "phase",         "level",        "stage",
+                                    "snapshot", "weights", "iterations", "sigint_effect", "sighup_effect"};
+
+bool IsAmong(const auto& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
 
 // "bool", "int32", "string" and so on, or nothing if there is no such flag.
 std::string TypeOf(const std::string& flag) {
@@ -76,12 +84,15 @@ void SetFlags(const Arguments& arguments, const Command& command, const std::str
   const std::string usage = Text("; the usage is: ", program, ' ', command.usage);
 
   for (const Arguments::Flag& flag : arguments.flags) {
-    if (std::ranges::find(known, flag.name) == known.end()) {
+    if (IsAmong(known, flag.name)) {
+      SetFlag(flag);
+    } else if (IsAmong(kCaffeCommands, command.name) && IsAmong(kCaffeFlags, flag.name)) {
+      std::cerr << "Warning: " << program << " ignores --" << flag.name << '\n';
+    } else {
       const std::string guess = DidYouMean(flag.name, known);
       throw Error(Text(program, " has no flag --", flag.name,
                        guess.empty() ? Text("; ", program, " --help lists its flags") : guess));
     }
-    SetFlag(flag);
   }
   if (arguments.words.size() > command.most_operands) {
     throw Error(Text("the argument \"", arguments.words[command.most_operands],
