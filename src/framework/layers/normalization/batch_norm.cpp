@@ -64,9 +64,11 @@ class BatchNormLayer final : public PortableLayer {
                              Statistic(2).data(device), moments});
       }
       Launch(device, Channels{extent},
-             NormalizeBatch<T>{x, moments, ScaleData(device, kGamma), ScaleData(device, kBeta),
+             NormalizeBatch<T>{{moments, ScaleData(device, kGamma), ScaleData(device, kBeta)},
+                               x,
                                tail_.adds_residual ? bottom[1]->data<T>(device) : nullptr,
-                               tail_.negative_slope.value_or(1), HasMask() ? Mask(extent).Overwrite(device) : nullptr,
+                               tail_.negative_slope.value_or(1),
+                               HasMask() ? Mask(extent).Overwrite(device) : nullptr,
                                top[0]->mutable_data<T>(device)});
     });
     if (top.size() == 2) CopyData(device, *top[0], *top[1]);
@@ -75,28 +77,38 @@ class BatchNormLayer final : public PortableLayer {
   void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
                 const Blobs& bottom) override {
     if (top[0]->count() == 0) return;
+    WithType(top[0]->format(device).type, [&]<class T>() {
+      if (SignFollowsFromInput()) {
+        BackwardAs<T, true>(device, top, propagate_down, bottom);
+      } else {
+        BackwardAs<T, false>(device, top, propagate_down, bottom);
+      }
+    });
+  }
+
+  template <class T, bool kSignFromX>
+  void BackwardAs(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) {
     const Extent extent = ExtentOf(*top[0], device);
-    const ChannelMoments* moments = moments_.Read(device);
+    const Normalization normalization{moments_.Read(device), ScaleData(device, kGamma), ScaleData(device, kBeta)};
     GradientMoments* gradient_moments =
         propagate_down[0] && UsesBatchStatistics(*this) ? gradient_moments_.Overwrite(device) : nullptr;
-    WithType(top[0]->format(device).type, [&]<class T>() {
-      GradientInputs<T> inputs{.x = BackwardReadsInput() ? bottom[0]->data<T>(device) : nullptr,
-                               .dy = top[0]->diff<T>(device),
-                               .second_dy = top.size() == 2 ? top[1]->diff<T>(device) : nullptr,
-                               .positive = HasMask() ? Mask(extent).Read(device) : nullptr,
-                               .negative_slope = tail_.negative_slope.value_or(1)};
-      T* g = tail_.adds_residual && propagate_down[1] ? bottom[1]->mutable_diff<T>(device) : nullptr;
-      if (g != nullptr || gradient_moments != nullptr || Learns(kGamma) || Learns(kBeta)) {
-        Launch(device, ChannelSums{extent, &workspace()},
-               SumGradients<T>{inputs, moments, static_cast<double>(extent.outer * extent.inner), g,
-                               ScaleDiff(device, kGamma), ScaleDiff(device, kBeta), gradient_moments});
-      }
-      if (!propagate_down[0]) return;
-      if (g != nullptr) inputs = {inputs.x, g, nullptr, nullptr, 1};  // One array to read, in place of three.
-      Launch(device, Channels{extent},
-             NormalizeBatchGradient<T>{inputs, moments, gradient_moments, ScaleData(device, kGamma),
-                                       bottom[0]->mutable_diff<T>(device)});
-    });
+    GradientInputs<T, kSignFromX> inputs{normalization,
+                                         BackwardReadsInput() ? bottom[0]->data<T>(device) : nullptr,
+                                         top[0]->diff<T>(device),
+                                         top.size() == 2 ? top[1]->diff<T>(device) : nullptr,
+                                         HasMask() ? Mask(extent).Read(device) : nullptr,
+                                         tail_.negative_slope.value_or(1)};
+    T* g = tail_.adds_residual && propagate_down[1] ? bottom[1]->mutable_diff<T>(device) : nullptr;
+    if (g != nullptr || gradient_moments != nullptr || Learns(kGamma) || Learns(kBeta)) {
+      Launch(device, ChannelSums{extent, &workspace()},
+             SumGradients<T, kSignFromX>{inputs, static_cast<double>(extent.outer * extent.inner), g,
+                                         ScaleDiff(device, kGamma), ScaleDiff(device, kBeta), gradient_moments});
+    }
+    if (!propagate_down[0]) return;
+    // One array to read, in place of three.
+    if (g != nullptr) inputs = {normalization, inputs.x, g, nullptr, nullptr, 1};
+    Launch(device, Channels{extent},
+           NormalizeBatchGradient<T, kSignFromX>{inputs, gradient_moments, bottom[0]->mutable_diff<T>(device)});
   }
 
   const caffe::BatchNormParameter& fields() const { return param().batch_norm_param(); }
@@ -120,7 +132,8 @@ class BatchNormLayer final : public PortableLayer {
     return Learns(index) ? tail_.scale->blobs()[index]->mutable_diff(device) : nullptr;
   }
 
-  bool HasMask() const { return tail_.negative_slope && tail_.needs_backward; }
+  bool SignFollowsFromInput() const { return tail_.negative_slope && !tail_.adds_residual && BackwardReadsInput(); }
+  bool HasMask() const { return tail_.negative_slope && tail_.needs_backward && !SignFollowsFromInput(); }
   static std::int64_t MaskBytes(const Extent& extent) { return extent.count() / (Channels{extent}.wide() ? kWide : 1); }
   Array<std::uint8_t>& Mask(const Extent& extent) {
     mask_.Resize(MaskBytes(extent));

@@ -79,28 +79,19 @@ struct RecallMoments {
   }
 };
 
-// Over Channels. Every pointer but x, moments and y may be null.
-template <class T>
-struct NormalizeBatch {
-  const T* x;
+// gamma (x - mean) / sqrt(variance + eps) + beta. Gamma and beta may be null.
+struct Normalization {
   const ChannelMoments* moments;
   const float* gamma;
   const float* beta;
-  const T* residual;
-  float negative_slope;    // 1 without a ReLU.
-  std::uint8_t* positive;  // A byte for each N elements, with a bit for each that the ReLU lets through.
-  T* y;
 
   template <int N>
   struct Factors {
     Lanes<N> mean;
     Lanes<N> gain;
     Lanes<N> shift;
-  };
-  template <int N>
-  struct Loaded {
-    Pack<T, N> x;
-    Pack<T, N> residual;
+
+    HOST_DEVICE float Apply(int j, float x) const { return (x - mean[j]) * gain[j] + shift[j]; }
   };
 
   template <int N>
@@ -110,6 +101,23 @@ struct NormalizeBatch {
             }),
             MakeLanes<N>([&](int j) { return beta != nullptr ? beta[c + j] : 0; })};
   }
+};
+
+// Over Channels. `residual` and `positive` may be null.
+template <class T>
+struct NormalizeBatch : Normalization {
+  const T* x;
+  const T* residual;
+  float negative_slope;    // 1 without a ReLU.
+  std::uint8_t* positive;  // A byte for each N elements, with a bit for each that the ReLU lets through.
+  T* y;
+
+  template <int N>
+  struct Loaded {
+    Pack<T, N> x;
+    Pack<T, N> residual;
+  };
+
   template <int N>
   HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
     return {Load<N>(x + i), LoadIfPresent<N>(residual, i)};
@@ -118,7 +126,7 @@ struct NormalizeBatch {
   HOST_DEVICE void Run(const Factors<N>& f, const Loaded<N>& in, std::int64_t i) const {
     unsigned bits = 0;
     Store(y + i, MakeLanes<N>([&](int j) {
-            const float value = (in.x[j] - f.mean[j]) * f.gain[j] + f.shift[j] + in.residual[j];
+            const float value = f.Apply(j, in.x[j]) + in.residual[j];
             bits |= value > 0 ? 1U << j : 0;
             return value > 0 ? value : value * negative_slope + 0.F;  // Adding 0 turns -0 into 0.
           }));
@@ -126,9 +134,10 @@ struct NormalizeBatch {
   }
 };
 
-// What both backward kernels read. g, the gradient before the ReLU, is (dy + second_dy) times the ReLU's slope.
-template <class T>
-struct GradientInputs {
+// What both backward kernels read. g, the gradient before the ReLU, is (dy + second_dy) times the ReLU's slope. With
+// kSignFromX the slope follows from x, which takes no mask but holds only without a residual.
+template <class T, bool kSignFromX>
+struct GradientInputs : Normalization {
   const T* x;  // Null if neither the batch's moments nor gamma depend on it.
   const T* dy;
   const T* second_dy;            // From another consumer of y, or null.
@@ -146,41 +155,38 @@ struct GradientInputs {
   template <int N>
   HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
     return {LoadIfPresent<N>(x, i), Load<N>(dy + i), LoadIfPresent<N>(second_dy, i),
-            positive != nullptr ? positive[static_cast<std::uint64_t>(i) / N] : ~0U};
+            !kSignFromX && positive != nullptr ? positive[static_cast<std::uint64_t>(i) / N] : ~0U};
   }
   template <int N>
-  HOST_DEVICE Lanes<N> Gradient(const Loaded<N>& in) const {
-    return MakeLanes<N>(
-        [&](int j) { return (in.dy[j] + in.second_dy[j]) * ((in.positive >> j & 1) != 0 ? 1 : negative_slope); });
+  HOST_DEVICE Lanes<N> Gradient(const Factors<N>& f, const Loaded<N>& in) const {
+    return MakeLanes<N>([&](int j) {
+      const bool passed = kSignFromX ? f.Apply(j, in.x[j]) > 0 : (in.positive >> j & 1) != 0;
+      return (in.dy[j] + in.second_dy[j]) * (passed ? 1 : negative_slope);
+    });
   }
 };
 
 // Over ChannelSums. Each of the last four pointers may be null.
-template <class T>
-struct SumGradients : GradientInputs<T> {
-  const ChannelMoments* moments;
+template <class T, bool kSignFromX>
+struct SumGradients : GradientInputs<T, kSignFromX> {
   double values_per_channel;
   T* residual_gradient;  // Receives g.
   float* gamma_gradient;
   float* beta_gradient;
   GradientMoments* gradient_moments;
 
-  template <int N>
-  HOST_DEVICE Lanes<N> Constants(std::int64_t c) const {
-    return MakeLanes<N>([&](int j) { return moments[c + j].mean; });
-  }
   template <int N, class Loaded>
-  HOST_DEVICE void Add(const Lanes<N>& mean, const Loaded& in, std::int64_t i, Sums<N>& sums) const {
-    const Lanes<N> g = this->Gradient(in);
+  HOST_DEVICE void Add(const Normalization::Factors<N>& f, const Loaded& in, std::int64_t i, Sums<N>& sums) const {
+    const Lanes<N> g = this->Gradient(f, in);
     if (residual_gradient != nullptr) Store(residual_gradient + i, g);
     UNROLL
     for (int j = 0; j < N; ++j) {
       sums.first[j] += g[j];
-      sums.second[j] += g[j] * (in.x[j] - mean[j]);
+      sums.second[j] += g[j] * (in.x[j] - f.mean[j]);
     }
   }
   HOST_DEVICE void Finish(std::int64_t c, double g_sum, double g_x_sum) const {
-    const double inverse_deviation = moments[c].inverse_deviation;
+    const double inverse_deviation = this->moments[c].inverse_deviation;
     if (gamma_gradient != nullptr) gamma_gradient[c] += static_cast<float>(g_x_sum * inverse_deviation);
     if (beta_gradient != nullptr) beta_gradient[c] += static_cast<float>(g_sum);
     if (gradient_moments == nullptr) return;
@@ -190,40 +196,28 @@ struct SumGradients : GradientInputs<T> {
 };
 
 // Over Channels.
-template <class T>
-struct NormalizeBatchGradient : GradientInputs<T> {
-  const ChannelMoments* moments;
+template <class T, bool kSignFromX>
+struct NormalizeBatchGradient : GradientInputs<T, kSignFromX> {
   const GradientMoments* gradient_moments;  // Null with stored statistics, which are constants.
-  const float* gamma;
   T* dx;
 
   template <int N>
-  struct Factors {
-    Lanes<N> x_mean;
-    Lanes<N> gain;
+  struct GradientFactors : Normalization::Factors<N> {
     Lanes<N> g_mean;
     Lanes<N> along_x;
   };
 
   template <int N>
-  HOST_DEVICE Factors<N> Constants(std::int64_t c) const {
-    Factors<N> f;
-    UNROLL
-    for (int j = 0; j < N; ++j) {
-      const GradientMoments g = gradient_moments != nullptr ? gradient_moments[c + j] : GradientMoments{};
-      f.x_mean[j] = moments[c + j].mean;
-      f.gain[j] = moments[c + j].inverse_deviation * (gamma != nullptr ? gamma[c + j] : 1);
-      f.g_mean[j] = g.mean;
-      f.along_x[j] = g.along_x;
-    }
-    return f;
+  HOST_DEVICE GradientFactors<N> Constants(std::int64_t c) const {
+    return {Normalization::Constants<N>(c),
+            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c + j].mean : 0; }),
+            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c + j].along_x : 0; })};
   }
   template <int N, class Loaded>
-  HOST_DEVICE void Run(const Factors<N>& f, const Loaded& in, std::int64_t i) const {
-    const Lanes<N> g = this->Gradient(in);
-    Store(dx + i, MakeLanes<N>([&](int j) {
-            return f.gain[j] * (g[j] - f.g_mean[j] - (in.x[j] - f.x_mean[j]) * f.along_x[j]);
-          }));
+  HOST_DEVICE void Run(const GradientFactors<N>& f, const Loaded& in, std::int64_t i) const {
+    const Lanes<N> g = this->Gradient(f, in);
+    Store(dx + i,
+          MakeLanes<N>([&](int j) { return f.gain[j] * (g[j] - f.g_mean[j] - (in.x[j] - f.mean[j]) * f.along_x[j]); }));
   }
 };
 
