@@ -2,11 +2,13 @@
 
 #include <sys/resource.h>
 
+#include <chrono>
 #include <csignal>
 #include <string>
 
 #include "framework/io/content.hpp"
 #include "framework/io/hdf5.hpp"
+#include "framework/io/picture_list.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 
@@ -97,6 +99,26 @@ TEST(Files, ExplainsWhatCannotBeRead) {
   EXPECT_THAT(ErrorOf([] { ReadList("huge.txt"); }), Mentions({"huge.txt: is too large", "1 GiB"}));
 }
 
+TEST(Files, SaysWhyANameFindsNothing) {
+  const ScratchDir dir;
+  WriteFile("caf\u00E9/Cat.JPG", "");
+  fs::create_symlink("moved", "link");
+  const auto error = [](const char* name) { return ErrorOf([&] { framework::ReadFile(name); }); };
+  EXPECT_THAT(error("caf\u00E9/cat.jpg"), Mentions({"did you mean \"Cat.JPG\"?"}));
+  EXPECT_THAT(error("caf\xE9/Cat.JPG"), Mentions({"not in UTF-8"}));
+  EXPECT_THAT(error("~/net.prototxt"), Mentions({"only a shell expands"}));
+  EXPECT_THAT(error("link"), Mentions({"a link to moved"}));
+}
+
+TEST(Files, ReadsPictureListsFromSpreadsheets) {
+  const ScratchDir dir;
+  for (const char* line :
+       {"my cat, 1.png,3", "my cat, 1.png;3", "my cat, 1.png, 3", "\"my cat, 1.png\" 3", "\"my cat, 1.png\"\t\"3\""}) {
+    WriteFile("list.txt", line);
+    EXPECT_THAT(ReadPictureList("list.txt"), ElementsAre(FieldsAre("my cat, 1.png", 1, 3))) << line;
+  }
+}
+
 TEST(Files, ResolvesFromTheWorkingDirectoryFirst) {
   const ScratchDir dir;
   for (const char* file : {"both", "models/both", "models/beside"}) WriteFile(file, "");
@@ -157,6 +179,24 @@ TEST(Files, PreparesAnOutputFolder) {
   EXPECT_THAT(FilesIn("runs/1"), ElementsAre());
   WriteFile("file", "");
   EXPECT_THAT(ErrorOf([] { PrepareOutputFolder("file/lenet"); }), Mentions({"file/lenet: cannot be written"}));
+}
+
+TEST(Temporary, OnlyWhatIsAbandonedIsClearedAway) {
+  const ScratchDir dir;
+  const Temporary in_use(Temporary::Kind::kFile, ".", kPartialPrefix);
+  const Temporary folder_in_use(Temporary::Kind::kFolder, ".", kPartialPrefix);
+  const std::string name = in_use.path().filename();
+  const std::string here = name.substr(name.find('@'));
+  for (const std::string& file : {".partial-1-0" + here, ".partial-1-1" + here + "/data.mdb", ".partial-1-2@elsewhere"s,
+                                  ".partial-1-3@elsewhere"s, ".partial-notes"s}) {
+    WriteFile(file, "half");
+  }
+  for (const std::string& file : {name, ".partial-1-3@elsewhere"s, ".partial-notes"s}) {
+    fs::last_write_time(file, fs::last_write_time(file) - std::chrono::hours(2));
+  }
+  PrepareOutputFolder("run");
+  EXPECT_THAT(FilesIn("."), UnorderedElementsAre(name, folder_in_use.path().filename().string(),
+                                                 ".partial-1-2@elsewhere", ".partial-notes"));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "framework/io/content.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/hdf5.hpp"
+#include "framework/io/picture_list.hpp"
 
 namespace framework {
 namespace {
@@ -31,7 +32,7 @@ std::vector<ListLine> ReadFileNames(const std::filesystem::path& list) {
 // Caffe splits its lists at any white space. That is the fallback, so that a path may have spaces in it.
 std::vector<std::filesystem::path> PathsOn(const std::string& line, const std::filesystem::path& list) {
   std::error_code ignored;
-  const std::filesystem::path whole = ResolvePath(line, list);
+  const std::filesystem::path whole = FindListedFile("", std::string(Unquote(line)), list);
   if (std::filesystem::exists(whole, ignored)) return {whole};
   std::vector<std::filesystem::path> paths;
   std::istringstream words(line);

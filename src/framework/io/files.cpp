@@ -1,11 +1,12 @@
 #include "framework/io/files.hpp"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <bit>
 #include <cerrno>
 #include <limits>
 #include <system_error>
@@ -23,14 +24,45 @@ std::string Reason(int error) { return Decapitalize(std::generic_category().mess
 
 fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
+bool IsUtf8(std::string_view text) {
+  int followers = 0;
+  for (const unsigned char byte : text) {
+    const int ones = std::countl_one(byte);
+    if ((ones == 1) != (followers > 0) || ones > 4) return false;
+    followers = ones > 1 ? ones - 1 : std::max(followers - 1, 0);
+  }
+  return followers == 0;
+}
+
+// Lists that were made on Windows or macOS need not have had the case right. Gives up on a large folder.
+std::optional<fs::path> FindInAnotherCase(const fs::path& file) {
+  constexpr int kMostEntries = 2000;
+  std::error_code error;
+  fs::directory_iterator entry(FolderOf(file), error);
+  for (int seen = 0; entry != fs::directory_iterator() && seen < kMostEntries; entry.increment(error), ++seen) {
+    fs::path name = entry->path().filename();
+    if (name != file.filename() && ::strcasecmp(name.c_str(), file.filename().c_str()) == 0) return name;
+  }
+  return std::nullopt;
+}
+
+std::string RemedyForMissing(const fs::path& file) {
+  std::error_code ignored;
+  if (fs::is_symlink(file, ignored))
+    return Text("it is a link to ", fs::read_symlink(file, ignored), ", which is gone");
+  if (!IsUtf8(file.native())) return "its name is not in UTF-8, so save the file that names it as UTF-8";
+  if (file.native().starts_with("~/")) return "only a shell expands \"~\", so write the folder out";
+  if (const auto name = FindInAnotherCase(file)) return Text("did you mean \"", *name, "\"?");
+  if (file.is_absolute()) return "check the path";
+  return Text("check the path (the working directory is ", fs::current_path(ignored), ")");
+}
+
 [[noreturn]] void FailToRead(const fs::path& file, int error) {
   const Origin origin(file.string());
   if (error == EISDIR) throw Error(origin, "is a folder; name a file in it");
   if (error != ENOENT) throw Error(origin, "cannot be read: " + Reason(error));
   if (file.empty()) throw Error("a file name is empty");
-  if (file.is_absolute()) throw Error(origin, "no such file; check the path");
-  std::error_code ignored;
-  throw Error(origin, Text("no such file; check the path (the working directory is ", fs::current_path(ignored), ")"));
+  throw Error(origin, "no such file; " + RemedyForMissing(file));
 }
 
 std::string_view Trim(std::string_view text) {
@@ -104,6 +136,11 @@ std::string ReadText(const fs::path& file, std::string_view expected) {
   return DecodeText(bytes);
 }
 
+std::string_view Unquote(std::string_view name) {
+  const bool quoted = name.starts_with('"') && name.find('"', 1) == name.size() - 1;
+  return quoted ? name.substr(1, name.size() - 2) : name;
+}
+
 std::vector<ListLine> ReadList(const fs::path& file) {
   const std::string text = ReadText(file, "a text file with one entry a line");
   std::vector<ListLine> lines;
@@ -122,45 +159,44 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   std::error_code error;
   if (!path_.has_filename()) Fail(EISDIR);
   if (fs::exists(path_, error) && !fs::is_regular_file(path_, error)) {
-    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
-    if (descriptor_ < 0) Fail(errno);
+    device_ = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (device_ < 0) Fail(errno);
     return;
   }
   fs::create_directories(FolderOf(path_), error);
   if (error) Fail(error.value());
   target_ = fs::weakly_canonical(path_, error);
   if (error) Fail(error.value());
-
-  // Named unlike its target, so that a search for snapshots never finds what a killed process left behind.
-  static std::atomic<std::uint64_t> counter = 0;
-  do {
-    temporary_ = FolderOf(target_) / Text(".partial-", ::getpid(), '-', counter++);
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor_ < 0 && errno == EEXIST);
-  if (descriptor_ < 0) Fail(errno);
+  try {
+    temporary_.emplace(Temporary::Kind::kFile, FolderOf(target_), kPartialPrefix);
+  } catch (const std::system_error& failure) {
+    Fail(failure.code().value());
+  }
   const fs::file_status replaced = fs::status(target_, error);
-  if (fs::exists(replaced)) fs::permissions(temporary_, replaced.permissions(), error);
+  if (fs::exists(replaced)) fs::permissions(temporary_->path(), replaced.permissions(), error);
 }
 
 AtomicFile::~AtomicFile() {
-  if (descriptor_ >= 0) ::close(descriptor_);
-  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  if (device_ >= 0) ::close(device_);
 }
 
 void AtomicFile::Write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t written = ::write(temporary_ ? temporary_->descriptor() : device_, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) Fail(errno);
     bytes.remove_prefix(std::max<ssize_t>(written, 0));
   }
 }
 
 void AtomicFile::Commit() {
-  if (temporary_.empty()) return;
-  if (::fsync(descriptor_) != 0 && errno != EINVAL) Fail(errno);
-  if (::close(std::exchange(descriptor_, -1)) != 0) Fail(errno);
-  if (::rename(temporary_.c_str(), target_.c_str()) != 0) Fail(errno);
-  temporary_.clear();
+  if (!temporary_) return;
+  if (::fsync(temporary_->descriptor()) != 0 && errno != EINVAL) Fail(errno);
+  try {
+    temporary_->KeepAs(target_);
+  } catch (const std::system_error& failure) {
+    Fail(failure.code().value());
+  }
+  temporary_.reset();
   SyncFolder(FolderOf(target_));
 }
 
@@ -179,6 +215,7 @@ void WriteFile(const fs::path& file, std::string_view bytes) {
 }
 
 void PrepareOutputFolder(const fs::path& file) {
+  RemoveAbandonedTemporaries(FolderOf(file), kPartialPrefix);
   // `file` may be only a prefix, and so the name of a folder.
   std::error_code ignored;
   const bool taken = !file.has_filename() || (fs::exists(file, ignored) && !fs::is_regular_file(file, ignored));

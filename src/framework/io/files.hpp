@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "framework/io/temporary.hpp"
 
 namespace framework {
 
@@ -46,6 +49,9 @@ struct ListLine {
   std::string text;
 };
 
+// A name without the quotes that spreadsheets and file managers put around it.
+std::string_view Unquote(std::string_view name);
+
 // The lines of a text file that are not blank, without the spaces around them.
 std::vector<ListLine> ReadList(const std::filesystem::path& file);
 
@@ -64,14 +70,15 @@ class AtomicFile {
   [[noreturn]] void Fail(int error) const;
 
   std::filesystem::path path_;
-  std::filesystem::path target_;     // Where `path_` leads, if it is a link.
-  std::filesystem::path temporary_;  // Empty for a device or a pipe, which is written directly.
-  int descriptor_ = -1;
+  std::filesystem::path target_;        // Where `path_` leads, if it is a link.
+  std::optional<Temporary> temporary_;  // None for a device or a pipe, which is written directly.
+  int device_ = -1;
 };
 
 void WriteFile(const std::filesystem::path& file, std::string_view bytes);  // Atomically.
 
-// Creates the folder that `file` will lie in, and proves that files can be written there.
+// Creates the folder that `file` will lie in, and proves that files can be written there. Clears away the
+// partial files of writers that were killed.
 void PrepareOutputFolder(const std::filesystem::path& file);
 
 }  // namespace framework

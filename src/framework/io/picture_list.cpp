@@ -15,7 +15,7 @@
 namespace framework {
 namespace {
 
-constexpr std::string_view kSpaces = " \t";
+constexpr std::string_view kSeparators = " \t,;";
 
 // Nothing if the word is no number.
 std::optional<int> ParseLabel(std::string_view word, const std::filesystem::path& list, int line) {
@@ -35,11 +35,11 @@ std::vector<ListedPicture> ReadPictureList(const std::filesystem::path& list) {
   std::optional<ListedPicture> unlabelled;
   bool labelled = false;
   for (ListLine& line : ReadList(list)) {
-    const std::size_t gap = line.text.find_last_of(kSpaces);
+    const std::size_t gap = line.text.find_last_of(kSeparators);
     const std::optional<int> label =
-        gap == std::string::npos ? std::nullopt : ParseLabel(line.text.substr(gap + 1), list, line.number);
-    if (label) line.text.resize(line.text.find_last_not_of(kSpaces, gap) + 1);
-    pictures.push_back({.name = std::move(line.text), .line = line.number, .label = label.value_or(0)});
+        gap == std::string::npos ? std::nullopt : ParseLabel(Unquote(line.text.substr(gap + 1)), list, line.number);
+    if (label) line.text.resize(line.text.find_last_not_of(kSeparators, gap) + 1);
+    pictures.push_back({.name = std::string(Unquote(line.text)), .line = line.number, .label = label.value_or(0)});
     labelled = labelled || label;
     if (!label && !unlabelled) unlabelled = pictures.back();
   }

@@ -13,7 +13,8 @@ struct ListedPicture {
   int label = 0;
 };
 
-// Lines are `path label`, split at the last spaces or tabs. If no line has a label, all get 0. Throws if there is none.
+// Lines are `path label`, split at the last spaces, tabs, comma or semicolon. Either may be in quotes. If no line has a
+// label, all get 0. Throws if there is no line.
 std::vector<ListedPicture> ReadPictureList(const std::filesystem::path& list);
 
 // `root` and `name` joined as they are, from the working directory or else beside the list. Failing that, with a slash

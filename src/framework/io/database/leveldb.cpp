@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "framework/io/database/backends.hpp"
-#include "framework/io/temporary_folder.hpp"
+#include "framework/io/temporary.hpp"
 
 namespace framework {
 namespace {
@@ -22,10 +22,14 @@ std::unique_ptr<leveldb::DB> OpenFolder(const fs::path& folder, leveldb::Options
   return std::unique_ptr<leveldb::DB>(database);
 }
 
+constexpr std::string_view kLinksPrefix = "demitasse-leveldb-";
+
 // Opening a LevelDB locks it and rewrites some of its files, though never in place. So this opens a folder of links.
 class LevelDb final : public Database {
  public:
-  explicit LevelDb(const fs::path& path) : Database(path), links_(fs::temp_directory_path(), "demitasse-leveldb-") {
+  explicit LevelDb(const fs::path& path)
+      : Database(path), links_(Temporary::Kind::kFolder, fs::temp_directory_path(), kLinksPrefix) {
+    RemoveAbandonedTemporaries(links_.path().parent_path(), kLinksPrefix);
     try {
       for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path))) {
         const fs::path name = entry.path().filename();
@@ -82,7 +86,7 @@ class LevelDb final : public Database {
     return cursor.Valid();
   }
 
-  TemporaryFolder links_;
+  Temporary links_;
   std::unique_ptr<leveldb::DB> database_;
   std::unique_ptr<leveldb::Iterator> cursor_;
   mutable std::mutex size_mutex_;

@@ -30,7 +30,8 @@ DatabaseWriter::DatabaseWriter(const fs::path& path, Backend backend) : path_(pa
     target_ = fs::weakly_canonical(fs::absolute(path));
     if (!target_.has_filename()) target_ = target_.parent_path();
     fs::create_directories(target_.parent_path());
-    partial_.emplace(target_.parent_path(), ".partial-");
+    RemoveAbandonedTemporaries(target_.parent_path(), kPartialPrefix);
+    partial_.emplace(Temporary::Kind::kFolder, target_.parent_path(), kPartialPrefix);
     // One level down, since a temporary folder is private to its user.
     const fs::path folder = partial_->path() / target_.filename();
     fs::create_directory(folder);

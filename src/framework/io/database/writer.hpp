@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "framework/io/database/database.hpp"
-#include "framework/io/temporary_folder.hpp"
+#include "framework/io/temporary.hpp"
 
 namespace framework {
 
@@ -39,7 +39,7 @@ class DatabaseWriter {
 
   std::filesystem::path path_;
   std::filesystem::path target_;  // Where `path_` leads.
-  std::optional<TemporaryFolder> partial_;
+  std::optional<Temporary> partial_;
   std::unique_ptr<RecordSink> sink_;
   std::int64_t size_ = 0;
 };
