@@ -145,6 +145,15 @@ TEST(Graph, SuggestsATypeOrABlob) {
       Mentions({"net.prototxt:4", "\"act\"", "stemm", "did you mean \"stem\""}));
 }
 
+TEST(Graph, TellsSwappedLettersFromLayersOutOfOrder) {
+  EXPECT_THAT(BuildError(X() + Doubler("a", "x", "data") + Doubler("b", "dtaa", "y")),
+              Mentions({"did you mean \"data\""}));
+  EXPECT_THAT(
+      BuildError(X() + Doubler("a", "x", "conv1") + Doubler("c", "conv2", "y") + Doubler("b", "conv1", "conv2")),
+      Mentions({"net.prototxt:3", "layer \"b\" does, but comes later"}));
+  EXPECT_THAT(BuildError(X() + Doubler("a", "pictures", "y")), Mentions({"\"pictures\"", "Input layer"}));
+}
+
 TEST(Graph, ExplainsMistakes) {
   EXPECT_THAT(BuildError(X() + Doubler("a", "x", "twice") + Doubler("b", "x", "twice")),
               Mentions({"net.prototxt:3", "\"b\"", "twice"}));

@@ -13,16 +13,21 @@ std::string Place(const std::string& file, int line) {
   return line > 0 ? Text(file, ':', line, ": ") : file + ": ";
 }
 
-// Levenshtein's distance, ignoring case.
+// The fewest insertions, deletions, replacements and swaps of neighbours that turn one into the other, ignoring case.
 std::size_t EditDistance(std::string_view a, std::string_view b) {
   const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
   std::vector<std::size_t> row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    two_above.swap(above);
+    above.swap(row);
+    row[0] = i + 1;
     for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (same(letter, b[j]) ? 0 : 1)});
-      diagonal = std::exchange(row[j + 1], best);
+      row[j + 1] = std::min({row[j] + 1, above[j + 1] + 1, above[j] + (same(a[i], b[j]) ? 0 : 1)});
+      const bool swapped = i > 0 && j > 0 && same(a[i], b[j - 1]) && same(a[i - 1], b[j]);
+      if (swapped) row[j + 1] = std::min(row[j + 1], two_above[j - 1] + 1);
     }
   }
   return row.back();
@@ -96,6 +101,7 @@ std::string DidYouMean(std::string_view word, const std::vector<std::string>& ca
   std::size_t best = word.size() / 3 + 1;
   const std::string* nearest = nullptr;
   for (const std::string& candidate : candidates) {
+    if (candidate.size() >= word.size() + best) continue;
     const std::size_t distance = EditDistance(word, candidate);
     if (distance < best) {
       best = distance;

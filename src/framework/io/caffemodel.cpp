@@ -9,6 +9,7 @@
 
 #include "framework/io/binary_proto.hpp"
 #include "framework/io/content.hpp"
+#include "framework/io/limits.hpp"
 #include "framework/io/weights.hpp"
 
 namespace framework {
@@ -40,6 +41,7 @@ class Reader {
     std::vector<StoredLayer> layers;
     ForEachDelimited([&](int number) {
       if (number != caffe::NetParameter::kLayerFieldNumber && number != caffe::NetParameter::kLayersFieldNumber) return;
+      CountItem();
       StoredLayer& layer = layers.emplace_back();
       ForEachDelimited([&](int field) {
         if (number == caffe::NetParameter::kLayerFieldNumber) {
@@ -57,6 +59,12 @@ class Reader {
  private:
   void Require(bool condition) const {
     if (!condition) throw DamagedProto(path_, kExpected);
+  }
+
+  void CountItem() {
+    if (++items_ <= kMaxStoredItems) return;
+    throw Error(Origin(path_.string()), Text("has more than ", kMaxStoredItems,
+                                             " layers and blobs, which is the limit; check that it is ", kExpected));
   }
 
   // Calls `visit` with the number of each string or message in the current message, and the stream limited to it.
@@ -86,6 +94,7 @@ class Reader {
   void ReadField(int number, LayerFields fields, StoredLayer& layer) {
     if (number == fields.name) Require(in_.ReadString(&layer.name, in_.BytesUntilLimit()));
     if (number != fields.blobs) return;
+    CountItem();
     const auto proto = std::make_shared<caffe::BlobProto>();
     Require(proto->ParseFromCodedStream(&in_) && in_.BytesUntilLimit() == 0);
     const auto index = static_cast<int>(layer.blobs.size());
@@ -96,6 +105,7 @@ class Reader {
   InputFile file_;
   google::protobuf::io::FileInputStream stream_;
   google::protobuf::io::CodedInputStream in_;
+  int items_ = 0;
 };
 
 // Field 1 is a net's name, but a number in the other binary files that lie next to weights.

@@ -22,6 +22,7 @@ bool ParsesAs(const std::string& text) {
 // `Other` is the kind of file that gets confused with this one, and `mix_up` what to say then.
 template <class Definition, class Other>
 Definition Parse(const std::string& text, const std::string& name, const char* mix_up) {
+  CheckLayerCount(text, name);
   Definition definition;
   try {
     definition.origin = ParsePrototxt(text, name, definition.param);

@@ -1,11 +1,13 @@
 #include "framework/io/prototxt.hpp"
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
+#include "framework/io/limits.hpp"
 #include "framework/io/syntax_error.hpp"
 
 namespace framework {
@@ -46,6 +48,26 @@ Origin CollectOrigins(const pb::Message& message, const pb::TextFormat::ParseInf
 }
 
 }  // namespace
+
+void CheckLayerCount(const std::string& text, const std::string& name) {
+  if (std::ranges::count_if(text, [](char c) { return c == '{' || c == '<'; }) <= kMaxLayers) return;
+  pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
+  FirstSyntaxError ignored;
+  pb::io::Tokenizer tokenizer(&stream, &ignored);
+  tokenizer.set_comment_style(pb::io::Tokenizer::SH_COMMENT_STYLE);
+  bool field_is_layer = false;
+  int depth_in_layer = 0;
+  for (int layers = 0; tokenizer.Next();) {
+    const pb::io::Tokenizer::Token& token = tokenizer.current();
+    if (token.type == pb::io::Tokenizer::TYPE_IDENTIFIER && depth_in_layer == 0) {
+      field_is_layer = token.text == "layer" || token.text == "layers";
+    } else if (field_is_layer && (token.text == "{" || token.text == "<")) {
+      if (depth_in_layer++ == 0 && ++layers > kMaxLayers) throw TooManyLayers(Origin(name, token.line + 1));
+    } else if (depth_in_layer > 0 && (token.text == "}" || token.text == ">")) {
+      --depth_in_layer;
+    }
+  }
+}
 
 Origin ParsePrototxt(const std::string& text, const std::string& name, pb::Message& message) {
   FirstSyntaxError errors;

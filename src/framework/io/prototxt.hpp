@@ -11,6 +11,9 @@ namespace framework {
 
 inline constexpr int kMaxPrototxtNesting = 32;
 
+// Throws if the text has more than kMaxLayers layers. Parsed, they would take a hundred times the memory of the text.
+void CheckLayerCount(const std::string& text, const std::string& name);
+
 // Parses decoded text into `message`, which may be of any type. `name` stands for the file in errors and origins.
 Origin ParsePrototxt(const std::string& text, const std::string& name, google::protobuf::Message& message);
 

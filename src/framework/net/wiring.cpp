@@ -6,6 +6,7 @@
 
 #include "framework/core/random.hpp"
 #include "framework/core/units.hpp"
+#include "framework/io/limits.hpp"
 #include "framework/net/graph.hpp"
 
 namespace framework {
@@ -58,7 +59,8 @@ struct Declared {
 
 class Wiring {
  public:
-  Wiring(const caffe::NetState& state, Graph& graph) : state_(state), graph_(graph) {}
+  Wiring(const caffe::NetParameter& net, const caffe::NetState& state, Graph& graph)
+      : net_(net), state_(state), graph_(graph) {}
 
   void Declare(caffe::LayerParameter& param, const Origin& origin) {
     try {
@@ -106,11 +108,17 @@ class Wiring {
       return Text(problem, "; layer \"", excluded->second, "\" would, but its rules leave it out of this ",
                   caffe::Phase_Name(state_.phase()), " net");
     }
+    for (const caffe::LayerParameter& later : net_.layer()) {
+      const auto has_name = [&](const auto& names) { return std::ranges::find(names, name) != names.end(); };
+      if (!has_name(later.top()) || has_name(later.bottom())) continue;
+      return Text(problem, "; layer \"", later.name(), "\" does, but comes later, so move it up");
+    }
     std::vector<std::string> known;
     known.reserve(latest_.size());
     for (const auto& [top, write] : latest_) known.push_back(top);
     std::ranges::sort(known);
-    return problem + DidYouMean(name, known);
+    const std::string guess = DidYouMean(name, known);
+    return problem + (guess.empty() ? "; name a top of a layer above, or add an Input layer" : guess);
   }
 
   std::vector<Declared::Write> DeclareTops(const caffe::LayerParameter& param, const Origin& origin,
@@ -233,6 +241,7 @@ class Wiring {
     return layer;
   }
 
+  const caffe::NetParameter& net_;  // Its layers are emptied as they are declared.
   const caffe::NetState& state_;
   Graph& graph_;
   std::vector<Declared> declared_;
@@ -243,7 +252,8 @@ class Wiring {
 }  // namespace
 
 void Wire(NetDefinition definition, const caffe::NetState& state, Graph& graph) {
-  Wiring wiring(state, graph);
+  if (definition.param.layer_size() > kMaxLayers) throw TooManyLayers(definition.origin.AtLine(0));
+  Wiring wiring(definition.param, state, graph);
   for (int i = 0; i < definition.param.layer_size(); ++i) {
     wiring.Declare(*definition.param.mutable_layer(i), definition.origin.Field("layer", i));
   }

@@ -39,6 +39,8 @@ class Decoder {
       throw DamagedImage("BMP", Text(bits_, " bits a pixel with compression ", compression));
     }
     if (!runs && width > 0 && (std::ssize(bytes_) - start_) / RowBytes(width, bits_) < std::abs(height)) EndsTooSoon();
+    constexpr double kPixelsPerByte = 128;  // In the longest run. Jumps could skip more, but only icons have those.
+    if (runs) CheckDeclaredSize("BMP", std::abs(height), width, bytes_.size(), kPixelsPerByte);
 
     const int channels = bits_ <= 8 ? ReadPalette(header) : ReadMasks(header, masks);
     image_.Reshape(channels, std::abs(height), width);

@@ -31,6 +31,11 @@ inline Error DamagedImage(std::string_view format, std::string_view reason) {
   return Error(Text("is a damaged ", format, " file (", reason, "); copy or download it again"));
 }
 
+// Refuses a large picture that the file is too short to hold, before any memory is spent on it. `pixels_per_byte` is
+// the most that the format can pack.
+void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_t width, std::size_t file_bytes,
+                       double pixels_per_byte);
+
 // The unsigned number of `size` bytes at `offset`. Bytes past the end count as 0.
 inline std::uint32_t NumberAt(std::string_view bytes, std::size_t offset, int size, bool big_endian = false) {
   std::uint32_t number = 0;

@@ -51,13 +51,25 @@ void ConvertChannels(Colour colour, Image& image) {
   }
 }
 
+void CheckPixelCount(std::int64_t height, std::int64_t width) {
+  constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
+  if (height >= 1 && width >= 1 && height <= kMostPixels / width) return;
+  throw Error(Text("has ", height, " x ", width, " pixels; a picture may have from 1 to 2^30"));
+}
+
 }  // namespace
 
+void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_t width, std::size_t file_bytes,
+                       double pixels_per_byte) {
+  constexpr double kHarmlessPixels = 1 << 20;
+  CheckPixelCount(height, width);
+  const double most = std::max(kHarmlessPixels, pixels_per_byte * static_cast<double>(file_bytes));
+  if (static_cast<double>(height * width) <= most) return;
+  throw DamagedImage(format, Text(file_bytes, " bytes cannot hold its ", height, " x ", width, " pixels"));
+}
+
 void Image::Reshape(int new_channels, std::int64_t new_height, std::int64_t new_width) {
-  constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
-  if (new_height < 1 || new_width < 1 || new_height > kMostPixels / new_width) {
-    throw Error(Text("has ", new_height, " x ", new_width, " pixels; a picture may have from 1 to 2^30"));
-  }
+  CheckPixelCount(new_height, new_width);
   channels = new_channels;
   height = static_cast<int>(new_height);
   width = static_cast<int>(new_width);

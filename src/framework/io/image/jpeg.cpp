@@ -92,6 +92,8 @@ int DecodeJpeg(std::string_view bytes, Colour colour, Image& image) {
   jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, 0xFFFF);
   jpeg_read_header(&decoder, TRUE);
+  constexpr double kPixelsPerByte = 8 * DCTSIZE2;  // With Huffman codes, a block takes a bit at least.
+  CheckDeclaredSize("JPEG", decoder.image_height, decoder.image_width, bytes.size(), kPixelsPerByte);
 
   const bool cmyk = decoder.num_components == 4;
   const bool grey = colour == Colour::kGrey || (colour == Colour::kAsStored && decoder.num_components == 1);

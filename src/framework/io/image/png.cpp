@@ -73,6 +73,10 @@ int DecodePng(std::string_view bytes, Colour colour, Image& image) {
   if (info == nullptr) throw std::bad_alloc();
   png_set_read_fn(png, &bytes, TakeBytes);
   png_read_info(png, info);
+  constexpr double kDeflateRatio = 1032;  // At its best.
+  const int pixel_bits = png_get_channels(png, info) * png_get_bit_depth(png, info);
+  CheckDeclaredSize("PNG", png_get_image_height(png, info), png_get_image_width(png, info), bytes.size(),
+                    kDeflateRatio * 8 / pixel_bits);
   ChooseChannels(png, info, colour);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
