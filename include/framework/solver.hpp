@@ -50,9 +50,12 @@ class Solver {
   void ApplyUpdate();
   void TestAll();
 
-  // Writes PREFIX_iter_N.caffemodel and then PREFIX_iter_N.solverstate, and returns the path of the latter.
+  // Writes PREFIX_iter_N.caffemodel and then PREFIX_iter_N.solverstate, and returns the path of the latter. Throws
+  // instead if a weight is not finite.
   std::filesystem::path Snapshot();
   void Restore(const std::filesystem::path& state_file);
+  // Restores the snapshot of this solver's prefix that has come furthest and is whole. False if there is none.
+  bool Resume();
   // Starts from these weights, in the training net and in the test nets.
   void LoadWeights(const std::filesystem::path& file);
   // Goes on as if this many iterations were done, in the schedule and in the data.
@@ -76,6 +79,7 @@ class Solver {
   void Display(float rate);
   void HandleAction();
   void Settle(std::size_t lag);
+  std::filesystem::path SnapshotPrefix() const;
   std::filesystem::path SnapshotPath(std::string_view extension) const;
   bool Due(std::int64_t interval) const { return interval > 0 && iter_ % interval == 0; }
 
@@ -90,6 +94,7 @@ class Solver {
   std::function<SolverAction()> action_function_;
   std::int64_t iter_ = 0;
   std::int64_t last_snapshot_ = -1;
+  std::vector<std::int64_t> test_starts_;  // While tests run: the pass at which each test net began.
   struct {
     std::int64_t iteration = 0;
     std::chrono::steady_clock::time_point time;

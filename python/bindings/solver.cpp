@@ -119,6 +119,13 @@ void Restore(SolverHandle& self, const fs::path& state) {
   self.Run([&](Solver& solver) { solver.Restore(state); });
 }
 
+bool Resume(SolverHandle& self) {
+  const WhileLoading loading;
+  bool resumed = false;
+  self.Run([&](Solver& solver) { resumed = solver.Resume(); });
+  return resumed;
+}
+
 nb::bytes SerializedParam(const SolverHandle& self) {
   const std::string bytes = self.param().SerializeAsString();
   return nb::bytes(bytes.data(), bytes.size());
@@ -139,6 +146,7 @@ void BindSolver(nb::module_& module) {
       .def("apply_update", [](SolverHandle& self) { self.Run(&Solver::ApplyUpdate); })
       .def("snapshot", Snapshot)
       .def("restore", Restore)
+      .def("resume", Resume)
       .def("add_callback", &SolverHandle::AddCallback);
   module.def("solver_type", [](const fs::path& file) {
     const WhileLoading loading;

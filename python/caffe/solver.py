@@ -78,6 +78,11 @@ class Solver:
         with self.__turn:
             self.__native.restore(as_path(state_file))
 
+    def resume(self) -> bool:
+        """Restores the newest complete snapshot of this solver's prefix. Returns whether there was one."""
+        with self.__turn:
+            return self.__native.resume()
+
     def share_weights(self, net: Net) -> None:
         """Makes `net` use the training net's parameters."""
         net.share_with(self.net)

@@ -54,6 +54,16 @@ def test_param_cannot_be_changed():
     assert solver.param.base_lr == 0.25
 
 
+def test_resume_finds_the_newest_snapshot():
+    first, second = (caffe.get_solver(write_solver()) for _ in range(2))
+    assert not second.resume()
+    for _ in range(2):
+        first.step(2)
+        first.snapshot()
+    assert second.resume()
+    assert second.iter == 4
+
+
 def test_solve_resumes_from_what_snapshot_returns_and_shares_weights():
     first, second = (caffe.get_solver(write_solver()) for _ in range(2))
     for solver in (first, second):

@@ -12,6 +12,7 @@
 
 DEFINE_string(solver, "", "the solver's prototxt");
 DEFINE_string(snapshot, "", "a .solverstate file to resume from");
+DEFINE_bool(resume, false, "go on from the newest complete snapshot, or start afresh if there is none");
 DEFINE_string(sigint_effect, "stop", "what Ctrl-C does: stop, snapshot or none");
 DEFINE_string(sighup_effect, "snapshot", "what SIGHUP does: stop, snapshot or none");
 
@@ -39,6 +40,10 @@ void Train() {
   if (!FLAGS_snapshot.empty() && !FLAGS_weights.empty()) {
     throw Error("--snapshot and --weights contradict each other; give --snapshot to resume, or --weights to fine-tune");
   }
+  if (!FLAGS_snapshot.empty() && FLAGS_resume) {
+    throw Error(
+        "--snapshot and --resume contradict each other; give --snapshot for that one, or --resume for the newest");
+  }
   const SolverAction on_sigint = ParseEffect("sigint_effect", FLAGS_sigint_effect);
   const SolverAction on_sighup = ParseEffect("sighup_effect", FLAGS_sighup_effect);
   const SolverOptions options = OptionsFromFlags();
@@ -57,6 +62,7 @@ void Train() {
     LOG(INFO) << "Resuming from " << FLAGS_snapshot;
     solver.Restore(FLAGS_snapshot);
   }
+  if (FLAGS_resume) solver.Resume();
 
   const SignalWatcher signals(on_sigint, on_sighup);
   ProgressBar progress("Training", solver.param().max_iter(), solver.iter());
@@ -76,9 +82,10 @@ Command TrainCommand() {
           .details =
               "Without --gpu or --cpu it follows the solver's solver_mode if that is stated, and otherwise takes a\n"
               "GPU if one is usable. --weights and --precision replace the solver's fields of those names.\n"
-              "Stopping, by Ctrl-C or SIGTERM, takes the final snapshot first.",
+              "Stopping, by Ctrl-C or SIGTERM, takes the final snapshot first. With --resume, one command line serves\n"
+              "a job that gets restarted: --weights then counts only for its first start.",
           .required_flags = {"solver"},
-          .optional_flags = WithNetFlags({"snapshot", "weights", "sigint_effect", "sighup_effect"}),
+          .optional_flags = WithNetFlags({"resume", "snapshot", "weights", "sigint_effect", "sighup_effect"}),
           .run = Train};
 }
 

@@ -1,5 +1,7 @@
 #include "framework/io/solver_state.hpp"
 
+#include <google/protobuf/unknown_field_set.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -15,6 +17,63 @@ namespace {
 
 namespace fs = std::filesystem;
 
+using BlobList = std::vector<std::shared_ptr<Blob>>;
+
+// Fields of SolverState that the schema leaves undeclared. Caffe skips them, and a script that edits a state keeps
+// them.
+constexpr int kChecksumsField = 9100;  // A fixed64, with the weights' in its upper half.
+constexpr int kCarriedField = 9101;    // Repeated BlobProto.
+
+std::uint64_t Pack(StoredSolverState::Checksums sums) { return std::uint64_t{sums.weights} << 32 | sums.values; }
+
+StoredSolverState::Checksums Unpack(std::uint64_t both) {
+  return {.weights = static_cast<std::uint32_t>(both >> 32), .values = static_cast<std::uint32_t>(both)};
+}
+
+void AddBlob(const fs::path& file, const char* list_name, const caffe::BlobProto& proto, BlobList& list) try {
+  CopyFromProto(proto, *list.emplace_back(std::make_shared<Blob>()));
+} catch (const Error& error) {
+  throw Error(Origin(file.string()), Text(list_name, ' ', list.size() - 1, " is damaged: ", error.message()));
+}
+
+void ReadUndeclaredFields(const fs::path& file, const caffe::SolverState& proto, StoredSolverState& state) {
+  using Field = google::protobuf::UnknownField;
+  for (int i = 0; i < proto.unknown_fields().field_count(); ++i) {
+    const Field& field = proto.unknown_fields().field(i);
+    if (field.number() == kChecksumsField && field.type() == Field::TYPE_FIXED64) {
+      state.checksums = Unpack(field.fixed64());
+    } else if (field.number() == kCarriedField && field.type() == Field::TYPE_LENGTH_DELIMITED) {
+      caffe::BlobProto blob;
+      if (!blob.ParseFromString(field.length_delimited())) throw DamagedProto(file, "a solver state");
+      AddBlob(file, "carried state", blob, state.carried);
+    }
+  }
+}
+
+void WriteUndeclaredFields(const StoredSolverState& state, caffe::SolverState& proto) {
+  if (state.checksums) proto.mutable_unknown_fields()->AddFixed64(kChecksumsField, Pack(*state.checksums));
+  for (const auto& blob : state.carried) {
+    caffe::BlobProto stored;
+    ToProto(*blob, stored);
+    proto.mutable_unknown_fields()->AddLengthDelimited(kCarriedField, stored.SerializeAsString());
+  }
+}
+
+BlobList ReadGroup(const hdf5::File& in, const std::string& group) {
+  BlobList blobs(in.List(group).size());
+  for (std::size_t i = 0; i < blobs.size(); ++i) {
+    const hdf5::Dataset dataset = in.Open(Text(group, '/', i));
+    blobs[i] = std::make_shared<Blob>(dataset.shape());
+    dataset.Read(blobs[i]->mutable_values());
+  }
+  return blobs;
+}
+
+void WriteGroup(const std::string& group, const BlobList& blobs, hdf5::FileWriter& out) {
+  out.AddGroup(group);
+  for (std::size_t i = 0; i < blobs.size(); ++i) out.Add(Text(group, '/', i), blobs[i]->shape(), blobs[i]->values());
+}
+
 Error NotAState(const fs::path& file) {
   return {Origin(file.string()), "is not a solver state; give a .solverstate, or load this file as weights"};
 }
@@ -26,13 +85,10 @@ StoredSolverState ReadBinary(const fs::path& file) {
   StoredSolverState state{
       .iter = proto.iter(), .current_step = proto.current_step(), .learned_net = proto.learned_net()};
   for (caffe::BlobProto& blob : *proto.mutable_history()) {
-    try {
-      CopyFromProto(blob, *state.history.emplace_back(std::make_shared<Blob>()));
-    } catch (const Error& error) {
-      throw Error(Origin(file.string()), Text("history ", state.history.size() - 1, " is damaged: ", error.message()));
-    }
+    AddBlob(file, "history", blob, state.history);
     caffe::BlobProto().Swap(&blob);  // Frees it.
   }
+  ReadUndeclaredFields(file, proto, state);
   if (proto.has_seed()) {
     state.position = {proto.seed(), proto.train_passes(), {proto.test_passes().begin(), proto.test_passes().end()}};
   }
@@ -49,6 +105,7 @@ void WriteBinary(const fs::path& file, const StoredSolverState& state) {
     head.set_train_passes(state.position->train_passes);
     head.mutable_test_passes()->Add(state.position->test_passes.begin(), state.position->test_passes.end());
   }
+  WriteUndeclaredFields(state, head);
   std::int64_t count = 0;
   for (const auto& blob : state.history) count += blob->count();
   BinaryProtoWriter out(file, count);
@@ -67,11 +124,9 @@ StoredSolverState ReadHdf5(const fs::path& file) {
   StoredSolverState state{.iter = in.Open("iter").ReadScalar<std::int64_t>(),
                           .current_step = in.Open("current_step").ReadScalar<std::int32_t>()};
   if (in.Has("learned_net")) state.learned_net = in.Open("learned_net").ReadString();
-  const std::size_t blobs = in.List("history").size();
-  for (std::size_t i = 0; i < blobs; ++i) {
-    const hdf5::Dataset dataset = in.Open(Text("history/", i));
-    dataset.Read(state.history.emplace_back(std::make_shared<Blob>(dataset.shape()))->mutable_values());
-  }
+  state.history = ReadGroup(in, "history");
+  if (in.Has("carried")) state.carried = ReadGroup(in, "carried");
+  if (in.Has("checksums")) state.checksums = Unpack(in.Open("checksums").ReadScalar<std::uint64_t>());
   if (in.Has("seed")) {
     state.position = {in.Open("seed").ReadScalar<std::uint64_t>(), in.Open("train_passes").ReadScalar<std::int64_t>(),
                       in.Open("test_passes").ReadAll<std::int64_t>()};
@@ -84,10 +139,9 @@ void WriteHdf5(const fs::path& file, const StoredSolverState& state) {
   out.AddNumber("iter", static_cast<std::int32_t>(state.iter));
   out.AddNumber<std::int32_t>("current_step", state.current_step);
   out.AddString("learned_net", state.learned_net);
-  out.AddGroup("history");
-  for (std::size_t i = 0; i < state.history.size(); ++i) {
-    out.Add(Text("history/", i), state.history[i]->shape(), state.history[i]->values());
-  }
+  WriteGroup("history", state.history, out);
+  if (!state.carried.empty()) WriteGroup("carried", state.carried, out);
+  if (state.checksums) out.AddNumber("checksums", Pack(*state.checksums));
   if (state.position) {
     out.AddNumber("seed", state.position->seed);
     out.AddNumber("train_passes", state.position->train_passes);

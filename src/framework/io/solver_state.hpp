@@ -20,11 +20,20 @@ struct StoredSolverState {
     std::vector<std::int64_t> test_passes;
   };
 
+  struct Checksums {
+    std::uint32_t weights = 0;  // Of the weights file.
+    std::uint32_t values = 0;   // Of `history` and `carried`.
+
+    bool operator==(const Checksums&) const = default;
+  };
+
   std::int64_t iter = 0;
   int current_step = 0;
   std::string learned_net;
   std::vector<std::shared_ptr<Blob>> history;
   std::optional<Position> position;
+  std::vector<std::shared_ptr<Blob>> carried;  // What the training net's layers hand from one pass to the next.
+  std::optional<Checksums> checksums;
 };
 
 // Tells the kind of file by its content.

@@ -2,15 +2,18 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "framework/compute/copy.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/solver_state.hpp"
+#include "framework/layers/stateful.hpp"
 #include "framework/solver.hpp"
 #include "framework/solvers/loss_monitor.hpp"
 #include "framework/solvers/nets.hpp"
 #include "framework/solvers/schedule.hpp"
+#include "framework/solvers/snapshot_files.hpp"
 #include "framework/solvers/updater.hpp"
 
 namespace framework {
@@ -23,12 +26,43 @@ bool Exists(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
-// The weights that belong to a state are the ones beside it, if the two have been moved or copied together.
-fs::path FindWeights(const fs::path& state_file, const fs::path& recorded) {
-  for (const fs::path& candidate : {state_file.parent_path() / recorded.filename(), recorded}) {
-    if (Exists(candidate)) return candidate;
+// An update can overflow while the loss that it came from is still finite.
+void RequireFiniteWeights(const Net& net, std::int64_t iteration) {
+  for (const auto& layer : net.layers()) {
+    for (std::size_t i = 0; i < layer->blobs().size(); ++i) {
+      const std::span<const float> values = layer->blobs()[i]->values();
+      const auto bad = std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
+      if (bad == values.end()) continue;
+      layer->Fail("parameter ", i, " holds ", std::isnan(*bad) ? "NaN" : "an infinity", " at iteration ", iteration,
+                  ", so no snapshot is taken; lower base_lr or set clip_gradients, and resume from an earlier one");
+    }
   }
-  throw Error(Origin(state_file.string()), Text("its weights, \"", recorded, "\", are neither there nor beside it"));
+}
+
+// The blobs are the layers' own.
+std::vector<std::shared_ptr<Blob>> CarriedState(const Net& net) {
+  std::vector<std::shared_ptr<Blob>> blobs;
+  for (const auto& layer : net.layers()) {
+    auto* stateful = dynamic_cast<Stateful*>(layer.get());
+    if (stateful == nullptr) continue;
+    for (Blob& blob : stateful->carried_state()) blobs.emplace_back(layer, &blob);
+  }
+  return blobs;
+}
+
+// With another batch size the sequences are other ones too, and start from 0.
+void RestoreCarriedState(const std::vector<std::shared_ptr<Blob>>& stored, const Net& net) {
+  const std::vector<std::shared_ptr<Blob>> blobs = CarriedState(net);
+  const bool fits = std::ranges::equal(
+      stored, blobs, {}, [](const auto& blob) { return blob->shape(); },
+      [](const auto& blob) { return blob->shape(); });
+  for (std::size_t i = 0; i < blobs.size(); ++i) {
+    if (fits) {
+      CopyData(Device::kCpu, *stored[i], *blobs[i]);
+    } else {
+      blobs[i]->data_buffer()->Clear();
+    }
+  }
 }
 
 void CheckHistory(const fs::path& file, const StoredSolverState& state, const Updater& updater,
@@ -56,7 +90,7 @@ void CheckHistory(const fs::path& file, const StoredSolverState& state, const Up
 
 }  // namespace
 
-fs::path Solver::SnapshotPath(std::string_view extension) const {
+fs::path Solver::SnapshotPrefix() const {
   const fs::path solver_file = definition_.origin.file();
   fs::path prefix = param().snapshot_prefix();
   if (std::error_code ignored; !param().has_snapshot_prefix()) {
@@ -64,12 +98,17 @@ fs::path Solver::SnapshotPath(std::string_view extension) const {
   } else if (fs::is_directory(prefix, ignored) || (!prefix.empty() && !prefix.has_filename())) {
     prefix /= Exists(solver_file) ? solver_file.stem() : "solver";
   }
+  return prefix;
+}
+
+fs::path Solver::SnapshotPath(std::string_view extension) const {
   const bool hdf5 = param().snapshot_format() == caffe::SolverParameter::HDF5;
-  return Text(prefix, "_iter_", iter_, extension, hdf5 ? ".h5" : "");
+  return Text(SnapshotPrefix(), "_iter_", iter_, extension, hdf5 ? ".h5" : "");
 }
 
 fs::path Solver::Snapshot() {
   Settle(0);
+  RequireFiniteWeights(*net_, iter_);
   const bool hdf5 = param().snapshot_format() == caffe::SolverParameter::HDF5;
   const char* kind = hdf5 ? "HDF5" : "binary proto";
   const fs::path weights = SnapshotPath(".caffemodel");
@@ -80,9 +119,14 @@ fs::path Solver::Snapshot() {
 
   StoredSolverState::Position position{net_->seed(), net_->passes(), {}};
   for (const auto& net : test_nets_) position.test_passes.push_back(net->passes());
+  if (!test_starts_.empty())
+    position.test_passes = test_starts_;  // A resumed run repeats the tests that are under way.
   fs::path state = SnapshotPath(".solverstate");
   LOG(INFO) << "Snapshotting solver state to " << kind << " file " << state.string();
-  WriteSolverState(state, {iter_, schedule_->current_step(), weights.string(), updater_->history(), position});
+  StoredSolverState stored{iter_, schedule_->current_step(), weights.string(), updater_->history(), position};
+  stored.carried = CarriedState(*net_);
+  stored.checksums = ChecksumsOf(stored, weights);
+  WriteSolverState(state, stored);
   last_snapshot_ = iter_;
   return state;
 }
@@ -95,6 +139,9 @@ void Solver::Restore(const fs::path& state_file) {
   if (!state.learned_net.empty()) net_->LoadWeights(FindWeights(state_file, state.learned_net));
   for (std::size_t i = 0; i < state.history.size(); ++i)
     CopyData(Device::kCpu, *state.history[i], *updater_->history()[i]);
+  RestoreCarriedState(state.carried, *net_);
+  // People do edit the weights of a snapshot, and this one was asked for by name.
+  if (const std::optional<std::string> alteration = FindAlteration(state_file, state)) LOG(WARNING) << *alteration;
   iter_ = state.iter;
   last_snapshot_ = -1;
   schedule_->set_current_step(state.current_step);
@@ -107,6 +154,18 @@ void Solver::Restore(const fs::path& state_file) {
     test_nets_[i]->Reseed(TestNetSeed(state.position->seed, i));
     test_nets_[i]->Seek(state.position->test_passes[i]);
   }
+}
+
+bool Solver::Resume() {
+  const std::optional<fs::path> state_file = FindNewestSnapshot(SnapshotPrefix());
+  if (!state_file) {
+    LOG(INFO) << "Starting afresh, since there is no complete snapshot " << SnapshotPrefix().string() << "_iter_N";
+    return false;
+  }
+  LOG(INFO) << "Resuming from " << state_file->string();
+  Restore(*state_file);
+  last_snapshot_ = iter_;
+  return true;
 }
 
 }  // namespace framework

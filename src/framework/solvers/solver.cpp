@@ -85,6 +85,7 @@ void Solver::Solve() {
 void Solver::Step(std::int64_t iterations) {
   if (iterations < 0) throw Error(Text("cannot take ", iterations, " steps; use 0 or more"));
   stop_requested_ = false;
+  test_starts_.clear();  // A test may have thrown.
   monitor_->Reset();
   net_->executor().context().ClearStatus();
   last_display_ = {iter_, std::chrono::steady_clock::now()};
@@ -163,7 +164,12 @@ void Solver::Display(float rate) {
 
 void Solver::TestAll() {
   Settle(0);
+  test_starts_.clear();
+  for (const auto& net : test_nets_) test_starts_.push_back(net->passes());
   for (int i = 0; i < std::ssize(test_nets_) && !stop_requested_; ++i) Test(i);
+  // Tests that were interrupted take place again when training goes on, and on the same data.
+  for (std::size_t i = 0; stop_requested_ && i < test_nets_.size(); ++i) test_nets_[i]->Seek(test_starts_[i]);
+  test_starts_.clear();
 }
 
 void Solver::Test(int index) {

@@ -12,10 +12,11 @@
 
 #include "framework/layers/portable_layer.hpp"
 #include "framework/layers/recurrent/cells.hpp"
+#include "framework/layers/stateful.hpp"
 
 namespace framework {
 
-class RecurrentLayer : public PortableLayer {
+class RecurrentLayer : public PortableLayer, public Stateful {
  public:
   Arity arity() const final;
   bool HasGradient(int bottom) const final { return bottom != 1; }
@@ -25,6 +26,7 @@ class RecurrentLayer : public PortableLayer {
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const final {
     return {.per_batch = (2 * sums_.count() + 3 * inherited_.size()) * std::int64_t{sizeof(float)}};
   }
+  std::span<Blob> carried_state() final { return fields().expose_hidden() ? std::span<Blob>() : states_; }
 
  protected:
   // A cell takes `gates` sums for each unit.
