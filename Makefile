@@ -5,6 +5,8 @@
 #   make data       prepare Fashion-MNIST alone
 #   make runtest    run the tests; those that need a GPU are skipped without one
 #   make gputest    run every GPU test, then again under compute-sanitizer
+#   make sanitize   run the tests under AddressSanitizer and UBSan, and the data pipeline under ThreadSanitizer
+#   make fuzz       run every parser under libFuzzer, for FUZZ_SECONDS (300)
 #   make lint       check format and style; `make format` rewrites the files
 #   make install    install the library, its headers, `caffe` and the Python module under PREFIX
 #   make clean      remove what was compiled
@@ -16,11 +18,12 @@ BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 300
 
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 fashion_mnist = data/fashion_mnist/train.txt data/fashion_mnist/test.txt
 
-.PHONY: all configure demo data runtest gputest lint format install clean
+.PHONY: all configure demo data runtest gputest sanitize fuzz lint format install clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -46,6 +49,15 @@ runtest: all
 
 gputest: all
 	@scripts/gpu-check "$(BUILD)"
+
+sanitize:
+	@scripts/install-packages build
+	@JOBS=$(JOBS) scripts/sanitize address
+	@JOBS=$(JOBS) scripts/sanitize thread
+
+fuzz:
+	@scripts/install-packages build
+	@JOBS=$(JOBS) scripts/fuzz $(FUZZ_SECONDS)
 
 lint: configure
 	@BUILD="$(BUILD)" scripts/lint

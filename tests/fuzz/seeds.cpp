@@ -1,0 +1,128 @@
+#include "tests/fuzz/seeds.hpp"
+
+#include <cstdint>
+#include <numeric>
+#include <string_view>
+
+#include "caffe.pb.h"
+#include "framework/io/database/datum.hpp"
+#include "framework/io/prototxt.hpp"
+
+namespace framework::test {
+namespace {
+
+using namespace std::string_literals;
+
+constexpr char kCurrentNet[] = R"(name: "net" input: "x" input_shape { dim: [1, 3, 8, 8] }  # A comment.
+layer { name: "conv" type: "Convolution" bottom: "x" top: 'y' include < phase: TEST > param { lr_mult: 1e-1 }
+        convolution_param { num_output: 2 kernel_size: 3 bias_term: false weight_filler { type: "xavier" } }
+        blobs { shape { dim: 2 } data: [1, -2.5] } blobs { shape { dim: 1 } double_data: 3 } }
+layer { name: "norm" type: "BatchNorm" bottom: "y" top: "y" param { } param { } param { } })";
+
+constexpr char kV1Net[] = R"(input: "x" input_dim: 1 input_dim: 1 input_dim: 2 input_dim: 2
+layers { name: "data" type: DATA top: "d" data_param { source: "db" scale: 0.5 mirror: true crop_size: 2 } }
+layers { name: "fc" type: INNER_PRODUCT bottom: "x" top: "y" blobs_lr: 1 blobs_lr: 2 weight_decay: 1 param: "w"
+         blob_share_mode: PERMISSIVE loss_weight: 1 exclude { stage: "s" } inner_product_param { num_output: 1 }
+         blobs { num: 1 channels: 1 height: 1 width: 2 data: 1 data: 2 } })";
+
+constexpr char kV0Net[] = R"(
+layers { layer { name: "d" type: "images" source: "list" batchsize: 2 new_height: 4 meanfile: "m" } top: "x" }
+layers { layer { name: "p" type: "padding" pad: 2 } bottom: "x" top: "p" }
+layers { layer { name: "c" type: "conv" kernelsize: 3 biasterm: false weight_filler { std: 2 } blobs_lr: 1
+                 blobs { num: 1 channels: 1 height: 1 width: 1 data: 1 } } bottom: "p" top: "c" }
+layers { layer { name: "m" type: "pool" pool: AVE stride: 2 alpha: 1 } bottom: "c" top: "m" })";
+
+template <class Message>
+std::string Wire(const std::string& text) {
+  Message message;
+  ParsePrototxt(text, "seed", message);
+  return message.SerializeAsString();
+}
+
+Image Ramp(int channels) {
+  Image image;
+  image.Reshape(channels, 3, 5);
+  std::iota(image.values.begin(), image.values.end(), 100);
+  return image;
+}
+
+std::string Words(const std::vector<std::int64_t>& words) {
+  std::string bytes;
+  for (const std::int64_t word : words) {
+    for (int i = 0; i < 4; ++i) bytes += static_cast<char>(word >> 8 * i);
+  }
+  return bytes;
+}
+
+// Four pixels by two. `table` is the palette or the masks.
+std::string Bmp(int bits, int compression, const std::vector<std::int64_t>& table, const std::string& pixels) {
+  return "BM" + Words({0, 0, 54 + 4 * std::ssize(table), 40, 4, 2, 1 | bits << 16, compression, 0, 0, 0, 0, 0}) +
+         Words(table) + pixels;
+}
+
+}  // namespace
+
+Seeds PrototxtSeeds() {
+  return {kCurrentNet, kV1Net, kV0Net,
+          R"(base_lr: 0.1 solver_type: ADAM stepvalue: [1, 2] test_net_param { layers { type: RELU } }
+             net_param { input: "x" input_shape { dim: 1 } })"};
+}
+
+Seeds BinaryNetSeeds() {
+  const std::string raw_halves = "\xA2\x06\x0E\x3A\x0C\x3A\x02\x08\x02\x50\x02\x62\x04\0\x3C\0\x40"s;  // NVCaffe's.
+  return {Wire<caffe::NetParameter>(kCurrentNet) + raw_halves, Wire<caffe::NetParameter>(kV1Net),
+          Wire<caffe::NetParameter>(kV0Net)};
+}
+
+Seeds ListSeeds() {
+  return {"a.png 1\n\n my cat.jpg\t+2.0 \n\"b.png\",\"-3\"", "\xEF\xBB\xBFx.png 1 2\r\ny\xC3\xA9.png 3 4\r",
+          "\xFF\xFEx\0\x3D\xD8\0\xDE \0\x31\0\r\0\n\0"s, "\0x\0y\0 \0\x31"s,
+          "name,x1,y1,x2,y2\n\"a, b\",1,2.5,\"3\",4\n"};
+}
+
+Seeds WindowListSeeds() { return {"# 0\nmy cat.jpg\n3\n8 8\n2\n1 0.9 0 0 4 4\n0 0.1 2 2 7 7\n#1\nb.png\n1 4 4 0\n"}; }
+
+Seeds FrameStructureSeeds() { return {"run\t0\t2\tagent\t0\t3\tplace\t1\t2\nrain 1 0\n"}; }
+
+Seeds SolverStateSeeds() {
+  const std::string checksums = "\xE1\xB8\x04........";
+  const std::string carried = "\xEA\xB8\x04\x09\x3A\x02\x08\x01\x2D\0\0\x80\x3F"s;
+  return {Wire<caffe::SolverState>(R"(iter: 3 learned_net: "a.caffemodel" current_step: 1 seed: 7 train_passes: 6
+                                      test_passes: 2 history { shape { dim: [1, 2] } data: [1, 2] diff: [3, 4] }
+                                      history { num: 1 channels: 1 height: 1 width: 1 double_data: 1 })") +
+              checksums + carried,
+          Wire<caffe::BlobProto>("num: 1 channels: 1 height: 1 width: 2 data: [1, 2]")};
+}
+
+Seeds DatumSeeds() {
+  return {SerializeDatum(ViewOf(Ramp(3)), 7), Wire<caffe::Datum>("channels: 2 height: 1 width: 1 float_data: [1, 2]"),
+          SerializeEncodedDatum(EncodeImage(Ramp(3), ImageFormat::kPng), 1),
+          SerializeEncodedDatum(EncodeImage(Ramp(1), ImageFormat::kJpeg), -1)};
+}
+
+Seeds IdxSeeds() { return {"\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x03ghijkl"s}; }
+
+Seeds LzfSeeds() { return {"\x02xyz\x20\x02\xE0\x10\0\0!"s}; }
+
+Seeds BmpSeeds() {
+  const std::vector<std::int64_t> palette = {0x000000, 0xFF8000};
+  const std::string runs = "\x01\x01\0\x03\x01\0\x01\0\0\0\0\x02\x01\0\x02\x01\0\x01"s;
+  return {EncodeImage(Ramp(3), ImageFormat::kBmp),
+          Bmp(1, 0, palette, Words({0xA0, 0x50})),
+          Bmp(8, 1, palette, runs),
+          Bmp(4, 2, palette, "\x04\x01\0\0\0\x04\x10\x01\0\x01"s),
+          Bmp(16, 3, {0xF800, 0x07E0, 0x001F}, Words({1, -1, 2, -2})),
+          "BM" + Words({0, 0, 26, 12, 1 | 1 << 16, 1 | 24 << 16, 0x123456})};
+}
+
+Seeds PnmSeeds() {
+  return {"P1 3 2 010 101\n", "P2\n# A comment.\n2 1 15\n3 15\n", "P3 1 1 65535 1 256 65535\n",
+          "P4 9 1\n\xAA\x80", "P5 1 1 1023\r\n\x01\x02",          EncodeImage(Ramp(3), ImageFormat::kPnm)};
+}
+
+Seeds ExifSeeds() {
+  return {"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0"s,
+          "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x03\0\0"s};
+}
+
+}  // namespace framework::test

@@ -1,0 +1,24 @@
+// Small valid files of each format, for the fuzzers to start from.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace framework::test {
+
+using Seeds = std::vector<std::string>;
+
+Seeds PrototxtSeeds();
+Seeds BinaryNetSeeds();
+Seeds ListSeeds();
+Seeds WindowListSeeds();
+Seeds FrameStructureSeeds();
+Seeds SolverStateSeeds();
+Seeds DatumSeeds();
+Seeds IdxSeeds();
+Seeds LzfSeeds();
+Seeds BmpSeeds();
+Seeds PnmSeeds();
+Seeds ExifSeeds();
+
+}  // namespace framework::test

@@ -1,0 +1,239 @@
+#include "tests/fuzz/targets.hpp"
+
+#include <google/protobuf/text_format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <source_location>
+#include <stdexcept>
+#include <utility>
+
+#include "framework/definition.hpp"
+#include "framework/io/content.hpp"
+#include "framework/io/database/datum.hpp"
+#include "framework/io/files.hpp"
+#include "framework/io/frame_structure.hpp"
+#include "framework/io/idx.hpp"
+#include "framework/io/image/codecs.hpp"
+#include "framework/io/label_list.hpp"
+#include "framework/io/lzf.hpp"
+#include "framework/io/solver_state.hpp"
+#include "framework/io/weights.hpp"
+#include "framework/io/window_list.hpp"
+#include "tests/fuzz/seeds.hpp"
+
+namespace framework::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+void Require(bool holds, std::source_location place = std::source_location::current()) {
+  if (!holds) throw std::logic_error(Text("a property fails at ", place.file_name(), ':', place.line()));
+}
+
+// A file in memory, which the next call overwrites.
+fs::path AsFile(std::string_view bytes) {
+  static const int kDescriptor = memfd_create("input", MFD_CLOEXEC);
+  Require(ftruncate(kDescriptor, 0) == 0 && pwrite(kDescriptor, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
+  return Text("/proc/self/fd/", kDescriptor);
+}
+
+// For bytes that several parsers get. Throws if all refuse them.
+template <class... Parsers>
+void TryEach(const Parsers&... parsers) {
+  const auto accepts = [](const auto& parse) {
+    try {
+      parse();
+      return 1;
+    } catch (const Error&) {
+      return 0;
+    }
+  };
+  if ((accepts(parsers) + ...) == 0) throw Error("no parser accepts it");
+}
+
+// HDF5's library is not ours.
+fs::path AsProtoFile(std::string_view bytes) {
+  if (Classify(bytes) == Content::kHdf5) throw Error("is an HDF5 file");
+  return AsFile(bytes);
+}
+
+std::string Print(const google::protobuf::Message& message) {
+  std::string text;
+  Require(google::protobuf::TextFormat::PrintToString(message, &text));
+  return text;
+}
+
+// An error lies within the text. What is accepted has been upgraded for good, and can be written and read again.
+template <class Parse>
+void CheckDefinition(const Parse& parse, std::string_view bytes) {
+  std::string upgraded;
+  try {
+    upgraded = Print(parse(bytes, "input").param);
+  } catch (const Error& error) {
+    Require(error.file() == "input" && error.line() <= std::ranges::count(DecodeText(bytes), '\n') + 1);
+    throw;
+  }
+  try {
+    Require(Print(parse(upgraded, "upgraded").param) == upgraded);
+  } catch (const Error& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+void Prototxt(std::string_view bytes) {
+  TryEach([&] { CheckDefinition(ParseNet, bytes); }, [&] { CheckDefinition(ParseSolver, bytes); });
+}
+
+// Binary input reaches corners of the upgrades that random text seldom does.
+void Upgrades(std::string_view bytes) {
+  NetDefinition net;
+  if (!net.param.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) throw Error("is no NetParameter");
+  Upgrade(net);
+  Require(net.param.layers().empty() && net.param.input().empty());
+  const std::string once = net.param.SerializeAsString();
+  Upgrade(net);
+  Require(net.param.SerializeAsString() == once);
+}
+
+void Lists(std::string_view bytes) {
+  Require(DecodeText(bytes).find('\r') == std::string::npos);
+  const fs::path file = AsFile(bytes);
+  const std::vector<ListLine> lines = ReadList(file);
+  int number = 0;
+  for (const ListLine& line : lines) {
+    Require(line.number > std::exchange(number, line.number) && !line.text.empty());
+    Require(line.text.find('\n') == std::string::npos && line.text.front() != ' ' && line.text.back() != ' ');
+  }
+  const auto labels = [&] {
+    const LabelList list = ReadLabelList(file, 2);
+    Require(list.numbers.size() == 2 * list.pictures.size());
+  };
+  const auto boxes = [&] {
+    for (const PixelBox& box : ReadBoxFile(file, 3)) Require(std::isfinite(box.x1) && std::isfinite(box.y2));
+  };
+  TryEach([&] { Require(ReadPictureList(file).size() == lines.size()); }, labels, boxes);
+}
+
+void Windows(std::string_view bytes) {
+  const WindowList list = ReadWindowList(AsFile(bytes));
+  Require(list.channels == 1 || list.channels == 3);
+  for (const ListedWindow& window : list.windows) {
+    Require(window.picture >= 0 && window.picture < std::ssize(list.pictures) && std::isfinite(window.overlap));
+  }
+}
+
+void Frames(std::string_view bytes) {
+  const FrameStructure structure = ReadFrameStructure(AsFile(bytes));
+  int roles = 0;
+  for (const FrameStructure::Verb& verb : structure.verbs) {
+    Require(verb.first_role == std::exchange(roles, roles + verb.roles));
+  }
+  Require(roles == std::ssize(structure.roles));
+  for (const FrameStructure::Role& role : structure.roles) Require(role.values > 0);
+}
+
+void Caffemodel(std::string_view bytes) {
+  for (const StoredLayer& layer : ReadWeights(AsProtoFile(bytes))) {
+    for (const auto& [index, blob] : layer.blobs) {
+      // A net asks only for a blob that has its own shape.
+      std::vector<float> values(std::min<std::int64_t>(Count(blob.shape.axes), std::ssize(bytes)));
+      blob.read(values);
+    }
+  }
+}
+
+// Solver states and mean files. No blob may be larger than the bytes that it came from.
+void SolverState(std::string_view bytes) {
+  const fs::path file = AsProtoFile(bytes);
+  const auto state = [&] {
+    const StoredSolverState stored = ReadSolverState(file);
+    Require(stored.iter >= 0 && stored.current_step >= 0);
+    for (const auto& blob : stored.history) Require(blob->values().size() <= bytes.size());
+    for (const auto& blob : stored.carried) Require(blob->values().size() <= bytes.size());
+  };
+  TryEach(state, [&] {
+    Blob mean;
+    ReadBlobFile(file, mean);
+    Require(mean.count() > 0 && mean.values().size() <= bytes.size());
+  });
+}
+
+void Datum(std::string_view bytes) {
+  DatumDecoder decoder;
+  const Picture picture = decoder.Decode(bytes, static_cast<Colour>(bytes.size() % 3)).picture;
+  Require(picture.form.count() > 0);
+  const std::string every_value(static_cast<const char*>(picture.values),
+                                picture.form.count() * picture.form.value_bytes());
+}
+
+void Idx(std::string_view bytes) {
+  const IdxArray array = ReadIdx(AsFile(bytes), 3);
+  Require(Count(array.shape) == std::ssize(array.bytes));
+}
+
+// The result fits a buffer of just its size, and no smaller one.
+void Lzf(std::string_view bytes) {
+  const std::vector<std::uint8_t> in(bytes.begin(), bytes.end());
+  std::vector<std::uint8_t> roomy(1 << 14);
+  const std::optional<std::size_t> size = DecompressLzf(in, roomy);
+  if (!size) throw Error("is damaged");
+  std::vector<std::uint8_t> exact(*size);
+  Require(DecompressLzf(in, exact) == size && std::ranges::equal(exact, std::span(roomy).first(*size)));
+  Require(exact.empty() || !DecompressLzf(in, std::span(exact).subspan(1)));
+}
+
+// What is decoded survives being written and read again.
+template <ImageFormat kFormat>
+void LosslessPicture(std::string_view bytes) {
+  constexpr std::size_t kMostValuesToRepeat = 1 << 12;
+  if (ImageFormatOfContent(bytes) != kFormat) throw Error("is of another format");
+  Image image;
+  DecodeImage(bytes, Colour::kAsStored, image);
+  Require(!image.values.empty() && std::ssize(image.values) == image.height * image.row_size());
+  if (image.channels == 4 || image.values.size() > kMostValuesToRepeat) return;
+  Image again;
+  DecodeImage(EncodeImage(image, kFormat), Colour::kAsStored, again);
+  Require(again.width == image.width && again.values == image.values);
+}
+
+void Exif(std::string_view bytes) {
+  const int orientation = ExifOrientation(bytes);
+  Require(orientation >= 1 && orientation <= 8);
+  if (orientation == 1) throw Error("does not turn the picture");
+}
+
+}  // namespace
+
+bool FuzzTarget::Accepts(std::string_view bytes) const {
+  try {
+    parse(bytes);
+    return true;
+  } catch (const Error& error) {
+    Require(!error.message().empty());
+    return false;
+  }
+}
+
+const std::vector<FuzzTarget>& FuzzTargets() {
+  static const std::vector<FuzzTarget> kTargets = {
+      {"prototxt", Prototxt, PrototxtSeeds},
+      {"upgrades", Upgrades, BinaryNetSeeds},
+      {"lists", Lists, ListSeeds},
+      {"window_list", Windows, WindowListSeeds},
+      {"frame_structure", Frames, FrameStructureSeeds},
+      {"caffemodel", Caffemodel, BinaryNetSeeds},
+      {"solver_state", SolverState, SolverStateSeeds},
+      {"datum", Datum, DatumSeeds},
+      {"idx", Idx, IdxSeeds},
+      {"lzf", Lzf, LzfSeeds},
+      {"bmp", LosslessPicture<ImageFormat::kBmp>, BmpSeeds},
+      {"pnm", LosslessPicture<ImageFormat::kPnm>, PnmSeeds},
+      {"exif", Exif, ExifSeeds},
+  };
+  return kTargets;
+}
+
+}  // namespace framework::test
