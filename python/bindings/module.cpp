@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "framework/gpu_options.hpp"
+#include "framework/io/image/image.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/net.hpp"
@@ -50,6 +51,12 @@ nb::bytes Schema() {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
+nb::tuple DecodePicture(const nb::bytes& file) {
+  Image image;
+  DecodeImage({file.c_str(), file.size()}, Colour::kAsStored, image);
+  return nb::make_tuple(nb::bytes(image.values.data(), image.values.size()), image.height, image.width);
+}
+
 void Bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // Scripts may well end with nets alive.
   nb::register_exception_translator(Translate);
@@ -75,6 +82,7 @@ void Bind(nb::module_& module) {
   module.def("did_you_mean",
              [](const std::string& word, const std::vector<std::string>& names) { return DidYouMean(word, names); });
   module.def("schema", Schema);
+  module.def("decode_picture", DecodePicture);
   BindLog(module);
   BindBlob(module);
   BindNet(module);

@@ -1,5 +1,6 @@
 """caffe.io, Classifier and Detector."""
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,18 @@ def test_grey_pictures_of_any_depth():
     for pixels in (np.array([[0, 65535]], np.uint16), np.array([[False, True]])):
         Image.fromarray(pixels).save("grey.png")
         assert_near(caffe.io.load_image("grey.png"), [[[0, 0, 0], [1, 1, 1]]])
+
+
+def test_pictures_load_without_pillow(monkeypatch):
+    pixels = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
+    Image.fromarray(pixels).save("rgba.png")
+    Image.fromarray(pixels[:, :, 0]).save("grey.png")
+    monkeypatch.setitem(sys.modules, "PIL", None)
+    assert_near(caffe.io.load_image("rgba.png"), pixels[:, :, :3] / 255)
+    with Path("grey.png").open("rb") as file:
+        assert_near(caffe.io.load_image(file, color=False), pixels[:, :, :1] / 255)
+    with pytest.raises(OSError, match=r"page\.png .*Pillow"):
+        caffe.io.load_image(write("page.png", "<html>"))
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from .._types import AnyArray, Array, FilePath
+from .. import _native
+from .._types import AnyArray, Array, FilePath, as_path
+from ..error import Error
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -15,14 +19,10 @@ if TYPE_CHECKING:
 _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # ITU-R BT.709, as in scikit-image.
 
 
-def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
-    """A picture with values from 0 to 1: red, green and blue, or without `color`, one channel of grey."""
-    try:
-        from PIL import Image
-    except ImportError as error:
-        raise ImportError("caffe.io.load_image needs Pillow; run `pip install pillow`") from error
+def _read_with_pillow(file: FilePath | IO[bytes]) -> Array:
+    from PIL import Image
 
-    with Image.open(filename) as picture:
+    with Image.open(file) as picture:
         if picture.mode == "F" or picture.mode.startswith("I"):
             pixels = np.array(picture, np.float32)
             pixels /= 1 if picture.mode == "F" else 65535
@@ -31,8 +31,29 @@ def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
             direct = picture.convert("RGBA") if picture.mode == "P" else picture
             pixels = np.array(direct.convert("L" if picture.mode in ("1", "L", "LA") else "RGB"), np.float32)
             pixels /= 255
-    if pixels.ndim == 2:
-        return pixels[:, :, np.newaxis].repeat(3 if color else 1, axis=2)
+    return np.atleast_3d(pixels)
+
+
+def _read_with_library(file: FilePath | IO[bytes]) -> Array:
+    """The formats of the data layers, at 8 bits."""
+    content = Path(as_path(file)).read_bytes() if isinstance(file, str | bytes | os.PathLike) else file.read()
+    try:
+        values, height, width = _native.decode_picture(content)
+    except Error as error:
+        raise OSError(f"{file!s} {error}. With Pillow installed, load_image reads more formats") from None
+    pixels = np.frombuffer(values, np.uint8).reshape(height, width, -1)[:, :, 2::-1].astype(np.float32, order="C")
+    pixels /= 255
+    return pixels
+
+
+def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
+    """A picture with values from 0 to 1: red, green and blue, or without `color`, one channel of grey."""
+    try:
+        pixels = _read_with_pillow(filename)
+    except ImportError:
+        pixels = _read_with_library(filename)
+    if pixels.shape[2] == 1:
+        return pixels.repeat(3 if color else 1, axis=2)
     return pixels if color else (pixels @ _LUMINANCE)[:, :, np.newaxis]
 
 
