@@ -8,7 +8,6 @@
 #include <exception>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "framework/gpu_options.hpp"
 #include "framework/io/image/image.hpp"
@@ -21,7 +20,7 @@ namespace framework::python {
 namespace {
 
 // A message may quote a path, or a damaged file, that is not UTF-8.
-nb::object Decode(std::string_view text) {
+nb::object Decode(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
