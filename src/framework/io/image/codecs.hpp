@@ -18,7 +18,7 @@ int DecodePng(std::string_view bytes, Colour colour, Image& image);
 void DecodeBmp(std::string_view bytes, Image& image);
 void DecodePnm(std::string_view bytes, Image& image);
 
-std::string EncodeJpeg(const Image& image);
+std::string EncodeJpeg(const Image& image, int quality);
 std::string EncodePng(const Image& image);
 std::string EncodeBmp(const Image& image);
 std::string EncodePnm(const Image& image);

@@ -36,21 +36,6 @@ Error NotAPicture(std::string_view bytes) {
   return Error(WrongContent({}, content, "a picture").message());
 }
 
-void ConvertChannels(Colour colour, Image& image) {
-  const int channels = colour == Colour::kGrey ? 1 : 3;
-  if (colour == Colour::kAsStored || image.channels == channels) return;
-  const Image from = image;
-  image.Reshape(channels, from.height, from.width);
-  const std::uint8_t* in = from.values.data();
-  for (std::size_t i = 0; i < image.values.size(); i += channels, in += from.channels) {
-    if (channels == 1) {
-      image.values[i] = (1868 * in[0] + 9617 * in[1] + 4899 * in[2] + 8192) >> 14;  // 0.114 B + 0.587 G + 0.299 R.
-    } else {
-      for (int c = 0; c < 3; ++c) image.values[i + c] = in[from.channels == 1 ? 0 : c];
-    }
-  }
-}
-
 void CheckPixelCount(std::int64_t height, std::int64_t width) {
   constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
   if (height >= 1 && width >= 1 && height <= kMostPixels / width) return;
@@ -94,6 +79,21 @@ std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension) {
   return std::nullopt;
 }
 
+void ConvertChannels(Colour colour, Image& image) {
+  const int channels = colour == Colour::kGrey ? 1 : 3;
+  if (colour == Colour::kAsStored || image.channels == channels) return;
+  const Image from = image;
+  image.Reshape(channels, from.height, from.width);
+  const std::uint8_t* in = from.values.data();
+  for (std::size_t i = 0; i < image.values.size(); i += channels, in += from.channels) {
+    if (channels == 1) {
+      image.values[i] = (1868 * in[0] + 9617 * in[1] + 4899 * in[2] + 8192) >> 14;  // 0.114 B + 0.587 G + 0.299 R.
+    } else {
+      for (int c = 0; c < 3; ++c) image.values[i + c] = in[from.channels == 1 ? 0 : c];
+    }
+  }
+}
+
 void DecodeImage(std::string_view bytes, Colour colour, Image& image) {
   const std::optional<ImageFormat> format = ImageFormatOfContent(bytes);
   if (!format) throw NotAPicture(bytes);
@@ -129,10 +129,16 @@ void ReadImage(const std::filesystem::path& file, Colour colour, Image& image) {
   }
 }
 
-std::string EncodeImage(const Image& image, ImageFormat format) {
-  if (format == ImageFormat::kJpeg) return EncodeJpeg(image);
+std::string EncodeImage(const Image& image, ImageFormat format, int quality) {
+  if (format == ImageFormat::kJpeg) return EncodeJpeg(image, quality);
   if (format == ImageFormat::kPng) return EncodePng(image);
   return format == ImageFormat::kBmp ? EncodeBmp(image) : EncodePnm(image);
+}
+
+void WriteImage(const std::filesystem::path& file, const Image& image) {
+  const std::optional<ImageFormat> format = ImageFormatOfExtension(file.extension().string());
+  if (!format) throw Error(Origin(file.string()), "its extension names no format; use .jpg, .png, .bmp or .ppm");
+  WriteFile(file, EncodeImage(image, *format));
 }
 
 }  // namespace framework

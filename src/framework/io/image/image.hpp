@@ -10,6 +10,11 @@
 
 namespace framework {
 
+struct ImageSize {
+  int height = 0;
+  int width = 0;
+};
+
 // A rectangle of pixels.
 struct Region {
   int top = 0;
@@ -49,7 +54,10 @@ std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension);  
 void DecodeImage(std::string_view bytes, Colour colour, Image& image);
 void ReadImage(const std::filesystem::path& file, Colour colour, Image& image);
 
-// For a grey or BGR image. JPEG has quality 95; the others are lossless.
-std::string EncodeImage(const Image& image, ImageFormat format);
+void ConvertChannels(Colour colour, Image& image);
+
+// For a grey or BGR image. The quality, from 1 to 100, is JPEG's; the others are lossless.
+std::string EncodeImage(const Image& image, ImageFormat format, int quality = 95);
+void WriteImage(const std::filesystem::path& file, const Image& image);  // Atomically, in the format of its extension.
 
 }  // namespace framework

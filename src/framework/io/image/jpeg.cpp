@@ -108,8 +108,7 @@ int DecodeJpeg(std::string_view bytes, Colour colour, Image& image) {
   return OrientationOf(decoder);
 }
 
-std::string EncodeJpeg(const Image& image) {
-  constexpr int kQuality = 95;
+std::string EncodeJpeg(const Image& image, int quality) {
   Destination destination;
   Codec<jpeg_compress_struct> encoder;
   jpeg_create_compress(&encoder);
@@ -119,7 +118,7 @@ std::string EncodeJpeg(const Image& image) {
   encoder.input_components = image.channels;
   encoder.in_color_space = image.channels == 1 ? JCS_GRAYSCALE : JCS_EXT_BGR;
   jpeg_set_defaults(&encoder);
-  jpeg_set_quality(&encoder, kQuality, TRUE);
+  jpeg_set_quality(&encoder, quality, TRUE);
   jpeg_start_compress(&encoder, TRUE);
   for (int y = 0; y < image.height; ++y) {
     auto* row = const_cast<JSAMPROW>(image.row(y));  // It only reads.

@@ -30,6 +30,9 @@ inline Picture ViewOf(const Image& image) {
   return {.form = {image.channels, image.height, image.width}, .values = image.values.data()};
 }
 
+// Throws unless the picture is of bytes, in 1, 3 or 4 channels. The message lacks its subject.
+void CopyToImage(const Picture& picture, Image& image);
+
 // Writes the values as (channel, row, column).
 template <class T>
 void CopyAsPlanes(const Picture& picture, T* out) {
