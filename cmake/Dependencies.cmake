@@ -22,6 +22,7 @@ if(NOT glog_FOUND)  # Ubuntu 22.04's has no package file.
 endif()
 set(HDF5_PREFER_PARALLEL OFF)
 find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(EXPAT REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -47,8 +47,8 @@ target_compile_options(demitasse PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semanti
 target_link_libraries(demitasse
   PUBLIC protobuf::libprotobuf "$<BUILD_INTERFACE:glog::glog>" "$<BUILD_INTERFACE:HDF5::HDF5>"
          "$<BUILD_INTERFACE:OpenMP::OpenMP_CXX>"
-  PRIVATE OpenBLAS::OpenBLAS JPEG::JPEG PNG::PNG ZLIB::ZLIB lmdb::lmdb leveldb::leveldb Threads::Threads
-          ${CMAKE_DL_LIBS})
+  PRIVATE OpenBLAS::OpenBLAS JPEG::JPEG PNG::PNG ZLIB::ZLIB EXPAT::EXPAT lmdb::lmdb leveldb::leveldb
+          Threads::Threads ${CMAKE_DL_LIBS})
 
 if(DEMITASSE_WITH_CUDA)
   target_include_directories(demitasse SYSTEM PUBLIC "$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>")

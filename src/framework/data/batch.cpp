@@ -1,7 +1,6 @@
 #include "framework/data/batch.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "framework/core/portable.hpp"
 #include "framework/gpu/staging.hpp"
@@ -14,10 +13,11 @@ Batch::Batch([[maybe_unused]] Device device) {
   }
 }
 
-void Batch::Reset(std::int64_t items, std::vector<Shape> item_shapes, std::optional<Packing> packing) {
+void Batch::Reset(std::int64_t items, const RawBatch& raw) {
   constexpr std::int64_t kAlignment = 64;  // 256 bytes, which suits both devices.
-  item_shapes_ = std::move(item_shapes);
-  packing_ = std::move(packing);
+  item_shapes_ = raw.item_shapes;
+  packing_ = raw.packing;
+  write_list_ = raw.write_list;
   parts_.clear();
   size_ = 0;
   for (const Shape& shape : item_shapes_) {
@@ -56,7 +56,8 @@ void Batch::CopyTo(const Blobs& top) {
 }
 
 void Batch::CopyTo(const Blobs& top, Device device, const float* values) const {
-  for (std::size_t i = 0; i < top.size(); ++i) {
+  if (top.size() > parts_.size()) write_list_(top[0]->num(), *top.back());
+  for (std::size_t i = 0; i < std::min(top.size(), parts_.size()); ++i) {
     const float* in = values + parts_[i].offset;
     auto* out = static_cast<float*>(top[i]->data_buffer()->Overwrite(device));
     if (i == 0 && packing_) {

@@ -21,7 +21,7 @@ class Batch {
   explicit Batch(Device device);  // A batch for the GPU lies in pinned memory.
 
   // Makes room. Waits if the previous contents are still on their way to the GPU.
-  void Reset(std::int64_t items, std::vector<Shape> item_shapes, std::optional<Packing> packing);
+  void Reset(std::int64_t items, const RawBatch& raw);
   const std::vector<Shape>& item_shapes() const { return item_shapes_; }
   // Sets `tops` to where each part of an item belongs.
   void Locate(std::int64_t item, std::span<float*> tops) const;
@@ -41,6 +41,7 @@ class Batch {
 
   std::vector<Shape> item_shapes_;
   std::optional<Packing> packing_;
+  ListWriter write_list_;
   std::vector<Part> parts_;
   std::int64_t size_ = 0;
   float* values_ = nullptr;  // In one of the two below.

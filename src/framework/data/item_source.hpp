@@ -7,8 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "framework/device.hpp"
-#include "framework/format.hpp"
+#include "framework/blob.hpp"
 
 namespace framework {
 
@@ -19,6 +18,10 @@ struct Packing {
   std::function<void(Device device, const void* items, std::int64_t count, float* top)> unpack;
 };
 
+// Reshapes and fills a top that has any number of rows for each item, such as boxes, from the first `items` of a batch.
+// It follows the tops that have item shapes, and stays on the host.
+using ListWriter = std::function<void(std::int64_t items, Blob& top)>;
+
 // The items of one batch, fetched but not yet decoded.
 struct RawBatch {
   std::vector<Shape> item_shapes;  // For each top, without the batch axis.
@@ -26,6 +29,7 @@ struct RawBatch {
   // while the source reads later batches.
   std::function<void(std::int64_t index, std::span<float* const> tops)> decode;
   std::optional<Packing> packing;  // Of the first top, if `decode` writes something other than its values.
+  ListWriter write_list;           // Called once all items are decoded.
 };
 
 // An endless sequence of items, one epoch after another. What lies at a position depends on nothing but that position
@@ -36,6 +40,7 @@ class ItemSource {
 
   virtual std::int64_t num_items() const = 0;          // In one epoch.
   virtual std::vector<Shape> item_shapes() const = 0;  // Of the first batch.
+  virtual Shape list_shape() const { return {}; }      // Of a ListWriter's top, before the first batch.
   // How many threads batches of this size can keep busy.
   virtual int useful_threads(std::int64_t batch_size) const = 0;
 

@@ -85,7 +85,7 @@ bool Prefetcher::TryRead(Lock& lock) {
   lock.unlock();
   slot.error = Attempt([&] {
     slot.raw = source_.Read(first, batch_size_);
-    slot.batch.Reset(batch_size_, slot.raw.item_shapes, slot.raw.packing);
+    slot.batch.Reset(batch_size_, slot.raw);
   });
   lock.lock();
   reading_ = false;

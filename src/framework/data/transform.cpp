@@ -1,10 +1,12 @@
 #include "framework/data/transform.hpp"
 
-#include <cmath>
+#include <algorithm>
 #include <cstring>
+#include <limits>
 
 #include "framework/compute/launch.hpp"
 #include "framework/core/random.hpp"
+#include "framework/data/noise.hpp"
 
 namespace framework {
 namespace {
@@ -35,25 +37,46 @@ void Crop(const Picture& picture, const Placement& placement, const PictureForm&
   }
 }
 
+ImageSize CropOf(const caffe::TransformationParameter& param, const FieldChecker& check) {
+  const auto side = [](std::int64_t size) {
+    return static_cast<int>(std::min<std::int64_t>(size, std::numeric_limits<int>::max()));
+  };
+  if (param.crop_size() > 0) return {side(param.crop_size()), side(param.crop_size())};
+  if ((param.crop_h() == 0) != (param.crop_w() == 0)) {
+    check.Fail("crop_h", " is ", param.crop_h(), " and crop_w is ", param.crop_w(), "; set both, or neither");
+  }
+  return {side(param.crop_h()), side(param.crop_w())};
+}
+
 }  // namespace
 
 Transform::Transform(const caffe::TransformationParameter& param, const Origin& origin, caffe::Phase phase,
                      std::uint64_t seed)
-    : crop_size_(param.crop_size()),
+    : crop_(CropOf(param, FieldChecker(origin, "transform_param"))),
+      crop_field_(param.crop_size() > 0 ? "crop_size" : "crop_h x crop_w"),
       random_crop_(phase == caffe::TRAIN),
       mirror_(param.mirror()),
       scale_(param.scale()),
       seed_(DeriveSeed(seed, "transform")),
       mean_(ReadMean(param, origin)) {
-  if (!std::isfinite(scale_)) {
-    throw Error(origin.Field("scale"), Text("transform_param.scale is ", scale_, "; use a finite number"));
-  }
+  const FieldChecker check(origin, "transform_param");
+  check.Range("scale", scale_);
+  if (param.has_resize_param()) resizing_.emplace(param.resize_param(), check.Inside("resize_param"));
+  if (param.has_noise_param()) CheckNoise(noise_.emplace(param.noise_param()), check.Inside("noise_param"));
 }
 
-PictureForm Transform::FormOf(const PictureForm& picture) const {
-  if (crop_size_ > picture.height || crop_size_ > picture.width) {
-    throw Error(Text("is ", picture.height, " x ", picture.width, " pixels, but transform_param.crop_size is ",
-                     crop_size_, "; resize the pictures, or crop less"));
+PictureForm Transform::FormOf(const PictureForm& original) const {
+  PictureForm picture = original;
+  if (resizing_) {
+    const ImageSize size = resizing_->ResultFor({original.height, original.width});
+    picture.height = size.height;
+    picture.width = size.width;
+  }
+  if (crop_.height > picture.height || crop_.width > picture.width) {
+    throw Error(Text(resizing_ ? "is resized to " : "is ", picture.height, " x ", picture.width,
+                     " pixels, but transform_param.", crop_field_, " is ", crop_.height,
+                     crop_.width == crop_.height ? "" : Text(" x ", crop_.width),
+                     "; resize the pictures, or crop less"));
   }
   if (mean_.is_image()) {
     if (mean_.channels != picture.channels || mean_.height != picture.height || mean_.width != picture.width) {
@@ -65,9 +88,7 @@ PictureForm Transform::FormOf(const PictureForm& picture) const {
     throw Error(Text("is ", ToString(picture.shape()), ", but transform_param has ", mean_.channels,
                      " mean_value entries; give one for each channel, or one for all"));
   }
-  PictureForm form = picture;
-  if (crop_size_ > 0) form.height = form.width = static_cast<int>(crop_size_);
-  return form;
+  return crops() ? PictureForm{picture.channels, crop_.height, crop_.width, picture.floats} : picture;
 }
 
 Packing Transform::PackingOf(const PictureForm& batch) const {
@@ -85,8 +106,9 @@ Packing Transform::PackingOf(const PictureForm& batch) const {
           }};
 }
 
-Placement Transform::Pack(const Picture& picture, std::int64_t position, const PictureForm& batch, float* item) const {
-  if (const PictureForm form = FormOf(picture.form); form != batch) throw Mismatch(form, batch);
+Placement Transform::Pack(const Picture& original, std::int64_t position, const PictureForm& batch, float* item) const {
+  if (const PictureForm form = FormOf(original.form); form != batch) throw Mismatch(form, batch);
+  const Picture picture = Prepare(original, position);
   Placement placement = Place(picture.form, position);
   placement.planar = picture.planar;
   auto* out = reinterpret_cast<std::byte*>(item);
@@ -95,13 +117,27 @@ Placement Transform::Pack(const Picture& picture, std::int64_t position, const P
   return placement;
 }
 
+Picture Transform::Prepare(const Picture& picture, std::int64_t position) const {
+  if (!resizing_ && !noise_) return picture;
+  thread_local Image copy;
+  thread_local Image resized;
+  RandomStream random(DeriveSeed(seed_, "filters"), position);
+  CopyToImage(picture, copy);
+  if (resizing_) resizing_->Apply(copy, random, resized);
+  Image& image = resizing_ ? resized : copy;
+  if (noise_) AddNoise(*noise_, random, image);
+  return ViewOf(image);
+}
+
 Placement Transform::Place(const PictureForm& picture, std::int64_t position) const {
   RandomStream random(seed_, position);
-  const auto offset = [&](int size) {
-    if (crop_size_ == 0) return 0;
-    return static_cast<int>(random_crop_ ? random.Below(size - crop_size_ + 1) : (size - crop_size_) / 2);
+  const auto offset = [&](int room) {
+    if (!crops()) return 0;
+    return static_cast<int>(random_crop_ ? random.Below(room + 1) : room / 2);
   };
-  return {.top = offset(picture.height), .left = offset(picture.width), .mirrored = mirror_ && random.Below(2) == 1};
+  return {.top = offset(picture.height - crop_.height),
+          .left = offset(picture.width - crop_.width),
+          .mirrored = mirror_ && random.Below(2) == 1};
 }
 
 const float* Transform::MeanOn(Device device, int channels) const {

@@ -1,13 +1,15 @@
-// A data layer's transform_param. Decoding threads crop each picture into its batch, still as bytes. The device that
-// the net runs on then mirrors it, subtracts the mean and scales.
+// A data layer's transform_param. Decoding threads resize and filter each picture if they are asked to, and crop it
+// into its batch, still as bytes. The device that the net runs on then mirrors it, subtracts the mean and scales.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "framework/buffer.hpp"
 #include "framework/data/item_source.hpp"
 #include "framework/data/mean.hpp"
+#include "framework/data/resizing.hpp"
 #include "framework/data/transform_kernel.hpp"
 #include "framework/io/image/picture.hpp"
 
@@ -19,21 +21,26 @@ class Transform {
   // `origin` is that of `param`. Crops are random in TRAIN.
   Transform(const caffe::TransformationParameter& param, const Origin& origin, caffe::Phase phase, std::uint64_t seed);
 
-  bool crops() const { return crop_size_ > 0; }
+  bool crops() const { return crop_.height > 0; }
+  const std::optional<Resizing>& resizing() const { return resizing_; }
 
   // What a picture becomes. All those of a batch have to agree with its first.
-  PictureForm FormOf(const PictureForm& picture) const;
+  PictureForm FormOf(const PictureForm& original) const;
   Packing PackingOf(const PictureForm& batch) const;
 
-  // Writes a picture to its place in a batch that has PackingOf(batch). The crop and the mirroring follow from the seed
+  // Writes a picture to its place in a batch that has PackingOf(batch). All that is random follows from the seed
   // and `position` alone. Several threads may call it at once.
-  Placement Pack(const Picture& picture, std::int64_t position, const PictureForm& batch, float* item) const;
+  Placement Pack(const Picture& original, std::int64_t position, const PictureForm& batch, float* item) const;
 
  private:
+  Picture Prepare(const Picture& picture, std::int64_t position) const;  // Valid until the thread's next call.
   Placement Place(const PictureForm& picture, std::int64_t position) const;
   const float* MeanOn(Device device, int channels) const;
 
-  std::int64_t crop_size_;
+  std::optional<Resizing> resizing_;
+  std::optional<caffe::NoiseParameter> noise_;
+  ImageSize crop_;  // 0 x 0 for none.
+  const char* crop_field_;
   bool random_crop_;
   bool mirror_;
   float scale_;

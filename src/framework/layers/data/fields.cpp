@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "framework/data/item_order.hpp"
 #include "framework/io/files.hpp"
 
 namespace framework {
@@ -28,6 +29,23 @@ void CheckNewSizeFields(const Layer& layer, std::string_view message, std::int64
 
 Transform TransformOf(const Layer& layer) {
   return {layer.param().transform_param(), layer.origin().Field("transform_param"), layer.phase(), layer.seed()};
+}
+
+RecordStream RecordsOf(const Layer& layer) {
+  const caffe::DataParameter& settings = layer.param().data_param();
+  WarnOfIgnoredTransformFields(layer, settings);
+  const Backend backend = settings.backend() == caffe::DataParameter::LMDB ? Backend::kLmdb : Backend::kLevelDb;
+  return {Database::Open(SourceField(layer, "data_param", settings.source(), "a database"), backend),
+          RandomSkip(settings.rand_skip(), layer.seed())};
+}
+
+Colour ColourOfEncoded(const Layer& layer) {
+  const caffe::TransformationParameter& transform = layer.param().transform_param();
+  if (transform.force_color() && transform.force_gray()) {
+    layer.FailField("transform_param.force_gray", " contradicts force_color; keep one of them");
+  }
+  if (transform.force_gray()) return Colour::kGrey;
+  return transform.force_color() || layer.param().data_param().force_encoded_color() ? Colour::kBgr : Colour::kAsStored;
 }
 
 void WarnOfIgnoredTransformFields(const Layer& layer, const google::protobuf::Message& settings) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "framework/data/record_stream.hpp"
 #include "framework/data/transform.hpp"
 #include "framework/layer.hpp"
 
@@ -18,6 +19,10 @@ std::int64_t BatchSizeField(const Layer& layer, std::string_view message, std::i
 void CheckNewSizeFields(const Layer& layer, std::string_view message, std::int64_t new_height, std::int64_t new_width);
 
 Transform TransformOf(const Layer& layer);
+
+// For the layers that have a data_param.
+RecordStream RecordsOf(const Layer& layer);
+Colour ColourOfEncoded(const Layer& layer);
 
 // Only `layers { }` of the old syntax may keep the transform in the layer's own message.
 void WarnOfIgnoredTransformFields(const Layer& layer, const google::protobuf::Message& settings);

@@ -1,19 +1,21 @@
 #include "framework/layers/data/prefetching_layer.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace framework {
 
-void PrefetchingLayer::LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) {
+void PrefetchingLayer::LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) {
   feed_ = Open();
   feed_seed_ = seed();
   item_shapes_ = feed_.items->item_shapes();
   next_size_ = feed_.batch_size;
+  if (top.size() > item_shapes_.size()) top.back()->Reshape(feed_.items->list_shape());
 }
 
 void PrefetchingLayer::Reshape(const Blobs& /*bottom*/, const Blobs& top) {
-  for (std::size_t i = 0; i < top.size(); ++i) {
-    Shape shape = item_shapes_.at(i);
+  for (std::size_t i = 0; i < std::min(top.size(), item_shapes_.size()); ++i) {
+    Shape shape = item_shapes_[i];
     shape.insert(shape.begin(), next_size_);
     top[i]->Reshape(ShapeOfTop(i, shape));
   }

@@ -1,0 +1,15 @@
+// A noise_param: filters that every picture goes through.
+#pragma once
+
+#include "caffe.pb.h"
+#include "framework/core/random.hpp"
+#include "framework/io/field_checker.hpp"
+#include "framework/io/image/image.hpp"
+
+namespace framework {
+
+void CheckNoise(const caffe::NoiseParameter& param, const FieldChecker& check);
+// Errors lack their subject.
+void AddNoise(const caffe::NoiseParameter& param, RandomStream& random, Image& image);
+
+}  // namespace framework

@@ -1,0 +1,95 @@
+#include "framework/data/resizing.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "framework/core/units.hpp"
+#include "framework/io/image/canvas.hpp"
+#include "framework/io/image/resampling.hpp"
+
+namespace framework {
+namespace {
+
+using Fields = caffe::ResizeParameter;
+
+constexpr float kLongestSide = 1 << 15;
+
+float AspectOf(ImageSize size) { return static_cast<float>(size.width) / static_cast<float>(size.height); }
+
+Interpolation MethodOf(Fields::Interp_mode mode) {
+  switch (mode) {
+    case Fields::AREA:
+      return Interpolation::kArea;
+    case Fields::NEAREST:
+      return Interpolation::kNearest;
+    case Fields::CUBIC:
+      return Interpolation::kCubic;
+    case Fields::LANCZOS4:
+      return Interpolation::kLanczos;
+    default:
+      return Interpolation::kLinear;
+  }
+}
+
+Border BorderOf(Fields::Pad_mode mode) {
+  if (mode == Fields::CONSTANT) return Border::kColour;
+  return mode == Fields::MIRRORED ? Border::kMirrored : Border::kRepeated;
+}
+
+}  // namespace
+
+Resizing::Resizing(Fields param, const FieldChecker& check) : param_(std::move(param)) {
+  check.Range("height", static_cast<float>(param_.height()), 1, kLongestSide);
+  check.Range("width", static_cast<float>(param_.width()), 1, kLongestSide);
+  check.Range("height_scale", static_cast<float>(param_.height_scale()), 0, kLongestSide);
+  check.Range("width_scale", static_cast<float>(param_.width_scale()), 0, kLongestSide);
+  for (const float value : param_.pad_value()) check.Range("pad_value", value);
+}
+
+ImageSize Resizing::BeforePadding(ImageSize picture) const {
+  if (param_.resize_mode() == Fields::WARP) return stated();
+  const auto whole = [](float size) { return static_cast<int>(std::clamp(size, 1.F, 0x1p30F)); };
+  const auto [height, width] = stated();
+  const float aspect = AspectOf(picture);
+  const bool by_width = pads() ? aspect > AspectOf(stated()) : aspect < AspectOf(stated());
+  return by_width ? ImageSize{whole(static_cast<float>(width) / aspect), width}
+                  : ImageSize{height, whole(aspect * static_cast<float>(height))};
+}
+
+ImageSize Resizing::ResultFor(ImageSize picture) const { return pads() ? stated() : BeforePadding(picture); }
+
+Box Resizing::PictureWithin(ImageSize picture) const {
+  if (!pads()) return kWholePicture;
+  const float aspect = AspectOf(picture);
+  const float wanted = AspectOf(stated());
+  return Box::Around(0.5F, 0.5F, std::min(aspect / wanted, 1.F), std::min(wanted / aspect, 1.F));
+}
+
+std::optional<ImageSize> Resizing::box_unit() const {
+  if (!follows_picture() || param_.height_scale() == 0 || param_.width_scale() == 0) return std::nullopt;
+  return ImageSize{static_cast<int>(param_.height_scale()), static_cast<int>(param_.width_scale())};
+}
+
+void Resizing::Apply(const Image& from, RandomStream& random, Image& to) const {
+  const int choices = param_.interp_mode_size();
+  const Interpolation method =
+      MethodOf(choices == 0 ? Fields::LINEAR : param_.interp_mode(static_cast<int>(random.Below(choices))));
+  const ImageSize size = BeforePadding({from.height, from.width});
+  if (!pads()) return Resample(from, size.height, size.width, method, to);
+
+  CheckColour("resize_param.pad_value", param_.pad_value_size(), from.channels);
+  thread_local Image unpadded;
+  Resample(from, size.height, size.width, method, unpadded);
+  const auto [height, width] = stated();
+  CutOut(unpadded, {(size.height - height) / 2, (size.width - width) / 2, height, width}, BorderOf(param_.pad_mode()),
+         {param_.pad_value().data(), static_cast<std::size_t>(param_.pad_value_size())}, to);
+}
+
+void CheckColour(std::string_view field, int values, int channels) {
+  if (values <= 1 || values == channels) return;
+  throw Error(Text("has ", Plural(channels, "channel"), ", but ", field, " has ", values,
+                   " entries; give one for each channel, or one for all"));
+}
+
+}  // namespace framework

@@ -1,0 +1,41 @@
+// A resize_param: what it does to a picture, and to the boxes on it.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "caffe.pb.h"
+#include "framework/core/random.hpp"
+#include "framework/detection/box.hpp"
+#include "framework/io/field_checker.hpp"
+#include "framework/io/image/image.hpp"
+
+namespace framework {
+
+// Errors about a picture lack their subject.
+class Resizing {
+ public:
+  Resizing(caffe::ResizeParameter param, const FieldChecker& check);
+
+  bool follows_picture() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_SMALL_SIZE; }
+  ImageSize ResultFor(ImageSize picture) const;
+  // The part of the result that is not padding.
+  Box PictureWithin(ImageSize picture) const;
+  // The size that boxes are fractions of, if it is not the picture's.
+  std::optional<ImageSize> box_unit() const;
+
+  // Draws the method of interpolation. `to` is another image than `from`.
+  void Apply(const Image& from, RandomStream& random, Image& to) const;
+
+ private:
+  bool pads() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_LARGE_SIZE_AND_PAD; }
+  ImageSize stated() const { return {static_cast<int>(param_.height()), static_cast<int>(param_.width())}; }
+  ImageSize BeforePadding(ImageSize picture) const;
+
+  caffe::ResizeParameter param_;
+};
+
+// Throws unless a field's values are one for each channel, one for all, or none.
+void CheckColour(std::string_view field, int values, int channels);
+
+}  // namespace framework
