@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "framework/compute/copy.hpp"
+#include "framework/layers/detection/proposal.hpp"
 #include "python/bindings/blob.hpp"
 
 namespace framework::python {
@@ -186,7 +187,17 @@ class PythonLayer final : public Layer {
 }  // namespace
 
 void RegisterPythonLayer() {
-  RegisterLayer("Python", [](const caffe::LayerParameter& param) { return std::make_shared<PythonLayer>(param); });
+  RegisterLayer("Python", [](const caffe::LayerParameter& param) -> std::shared_ptr<Layer> {
+    if (IsPythonProposal(param)) {
+      std::string why;
+      InPython([&] {
+        const nb::object ask = nb::module_::import_("caffe.layer").attr("why_not_importable");
+        why = nb::cast<std::string>(ask(param.python_param().module()));
+      });
+      if (!why.empty()) return StandInForPythonProposal(param, why);
+    }
+    return std::make_shared<PythonLayer>(param);
+  });
 }
 
 nb::object TakeDriver(Layer& layer) {

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Final, SupportsIndex
 
 from . import _native
@@ -80,16 +81,29 @@ def describe(layer: Layer, kind: str, phase: int, parameters: Iterable[_native.B
     return layer
 
 
-def _find_class(module: str, name: str, prototxt: Path) -> type[Layer]:
-    """A module that is not on Python's path may be in the working directory, or beside the prototxt."""
+def _import(module: str, *folders: Path) -> ModuleType:
+    """A module that is not on Python's path may be in one of the folders."""
     root = module.partition(".")[0]
     if root.isidentifier() and root not in sys.modules and importlib.util.find_spec(root) is None:
-        for folder in (Path.cwd(), prototxt.absolute().parent):
+        for folder in folders:
             if (folder / f"{root}.py").is_file() or (folder / root).is_dir():
                 sys.path.append(str(folder))
                 break
         importlib.invalidate_caches()
-    found = getattr(importlib.import_module(module), name)
+    return importlib.import_module(module)
+
+
+def why_not_importable(module: str) -> str:
+    """Empty if it can be imported."""
+    try:
+        _import(module, Path.cwd())
+    except (ImportError, SyntaxError) as error:
+        return ascii(error)
+    return ""
+
+
+def _find_class(module: str, name: str, prototxt: Path) -> type[Layer]:
+    found = getattr(_import(module, Path.cwd(), prototxt.absolute().parent), name)
     if not (isinstance(found, type) and issubclass(found, Layer)):
         raise TypeError(f"{module}.{name} is not a subclass of caffe.Layer")
     return found

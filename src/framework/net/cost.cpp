@@ -23,7 +23,7 @@ double ParameterBytes(const Step& step) {
 double Operations(const Plan& plan, const Step& layer) {
   if (layer.converts) return 0;
   const std::string& type = layer.layer->type();
-  if (type != "Convolution" && type != "Deconvolution" && type != "InnerProduct") return 0;
+  if (type != "Deconvolution" && type != "InnerProduct" && type.find("Convolution") == std::string::npos) return 0;
   const Blob& weights = *layer.layer->blobs().front();
   const bool transposed = type == "InnerProduct" && layer.layer->param().inner_product_param().transpose();
   const std::int64_t filter_size = weights.count() / weights.shape(transposed ? 1 : 0);

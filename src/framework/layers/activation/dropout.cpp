@@ -26,8 +26,8 @@ class DropoutLayer final : public PortableLayer {
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     if (phase() != caffe::TRAIN) {
-      CopyData(device, *bottom[0], *top[0]);
-      return;
+      if (scales_in_training()) return CopyData(device, *bottom[0], *top[0]);
+      return ScaleDown(device, *bottom[0]->data_buffer(), *top[0]->data_buffer());
     }
     Apply(device, *top[0], *bottom[0]->data_buffer(), *top[0]->data_buffer(), context().pass_on(device),
           last_pass_.Modify(device));
@@ -36,8 +36,8 @@ class DropoutLayer final : public PortableLayer {
   void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
                 const Blobs& bottom) override {
     if (phase() != caffe::TRAIN) {
-      CopyDiff(device, *top[0], *bottom[0]);
-      return;
+      if (scales_in_training()) return CopyDiff(device, *top[0], *bottom[0]);
+      return ScaleDown(device, *top[0]->diff_buffer(), *bottom[0]->diff_buffer());
     }
     Apply(device, *top[0], *top[0]->diff_buffer(), *bottom[0]->diff_buffer(), last_pass_.Read(device), nullptr);
   }
@@ -47,11 +47,20 @@ class DropoutLayer final : public PortableLayer {
     const Format format = top.format(device);
     WithType(format.type, [&]<class T>() {
       Launch(device, Elements{top.count()},
-             Drop<T>{static_cast<const T*>(in.Read(device)), static_cast<T*>(out.Modify(device)), ratio(), seed(), pass,
-                     remembered_pass, format.layout == Layout::kPlain ? Extent{} : LogicalExtent(top)});
+             Drop<T>{static_cast<const T*>(in.Read(device)), static_cast<T*>(out.Modify(device)), ratio(),
+                     scales_in_training() ? 1 / (1 - ratio()) : 1, seed(), pass, remembered_pass,
+                     format.layout == Layout::kPlain ? Extent{} : LogicalExtent(top)});
     });
   }
 
+  void ScaleDown(Device device, Buffer& in, Buffer& out) const {
+    WithType(device == Device::kGpu ? in.format().type : DataType::kFloat, [&]<class T>() {
+      const auto* values = static_cast<const T*>(in.Read(device));
+      Launch(device, Elements{in.count()}, WeightedSum<T>{static_cast<T*>(out.Modify(device)), values, 1 - ratio()});
+    });
+  }
+
+  bool scales_in_training() const { return param().dropout_param().scale_train(); }
   float ratio() const { return param().dropout_param().dropout_ratio(); }
 
   Array<std::int64_t> last_pass_{1};  // The net's count may move on before the backward pass, in partial runs.

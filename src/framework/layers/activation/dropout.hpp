@@ -1,4 +1,4 @@
-// Zeroes each element with probability `ratio`, and scales the others by 1 / (1 - ratio). Srivastava et al., 2014.
+// Zeroes each element with probability `ratio`, and scales the others. Srivastava et al., 2014.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +14,7 @@ struct Drop {
   const T* in;
   T* out;
   float ratio;
+  float scale;
   std::uint64_t seed;
   const std::int64_t* pass;
   std::int64_t* remembered_pass;  // Null in the backward pass.
@@ -32,7 +33,6 @@ struct Drop {
     const std::int64_t stream = *pass;
     if (i == 0 && remembered_pass != nullptr) *remembered_pass = stream;
     const auto values = Load<N>(in + i);
-    const float scale = 1 / (1 - ratio);
     RandomBlock random{};
     std::int64_t block = -1;
     Store(out + i, MakeLanes<N>([&](int j) {

@@ -41,6 +41,14 @@ class ClipLayer final : public Elementwise<Clip> {
 };
 REGISTER_LAYER("Clip", ClipLayer);
 
+class ReLU6Layer final : public Elementwise<Relu6> {
+  // Some forks read the slope from relu_param.
+  Relu6 Parse(const caffe::LayerParameter& param) const override {
+    return {param.has_relu6_param() ? param.relu6_param().negative_slope() : param.relu_param().negative_slope()};
+  }
+};
+REGISTER_LAYER("ReLU6", ReLU6Layer);
+
 class ThresholdLayer final : public Elementwise<Threshold> {
   bool HasGradient(int /*bottom*/) const override { return false; }
   Threshold Parse(const caffe::LayerParameter& param) const override { return {param.threshold_param().threshold()}; }

@@ -68,6 +68,16 @@ struct Clip {
   HOST_DEVICE float Slope(float x) const { return x >= low && x <= high ? 1 : 0; }
 };
 
+// A ReLU that stops at 6. Krizhevsky, 2010.
+struct Relu6 {
+  float negative_slope;
+
+  Reads backward_reads() const { return negative_slope >= 0 ? Reads::kTop : Reads::kBottom; }
+
+  HOST_DEVICE float Value(float x) const { return Min(Max(x, 0.F), 6.F) + negative_slope * Min(x, 0.F); }
+  HOST_DEVICE float Slope(float seen) const { return seen <= 0 ? negative_slope : seen < 6 ? 1 : 0; }
+};
+
 struct Magnitude {
   static Reads backward_reads() { return Reads::kBottom; }
 

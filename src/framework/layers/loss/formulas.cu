@@ -5,6 +5,8 @@ namespace framework {
 
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SquaredError>>);
 INSTANTIATE_KERNEL(Indices, FormulaGradient<SquaredError>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SmoothError>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<SmoothError>);
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SigmoidCrossEntropy>>);
 INSTANTIATE_KERNEL(Indices, FormulaGradient<SigmoidCrossEntropy>);
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<Hinge>>);

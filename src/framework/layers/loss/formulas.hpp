@@ -47,7 +47,29 @@ struct SquaredError {
   HOST_DEVICE float Slope(std::int64_t i) const { return x[i] - target[i]; }
 };
 
+// d^2 / 2 up to |d| = 1, and a straight line beyond. Girshick, 2015.
+HOST_DEVICE float SmoothL1(float d) { return fabsf(d) < 1 ? d * d / 2 : fabsf(d) - 0.5F; }
+HOST_DEVICE float SmoothL1Slope(float d) { return Min(Max(d, -1.F), 1.F); }
+
+// outside SmoothL1(sigma^2 d) / sigma^2, with d = inside (x - target). Weights that are null are 1.
+struct SmoothError {
+  const float* x;
+  const float* target;
+  const float* inside;
+  const float* outside;
+  float sigma_squared;
+
+  HOST_DEVICE static float Weight(const float* weights, std::int64_t i) { return weights != nullptr ? weights[i] : 1; }
+  HOST_DEVICE float Stretched(std::int64_t i) const { return sigma_squared * Weight(inside, i) * (x[i] - target[i]); }
+  HOST_DEVICE Term At(std::int64_t i) const { return {Weight(outside, i) * SmoothL1(Stretched(i)) / sigma_squared}; }
+  HOST_DEVICE float Slope(std::int64_t i) const {
+    return Weight(outside, i) * Weight(inside, i) * SmoothL1Slope(Stretched(i));
+  }
+};
+
 // -t log p - (1 - t) log (1 - p) with p the logistic function of x, in a form that cannot overflow.
+HOST_DEVICE float LogisticLoss(float x, float t) { return x * ((x > 0 ? 1.F : 0.F) - t) + log1pf(expf(-fabsf(x))); }
+
 struct SigmoidCrossEntropy {
   const float* x;
   const float* target;
@@ -55,7 +77,7 @@ struct SigmoidCrossEntropy {
 
   HOST_DEVICE Term At(std::int64_t i) const {
     if (ignored.Matches(target[i])) return {};
-    return {x[i] * ((x[i] > 0 ? 1.F : 0.F) - target[i]) + log1pf(expf(-fabsf(x[i]))), 1};
+    return {LogisticLoss(x[i], target[i]), 1};
   }
   HOST_DEVICE float Slope(std::int64_t i) const { return ignored.Matches(target[i]) ? 0 : Logistic(x[i]) - target[i]; }
 };

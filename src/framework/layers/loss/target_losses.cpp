@@ -45,6 +45,45 @@ class EuclideanLossLayer final : public TargetLossLayer {
 };
 REGISTER_LAYER("EuclideanLoss", EuclideanLossLayer);
 
+// Further bottoms weigh the differences, and then the terms.
+class SmoothL1LossLayer final : public TargetLossLayer {
+  Arity arity() const override { return {.min_bottoms = 2, .max_bottoms = 4, .min_tops = 1, .max_tops = 1}; }
+  bool HasGradient(int bottom) const override { return bottom < 2; }
+
+  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
+    if (!std::isnormal(sigma() * sigma())) {
+      FailField("smooth_l1_loss_param.sigma", " is ", sigma(), "; use a finite number above 0");
+    }
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    TargetLossLayer::Reshape(bottom, top);
+    for (int i = 2; i < std::ssize(bottom); ++i) {
+      if (ItemsMatch(*bottom[0], *bottom[i])) continue;
+      Fail(Describe(bottom, i), " has to have a weight for each value of ", Describe(bottom, 0));
+    }
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    sum().Forward(device, workspace(), From(device, bottom, 0), bottom[0]->count(), PerItem(*bottom[0]), *top[0]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    for (const int side : {0, 1}) {
+      if (propagate_down[side]) sum().Backward(device, From(device, bottom, side), *top[0], *bottom[side]);
+    }
+  }
+
+  SmoothError From(Device device, const Blobs& bottom, int side) const {
+    const auto weights = [&](std::size_t i) { return i < bottom.size() ? bottom[i]->data(device) : nullptr; };
+    return {bottom[side]->data(device), bottom[1 - side]->data(device), weights(2), weights(3), sigma() * sigma()};
+  }
+
+  float sigma() const { return param().smooth_l1_loss_param().sigma(); }
+};
+REGISTER_LAYER("SmoothL1Loss", SmoothL1LossLayer);
+
 class SigmoidCrossEntropyLossLayer final : public TargetLossLayer {
   bool HasGradient(int bottom) const override { return bottom == 0; }
 

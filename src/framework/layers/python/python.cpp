@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "framework/layer.hpp"
+#include "framework/layers/detection/proposal.hpp"
 #include "framework/layers/python/plugin.hpp"
 
 namespace framework {
@@ -28,7 +29,12 @@ std::shared_ptr<Layer> CreateInPython(const caffe::LayerParameter& param) {
   static std::mutex mutex;
   static bool started = false;
   const std::scoped_lock lock(mutex);
-  if (!started) StartPython();
+  try {
+    if (!started) StartPython();
+  } catch (const Error& error) {
+    if (IsPythonProposal(param)) return StandInForPythonProposal(param, error.message());
+    throw;
+  }
   started = true;
   return CreateLayer(param);
 }

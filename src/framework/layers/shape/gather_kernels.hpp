@@ -76,6 +76,33 @@ struct CopyOverlap {
   }
 };
 
+// An array seen through other axes, which are in the order of the copy's memory.
+struct Strided {
+  struct Axis {
+    std::int64_t size;
+    std::int64_t stride;
+  };
+
+  int num_axes = 0;
+  Axis axis[kMaxAxes] = {};
+};
+
+// For each element of `out`.
+template <class In, class Out>
+struct CopyStrided {
+  Strided view;
+  const In* in;
+  Out* out;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    std::int64_t rest = i;
+    std::int64_t source = 0;
+    for (int a = view.num_axes - 1; a >= 0; --a)
+      source += TakeCoordinate(rest, view.axis[a].size) * view.axis[a].stride;
+    StoreOne(out + i, LoadOne(in + source));
+  }
+};
+
 // For each index: its row, or -1 if it is out of range.
 struct AdmitRows {
   const float* indices;

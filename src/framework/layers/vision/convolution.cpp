@@ -56,7 +56,7 @@ class ConvolutionLayer : public PortableLayer {
     window_ = WindowFields(*this, *bottom[0], Axis("convolution_param.axis", fields().axis(), *bottom[0]));
     inputs_ = bottom[0]->shape(window_.channel_axis());
     const std::int64_t outputs = fields().num_output();
-    const std::int64_t groups = fields().group();
+    const std::int64_t groups = Groups();
     if (outputs == 0) FailField("convolution_param.num_output", " is 0 or missing; use 1 or more");
     if (inputs_ == 0) Fail(Describe(bottom, 0), " has no channels");
     if (groups == 0 || inputs_ % groups != 0 || outputs % groups != 0) {
@@ -89,7 +89,7 @@ class ConvolutionLayer : public PortableLayer {
     geometry_ = window_.Fit(*this, *bottom[0], Describe(bottom, 0), transposed());
     geometry_.in_channels = transposed() ? fields().num_output() : inputs_;
     geometry_.out_channels = transposed() ? inputs_ : fields().num_output();
-    geometry_.groups = fields().group();
+    geometry_.groups = Groups();
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) final {
@@ -172,6 +172,10 @@ class ConvolutionLayer : public PortableLayer {
   }
   bool Learns(int index) const { return Parameter(index) != nullptr && declared_->param_propagate_down(index); }
 
+  std::int64_t Groups() const {
+    const bool depthwise = type() == "ConvolutionDepthwise" || type() == "DepthwiseConvolution";
+    return depthwise && !fields().has_group() ? inputs_ : fields().group();
+  }
   const caffe::ConvolutionParameter& fields() const { return param().convolution_param(); }
   bool TakesAnyFormat() const { return window_.channel_axis() == 1 && Convolver::Accelerated(window_.spatial_axes()); }
   bool PacksImage(const Convolver& convolver) const { return reads_image_ && convolver.format != Format{}; }
@@ -194,6 +198,12 @@ class ConvolutionLayer : public PortableLayer {
   SpaceToDepth packer_;
 };
 REGISTER_LAYER("Convolution", ConvolutionLayer);
+
+// Two forks' names for a Convolution that has a group for each channel.
+using ConvolutionDepthwiseLayer = ConvolutionLayer;
+REGISTER_LAYER("ConvolutionDepthwise", ConvolutionDepthwiseLayer);
+using DepthwiseConvolutionLayer = ConvolutionLayer;
+REGISTER_LAYER("DepthwiseConvolution", DepthwiseConvolutionLayer);
 
 class DeconvolutionLayer final : public ConvolutionLayer {
   bool transposed() const override { return true; }

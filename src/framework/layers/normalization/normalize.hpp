@@ -1,0 +1,89 @@
+// y = scale x / sqrt(sum x^2 + eps), with the sum over the channels at one position, or over a whole item.
+// Liu et al., 2015 (ParseNet).
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/compute/arithmetic.hpp"
+
+namespace framework {
+
+// Which elements share a norm, and which a scale.
+struct NormalizeShape {
+  Extent extent;  // items x channels x positions
+  bool whole_items;
+  bool one_scale;
+
+  HOST_DEVICE Lines lines() const {
+    return {whole_items ? Extent{extent.outer, extent.channels * extent.inner, 1} : extent};
+  }
+  HOST_DEVICE std::int64_t ScaleOf(std::int64_t place_in_line) const {
+    if (whole_items) TakeCoordinate(place_in_line, extent.inner);
+    return one_scale ? 0 : place_in_line;
+  }
+  HOST_DEVICE std::int64_t LineOf(std::int64_t element) const {
+    const std::int64_t position = TakeCoordinate(element, extent.inner);
+    TakeCoordinate(element, extent.channels);
+    return whole_items ? element : element * extent.inner + position;
+  }
+};
+
+// Over Lines.
+struct Normalize {
+  NormalizeShape shape;
+  float eps;
+  const float* x;
+  const float* scale;
+  float* inverse_norms;
+  float* y;
+
+  template <class Team>
+  HOST_DEVICE void operator()(Team team, const Line& line) const {
+    double squares = 0;  // A whole item can be a long line.
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) squares += x[line.At(k)] * x[line.At(k)];
+    const float inverse = 1 / sqrtf(team.Sum(static_cast<float>(squares)) + eps);
+    if (team.rank() == 0) inverse_norms[line.index] = inverse;
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
+      y[line.At(k)] = x[line.At(k)] * inverse * scale[shape.ScaleOf(k)];
+    }
+  }
+};
+
+// Over Lines.
+struct NormalizeGradient {
+  NormalizeShape shape;
+  const float* x;
+  const float* scale;
+  const float* inverse_norms;
+  const float* dy;
+  float* dx;
+
+  template <class Team>
+  HOST_DEVICE void operator()(Team team, const Line& line) const {
+    const auto scaled_dy = [&](std::int64_t k) { return scale[shape.ScaleOf(k)] * dy[line.At(k)]; };
+    double dot = 0;
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) dot += scaled_dy(k) * x[line.At(k)];
+    const float inverse = inverse_norms[line.index];
+    const float along = team.Sum(static_cast<float>(dot)) * inverse * inverse;
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
+      dx[line.At(k)] = (scaled_dy(k) - x[line.At(k)] * along) * inverse;
+    }
+  }
+};
+
+// For Total, with a channel for each scale.
+struct NormalizeScaleGradient {
+  NormalizeShape shape;
+  const float* x;
+  const float* inverse_norms;
+  const float* dy;
+  float* gradient;
+
+  HOST_DEVICE Term At(std::int64_t i) const { return {dy[i] * x[i] * inverse_norms[shape.LineOf(i)]}; }
+  HOST_DEVICE void Finish(std::int64_t channel, double sum, double /*unused*/) const {
+    gradient[channel] += static_cast<float>(sum);
+  }
+};
+
+}  // namespace framework
