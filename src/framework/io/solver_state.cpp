@@ -92,6 +92,7 @@ StoredSolverState ReadBinary(const fs::path& file) {
   if (proto.has_seed()) {
     state.position = {proto.seed(), proto.train_passes(), {proto.test_passes().begin(), proto.test_passes().end()}};
   }
+  if (proto.has_minimum_loss()) state.plateau = {proto.minimum_loss(), proto.iter_last_event()};
   return state;
 }
 
@@ -106,6 +107,10 @@ void WriteBinary(const fs::path& file, const StoredSolverState& state) {
     head.mutable_test_passes()->Add(state.position->test_passes.begin(), state.position->test_passes.end());
   }
   WriteUndeclaredFields(state, head);
+  if (state.plateau) {
+    head.set_minimum_loss(state.plateau->minimum_loss);
+    head.set_iter_last_event(static_cast<std::int32_t>(state.plateau->last_event));
+  }
   std::int64_t count = 0;
   for (const auto& blob : state.history) count += blob->count();
   BinaryProtoWriter out(file, count);
@@ -131,6 +136,10 @@ StoredSolverState ReadHdf5(const fs::path& file) {
     state.position = {in.Open("seed").ReadScalar<std::uint64_t>(), in.Open("train_passes").ReadScalar<std::int64_t>(),
                       in.Open("test_passes").ReadAll<std::int64_t>()};
   }
+  if (in.Has("minimum_loss")) {
+    state.plateau = {in.Open("minimum_loss").ReadScalar<float>(),
+                     in.Open("iter_last_event").ReadScalar<std::int64_t>()};
+  }
   return state;
 }
 
@@ -146,6 +155,10 @@ void WriteHdf5(const fs::path& file, const StoredSolverState& state) {
     out.AddNumber("seed", state.position->seed);
     out.AddNumber("train_passes", state.position->train_passes);
     out.Add<std::int64_t>("test_passes", {std::ssize(state.position->test_passes)}, state.position->test_passes);
+  }
+  if (state.plateau) {
+    out.AddNumber("minimum_loss", state.plateau->minimum_loss);
+    out.AddNumber("iter_last_event", static_cast<std::int32_t>(state.plateau->last_event));
   }
   out.Commit();
 }

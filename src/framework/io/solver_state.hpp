@@ -27,6 +27,12 @@ struct StoredSolverState {
     bool operator==(const Checksums&) const = default;
   };
 
+  // The plateau policy's memory.
+  struct Plateau {
+    float minimum_loss = 1e38F;
+    std::int64_t last_event = 0;  // The iteration of the last new minimum, or of the last step.
+  };
+
   std::int64_t iter = 0;
   int current_step = 0;
   std::string learned_net;
@@ -34,6 +40,7 @@ struct StoredSolverState {
   std::optional<Position> position;
   std::vector<std::shared_ptr<Blob>> carried;  // What the training net's layers hand from one pass to the next.
   std::optional<Checksums> checksums;
+  std::optional<Plateau> plateau;
 };
 
 // Tells the kind of file by its content.

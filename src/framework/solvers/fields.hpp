@@ -2,11 +2,13 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "framework/definition.hpp"
+#include "framework/net/detection_score.hpp"
 
 namespace framework {
 
@@ -29,6 +31,9 @@ const Entry& Choose(const SolverDefinition& solver, std::string_view field, cons
   for (const auto& entry : entries) choices.push_back(entry.first);
   FailChoice(solver, field, value, choices);
 }
+
+// How tests average precision. Nothing unless eval_type is "detection".
+std::optional<ApVersion> DetectionEvaluation(const SolverDefinition& solver);
 
 // The checks that hold whatever the rule and the rate policy.
 void CheckCommonFields(const SolverDefinition& solver);

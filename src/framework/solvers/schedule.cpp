@@ -16,6 +16,7 @@ Schedule::Schedule(const SolverDefinition& solver)
                              {{"fixed", Policy::kFixed},
                               {"step", Policy::kStep},
                               {"multistep", Policy::kMultistep},
+                              {"plateau", Policy::kPlateau},
                               {"exp", Policy::kExp},
                               {"inv", Policy::kInv},
                               {"poly", Policy::kPoly},
@@ -32,7 +33,11 @@ Schedule::Schedule(const SolverDefinition& solver)
     need(param_.min_lr() <= param_.base_lr(), "min_lr", param_.min_lr(),
          Text("no more than base_lr, which is ", param_.base_lr()));
   }
-  if (policy_ == Policy::kStep || policy_ == Policy::kMultistep || policy_ == Policy::kExp || policy_ == Policy::kInv) {
+  if (follows_loss()) {
+    for (const int size : param_.plateau_winsize()) need(size > 0, "plateau_winsize", size, "1 or more");
+  }
+  if (policy_ == Policy::kStep || policy_ == Policy::kMultistep || follows_loss() || policy_ == Policy::kExp ||
+      policy_ == Policy::kInv) {
     need(param_.gamma() >= 0, "gamma", param_.gamma(), "0 or more");
   }
 }
@@ -43,6 +48,10 @@ float Schedule::Advance(std::int64_t iteration) {
   if (iteration >= param_.warmup_iter()) return static_cast<float>(rate);
   const double warmth = static_cast<double>(iteration) / param_.warmup_iter();
   return static_cast<float>(std::lerp(double{param_.warmup_start_lr()}, rate, warmth));
+}
+
+void Schedule::NoteLoss(std::int64_t iteration, float loss) {
+  if (loss < plateau_.minimum_loss) plateau_ = {.minimum_loss = loss, .last_event = iteration};
 }
 
 double Schedule::Factor(std::int64_t iteration) {
@@ -58,6 +67,14 @@ double Schedule::Factor(std::int64_t iteration) {
       if (current_step_ < param_.stepvalue_size() && iteration >= param_.stepvalue(current_step_)) {
         ++current_step_;
         LOG(INFO) << "MultiStep Status: Iteration " << iteration << ", step = " << current_step_;
+      }
+      return std::pow(gamma, current_step_);
+    case Policy::kPlateau:
+      if (current_step_ < param_.plateau_winsize_size() &&
+          iteration >= plateau_.last_event + param_.plateau_winsize(current_step_)) {
+        ++current_step_;
+        plateau_.last_event = iteration;
+        LOG(INFO) << "Plateau Status: Iteration " << iteration << ", step = " << current_step_;
       }
       return std::pow(gamma, current_step_);
     case Policy::kExp:

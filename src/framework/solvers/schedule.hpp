@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "framework/definition.hpp"
+#include "framework/io/solver_state.hpp"
 
 namespace framework {
 
@@ -18,14 +20,23 @@ class Schedule {
   int current_step() const { return current_step_; }
   void set_current_step(int step) { current_step_ = step; }
 
+  // The plateau policy has to hear each iteration's smoothed loss before Advance, and has more for a state to hold.
+  bool follows_loss() const { return policy_ == Policy::kPlateau; }
+  void NoteLoss(std::int64_t iteration, float loss);
+  std::optional<StoredSolverState::Plateau> plateau() const {
+    return follows_loss() ? std::optional(plateau_) : std::nullopt;
+  }
+  void set_plateau(const StoredSolverState::Plateau& plateau) { plateau_ = plateau; }
+
  private:
-  enum class Policy : std::uint8_t { kFixed, kStep, kMultistep, kExp, kInv, kPoly, kSigmoid, kCosine };
+  enum class Policy : std::uint8_t { kFixed, kStep, kPlateau, kMultistep, kExp, kInv, kPoly, kSigmoid, kCosine };
 
   double Factor(std::int64_t iteration);
 
   const caffe::SolverParameter& param_;
   Policy policy_;
   int current_step_ = 0;
+  StoredSolverState::Plateau plateau_;
 };
 
 }  // namespace framework

@@ -124,6 +124,7 @@ fs::path Solver::Snapshot() {
   fs::path state = SnapshotPath(".solverstate");
   LOG(INFO) << "Snapshotting solver state to " << kind << " file " << state.string();
   StoredSolverState stored{iter_, schedule_->current_step(), weights.string(), updater_->history(), position};
+  stored.plateau = schedule_->plateau();
   stored.carried = CarriedState(*net_);
   stored.checksums = ChecksumsOf(stored, weights);
   WriteSolverState(state, stored);
@@ -145,6 +146,7 @@ void Solver::Restore(const fs::path& state_file) {
   iter_ = state.iter;
   last_snapshot_ = -1;
   schedule_->set_current_step(state.current_step);
+  schedule_->set_plateau(state.plateau.value_or(StoredSolverState::Plateau{}));
   monitor_->Reset();
   if (!state.position) return;  // Caffe wrote it, and does not go on where the data left off either.
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "framework/io/files.hpp"
+#include "framework/net/detection_score.hpp"
 #include "framework/net/executor.hpp"
 #include "framework/net/score.hpp"
 #include "framework/solvers/fields.hpp"
@@ -47,6 +48,10 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
     for (const auto& net : test_nets) bytes += net->executor().NeedOnGpu(/*backward=*/false).without_parameters();
     return bytes;
   });
+  if (DetectionEvaluation(definition_)) {
+    for (const auto& test_net : test_nets_)
+      DetectionScore::RequireVerdicts(*test_net, definition_.origin.Field("eval_type"));
+  }
   monitor_ = std::make_unique<LossMonitor>(net_->executor().context(), param().iter_size(), param().average_loss());
   if (param().snapshot() > 0) PrepareOutputFolder(SnapshotPath(".caffemodel"));
 
@@ -108,14 +113,20 @@ void Solver::Iterate() {
 
   const bool displays = Due(param().display());
   if (param().debug_info()) net_->set_debug_info(displays);
-  const float rate = schedule_->Advance(iter_);
-  updater_->SetRate(rate, iter_);
+  float rate = 0;
+  const auto choose_rate = [&] { updater_->SetRate(rate = schedule_->Advance(iter_), iter_); };
+  if (!schedule_->follows_loss()) choose_rate();
   const std::function<void()> update = [this] { updater_->Apply(); };
-  const bool update_joins_pass = on_gradients_ready_.empty();
+  const bool update_joins_pass = on_gradients_ready_.empty() && !schedule_->follows_loss();
   for (int pass = 1; pass <= param().iter_size(); ++pass) {
     executor.Train(pass == 1 && !clears_first, update_joins_pass && pass == param().iter_size() ? update : nullptr);
     monitor_->Watch(iter_);
     Settle(kLead);
+  }
+  if (schedule_->follows_loss()) {
+    Settle(0);
+    schedule_->NoteLoss(iter_, smoothed_loss());
+    choose_rate();
   }
   if (displays) Display(rate);
   if (!update_joins_pass) {
@@ -174,17 +185,23 @@ void Solver::TestAll() {
 
 void Solver::Test(int index) {
   LOG(INFO) << "Iteration " << iter_ << ", Testing net (#" << index << ')';
+  const std::optional<ApVersion> version = DetectionEvaluation(definition_);
   Score score;
+  DetectionScore detections;
   for (int batch = 0; batch < param().test_iter(index); ++batch) {
     HandleAction();
     if (stop_requested_) {
       LOG(INFO) << "Test interrupted.";
       return;
     }
-    score.AddBatch(*test_nets_[index]);
+    if (version) {
+      detections.AddBatch(*test_nets_[index]);
+    } else {
+      score.AddBatch(*test_nets_[index]);
+    }
   }
-  LOG_IF(INFO, param().test_compute_loss()) << "Test loss: " << score.loss();
-  LogOutputs("Test", score.means());
+  LOG_IF(INFO, param().test_compute_loss()) << "Test loss: " << (version ? detections.loss() : score.loss());
+  LogOutputs("Test", version ? detections.Means(*version, param().show_per_class_result()) : score.means());
 }
 
 void Solver::HandleAction() {

@@ -1,0 +1,80 @@
+#include "framework/net/detection_score.hpp"
+
+#include <glog/logging.h>
+
+#include <algorithm>
+
+namespace framework {
+namespace {
+
+bool HoldsVerdicts(const Blob& blob) {
+  return blob.num_axes() == 4 && blob.count(0, 2) == 1 && HoldsRows(blob, kVerdictColumns);
+}
+
+bool IsCount(float value) { return value >= 0 && value <= 0x1p24F; }
+
+}  // namespace
+
+const std::map<std::string, ApVersion>& ApVersions() {
+  static const std::map<std::string, ApVersion> kVersions = {{"Integral", &PrecisionCurve::Integral},
+                                                             {"MaxIntegral", &PrecisionCurve::MaxIntegral},
+                                                             {"11point", &PrecisionCurve::ElevenPointsOfFloats}};
+  return kVersions;
+}
+
+bool DetectionScore::GivesVerdicts(const Net& net) {
+  return std::ranges::all_of(net.output_ids(), [&](int id) { return HoldsVerdicts(*net.blobs()[id]); });
+}
+
+void DetectionScore::RequireVerdicts(const Net& net, const Origin& asked_at) {
+  for (const int id : net.output_ids()) {
+    if (HoldsVerdicts(*net.blobs()[id])) continue;
+    throw Error(asked_at, Text(R"(eval_type is "detection", but the test net's output ")", net.blob_names()[id],
+                               "\" is ", ToString(net.blobs()[id]->shape()),
+                               "; end the test net in DetectionEvaluate, and leave other outputs to the training net"));
+  }
+}
+
+void DetectionScore::AddBatch(Net& net) {
+  loss_sum_ += net.Forward();
+  ++batches_;
+  for (const int id : net.output_ids()) {
+    const std::string& name = net.blob_names()[id];
+    std::map<int, ClassResults>& classes = outputs_[name];
+    const std::span<const float> values = net.blobs()[id]->values();
+    for (std::size_t i = 0; i + kVerdictColumns <= values.size(); i += kVerdictColumns) {
+      const float* row = &values[i];
+      const bool counts = row[0] == -1;
+      if (!IsCount(row[1]) || (counts && !IsCount(row[2]))) {
+        throw Error(
+            Text("row ", i / kVerdictColumns, " of the output \"", name, "\" is not one of DetectionEvaluate's"));
+      }
+      ClassResults& results = classes[static_cast<int>(row[1])];
+      if (counts) {
+        results.curve.AddTruths(static_cast<std::int64_t>(row[2]));
+        results.counted = true;
+      } else {
+        results.curve.Add(row[2], row[3] != 0 ? Verdict::kTrue : row[4] != 0 ? Verdict::kFalse : Verdict::kIgnored);
+      }
+    }
+  }
+}
+
+std::vector<OutputValue> DetectionScore::Means(ApVersion version, bool log_classes) const {
+  std::vector<OutputValue> means;
+  for (const auto& [name, classes] : outputs_) {
+    double sum = 0;
+    int count = 0;
+    for (const auto& [label, results] : classes) {
+      if (!results.counted) continue;
+      const double precision = (results.curve.*version)();
+      LOG_IF(INFO, log_classes) << "class" << label << ": " << static_cast<float>(precision);
+      sum += precision;
+      ++count;
+    }
+    means.push_back({.name = name, .value = static_cast<float>(sum / std::max(count, 1))});
+  }
+  return means;
+}
+
+}  // namespace framework
