@@ -13,9 +13,9 @@ function(demitasse_add_tool target command)
 endfunction()
 
 demitasse_add_tool(caffe "")
-foreach(command IN ITEMS train test convert_imageset compute_image_mean extract_features convert_mnist_data
-                         convert_mnist_siamese_data convert_cifar_data upgrade_net_proto_text upgrade_net_proto_binary
-                         upgrade_solver_proto_text)
+foreach(command IN ITEMS train test convert_imageset convert_annoset compute_image_mean extract_features
+                         convert_mnist_data convert_mnist_siamese_data convert_cifar_data upgrade_net_proto_text
+                         upgrade_net_proto_binary upgrade_solver_proto_text)
   demitasse_add_tool(caffe_${command} ${command})  # CMake reserves the target name `test`.
   set_target_properties(caffe_${command} PROPERTIES OUTPUT_NAME ${command})
 endforeach()

@@ -86,6 +86,7 @@ void Bind(nb::module_& module) {
   BindBlob(module);
   BindNet(module);
   BindSolver(module);
+  BindDetector(module);
 }
 
 }  // namespace

@@ -28,5 +28,6 @@ class Running {
 
 void BindNet(nb::module_& module);
 void BindSolver(nb::module_& module);
+void BindDetector(nb::module_& module);
 
 }  // namespace framework::python

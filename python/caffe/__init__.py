@@ -7,6 +7,7 @@ from types import ModuleType
 from . import io, proto
 from ._native import version as __version__
 from .blob import Blob
+from .box_detector import BoxDetector, Detection
 from .classifier import Classifier
 from .detector import Detector
 from .error import Error
@@ -44,7 +45,9 @@ __all__ = [
     "AdamSolver",
     "AdamWSolver",
     "Blob",
+    "BoxDetector",
     "Classifier",
+    "Detection",
     "Detector",
     "Error",
     "Layer",

@@ -50,7 +50,10 @@ Arguments::Flag ParseFlag(std::string argument) {
 void SetFlag(const Arguments::Flag& flag) {
   if (!flag.value) throw Error(Text("--", flag.name, " needs a value"));
   if (!gflags::SetCommandLineOption(flag.name.c_str(), flag.value->c_str()).empty()) return;
-  const char* remedy = TypeOf(flag.name) == "bool" ? "use true or false" : "use a whole number below 2^31";
+  const std::string type = TypeOf(flag.name);
+  const char* remedy = type == "bool"     ? "use true or false"
+                       : type == "double" ? "use a number"
+                                          : "use a whole number below 2^31";
   throw Error(Text("--", flag.name, " is \"", *flag.value, "\"; ", remedy));
 }
 

@@ -1,5 +1,6 @@
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <iostream>
@@ -7,11 +8,14 @@
 #include <vector>
 
 #include "framework/net.hpp"
+#include "framework/net/detection_score.hpp"
 #include "framework/net/score.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/progress_bar.hpp"
 #include "tools/commands/commands.hpp"
+
+DEFINE_string(ap_version, "Integral", "for a detector: Integral, MaxIntegral or 11point");
 
 namespace framework::tools {
 namespace {
@@ -76,7 +80,7 @@ void RequireFinite(const std::string& name, float value, std::int64_t batch) {
                                         "; look for values that are huge or not finite in the weights and the data"));
 }
 
-Score Evaluate(Net& net, const Pass& pass) {
+std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
   Score score;
   ProgressBar progress("Testing", pass.batches);
   for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
@@ -88,11 +92,34 @@ Score Evaluate(Net& net, const Pass& pass) {
     RequireFinite("the loss", score.loss(), batch);
     progress.Update(batch + 1);
   }
-  return score;
+  LOG(INFO) << "Loss: " << score.loss();
+  return score.means();
+}
+
+bool EvaluatesDetections(const Net& net) {
+  const auto judges = [](const auto& layer) { return layer->type() == "DetectionEvaluate"; };
+  return std::ranges::any_of(net.layers(), judges) && DetectionScore::GivesVerdicts(net);
+}
+
+std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, ApVersion version) {
+  DetectionScore score;
+  ProgressBar progress("Testing", pass.batches);
+  for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
+    if (batch + 1 == pass.batches) ShortenLastBatch(net, pass.sources);
+    score.AddBatch(net);
+    progress.Update(batch + 1);
+  }
+  return score.Means(version, /*log_classes=*/true);
+}
+
+ApVersion ApVersionFlag() {
+  if (const auto found = ApVersions().find(FLAGS_ap_version); found != ApVersions().end()) return found->second;
+  throw Error(Text("--ap_version is \"", FLAGS_ap_version, "\"; use Integral, MaxIntegral or 11point"));
 }
 
 void Test() {
   const std::optional<std::int64_t> iterations = IterationsFlag();
+  const ApVersion version = ApVersionFlag();
   NetOptions options = NetOptionsFromFlags(caffe::TEST);
   options.plan.forward_only = true;
   ChooseDevice();
@@ -106,10 +133,8 @@ void Test() {
   const Pass pass = iterations ? Pass{.batches = *iterations, .sources = {}} : WholePass(net);
   LOG(INFO) << "Running for " << pass.batches << " iterations"
             << (pass.sources.empty() ? "." : Text(": one pass over ", pass.sources[0]->num_items(), " items."));
-  const Score score = Evaluate(net, pass);
-
-  const std::vector<OutputValue> means = score.means();
-  LOG(INFO) << "Loss: " << score.loss();
+  const std::vector<OutputValue> means =
+      EvaluatesDetections(net) ? EvaluateDetections(net, pass, version) : Evaluate(net, pass);
   for (const OutputValue& mean : means) LOG(INFO) << ToString(mean);
   for (const OutputValue& mean : means) std::cout << mean.name << " = " << mean.value << '\n';
 }
@@ -122,9 +147,11 @@ Command TestCommand() {
           .usage = "--model FILE --weights FILE [FLAGS]",
           .details =
               "Without --iterations it goes through the data exactly once, or runs 50 batches if the data has no\n"
-              "length. The mean of each output goes to standard output, as in \"accuracy = 0.8812\".",
+              "length. The mean of each output goes to standard output, as in \"accuracy = 0.8812\". For "
+              "DetectionEvaluate,\n"
+              "that is the mean average precision.",
           .required_flags = {"model"},
-          .optional_flags = WithNetFlags({"weights", "iterations"}),
+          .optional_flags = WithNetFlags({"weights", "iterations", "ap_version"}),
           .run = Test};
 }
 

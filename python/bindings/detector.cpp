@@ -1,0 +1,80 @@
+#include "framework/net/detector.hpp"
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "framework/detection/report.hpp"
+#include "python/bindings/net.hpp"
+
+namespace framework::python {
+namespace {
+
+namespace fs = std::filesystem;
+using Pixels = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;
+using Found = std::vector<std::tuple<int, float, std::array<float, 4>>>;  // Labels, scores and boxes.
+
+struct DetectorHandle {
+  NetHandle net;
+  Detector detector;
+};
+
+Image Read(const fs::path& file) {
+  Image picture;
+  ReadImage(file, Colour::kBgr, picture);
+  return picture;
+}
+
+Image FromBgr(const Pixels& pixels) {
+  Image picture;
+  picture.Reshape(3, static_cast<std::int64_t>(pixels.shape(0)), static_cast<std::int64_t>(pixels.shape(1)));
+  std::copy_n(pixels.data(), picture.values.size(), picture.values.begin());
+  return picture;
+}
+
+void Draw(Image& picture, const Found& found, const ClassNames& names) {
+  std::vector<Detection> detections;
+  for (const auto& [label, score, box] : found) detections.push_back({0, label, score, Box::From(box.data())});
+  DrawDetections(detections, names, picture);
+}
+
+void Open(DetectorHandle* self, const NetHandle& net, std::vector<float> mean, float scale, bool rgb, int height,
+          int width) {
+  const Computing computing(*net.lock);
+  new (self) DetectorHandle{net, Detector(*net.net, Stretching({std::move(mean), scale, rgb, height, width}))};
+}
+
+Found Detect(DetectorHandle& self, const Image& picture, float threshold) {
+  const Running running(self.net);
+  Found found;
+  for (const auto& [image, label, score, box] : self.detector.Detect(picture, threshold)) {
+    found.emplace_back(label, score, std::array{box.x1, box.y1, box.x2, box.y2});
+  }
+  return found;
+}
+
+}  // namespace
+
+void BindDetector(nb::module_& module) {
+  const nb::call_guard<WithoutGil> slow;
+  module.def("read_class_names", [](const fs::path& file) { return ReadLabelMap(file).display_names; });
+  nb::class_<Image>(module, "Picture")
+      .def_static("read", Read, slow)
+      .def_static("from_bgr", FromBgr)
+      .def("draw", Draw)
+      .def("write", [](const Image& picture, const fs::path& file) { WriteImage(file, picture); }, slow);
+  nb::class_<DetectorHandle>(module, "Detector").def("__init__", Open).def("detect", Detect);
+}
+
+}  // namespace framework::python

@@ -1,0 +1,81 @@
+"""Finding objects in pictures, as `caffe detect` does."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._types import AnyArray, FilePath, as_integer, as_path
+
+
+class Detection(NamedTuple):
+    label: int
+    name: str
+    score: float
+    box: tuple[float, float, float, float]  # Left, top, right and bottom, in pixels.
+
+
+def _load(picture: FilePath | AnyArray) -> _native.Picture:
+    if isinstance(picture, str | bytes | os.PathLike):
+        return _native.Picture.read(as_path(picture))
+    pixels = np.atleast_3d(picture)
+    if np.ndim(picture) not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
+        raise ValueError(f"the picture has the shape {np.shape(picture)}; give height x width x 1, 3 or 4 channels")
+    if pixels.dtype != np.uint8:
+        if pixels.dtype.kind != "f" or not (pixels.min() >= 0 and pixels.max() <= 1):
+            raise ValueError(f"the picture holds {pixels.dtype}; give uint8, or floats from 0 to 1")
+        pixels = np.rint(pixels * 255).astype(np.uint8)
+    return _native.Picture.from_bgr(
+        np.ascontiguousarray(pixels[:, :, [0, 0, 0] if pixels.shape[2] == 1 else [2, 1, 0]])
+    )
+
+
+class BoxDetector:
+    """Runs a net that ends in DetectionOutput. A picture is a file, or an array of height, width and RGB or grey."""
+
+    def __init__(
+        self,
+        model: FilePath,
+        weights: FilePath,
+        *,
+        labels: FilePath | None = None,
+        mean: float | Sequence[float] = 0,
+        scale: float = 1,
+        rgb: bool = False,
+        input_height: int = 0,
+        input_width: int = 0,
+        precision: str = "fp32",
+    ) -> None:
+        """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, of pixels from 0 to 255."""
+        self.names = {} if labels is None else _native.read_class_names(as_path(labels))
+        net = _native.Net(as_path(model), False, 0, [], precision, [], True)
+        net.load(as_path(weights))
+        size = as_integer("input_height", input_height, bits=32), as_integer("input_width", input_width, bits=32)
+        self.__native = _native.Detector(net, [float(m) for m in np.ravel(mean)], float(scale), bool(rgb), *size)
+        self.__turn = threading.RLock()
+
+    def detect(self, picture: FilePath | AnyArray, threshold: float = 0.25) -> list[Detection]:
+        """Those that score `threshold` or more, best first."""
+        loaded = _load(picture)
+        with self.__turn:
+            found = self.__native.detect(loaded, float(threshold))
+        return [
+            Detection(label, self.names.get(label, str(label)), score, (left, top, right, bottom))
+            for label, score, (left, top, right, bottom) in found
+        ]
+
+    @staticmethod
+    def draw(picture: FilePath | AnyArray, detections: Iterable[Detection], file: FilePath) -> None:
+        """Writes the picture with a labelled box for each detection, in the format of the file's extension."""
+        detections = list(detections)
+        if not all(np.isfinite([found.score, *found.box]).all() for found in detections):
+            raise ValueError("a detection's score or box is not finite")
+        drawing = _load(picture)
+        names = {found.label: found.name for found in detections}
+        drawing.draw([(found.label, found.score, found.box) for found in detections], names)
+        drawing.write(as_path(file))

@@ -1,0 +1,32 @@
+// From a list of pictures to a database: what convert_imageset and convert_annoset share.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "framework/io/image/image.hpp"
+#include "framework/io/picture_list.hpp"
+#include "tools/cli/command.hpp"
+
+namespace framework::tools {
+
+// A command's own flags, then those that say how pictures are stored.
+std::vector<std::string> WithPictureFlags(std::vector<std::string> flags);
+
+struct ConversionOptions {
+  // Unless the flags give a size, a picture grows until its short side has `least_side` pixels, and then shrinks until
+  // its long side has `most_side`, if that is not 0.
+  int least_side = 0;
+  int most_side = 0;
+  // Encodes a file anew if a data layer would read it with other channels, or without its Exif rotation.
+  bool store_as_seen = false;
+  // Makes the record from a picture's Datum and its size before any resizing. Several threads call it at once.
+  std::function<std::string(const ListedPicture& picture, ImageSize original, const std::string& datum)> wrap;
+};
+
+// The operands are ROOT, LIST and DB, and `pictures` are from that list.
+void ConvertPictures(const Operands& operands, std::vector<ListedPicture> pictures,
+                     const ConversionOptions& options = {});
+
+}  // namespace framework::tools

@@ -1,0 +1,181 @@
+#include <gflags/gflags.h>
+#include <glog/logging.h>
+
+#include <atomic>
+#include <charconv>
+#include <map>
+#include <utility>
+
+#include "framework/data/annotated_datum.hpp"
+#include "framework/data/annotation_files.hpp"
+#include "framework/error.hpp"
+#include "framework/io/files.hpp"
+#include "framework/io/label_map.hpp"
+#include "tools/cli/picture_conversion.hpp"
+#include "tools/commands/commands.hpp"
+
+DEFINE_string(anno_type, "classification", "detection for boxes, or classification for one label a picture");
+DEFINE_string(label_type, "xml", "the format of the annotation files: xml, json or txt");
+DEFINE_string(label_map_file, "", "the label of each class's name");
+DEFINE_bool(check_label, false, "fail if the label map has a name twice");
+DEFINE_int32(min_dim, 0, "enlarge a picture until its short side has this many pixels");
+DEFINE_int32(max_dim, 0, "then shrink it until its long side has this many");
+
+namespace framework::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kSpaces[] = " \t";
+
+AnnotationFormat FormatFlag() {
+  if (FLAGS_label_type == "xml") return AnnotationFormat::kVocXml;
+  if (FLAGS_label_type == "json") return AnnotationFormat::kCocoJson;
+  if (FLAGS_label_type == "txt") return AnnotationFormat::kText;
+  throw Error(Text("--label_type is \"", FLAGS_label_type, "\"; use xml, json or txt"));
+}
+
+int SideFlag(const char* name, int value) {
+  constexpr int kLongestSide = 1 << 14;
+  if (value < 0 || value > kLongestSide) throw Error(Text("--", name, " is ", value, "; use 0 to ", kLongestSide));
+  return value;
+}
+
+// Where the picture's name ends. Either name may have spaces, so it is after a picture's extension if there is one.
+std::size_t FindGap(const std::string& line) {
+  const std::size_t first = line.find_first_of(kSpaces);
+  for (std::size_t gap = first; gap != std::string::npos; gap = line.find_first_of(kSpaces, gap + 1)) {
+    if (ImageFormatOfExtension(fs::path(line.substr(0, gap)).extension().string())) return gap;
+  }
+  return first;
+}
+
+// A list of pictures and their annotation files.
+class AnnotatedList {
+ public:
+  AnnotatedList(std::string root, std::string list) : root_(std::move(root)), list_(std::move(list)) {
+    if (!FLAGS_label_map_file.empty()) {
+      labels_ = ReadLabelMap(FLAGS_label_map_file, FLAGS_check_label).labels;
+    } else if (format_ != AnnotationFormat::kText) {
+      throw Error("--label_map_file is missing; name the file that gives each class its label");
+    }
+    for (const auto& [number, text] : ReadList(list_)) {
+      const std::size_t gap = FindGap(text);
+      if (gap == std::string::npos) {
+        throw Error(Origin(list_, number), Text('"', text, "\" is one name; add a space and its annotation file"));
+      }
+      pictures_.push_back({.name = text.substr(0, gap), .line = number, .label = -1});
+      files_[number] = text.substr(text.find_first_not_of(kSpaces, gap));
+    }
+    if (pictures_.empty()) throw Error(Origin(list_), R"(is empty; write lines such as "cat.jpg cat.xml")");
+  }
+
+  const std::vector<ListedPicture>& pictures() const { return pictures_; }
+
+  std::vector<TrueBox> BoxesOf(const ListedPicture& picture, ImageSize actual) {
+    const fs::path file = FindListedFile(root_, files_.at(picture.line), list_);
+    if (std::error_code ignored; !fs::exists(file, ignored)) {
+      LOG_IF(WARNING, absent_++ == 0) << file.string() << " does not exist, so " << picture.name << " has no boxes";
+      return {};
+    }
+    const Annotations annotations = ReadAnnotations(file, format_);
+    const ImageSize size = annotations.size.value_or(actual);
+    LOG_IF(WARNING, size.height != actual.height || size.width != actual.width)
+        << file.string() << " is for a picture " << size.width << " wide and " << size.height << " high, but "
+        << picture.name << " is " << actual.width << " by " << actual.height << "; its boxes are stretched to fit";
+
+    const Box whole{0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
+    std::vector<TrueBox> boxes;
+    for (const auto& [name, box, difficult, line] : annotations.objects) {
+      const Origin origin(file.string(), line);
+      const int label = LabelOf(name, origin);
+      if (box.has_area()) {
+        boxes.push_back({.label = label, .box = RelativeTo(box, whole), .difficult = difficult});
+        continue;
+      }
+      LOG(WARNING) << Error(origin, Text("dropping the ", name, " box from (", box.x1, ", ", box.y1, ") to (", box.x2,
+                                         ", ", box.y2, "), which has no width or no height"))
+                          .what();
+    }
+    boxes_ += std::ssize(boxes);
+    return boxes;
+  }
+
+  void LogTotals() const {
+    LOG(INFO) << "Stored " << boxes_ << " boxes";
+    LOG_IF(WARNING, absent_ > 1) << absent_ << " of " << pictures_.size() << " pictures have no annotation file";
+  }
+
+ private:
+  int LabelOf(const std::string& name, const Origin& origin) const {
+    if (format_ == AnnotationFormat::kText) {
+      int label = -1;
+      const char* end = name.data() + name.size();
+      if (std::from_chars(name.data(), end, label).ptr == end && label >= 0) return label;
+      if (labels_.empty()) throw Error(origin, Text("the label is \"", name, "\"; use a whole number, 0 or more"));
+    }
+    if (const auto found = labels_.find(name); found != labels_.end()) return found->second;
+    std::vector<std::string> known;
+    known.reserve(labels_.size());
+    for (const auto& entry : labels_) known.push_back(entry.first);
+    const std::string guess = DidYouMean(name, known);
+    throw Error(origin,
+                Text("the class \"", name, "\" is not in ", FLAGS_label_map_file, guess.empty() ? "; add it" : guess));
+  }
+
+  std::string root_;
+  std::string list_;
+  AnnotationFormat format_ = FormatFlag();
+  std::map<std::string, int> labels_;
+  std::vector<ListedPicture> pictures_;
+  std::map<int, std::string> files_;  // By the line of the list.
+  std::atomic<std::int64_t> boxes_ = 0;
+  std::atomic<std::int64_t> absent_ = 0;
+};
+
+// Without this, a forgotten flag would make each whole line the name of a picture.
+void RefuseAnnotationFiles(const std::string& list) {
+  for (const auto& [number, text] : ReadList(list)) {
+    if (!text.ends_with(".xml") && !text.ends_with(".json") && !text.ends_with(".txt")) continue;
+    throw Error(Origin(list, number), "this line names an annotation file, not a label; add --anno_type detection");
+  }
+}
+
+void ConvertAnnoset(const Operands& operands) {
+  ConversionOptions options{.least_side = SideFlag("min_dim", FLAGS_min_dim),
+                            .most_side = SideFlag("max_dim", FLAGS_max_dim),
+                            .store_as_seen = true};
+  if (FLAGS_anno_type == "classification") {
+    RefuseAnnotationFiles(operands[1]);
+    options.wrap = [](const ListedPicture&, ImageSize, const std::string& datum) {
+      return SerializeUnannotatedDatum(datum);
+    };
+    return ConvertPictures(operands, ReadPictureList(operands[1]), options);
+  }
+  if (FLAGS_anno_type != "detection") {
+    throw Error(Text("--anno_type is \"", FLAGS_anno_type, "\"; use detection or classification"));
+  }
+  AnnotatedList list(operands[0], operands[1]);
+  options.wrap = [&](const ListedPicture& picture, ImageSize original, const std::string& datum) {
+    return SerializeAnnotatedDatum(datum, list.BoxesOf(picture, original));
+  };
+  ConvertPictures(operands, list.pictures(), options);
+  list.LogTotals();
+}
+
+}  // namespace
+
+Command ConvertAnnosetCommand() {
+  return {.name = "convert_annoset",
+          .summary = "Makes a database of pictures and their boxes",
+          .usage = "--anno_type detection --label_map_file FILE [FLAGS] ROOT/ LIST DB",
+          .details =
+              "LIST has lines such as \"JPEGImages/1.jpg Annotations/1.xml\", both below ROOT/. DB must not exist yet.",
+          .optional_flags =
+              WithPictureFlags({"anno_type", "label_type", "label_map_file", "check_label", "min_dim", "max_dim"}),
+          .least_operands = 3,
+          .most_operands = 3,
+          .run_on = ConvertAnnoset};
+}
+
+}  // namespace framework::tools
