@@ -3,3 +3,6 @@ target_link_libraries(time_step PRIVATE demitasse::demitasse gflags::gflags)
 
 add_executable(situation_step situation_step.cpp)
 target_link_libraries(situation_step PRIVATE demitasse::demitasse gflags::gflags)
+
+add_executable(detection_step detection_step.cpp)
+target_link_libraries(detection_step PRIVATE demitasse::demitasse gflags::gflags)

@@ -176,12 +176,100 @@ def mobilenet() -> str:
     return net.text
 
 
+def ssd_body(net: Net, classes: int) -> list[str]:
+    """From "data" of 240 x 320 to the offsets, confidences and priors of three maps, with four priors in each cell."""
+    net.section("stem")
+    blob = net.relu(net.conv_norm("stem1", "data", 32, kernel=3, stride=2))
+    blob = net.relu(net.conv_norm("stem2", blob, 32, kernel=3, stride=2))
+    stages = {
+        8: (64, "min_size: [16, 24] max_size: [24, 40]"),
+        16: (96, "min_size: 42 max_size: 72 aspect_ratio: 1.5"),
+        32: (128, "min_size: 80 max_size: 140 aspect_ratio: 1.5"),
+    }
+    parts: dict[str, list[str]] = {"offsets": [], "confidences": [], "priors": []}
+    for step, (channels, sizes) in stages.items():
+        blob = net.block(f"res{step}a", blob, [(channels, 3)] * 2, 2, project=True)
+        blob = net.block(f"res{step}b", blob, [(channels, 3)] * 2, 1, project=False)
+        net.section(f"the head for every {step} pixels")
+        for part, outputs in (("offsets", 4), ("confidences", classes)):
+            name = f"{part}{step}"
+            geometry = f"num_output: {4 * outputs} kernel_size: 3 pad: 1"
+            weights = 'weight_filler { type: "gaussian" std: 0.01 }'
+            net.layer(name, "Convolution", [blob], f"convolution_param {{ {geometry} {weights} }}")
+            net.layer(f"{name}_by_cell", "Permute", [name], "permute_param { order: [0, 2, 3, 1] }")
+            parts[part].append(net.layer(f"{name}_flat", "Flatten", [f"{name}_by_cell"]))
+        settings = f"prior_box_param {{ {sizes} step: {step} variance: [0.1, 0.1, 0.2, 0.2] }}"
+        parts["priors"].append(net.layer(f"priors{step}", "PriorBox", [blob, "data"], settings))
+    net.section("all heads together")
+    return [
+        net.layer(part, "Concat", tops, f"concat_param {{ axis: {2 if part == 'priors' else 1} }}")
+        for part, tops in parts.items()
+    ]
+
+
+def ssd_output(net: Net, heads: list[str], classes: int, *rules: str) -> str:
+    offsets, confidences, priors = heads
+    shape = f"reshape_param {{ shape {{ dim: [0, -1, {classes}] }} }}"
+    by_prior = net.layer("by_prior", "Reshape", [confidences], *rules, shape)
+    scores = net.layer("scores", "Softmax", [by_prior], *rules, "softmax_param { axis: 2 }")
+    settings = (
+        "detection_output_param {",
+        f"  num_classes: {classes} code_type: CENTER_SIZE confidence_threshold: 0.01 keep_top_k: 200",
+        "  nms_param { nms_threshold: 0.45 top_k: 400 }",
+        "}",
+    )
+    return net.layer("detections", "DetectionOutput", [offsets, scores, priors], *rules, *settings)
+
+
+def small_ssd(classes: int = 4) -> str:
+    net = Net("Small SSD", "An SSD (Liu et al., 2016) for the blood cells of BCCD, which learns from random weights.")
+    net.section("data")
+    resizing = "  mean_value: 127.5 scale: 0.015625 resize_param { height: 240 width: 320 }"
+    augmentation = (
+        "  mirror: true emit_constraint { emit_type: CENTER } expand_param { prob: 0.5 max_expand_ratio: 1.4 }",
+        "  distort_param {",
+        "    brightness_prob: 0.5 brightness_delta: 24 contrast_prob: 0.5 contrast_lower: 0.8 contrast_upper: 1.2",
+        "    saturation_prob: 0.25 saturation_lower: 0.7 saturation_upper: 1.4 hue_prob: 0.25 hue_delta: 6",
+        "  }",
+    )
+    sampling = (
+        "annotated_data_param {",
+        "  batch_sampler { max_sample: 1 }",
+        "  batch_sampler { max_sample: 5 sampler { min_scale: 0.6 min_aspect_ratio: 0.8 max_aspect_ratio: 1.25 } }",
+        "}",
+    )
+    for phase, split, batch, steps in (
+        ("TRAIN", "trainval", 32, (*augmentation, "}", *sampling)),
+        ("TEST", "test", 8, ("}",)),
+    ):
+        source = f'data_param {{ source: "data/bccd/{split}_lmdb" backend: LMDB batch_size: {batch} }}'
+        settings = (f"include {{ phase: {phase} }}", source, "transform_param {", resizing, *steps)
+        net.layer(f"{split}_data", "AnnotatedData", [], *settings, tops=["data", "boxes"])
+    heads = ssd_body(net, classes)
+    training, testing = "include { phase: TRAIN }", "include { phase: TEST }"
+    loss = f"multibox_loss_param {{ num_classes: {classes} code_type: CENTER_SIZE }}"
+    net.layer("loss", "MultiBoxLoss", [*heads, "boxes"], training, loss)
+    detections = ssd_output(net, heads, classes, testing)
+    judging = f"detection_evaluate_param {{ num_classes: {classes} overlap_threshold: 0.5 }}"
+    net.layer("mAP", "DetectionEvaluate", [detections, "boxes"], testing, judging)
+    return net.text
+
+
+def small_ssd_deploy(classes: int = 4) -> str:
+    net = Net("Small SSD", "The net of train_test.prototxt, for pictures in BGR as (pixel - 127.5) / 64.")
+    net.layer("data", "Input", [], "input_param { shape { dim: [1, 3, 240, 320] } }")
+    ssd_output(net, ssd_body(net, classes), classes)
+    return net.text
+
+
 NETS: dict[str, Callable[[], str]] = {
     "resnet14/train_test.prototxt": resnet14,
     "resnet50/train.prototxt": resnet50,
     "vgg16/train.prototxt": vgg16,
     "googlenet/train.prototxt": googlenet,
     "mobilenet/train.prototxt": mobilenet,
+    "small_ssd/train_test.prototxt": small_ssd,
+    "small_ssd/deploy.prototxt": small_ssd_deploy,
 }
 
 if __name__ == "__main__":
