@@ -14,6 +14,7 @@ int ExifOrientation(std::string_view tiff) {
   const std::size_t directory = number(4, 4);
   for (std::uint32_t i = 0; i < number(directory, 2); ++i) {
     const std::size_t entry = directory + 2 + i * kEntryBytes;
+    if (entry >= tiff.size()) break;
     if (number(entry, 2) != kOrientationTag) continue;
     const auto orientation = static_cast<int>(number(entry + 8, 2));
     return orientation >= 1 && orientation <= 8 ? orientation : 1;
