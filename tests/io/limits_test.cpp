@@ -74,7 +74,7 @@ TEST(Limits, APictureTakesNoMemoryThatItsFileCannotFill) {
 }
 
 TEST_ON_DEVICES(Limits, ABlobMayHaveMoreThanTwoBillionValues) {
-  if (std::getenv("DEMITASSE_LARGE_TESTS") == nullptr) GTEST_SKIP() << "it needs 9 GB; set DEMITASSE_LARGE_TESTS=1";
+  if (std::getenv("DEMITASSE_LARGE_TESTS") == nullptr) GTEST_SKIP() << "it needs 17 GB; set DEMITASSE_LARGE_TESTS=1";
   const auto net = MakeNet(InputLayer("x", {2049, 4, 512, 512}) + R"(
       layer { name: "relu" type: "ReLU" bottom: "x" top: "x" relu_param { negative_slope: -2 } }
       layer { name: "scale" type: "Scale" bottom: "x" top: "x" scale_param { filler { value: 3 } } }
