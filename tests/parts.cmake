@@ -19,7 +19,7 @@ function(demitasse_add_part target folders)
 endfunction()
 
 if(DEMITASSE_SANITIZE MATCHES "thread")
-  demitasse_add_part(demitasse_pipeline_tests "io|data"
+  demitasse_add_part(demitasse_pipeline_tests "io|data|detection"
                      data/hdf5_source_test.cpp data/pipeline_test.cpp data/prefetcher_test.cpp
                      support/errors.cpp support/files.cpp support/hdf5.cpp support/tensor.cpp)
   target_link_libraries(demitasse_pipeline_tests PRIVATE GTest::gtest GTest::gmock GTest::gtest_main)

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cerrno>
 #include <limits>
 #include <system_error>
@@ -14,6 +13,7 @@
 
 #include "framework/error.hpp"
 #include "framework/io/content.hpp"
+#include "framework/io/utf8.hpp"
 
 namespace framework {
 namespace {
@@ -23,16 +23,6 @@ namespace fs = std::filesystem;
 std::string Reason(int error) { return Decapitalize(std::generic_category().message(error)); }
 
 fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
-
-bool IsUtf8(std::string_view text) {
-  int followers = 0;
-  for (const unsigned char byte : text) {
-    const int ones = std::countl_one(byte);
-    if ((ones == 1) != (followers > 0) || ones > 4) return false;
-    followers = ones > 1 ? ones - 1 : std::max(followers - 1, 0);
-  }
-  return followers == 0;
-}
 
 // Lists that were made on Windows or macOS need not have had the case right. Gives up on a large folder.
 std::optional<fs::path> FindInAnotherCase(const fs::path& file) {
