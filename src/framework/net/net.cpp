@@ -19,6 +19,10 @@ caffe::NetState StateOf(const caffe::NetParameter& param, const NetOptions& opti
   return state;
 }
 
+bool ForcesBackward(const caffe::NetParameter& param, caffe::Phase phase) {
+  return param.force_backward() && (!param.has_force_backward_phase() || param.force_backward_phase() == phase);
+}
+
 std::vector<int> NamesOf(const Graph& graph, const std::vector<int>& values) {
   std::vector<int> names;
   names.reserve(values.size());
@@ -37,7 +41,7 @@ void CheckRange(const Graph& graph, int first, int last) {
 Net::Net(NetDefinition definition, const NetOptions& options) : graph_(std::make_unique<Graph>()) {
   Upgrade(definition);
   const caffe::NetState state = StateOf(definition.param, options);
-  const bool force_backward = definition.param.force_backward();
+  const bool force_backward = ForcesBackward(definition.param, state.phase());
   const bool debug_info = definition.param.debug_info();
   graph_->name = definition.param.name();
   graph_->phase = state.phase();

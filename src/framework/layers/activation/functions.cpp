@@ -15,6 +15,9 @@ REGISTER_LAYER("Sigmoid", SigmoidLayer);
 class TanHLayer final : public Elementwise<Tanh> {};
 REGISTER_LAYER("TanH", TanHLayer);
 
+class MishLayer final : public Elementwise<Mish> {};
+REGISTER_LAYER("Mish", MishLayer);
+
 class BNLLLayer final : public Elementwise<Softplus> {};
 REGISTER_LAYER("BNLL", BNLLLayer);
 

@@ -49,6 +49,19 @@ struct Swish {
   }
 };
 
+// y = x tanh(log(1 + e^x)). Misra, 2019.
+struct Mish {
+  static Reads backward_reads() { return Reads::kBottom; }
+
+  // With n = e^x (e^x + 2), the tanh is n / (n + 2): one exponential in place of three. From x = 20 on it is 1.
+  HOST_DEVICE static float Gate(float x) {
+    const float e = expf(Min(x, 20.F));
+    return e * (e + 2) / (e * (e + 2) + 2);
+  }
+  HOST_DEVICE static float Value(float x) { return x * Gate(x); }
+  HOST_DEVICE static float Slope(float x) { return Gate(x) + x * Tanh::Slope(Gate(x)) * Logistic(x); }
+};
+
 // y = log(1 + e^x).
 struct Softplus {
   static Reads backward_reads() { return Reads::kTop; }

@@ -12,6 +12,14 @@ class SoftmaxLayer final : public PortableLayer {
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     const int axis = Axis("softmax_param.axis", param().softmax_param().axis(), *bottom[0]);
     lines_ = {bottom[0]->ExtentAround(axis, Device::kCpu)};
+    if (param().softmax_param().has_groups()) {
+      const std::int64_t groups = param().softmax_param().groups();
+      const std::int64_t values = bottom[0]->count(axis);
+      if (groups == 0 || values % groups != 0) {
+        FailField("softmax_param.groups", " is ", groups, "; it has to divide the ", values, " values of each item");
+      }
+      lines_ = {{.outer = lines_.extent.outer * groups, .channels = values / groups}};
+    }
     top[0]->ReshapeLike(*bottom[0]);
   }
 

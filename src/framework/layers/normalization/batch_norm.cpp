@@ -57,7 +57,7 @@ class BatchNormLayer final : public PortableLayer {
         Launch(device, ChannelSums{extent, &workspace()},
                MeasureBatch<T>{x, extent, fields().eps(), fields().moving_average_fraction(),
                                Statistic(0).mutable_data(device), Statistic(1).mutable_data(device),
-                               Statistic(2).mutable_data(device), moments});
+                               Statistic(2).mutable_data(device), moments, fields().store_averages()});
       } else {
         Launch(device, Indices{extent.channels},
                RecallMoments{fields().eps(), Statistic(0).data(device), Statistic(1).data(device),

@@ -35,6 +35,7 @@ struct MeasureBatch {
   float* variance_sum;
   float* weight_sum;
   ChannelMoments* moments;
+  bool stores_averages;  // In place of the sums, which then have a weight of 1.
 
   // Sums are taken about the channel's first value. About zero, a large mean would cancel the variance's digits.
   template <int N>
@@ -59,9 +60,11 @@ struct MeasureBatch {
     const auto mean = static_cast<float>(Constants<1>(channel)[0] + sum / m);
     const double variance = Max(sum_of_squares / m - sum / m * (sum / m), 0.0);
     moments[channel] = {mean, 1 / sqrtf(static_cast<float>(variance) + eps)};
-    mean_sum[channel] = fraction * mean_sum[channel] + mean;
-    variance_sum[channel] = fraction * variance_sum[channel] + static_cast<float>(variance * m / Max(m - 1, 1.0));
-    if (channel == 0) *weight_sum = fraction * *weight_sum + 1;
+    const float weight = stores_averages ? 1 - fraction : 1;
+    mean_sum[channel] = fraction * mean_sum[channel] + weight * mean;
+    variance_sum[channel] =
+        fraction * variance_sum[channel] + weight * static_cast<float>(variance * m / Max(m - 1, 1.0));
+    if (channel == 0) *weight_sum = stores_averages ? 1 : fraction * *weight_sum + 1;
   }
 };
 

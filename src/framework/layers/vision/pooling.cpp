@@ -33,7 +33,7 @@ class PoolingLayer final : public PortableLayer {
     pad_ = ReadPair("pad", p.has_pad(), p.pad(), "pad", p.has_pad_h() || p.has_pad_w(), {p.pad_h(), p.pad_w()}, 0);
     const bool has_kernel_pair = p.has_kernel_h() || p.has_kernel_w();
     if (p.global_pooling()) {
-      if (p.has_kernel_size() || has_kernel_pair || stride_ != Pair{1, 1} || pad_ != Pair{0, 0}) {
+      if (p.has_kernel_size() || has_kernel_pair || p.total_pad() > 0 || stride_ != Pair{1, 1} || pad_ != Pair{0, 0}) {
         FailField("pooling_param.global_pooling", " takes the whole image; remove the kernel size, stride and pad");
       }
       return;
@@ -47,6 +47,16 @@ class PoolingLayer final : public PortableLayer {
       if (pad_[i] >= kernel_[i])
         FailField("pooling_param.pad", " is ", pad_[i], "; use less than the kernel's ", kernel_[i]);
     }
+    if (p.has_total_pad()) ReadTotalPad();
+  }
+
+  void ReadTotalPad() {
+    const std::int64_t total = fields().total_pad();
+    if (pad_ != Pair{0, 0}) FailField("pooling_param.total_pad", " is given beside a pad; keep one");
+    if (const int most = 2 * (Min(kernel_[0], kernel_[1]) - 1); total > most) {
+      FailField("pooling_param.total_pad", " is ", total, ", which leaves windows empty; use at most ", most);
+    }
+    pad_.fill(static_cast<int>(total / 2));
   }
 
   Pair ReadPair(const char* name, bool has_both, std::uint32_t both, const char* pair_name, bool has_pair,
@@ -83,7 +93,9 @@ class PoolingLayer final : public PortableLayer {
     PoolingAxis axis{.in = static_cast<int>(size), .kernel = kernel_[i], .stride = stride_[i], .pad = pad_[i]};
     if (fields().global_pooling()) axis.kernel = axis.in;
     const bool round_up = fields().round_mode() == caffe::PoolingParameter::CEIL;
-    const int travel = axis.in + 2 * axis.pad - axis.kernel + (round_up ? axis.stride - 1 : 0);
+    const int overhang = round_up ? axis.stride - 1 : 0;
+    const int added = fields().has_total_pad() ? static_cast<int>(fields().total_pad()) : 2 * axis.pad + overhang;
+    const int travel = axis.in + added - axis.kernel;
     if (travel < 0) {
       Fail("the kernel spans ", axis.kernel, " cells along axis ", 2 + i, ", but ", Describe(bottom, 0), " has only ",
            size, " there, with a pad of ", axis.pad, "; use a smaller kernel, a larger input or global_pooling: true");
