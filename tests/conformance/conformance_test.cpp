@@ -61,9 +61,10 @@ std::vector<Case> FindCases() {
 }
 
 std::vector<Case> ZooCases() {
-  return InEveryWay({"caffe/mtcnn/det1/det1", "caffe/mtcnn/det2/det2", "caffe/mtcnn/det3/det3",
-                     "caffe/slim-320/slim-320-trunk", "situation/head", "ssd/wechat_qrcode/detect"},
-                    /*in_zoo=*/true);
+  return InEveryWay(
+      {"caffe/mtcnn/det1/det1", "caffe/mtcnn/det2/det2", "caffe/mtcnn/det3/det3", "caffe/slim-320/slim-320-trunk",
+       "darknet/yolo-fastest-1.1/dog", "situation/head", "ssd/wechat_qrcode/detect"},
+      /*in_zoo=*/true);
 }
 
 std::string TestName(const testing::TestParamInfo<Case>& info) {

@@ -3,6 +3,7 @@
 #include <google/protobuf/text_format.h>
 
 #include "framework/io/content.hpp"
+#include "framework/io/darknet/translate.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
 #include "framework/io/syntax_error.hpp"
@@ -43,13 +44,19 @@ Definition NotEmpty(Definition definition, std::string_view kind) {
 }  // namespace
 
 NetDefinition ParseNet(std::string_view text, const std::string& name) {
+  const std::string decoded = DecodeText(text);
+  if (darknet::LooksLikeCfg(decoded)) return darknet::TranslateNet(darknet::ParseCfg(decoded, name));
   return Parse<NetDefinition, caffe::SolverParameter>(
-      DecodeText(text), name, "is a solver, not a net; give the file that its \"net\" field names");
+      decoded, name, "is a solver, not a net; give the file that its \"net\" field names");
 }
 
 SolverDefinition ParseSolver(std::string_view text, const std::string& name) {
+  const std::string decoded = DecodeText(text);
+  if (darknet::LooksLikeCfg(decoded)) {
+    throw Error(Origin(name), "is a Darknet cfg, not a solver; train it with caffe darknet detector train");
+  }
   return Parse<SolverDefinition, caffe::NetParameter>(
-      DecodeText(text), name, "is a net, not a solver; give a solver prototxt that names it in its \"net\" field");
+      decoded, name, "is a net, not a solver; give a solver prototxt that names it in its \"net\" field");
 }
 
 NetDefinition ReadNet(const std::filesystem::path& file) {

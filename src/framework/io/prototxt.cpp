@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/io/files.hpp"
 #include "framework/io/limits.hpp"
 #include "framework/io/syntax_error.hpp"
 
@@ -67,6 +68,14 @@ void CheckLayerCount(const std::string& text, const std::string& name) {
       --depth_in_layer;
     }
   }
+}
+
+void WritePrototxt(const std::filesystem::path& file, const google::protobuf::Message& message) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetUseUtf8StringEscaping(true);  // Paths stay legible.
+  std::string text;
+  printer.PrintToString(message, &text);
+  WriteFile(file, text);
 }
 
 Origin ParsePrototxt(const std::string& text, const std::string& name, pb::Message& message) {

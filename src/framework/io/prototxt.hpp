@@ -3,6 +3,7 @@
 
 #include <google/protobuf/message.h>
 
+#include <filesystem>
 #include <string>
 
 #include "framework/error.hpp"
@@ -13,6 +14,8 @@ inline constexpr int kMaxPrototxtNesting = 32;
 
 // Throws if the text has more than kMaxLayers layers. Parsed, they would take a hundred times the memory of the text.
 void CheckLayerCount(const std::string& text, const std::string& name);
+
+void WritePrototxt(const std::filesystem::path& file, const google::protobuf::Message& message);  // Atomically.
 
 // Parses decoded text into `message`, which may be of any type. `name` stands for the file in errors and origins.
 Origin ParsePrototxt(const std::string& text, const std::string& name, google::protobuf::Message& message);

@@ -8,7 +8,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "framework/io/darknet/weights_file.hpp"
 #include "framework/net.hpp"
+#include "framework/net/darknet_weights.hpp"
 
 namespace framework {
 namespace {
@@ -146,12 +148,16 @@ void Log(const WeightsReport& report, const std::filesystem::path& file) {
 }  // namespace
 
 WeightsReport Net::LoadWeights(const std::filesystem::path& file) {
-  WeightsReport report = Loader(*this, file).Apply();
+  WeightsReport report = darknet::IsWeightsFile(file) ? darknet::LoadWeights(*this, file) : Loader(*this, file).Apply();
   Log(report, file);
   return report;
 }
 
 void Net::SaveWeights(const std::filesystem::path& file, WeightsFormat format, bool with_diffs) const {
+  if (format == WeightsFormat::kDarknet || (format == WeightsFormat::kByExtension && file.extension() == ".weights")) {
+    darknet::SaveWeights(*this, file);
+    return;
+  }
   std::vector<LayerToSave> saved(layers().size());
   for (int i = 0; i < std::ssize(saved); ++i) {
     const Layer& source = *layers()[i];

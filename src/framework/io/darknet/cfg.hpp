@@ -1,0 +1,94 @@
+// The syntax of Darknet's cfg files: sections of `key=value` lines.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "framework/error.hpp"
+
+namespace framework::darknet {
+
+// A section notes which keys it has been asked for, so that the others can be reported.
+class Section {
+ public:
+  struct Entry {
+    std::string key;
+    std::string value;
+    int line = 0;
+    mutable bool asked = false;
+  };
+
+  static constexpr int kLargest = 1 << 24;  // Of a size or a count: products of two or three stay within 64 bits.
+
+  Section(std::string name, Origin origin) : name_(std::move(name)), origin_(std::move(origin)) {}
+
+  const std::string& name() const { return name_; }  // Without brackets, and in its usual spelling.
+  const Origin& origin() const { return origin_; }
+  const std::vector<Entry>& entries() const { return entries_; }
+  // Skips an empty value, and a key that the section has already.
+  void Add(std::string key, std::string value, int line);
+  void Replace(const std::string& key, std::string value);
+
+  bool Has(std::string_view key) const { return Find(key) != nullptr; }
+  Origin OriginOf(std::string_view key) const;
+  std::string Word(std::string_view key, std::string_view fallback) const;
+  // A number is the longest numeric prefix of the value. Without a fallback the key is required.
+  float Number(std::string_view key, float fallback) const;
+  int Integer(std::string_view key, std::optional<int> fallback, int least, int most = kLargest) const;
+  bool Flag(std::string_view key, bool fallback = false) const;
+  std::vector<float> Numbers(std::string_view key) const;
+  std::vector<int> Integers(std::string_view key) const;
+
+  // The value that goes with the key's word. The first choice is the default.
+  template <class Value>
+  Value Choose(std::string_view key, const std::vector<std::pair<std::string, Value>>& choices) const {
+    const std::string word = Word(key, choices.front().first);
+    std::vector<std::string> words;
+    for (const auto& [name, value] : choices) {
+      if (name == word) return value;
+      words.push_back(name);
+    }
+    FailChoice(key, words);
+  }
+
+  // Throws "[yolo] classes=0" and then `problem`, at the key's line.
+  [[noreturn]] void Fail(std::string_view key, const std::string& problem) const;
+
+ private:
+  const Entry* Find(std::string_view key) const;
+  double Parse(std::string_view key, std::string_view text) const;
+  int Truncate(std::string_view key, double number, int least, int most) const;
+  std::vector<double> List(std::string_view key) const;
+  [[noreturn]] void FailChoice(std::string_view key, const std::vector<std::string>& words) const;
+
+  std::string name_;
+  Origin origin_;
+  std::vector<Entry> entries_;
+};
+
+struct Cfg {
+  Section net;
+  std::vector<Section> sections;  // Those after [net], by index.
+
+  // The last [region] or [yolo] section, or null.
+  const Section* LastHead() const;
+};
+
+inline bool IsHead(const Section& section) { return section.name() == "region" || section.name() == "yolo"; }
+
+// Whether the first line that is no comment opens a section, which in a prototxt it cannot.
+bool LooksLikeCfg(std::string_view text);
+
+// `text` has "\n" line ends. `name` stands for the file in errors.
+Cfg ParseCfg(std::string_view text, const std::string& name);
+Cfg ReadCfg(const std::filesystem::path& file);
+
+// A file of `key=value` lines without sections. Spaces inside a value stay, since most are paths.
+Section ReadKeyValues(const std::filesystem::path& file, std::string_view expected);
+
+}  // namespace framework::darknet
