@@ -7,6 +7,7 @@
 #include "framework/solvers/rules/adadelta.hpp"
 #include "framework/solvers/rules/adagrad.hpp"
 #include "framework/solvers/rules/adam.hpp"
+#include "framework/solvers/rules/darknet_sgd.hpp"
 #include "framework/solvers/rules/nesterov.hpp"
 #include "framework/solvers/rules/rmsprop.hpp"
 #include "framework/solvers/rules/sgd.hpp"
@@ -42,6 +43,8 @@ void RefuseMomentum(const SolverDefinition& solver) {
 }
 
 UpdateRule MakeSgd(const SolverDefinition& solver) { return Wrap(Sgd{solver.param.momentum()}); }
+
+UpdateRule MakeDarknetSgd(const SolverDefinition& solver) { return Wrap(DarknetSgd{solver.param.momentum()}); }
 
 UpdateRule MakeNesterov(const SolverDefinition& solver) { return Wrap(Nesterov{solver.param.momentum()}); }
 
@@ -85,7 +88,8 @@ UpdateRule MakeRuleFor(const SolverDefinition& solver) {
                                                           {"RMSProp", MakeRmsProp},
                                                           {"AdaDelta", MakeAdaDelta},
                                                           {"Adam", MakeAdam},
-                                                          {"AdamW", MakeAdamW}})(solver);
+                                                          {"AdamW", MakeAdamW},
+                                                          {"DarknetSGD", MakeDarknetSgd}})(solver);
 }
 
 }  // namespace framework

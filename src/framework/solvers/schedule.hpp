@@ -29,7 +29,18 @@ class Schedule {
   void set_plateau(const StoredSolverState::Plateau& plateau) { plateau_ = plateau; }
 
  private:
-  enum class Policy : std::uint8_t { kFixed, kStep, kPlateau, kMultistep, kExp, kInv, kPoly, kSigmoid, kCosine };
+  enum class Policy : std::uint8_t {
+    kFixed,
+    kStep,
+    kPlateau,
+    kMultistep,
+    kExp,
+    kInv,
+    kPoly,
+    kSigmoid,
+    kCosine,
+    kDarknet
+  };
 
   double Factor(std::int64_t iteration);
 

@@ -157,8 +157,9 @@ void Solver::Settle(std::size_t lag) {
   const std::string culprit = net_->executor().FindNonFinite(bad->pass);
   throw Error(definition_.origin.Field("base_lr"),
               Text("the loss is ", std::isnan(bad->status.loss) ? "NaN" : "infinite", " at iteration ", iter_,
-                   ", so training has stopped", culprit.empty() ? "" : ": ", culprit, "; lower base_lr, which is ",
-                   param().base_lr(), ", or look for values in the data that are huge or not finite"));
+                   ", so training has stopped", culprit.empty() ? "" : ": ", culprit, "; lower ",
+                   param().has_darknet_schedule() ? "the learning rate" : Text("base_lr, which is ", param().base_lr()),
+                   ", or look for values in the data that are huge or not finite"));
 }
 
 void Solver::Display(float rate) {

@@ -2,6 +2,7 @@
 #include "framework/solvers/rules/adadelta.hpp"
 #include "framework/solvers/rules/adagrad.hpp"
 #include "framework/solvers/rules/adam.hpp"
+#include "framework/solvers/rules/darknet_sgd.hpp"
 #include "framework/solvers/rules/nesterov.hpp"
 #include "framework/solvers/rules/rmsprop.hpp"
 #include "framework/solvers/rules/sgd.hpp"
@@ -11,6 +12,7 @@ namespace framework {
 
 INSTANTIATE_KERNEL(ChannelSums, Total<ClipTerms>);
 INSTANTIATE_KERNEL(Indices, Update<Sgd>);
+INSTANTIATE_KERNEL(Indices, Update<DarknetSgd>);
 INSTANTIATE_KERNEL(Indices, Update<Nesterov>);
 INSTANTIATE_KERNEL(Indices, Update<AdaGrad>);
 INSTANTIATE_KERNEL(Indices, Update<RmsProp>);

@@ -44,6 +44,7 @@ struct ClipTerms {
 struct Rates {
   float scheduled;
   float corrected;  // What the rule is given.
+  float gradient_scale;
 };
 
 // What is the same for every rule. Values that change between steps are in memory, since a graph freezes arguments.
@@ -53,7 +54,6 @@ struct UpdateInputs {
   const Rates* rates;
   const float* clip_factor;  // Null without clipping.
   const PassStatus* status;
-  float gradient_scale;
   float weight_decay;
   bool l1;
   bool decoupled_decay;  // The decay goes straight into the step, and the rule never sees it.
@@ -77,7 +77,7 @@ struct Update : UpdateInputs {
     UNROLL
     for (int h = 0; h < Rule::kHistories; ++h) histories[h] = Load<N>(History(h, entry) + offset);
 
-    const float scale = gradient_scale * (clip_factor != nullptr ? *clip_factor : 1);
+    const float scale = rates->gradient_scale * (clip_factor != nullptr ? *clip_factor : 1);
     const float decay = weight_decay * entry.decay_mult;
     const float gradient_decay = decoupled_decay ? 0 : decay;
     const float step_decay = decay * rates->scheduled * entry.lr_mult;

@@ -2,6 +2,7 @@
 
 #include "framework/compute/total.hpp"
 #include "framework/core/memory.hpp"
+#include "framework/data/darknet/clips.hpp"
 #include "framework/net/executor.hpp"
 #include "framework/net/parameter_store.hpp"
 
@@ -23,7 +24,10 @@ std::size_t Updater::history_bytes() const { return rule_.histories * net_.param
 
 void Updater::SetRate(float rate, std::int64_t iteration) {
   const double correction = rule_.rate_correction ? rule_.rate_correction(iteration) : 1;
-  *rates_.Overwrite(Device::kCpu) = {rate, static_cast<float>(rate * correction)};
+  const int passes = param_.iter_size();
+  const auto clip = static_cast<float>(darknet::PassesPerClip(param_.darknet_schedule().clips(), passes, iteration));
+  *rates_.Overwrite(Device::kCpu) = {rate, static_cast<float>(rate * correction),
+                                     1 / static_cast<float>(passes) / clip};
 }
 
 bool Updater::HoldsSquares(std::size_t history_blob) const {
@@ -45,7 +49,6 @@ void Updater::Apply() {
                         .rates = rates_.Read(device),
                         .clip_factor = clip_factor,
                         .status = context.status().Read(device),
-                        .gradient_scale = 1 / static_cast<float>(param_.iter_size()),
                         .weight_decay = param_.weight_decay(),
                         .l1 = param_.regularization_type() == "L1",
                         .decoupled_decay = rule_.decoupled_decay});

@@ -1,0 +1,50 @@
+// Darknet's data sets: a .data file, which names lists of pictures, which have label files beside them.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "framework/detection/box.hpp"
+#include "framework/io/darknet/cfg.hpp"
+#include "framework/io/image/image.hpp"
+#include "framework/io/label_map.hpp"
+
+namespace framework::darknet {
+
+// A path in it is tried from the working directory, and then beside the file.
+class DataFile {
+ public:
+  explicit DataFile(const std::filesystem::path& file);
+
+  // Throws if the file states another number of classes.
+  void RequireClasses(int classes) const;
+  // These throw if the key or its file is missing.
+  std::filesystem::path TrainList() const { return Named("train"); }
+  std::filesystem::path ValidList() const { return Named(keys_.Has("valid") ? "valid" : "train"); }
+  ClassNames Names() const;  // None, without the key.
+  std::filesystem::path BackupFolder() const { return keys_.Word("backup", "backup"); }
+
+ private:
+  std::filesystem::path Named(const char* key) const;
+
+  Section keys_;
+};
+
+struct LabelledBox {
+  int label = 0;
+  Box box;
+};
+
+struct LabelledPicture {
+  std::filesystem::path file;
+  Origin listed_at;
+  std::vector<LabelledBox> boxes;
+
+  void Read(Colour colour, Image& image) const;  // An error names the list's line too.
+};
+
+// The pictures of a list, with the boxes whose class is below `classes`. Warns of other boxes, and of missing label
+// files. Throws if a picture is missing, or if no picture has a label file.
+std::vector<LabelledPicture> ReadLabelledPictures(const std::filesystem::path& list, int classes);
+
+}  // namespace framework::darknet

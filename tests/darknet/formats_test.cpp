@@ -1,0 +1,223 @@
+// Cfg and weights files, and the solver that a cfg describes. The conformance cases check the values.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <string>
+
+#include "framework/io/darknet/translate.hpp"
+#include "framework/io/darknet/weights_file.hpp"
+#include "framework/net/darknet_weights.hpp"
+#include "framework/net/executor.hpp"
+#include "framework/solver.hpp"
+#include "framework/solvers/darknet_schedule.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/layers.hpp"
+#include "tests/support/log_capture.hpp"
+
+namespace framework::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// Five lines.
+constexpr char kNet[] = "[net]\nwidth=8\nheight=8\nchannels=2\nbatch=2\n";
+constexpr char kNormalized[] = "[convolutional]\nfilters=6\nsize=3\npad=1\nbatch_normalize=1\nactivation=leaky\n";
+constexpr char kHead[] = "[convolutional]\nfilters=6\nactivation=linear\n[yolo]\nclasses=1\nanchors=3,4\n";
+
+std::unique_ptr<Net> CfgNet(const std::string& sections, NetOptions options = {.phase = caffe::TRAIN}) {
+  options.seed = 1;
+  return std::make_unique<Net>(ParseNet(kNet + sections, "net.cfg"), options);
+}
+
+void Feed(const Net& net) { SetValues(net.blob("data"), Uniform(net.blob("data").shape(), 3)); }
+
+float LargestGradient(const Net& net, const char* parameter) {
+  float largest = 0;
+  for (const float gradient : Parameter(net, parameter).gradients()) largest = std::max(largest, std::abs(gradient));
+  return largest;
+}
+
+TEST(DarknetCfg, NamesTheLineAndKeyOfAMistake) {
+  const std::vector<std::pair<const char*, const char*>> mistakes = {
+      {"[conv]\nxnor=1", "net.cfg:7: [convolutional] xnor=1 is not supported"},
+      {"[conv]\nclip=0.5", "clip=0.5 is not supported"},
+      {"[conv]\nshare_index=0", "share_index=0 is not supported"},
+      {"adam=1\n[conv]", "net.cfg:6: [net] adam=1 is not supported"},
+      {"[conv]\n[shortcut]\nfrom=0\nweights_type=per_channel", "weights_type=per_channel is not supported"},
+      {"[region]\ncoords=5", "coords=5 is not supported"},
+      {"[crnn]", "net.cfg:6: [crnn] is not supported"},
+      {"[conv]\nactivation=elu", "activation=elu is not supported; use one of"},
+      {"[conv]\nfilters=many", "filters=many has \"many\" in place of a finite number"},
+      {"[conv]\nfilters=0", "filters=0 is too small"},
+      {"[conv]\nfilters=1e30", "filters=1e30 is too large"},
+      {"[conv]\nfilters 4", "net.cfg:7: \"filters4\" is not of the form key=value"},
+      {"[conv]\nsize=3\ndilation=2", "dilation=2 needs an odd size and pad=1"},
+      {"[conv]\nsize=9", "net.cfg:6: [convolutional] is left with no cells"},
+      {"[upsample]\nstride=-2", "stride=-2 is too small"},
+      {"[conv]\n[route]\nlayers=-2", "layers=-2 names section -1"},
+      {"[conv]\n[route]\nlayers=1", "layers=1 names section 1, but this is section 1"},
+      {"[conv]\n[max]\nstride=2\n[route]\nlayers=0,1", "cannot combine layer_0 (1 x 8 x 8) with layer_1 (1 x 4 x 4)"},
+      {"[conv]\nfilters=255\n[yolo]\nclasses=3\nnum=6\nmask=0,1,2", "but layer_0 has 255; set filters=24"},
+      {"[conv]\nfilters=25\n[yolo]\nmask=3", "mask=3 names anchor 3"},
+      {"[conv_lstm]", "does not keep the height and width"},
+      {"[reorg]\nstride=2", "net.cfg:6: layer \"layer_0\" (Reorg)"},
+      {"", "has no layers"}};
+  for (const auto& mistake : mistakes) EXPECT_THAT(ErrorOf([&] { CfgNet(mistake.first); }), HasSubstr(mistake.second));
+  EXPECT_THAT(ErrorOf([] { ParseNet("[net]\nwidth=8\nchannels=3\n[conv]"); }), HasSubstr("[net] height is missing"));
+  EXPECT_THAT(ErrorOf([] { ParseNet("[conv]\n[net]"); }), HasSubstr("starts with [net]"));
+  EXPECT_THAT(ErrorOf([] { ParseSolver(kNet); }), HasSubstr("caffe darknet detector train"));
+}
+
+TEST(DarknetCfg, WarnsOnlyOfKeysThatMeanNothing) {
+  const LogCapture log;
+  CfgNet(Text("angle=7\nmosaic=1\n", kNormalized, "xnor=0\nfilter=3\n", kHead, "jitter=.3\ntrack_history_size=5\n"));
+  EXPECT_THAT(log.Lines("no effect"), ElementsAre(HasSubstr("net.cfg:15: [convolutional] has no key \"filter\"")));
+}
+
+TEST(DarknetCfg, BecomesLayersThatFuse) {
+  const auto steps = [](caffe::Phase phase) {
+    const auto net = CfgNet(Text(kNormalized, kHead), {.phase = phase, .plan = Planned()});
+    std::vector<std::size_t> sizes;
+    for (const Step& step : net->executor().plan().steps) {
+      if (!step.parts.empty()) sizes.push_back(step.parts.size());
+    }
+    return sizes;
+  };
+  EXPECT_THAT(steps(caffe::TRAIN), ElementsAre(3));  // BatchNorm, Scale and ReLU.
+  EXPECT_THAT(steps(caffe::TEST), ElementsAre(4));   // The convolution too.
+}
+
+TEST_ON_DEVICES(DarknetCfg, KeepsMovingAveragesAndCountsImages) {
+  const auto net = CfgNet("[conv]\nbatch_normalize=1\n");
+  SetValues(Parameter(*net, "layer_0/0"), {{1, 2, 1, 1}, {1, 2}});
+  SetValues(net->blob("data"), Filled({2, 2, 8, 8}, 1));
+  darknet::SetImagesSeen(*net, (std::uint64_t{1} << 33) - 3);
+  for (int pass = 0; pass < 4; ++pass) net->Forward();
+  EXPECT_THAT(Values(*net->layer("layer_0/norm").blobs()[0]), Near({3 * (1 - std::pow(0.99F, 4.F))}, 1e-6F));
+  EXPECT_THAT(Values(*net->layer("layer_0/norm").blobs()[2]), Near({1}, 0));
+  EXPECT_EQ(darknet::ImagesSeen(*net), (std::uint64_t{1} << 33) + 5);
+}
+
+TEST_ON_DEVICES(DarknetCfg, HoldsGradientsBackForSomeIterationsOnEveryWay) {
+  const auto net = CfgNet(Text(kNormalized, kNormalized, "stopbackward=3\n[route]\nlayers=0,1\n", kHead));
+  Feed(*net);
+  for (int iteration = 1; iteration <= 4; ++iteration) {
+    net->Forward();
+    net->Backward();
+    EXPECT_EQ(LargestGradient(*net, "layer_0/0") > 0, iteration > 3);
+    EXPECT_EQ(LargestGradient(*net, "layer_1/0") > 0, iteration > 3);
+    EXPECT_GT(LargestGradient(*net, "layer_3/0"), 0);
+  }
+  CfgNet(Text(kNormalized, "stopbackward=3\n", kHead), {.phase = caffe::TEST})->Forward();
+}
+
+TEST(DarknetCfg, FreezesAndScalesRates) {
+  const auto net = CfgNet(Text(kNormalized, kNormalized, "stopbackward=1\n", kNormalized, "learning_rate=0.5\n"));
+  EXPECT_EQ(net->layer("layer_0").param().param(0).lr_mult(), 0);
+  EXPECT_EQ(net->layer("layer_1/scale").param().param(1).lr_mult(), 0);
+  EXPECT_EQ(net->layer("layer_2").param().param(0).lr_mult(), 0.5);
+  EXPECT_TRUE(net->layer("layer_0/norm").param().batch_norm_param().use_global_stats());
+  EXPECT_FALSE(net->layer("layer_1/norm").param().batch_norm_param().has_use_global_stats());
+}
+
+TEST(DarknetWeights, SurviveEveryFormatByteForByte) {
+  const ScratchDir scratch;
+  for (const char* name : {"layers/connected", "lstm/time_steps_peephole_bn", "region/mini_yolov2"}) {
+    const std::string stem = SourceDir() / "tests/conformance/darknet" / name;
+    std::string last = stem + ".weights";
+    for (const char* next : {"net.caffemodel", "net.h5", "net.weights"}) {
+      Net net(stem + ".cfg");
+      net.LoadWeights(last);
+      net.SaveWeights(last = next);
+    }
+    EXPECT_TRUE(ReadFile(last) == ReadFile(stem + ".weights")) << name;
+  }
+}
+
+TEST(DarknetWeights, MayEndOnlyBetweenSections) {
+  const ScratchDir scratch;
+  const auto net = CfgNet(Text(kNormalized, kHead));
+  constexpr int kFirstSection = 4 * 6 + 6 * 2 * 3 * 3;
+  const Tensors before = ParameterValues(*net);
+  darknet::WriteWeightsFile("short.weights", {.values = std::vector(kFirstSection + 5, 1.F)});
+  EXPECT_THAT(ErrorOf([&] { net->LoadWeights("short.weights"); }),
+              Mentions({"net.cfg:12", "layer_1", "needs 42 values", "short.weights ends after 5"}));
+  EXPECT_EQ(ParameterValues(*net), before);
+
+  darknet::WriteWeightsFile("net.conv.1", {.values = std::vector(kFirstSection, 1.F)});
+  EXPECT_THAT(net->LoadWeights("net.conv.1").left_alone, ElementsAre("layer_1"));
+  WriteFile("odd.weights", ReadFile("net.conv.1") + "xy");
+  EXPECT_THAT(ErrorOf([&] { net->LoadWeights("odd.weights"); }), HasSubstr("ends after 0"));
+  WriteFile("stub.weights", ReadFile("net.conv.1").substr(0, 15));
+  EXPECT_THAT(ErrorOf([&] { net->LoadWeights("stub.weights"); }), HasSubstr("lacks the whole header"));
+  const auto other = MakeNet(InputLayer("x", {1, 2}) + LayerText(R"(type: "PReLU")", {"x"}, {"y"}));
+  EXPECT_THAT(ErrorOf([&] { other->SaveWeights("other.weights"); }), HasSubstr("no place for its parameters"));
+}
+
+// Two groups are two LSTMs side by side, and each array of the file has the first one's half first.
+TEST(DarknetWeights, FillAGroupedLstmGateByGate) {
+  const ScratchDir scratch;
+  constexpr char kLstm[] = "[conv_lstm]\nsize=1\npeephole=1\noutput=";
+  constexpr int kArrays = 2 * 11;  // A bias and a kernel for each convolution, with one value for each group.
+  const std::vector<float> both = Uniform({kArrays, 2}, 5).values;
+  std::vector<float> second;
+  for (int i = 0; i < kArrays; ++i) second.push_back(both[2 * i + 1]);
+  const auto run = [](const std::string& sections, const std::vector<float>& values) {
+    const auto net = CfgNet(sections, {.phase = caffe::TEST});
+    darknet::WriteWeightsFile("lstm.weights", {.values = values});
+    EXPECT_THAT(net->LoadWeights("lstm.weights").left_alone, IsEmpty());
+    Feed(*net);
+    net->Forward();
+    net->Forward();
+    return Values(net->blob("layer_2"));
+  };
+  constexpr char kSecondHalf[] = "\n[route]\nlayers=-1\ngroups=2\ngroup_id=1\n";
+  EXPECT_TRUE(Agree(run(Text("[max]\n", kLstm, "2\ngroups=2", kSecondHalf), both),
+                    run(Text("[max]", kSecondHalf, kLstm, 1), second), 1e-5));
+}
+
+SolverDefinition SolverOf(const std::string& keys) {
+  return darknet::TranslateSolver(darknet::ParseCfg(Text(kNet, keys, "\nmax_batches=100\n[conv]"), "net.cfg"));
+}
+
+TEST(DarknetSolver, FollowsEveryPolicy) {
+  // For iteration k, from 1, with learning_rate=1.
+  const auto rate = [](const char* keys, int k) {
+    return 2 * DarknetRate(SolverOf(Text("learning_rate=1\n", keys)).param, k - 1);
+  };
+  EXPECT_DOUBLE_EQ(rate("burn_in=10", 5), 1. / 16);
+  EXPECT_DOUBLE_EQ(rate("burn_in=10", 10), 1);
+  EXPECT_DOUBLE_EQ(rate("policy=poly\npower=2", 50), 0.25);
+  constexpr char kSteps[] = "policy=steps\nsteps=-1, 10,20 # a remark, with a comma\nscales=2,.25";
+  EXPECT_DOUBLE_EQ(rate(kSteps, 9), 2);
+  EXPECT_DOUBLE_EQ(rate(kSteps, 10), 0.5);
+  EXPECT_DOUBLE_EQ(rate(kSteps, 30), 0.5);
+  EXPECT_DOUBLE_EQ(rate("policy=step\nstep=10\nscale=.5", 20), 0.25);
+  EXPECT_DOUBLE_EQ(rate("policy=exp\ngamma=.5", 3), 0.125);
+  EXPECT_DOUBLE_EQ(rate("policy=sigmoid\nstep=7\ngamma=2", 8), 1 / (1 + std::exp(2)));
+  constexpr char kWaves[] = "policy=sgdr\nsgdr_cycle=10\nlearning_rate_min=.5";
+  EXPECT_DOUBLE_EQ(rate(kWaves, 10), 0.5);
+  EXPECT_DOUBLE_EQ(rate(kWaves, 20), 0.75);
+  EXPECT_DOUBLE_EQ(rate(kWaves, 30), 0.5);
+  EXPECT_DOUBLE_EQ(rate("policy=sgdr\nsgdr_cycle=10\nsgdr_mult=1\nlearning_rate_min=0", 35), 0.5);
+  EXPECT_THAT(ErrorOf([] { SolverOf("policy=random"); }), HasSubstr("net.cfg:6: [net] policy=random is not supported"));
+  EXPECT_THAT(ErrorOf([] { SolverOf("policy=steps"); }), HasSubstr("steps is missing"));
+}
+
+// The one weight has the gradient 1 in each of two passes of one row.
+TEST_ON_DEVICES(DarknetSolver, KeepsTheRateOutOfTheMomentumAndDividesByTheClipsLength) {
+  SolverDefinition definition = SolverOf(
+      "subdivisions=2\nlearning_rate=1\nmomentum=.5\ndecay=0\npolicy=steps\nsteps=2,3\nscales=.1,1\nseq_scales=1,.5");
+  *definition.param.mutable_train_net_param() =
+      ParseNet(R"(layer { name: "w" type: "Parameter" top: "w" loss_weight: 1 parameter_param { shape { dim: 1 } } })")
+          .param;
+  Solver solver(definition);
+  solver.Step(3);
+  EXPECT_THAT(Values(Parameter(*solver.net(), "w/0")), Near({-(1 + 0.1F * 1.5F + 0.1F * (0.75F + 0.5F))}));
+}
+
+}  // namespace
+}  // namespace framework::test
