@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "framework/detection/report.hpp"
+#include "framework/net/yolo_detector.hpp"
 #include "python/bindings/net.hpp"
 
 namespace framework::python {
@@ -52,7 +53,8 @@ void Draw(Image& picture, const Found& found, const ClassNames& names) {
 void Open(DetectorHandle* self, const NetHandle& net, std::vector<float> mean, float scale, bool rgb, int height,
           int width) {
   const Computing computing(*net.lock);
-  new (self) DetectorHandle{net, Detector(*net.net, Stretching({std::move(mean), scale, rgb, height, width}))};
+  new (self) DetectorHandle{
+      net, Detector(*net.net, darknet::FeederFor(*net.net, {std::move(mean), scale, rgb, height, width}))};
 }
 
 Found Detect(DetectorHandle& self, const Image& picture, float threshold) {

@@ -15,6 +15,7 @@
 #include "framework/memory_data.hpp"
 #include "framework/net/executor.hpp"
 #include "framework/net/graph.hpp"
+#include "framework/net/yolo_detector.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/python_layer.hpp"
@@ -27,7 +28,7 @@ using Names = std::vector<std::string>;
 using HostArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
 void Open(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
-          const std::string& precision, const std::optional<Names>& keep, bool forward_only) {
+          const std::string& precision, const std::optional<Names>& keep, bool forward_only, bool for_detector) {
   const NetOptions options{
       .phase = training ? caffe::TRAIN : caffe::TEST,
       .level = level,
@@ -37,7 +38,9 @@ void Open(NetHandle* self, const fs::path& file, bool training, int level, const
   {
     const WhileLoading loading;
     const Computing computing(*handle.lock);
-    handle.net = std::make_shared<Net>(file, options);
+    NetDefinition definition = ReadNet(file);
+    if (for_detector) darknet::AddDetectionOutput(definition, darknet::kScoringThreshold);
+    handle.net = std::make_shared<Net>(std::move(definition), options);
   }
   new (self) NetHandle(std::move(handle));
 }
@@ -150,7 +153,8 @@ Running::~Running() {
 
 void BindNet(nb::module_& module) {
   nb::class_<NetHandle>(module, "Net")
-      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg("for_detector") = false)
       .def("name", [](const NetHandle& self) { return self.net->name(); })
       .def("take_layers", TakeLayers)
       .def("blobs", ListBlobs)
@@ -160,6 +164,7 @@ void BindNet(nb::module_& module) {
       .def("backward", Run(&Net::BackwardFromTo))
       .def("reshape", Run(&Net::Reshape))
       .def("clear_param_diffs", Run(&Net::ClearParamDiffs))
+      .def("reset_state", Run(&Net::ResetState))
       .def("load", LoadWeights)
       .def("save", SaveWeights)
       .def("share_with", ShareWith)

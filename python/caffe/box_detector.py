@@ -36,7 +36,7 @@ def _load(picture: FilePath | AnyArray) -> _native.Picture:
 
 
 class BoxDetector:
-    """Runs a net that ends in DetectionOutput. A picture is a file, or an array of height, width and RGB or grey."""
+    """Runs a net that ends in DetectionOutput, or a YOLO. A picture is a file, or an array of RGB or grey pixels."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class BoxDetector:
     ) -> None:
         """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, of pixels from 0 to 255."""
         self.names = {} if labels is None else _native.read_class_names(as_path(labels))
-        net = _native.Net(as_path(model), False, 0, [], precision, [], True)
+        net = _native.Net(as_path(model), False, 0, [], precision, [], True, for_detector=True)
         net.load(as_path(weights))
         size = as_integer("input_height", input_height, bits=32), as_integer("input_width", input_width, bits=32)
         self.__native = _native.Detector(net, [float(m) for m in np.ravel(mean)], float(scale), bool(rgb), *size)

@@ -88,7 +88,7 @@ class Net:
     ) -> None: ...
 
     def __init__(self, network_file: FilePath, *arguments: Any, **options: Any) -> None:
-        """Builds the net of a prototxt, and copies weights into it.
+        """Builds the net of a prototxt or a Darknet cfg, and copies weights into it.
 
         `precision` is the GPU's arithmetic: "fp32", "tf32" or "bf16". With `keep`, only the inputs, the outputs and
         these blobs are in `blobs`, so the others can be fused away or share memory. `forward_only` promises that there
@@ -230,6 +230,11 @@ class Net:
         with self.__turn:
             self.__native.clear_param_diffs()
 
+    def reset_state(self) -> None:
+        """Makes ConvLSTM layers forget the passes so far, as is right between two videos."""
+        with self.__turn:
+            self.__native.reset_state()
+
     def set_input_arrays(self, data: ArrayLike, labels: ArrayLike) -> None:
         """Gives the first MemoryData layer its items. Contiguous arrays of float32 are not copied."""
         data, labels = (np.require(array, np.float32, ["C", "A", "E"]) for array in (data, labels))
@@ -242,7 +247,7 @@ class Net:
             self.__native.load(as_path(weights))
 
     def save(self, file: FilePath) -> None:
-        """Writes the parameters as a .caffemodel, or as HDF5 if the name ends in .h5 or .hdf5."""
+        """Writes the parameters as a .caffemodel; as HDF5 for .h5 and .hdf5, and in Darknet's format for .weights."""
         with self.__turn:
             self.__native.save(as_path(file), False)
 

@@ -4,8 +4,8 @@
 
 #include <sstream>
 
-DEFINE_string(model, "", "the net's prototxt");
-DEFINE_string(weights, "", "a .caffemodel or HDF5 weights file, or several separated by commas");
+DEFINE_string(model, "", "the net's prototxt, or a Darknet cfg");
+DEFINE_string(weights, "", "a .caffemodel, HDF5 or Darknet weights file, or several separated by commas");
 DEFINE_int32(iterations, 0, "how many batches to run");
 DEFINE_string(phase, "TRAIN", "the net's phase: TRAIN or TEST");
 DEFINE_int32(level, 0, "the level that include and exclude rules see");

@@ -28,6 +28,8 @@ std::vector<Command> Commands() {
       CheckCommand(),
       DoctorCommand(),
       DeviceQueryCommand(),
+      DarknetCommand(),
+      ConvertCommand(),
       ConvertImagesetCommand(),
       ConvertAnnosetCommand(),
       ComputeImageMeanCommand(),

@@ -12,6 +12,8 @@ Command CheckCommand();
 Command DoctorCommand();
 Command DetectCommand();
 Command DeviceQueryCommand();
+Command DarknetCommand();
+Command ConvertCommand();
 Command ConvertImagesetCommand();
 Command ConvertAnnosetCommand();
 Command ComputeImageMeanCommand();

@@ -8,11 +8,12 @@
 #include <map>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "framework/core/units.hpp"
 #include "framework/detection/report.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/detector.hpp"
+#include "framework/net/yolo_detector.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -49,13 +50,13 @@ float ParseNumber(const char* flag, const std::string& text) {
   return value / divisor;
 }
 
-PictureFeeder FeederFromFlags() {
+Preprocessing PreprocessingFromFlags() {
   Preprocessing steps{.scale = ParseNumber("scale", FLAGS_scale),
                       .rgb = FLAGS_rgb,
                       .height = FLAGS_input_height,
                       .width = FLAGS_input_width};
   for (const std::string& value : SplitAtCommas(FLAGS_mean)) steps.mean.push_back(ParseNumber("mean", value));
-  return Stretching(steps);
+  return steps;
 }
 
 // A folder stands for the pictures in it, in the order of their names.
@@ -101,7 +102,7 @@ void PrepareDrawings(const std::vector<fs::path>& pictures) {
 }
 
 void Detect(const Operands& operands) {
-  const PictureFeeder feeder = FeederFromFlags();
+  const Preprocessing steps = PreprocessingFromFlags();
   const ClassNames names = FLAGS_labels.empty() ? ClassNames{} : ReadLabelMap(FLAGS_labels).display_names;
   const std::vector<fs::path> pictures = FindPictures(operands);
   if (!FLAGS_draw.empty()) PrepareDrawings(pictures);
@@ -110,15 +111,19 @@ void Detect(const Operands& operands) {
   options.plan.forward_only = true;
   ChooseDevice();
   LogPrecision(options.plan);
+  NetDefinition definition = ReadNet(FLAGS_model);
+  darknet::AddDetectionOutput(definition, static_cast<float>(FLAGS_threshold));
   Net net = [&] {
     const QuietLog quiet;
-    return Net(FLAGS_model, options);
+    return Net(definition, options);
   }();
   LoadWeightsFromFlag(net);
-  Detector detector(net, feeder);
+  Detector detector(net, darknet::FeederFor(net, steps));
 
   Image picture;
+  fs::path folder;
   for (const fs::path& file : pictures) {
+    if (std::exchange(folder, file.parent_path()) != file.parent_path()) net.ResetState();  // Each is one video.
     ReadImage(file, Colour::kBgr, picture);
     const std::vector<Detection> detections = detector.Detect(picture, static_cast<float>(FLAGS_threshold));
     LOG(INFO) << file.string() << ": " << Plural(std::ssize(detections), "detection");

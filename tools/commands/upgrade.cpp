@@ -1,11 +1,11 @@
 // Writes old nets and solvers in the current syntax. Loading upgrades them anyway, so this is for reading and editing.
 #include <glog/logging.h>
-#include <google/protobuf/text_format.h>
 
 #include <utility>
 
 #include "framework/definition.hpp"
 #include "framework/io/binary_proto.hpp"
+#include "framework/io/prototxt.hpp"
 #include "framework/io/weights.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -13,11 +13,7 @@ namespace framework::tools {
 namespace {
 
 void WriteText(const google::protobuf::Message& message, const std::string& file) {
-  google::protobuf::TextFormat::Printer printer;
-  printer.SetUseUtf8StringEscaping(true);  // Paths stay legible.
-  std::string text;
-  CHECK(printer.PrintToString(message, &text));
-  WriteFile(file, text);
+  WritePrototxt(file, message);
   LOG(INFO) << "Wrote " << file;
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "framework/core/gpu_memory.hpp"
+#include "framework/core/out_of_memory.hpp"
 #include "framework/core/units.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
@@ -43,9 +44,9 @@ void* Allocate(std::size_t bytes) {
   const cudaError_t status = bytes > BytesWithinLimit() ? cudaErrorMemoryAllocation : cudaMalloc(&address, bytes);
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
-    throw Error(Text("GPU ", CurrentGpu(), " is out of memory: ", ByteSize(bytes), " more are needed, with ",
-                     ByteSize(bytes_held), " in use here and ", ByteSize(BytesAvailable()),
-                     " free; lower batch_size and raise iter_size to match, or use bf16"));
+    throw OutOfGpuMemory(Text("GPU ", CurrentGpu(), " is out of memory: ", ByteSize(bytes), " more are needed, with ",
+                              ByteSize(bytes_held), " in use here and ", ByteSize(BytesAvailable()),
+                              " free; lower batch_size and raise iter_size to match, or use bf16"));
   }
   Check(status, "allocating memory");
   const std::size_t held = bytes_held += bytes;

@@ -10,6 +10,7 @@
 
 #include "framework/core/gpu_memory.hpp"
 #include "framework/core/memory.hpp"
+#include "framework/core/out_of_memory.hpp"
 #include "framework/core/units.hpp"
 #include "framework/gpu_options.hpp"
 #include "framework/layers/portable_layer.hpp"
@@ -100,10 +101,10 @@ MemoryNeed EstimateMemory(const Graph& graph, const Plan& plan, bool backward) {
 
 std::size_t WorkspaceLimitFor(const MemoryNeed& need, std::size_t capacity) {
   if (need.least() > capacity) {
-    throw Error(Text("the net needs ", ByteSize(need.least()), " on the GPU, and ", ByteSize(capacity), " are free",
-                     CurrentGpuOptions().memory_limit ? " within the memory limit" : "", ". Of that, ",
-                     ByteSize(need.activations), " grow with the batch, and the largest blobs are ", need.largest_blobs,
-                     "; ", Remedy(need, capacity)));
+    throw OutOfGpuMemory(Text(
+        "the net needs ", ByteSize(need.least()), " on the GPU, and ", ByteSize(capacity), " are free",
+        CurrentGpuOptions().memory_limit ? " within the memory limit" : "", ". Of that, ", ByteSize(need.activations),
+        " grow with the batch, and the largest blobs are ", need.largest_blobs, "; ", Remedy(need, capacity)));
   }
   // A net has two workspaces, and timing borrows a third.
   return std::min(need.workspace(), std::bit_floor((capacity - need.least()) / 4));

@@ -1,0 +1,68 @@
+// Writes a net and its weights in other formats, which the names of the outputs choose.
+#include <glog/logging.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "framework/io/prototxt.hpp"
+#include "tools/cli/flags.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace framework::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool NamesNet(const fs::path& file) { return file.extension() == ".prototxt"; }
+
+void CheckOutput(const fs::path& file) {
+  constexpr std::array kOfWeights = {".caffemodel", ".h5", ".hdf5", ".weights"};
+  if (NamesNet(file)) return;
+  if (std::ranges::find(kOfWeights, file.extension().string()) == kOfWeights.end()) {
+    throw Error(Text('"', file, "\" names no format; end it in .prototxt, .caffemodel, .h5 or .weights"));
+  }
+  if (FLAGS_weights.empty()) throw Error(Text("--weights is missing, and ", file, " is to hold them"));
+}
+
+Operands UsualOutputs() {
+  const std::string stem = fs::path(FLAGS_model).stem();
+  Operands outputs;
+  if (!NamesNet(FLAGS_model)) outputs.push_back(stem + ".prototxt");
+  if (!FLAGS_weights.empty()) outputs.push_back(stem + ".caffemodel");
+  if (outputs.empty()) throw Error("there is nothing to convert; give a cfg, or --weights");
+  for (const std::string& file : outputs) {
+    if (std::error_code ignored; fs::exists(file, ignored))
+      throw Error(file + " exists; to replace it, name it as an output");
+  }
+  return outputs;
+}
+
+void Convert(const Operands& operands) {
+  const Operands outputs = operands.empty() ? UsualOutputs() : operands;
+  std::ranges::for_each(outputs, CheckOutput);
+  const NetDefinition definition = ReadNet(FLAGS_model);
+  Net net(definition, {.phase = caffe::TEST});
+  LoadWeightsFromFlag(net);
+  for (const std::string& file : outputs) {
+    NamesNet(file) ? WritePrototxt(file, definition.param) : net.SaveWeights(file);
+    LOG(INFO) << "Wrote " << file;
+  }
+}
+
+}  // namespace
+
+Command ConvertCommand() {
+  return {.name = "convert",
+          .summary = "Writes a Darknet cfg as a prototxt, and weights in another format",
+          .usage = "--model FILE [--weights FILE] [OUTPUT...]",
+          .details =
+              "An OUTPUT ends in .prototxt, .caffemodel, .h5 or .weights. Without any, net.cfg gives net.prototxt and\n"
+              "net.caffemodel in the working directory.",
+          .required_flags = {"model"},
+          .optional_flags = {"weights"},
+          .most_operands = kUnlimited,
+          .run_on = Convert};
+}
+
+}  // namespace framework::tools

@@ -1,0 +1,148 @@
+// `detector map` and `detector test`. What they print is in Darknet's words, which users' scripts look for.
+#include <glog/logging.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+
+#include "framework/detection/report.hpp"
+#include "framework/io/files.hpp"
+#include "framework/io/json.hpp"
+#include "tools/cli/device_choice.hpp"
+#include "tools/commands/darknet.hpp"
+
+DEFINE_bool(ext_output, false, "print each detection's box too");
+DEFINE_string(out, "", "a JSON file for the detections");
+
+namespace framework::tools {
+namespace {
+
+std::string Fixed(double value, int decimals) { return Text(std::fixed, std::setprecision(decimals), value); }
+
+double Ratio(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+// A file that ends early is a start for training, and would detect with random weights.
+void LoadAllWeights(Net& net, const std::string& file) {
+  const WeightsReport report = net.LoadWeights(file);
+  if (report.left_alone.empty()) return;
+  throw Error(Origin(file), Text("has no weights from ", report.left_alone.front(), " on; train from it first"));
+}
+
+Detection InPixels(Detection detection, const Image& picture) {
+  detection.box = Scaled(detection.box, static_cast<float>(picture.width), static_cast<float>(picture.height));
+  return detection;
+}
+
+void Print(const Detection& detection, const ClassNames& names) {
+  std::cout << NameOf(detection.label, names) << ": " << Fixed(100 * detection.score, 0) << '%';
+  if (FLAGS_ext_output) {
+    const auto field = [](const char* name, float value) { return Text(name, ": ", std::setw(4), Fixed(value, 0)); };
+    const Box& box = detection.box;
+    std::cout << "\t(" << field("left_x", box.x1) << "   " << field("top_y", box.y1) << "   "
+              << field("width", box.width()) << "   " << field("height", box.height()) << ')';
+  }
+  std::cout << '\n';
+}
+
+std::string FrameJson(int frame, const std::string& file, const std::vector<Detection>& found,
+                      const ClassNames& names) {
+  std::string objects;
+  for (const Detection& detection : found) {
+    const Box& box = detection.box;
+    objects += Text(objects.empty() ? "\n" : ",\n", R"(  {"class_id": )", detection.label, R"(, "name": )",
+                    JsonString(NameOf(detection.label, names)), R"(, "relative_coordinates": {"center_x": )",
+                    Fixed(box.centre_x(), 6), R"(, "center_y": )", Fixed(box.centre_y(), 6), R"(, "width": )",
+                    Fixed(box.width(), 6), R"(, "height": )", Fixed(box.height(), 6), R"(}, "confidence": )",
+                    Fixed(detection.score, 6), '}');
+  }
+  return Text(R"({"frame_id": )", frame, R"(, "filename": )", JsonString(file), R"(, "objects": [)", objects, "]}");
+}
+
+std::vector<std::string> LinesOfStandardInput() {
+  LOG(INFO) << "Reading the pictures' paths from standard input, one a line";
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(std::cin, line);) {
+    line.erase(line.find_last_not_of(" \t\r") + 1);
+    if (!line.empty()) lines.push_back(line);
+  }
+  if (lines.empty()) throw Error("there is no picture; name one after the weights, or several on standard input");
+  return lines;
+}
+
+}  // namespace
+
+double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledPicture>& pictures) {
+  yolo.net().ResetState();
+  Detector detector = yolo.MakeDetector();
+  const std::vector<darknet::ClassResult> results = darknet::Evaluate(
+      detector, pictures, yolo.classes(), static_cast<float>(FLAGS_iou_thresh), static_cast<float>(FLAGS_thresh));
+  double mean = 0;
+  std::int64_t truths = 0;
+  std::int64_t right = 0;
+  std::int64_t wrong = 0;
+  for (int label = 0; label < yolo.classes(); ++label) {
+    const darknet::ClassResult& result = results[label];
+    const double precision = FLAGS_points == 0 ? result.curve.Envelope() : result.curve.AtPoints(FLAGS_points);
+    std::cout << "class_id = " << label << ", name = " << NameOf(label, yolo.names())
+              << ", ap = " << Fixed(100 * precision, 2) << "%   \t (TP = " << result.true_positives
+              << ", FP = " << result.false_positives << ")\n";
+    mean += precision / yolo.classes();
+    truths += result.curve.truths();
+    right += result.true_positives;
+    wrong += result.false_positives;
+  }
+  const std::string at_threshold = " for conf_thresh = " + Fixed(FLAGS_thresh, 2);
+  std::cout << " unique_truth_count = " << truths << '\n'
+            << at_threshold << ", precision = " << Fixed(Ratio(right, right + wrong), 2)
+            << ", recall = " << Fixed(Ratio(right, truths), 2)
+            << ", F1-score = " << Fixed(Ratio(2 * right, truths + right + wrong), 2) << '\n'
+            << at_threshold << ", TP = " << right << ", FP = " << wrong << ", FN = " << truths - right << '\n'
+            << " mean average precision (mAP@" << Fixed(FLAGS_iou_thresh, 2) << ") = " << Fixed(mean, 6) << ", or "
+            << Fixed(100 * mean, 2) << " %\n"
+            << std::flush;
+  return mean;
+}
+
+void ScoreDarknetDetector(const Operands& operands) {
+  const darknet::DataFile data(operands[0]);
+  ChooseDevice();
+  const YoloNet yolo(ReadNet(operands[1]), data, darknet::kScoringThreshold);
+  LoadAllWeights(yolo.net(), operands[2]);
+  PrintScores(yolo, darknet::ReadLabelledPictures(data.ValidList(), yolo.classes()));
+}
+
+void TestDarknetDetector(const Operands& operands) {
+  const darknet::DataFile data(operands[0]);
+  ChooseDevice();
+  const YoloNet yolo(ReadNet(operands[1]), data, static_cast<float>(FLAGS_thresh));
+  LoadAllWeights(yolo.net(), operands[2]);
+  if (!FLAGS_out.empty()) PrepareOutputFolder(FLAGS_out);
+  Detector detector = yolo.MakeDetector();
+
+  Image picture;
+  std::vector<Detection> shown;
+  std::string frames;
+  int frame = 0;
+  for (const std::string& file : operands.size() > 3 ? Operands{operands[3]} : LinesOfStandardInput()) {
+    ReadImage(file, Colour::kBgr, picture);
+    std::vector<Detection> found = detector.DetectAll(picture);
+    std::erase_if(found, [](const Detection& detection) { return !std::isfinite(detection.box.area()); });
+    std::ranges::sort(found, {}, [](const Detection& d) { return std::tuple(d.box.x1, d.label, d.score); });
+    std::cout << file << ":\n";
+    shown.clear();
+    for (Detection detection : found) {
+      Print(InPixels(detection, picture), yolo.names());
+      detection.box = Clamped(detection.box);
+      shown.push_back(InPixels(detection, picture));
+    }
+    frames += (frames.empty() ? "" : ",\n") + FrameJson(++frame, file, found, yolo.names());
+  }
+  if (!FLAGS_out.empty()) WriteFile(FLAGS_out, Text("[\n", frames, "\n]\n"));
+  DrawDetections(shown, yolo.names(), picture);
+  WriteFile("predictions.jpg", EncodeImage(picture, ImageFormat::kJpeg));
+}
+
+}  // namespace framework::tools
