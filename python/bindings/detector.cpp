@@ -46,6 +46,7 @@ Image FromBgr(const Pixels& pixels) {
 
 void Draw(Image& picture, const Found& found, const ClassNames& names) {
   std::vector<Detection> detections;
+  detections.reserve(found.size());
   for (const auto& [label, score, box] : found) detections.push_back({0, label, score, Box::From(box.data())});
   DrawDetections(detections, names, picture);
 }

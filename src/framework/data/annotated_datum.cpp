@@ -55,8 +55,7 @@ std::string SerializeAnnotatedDatum(std::string_view datum, const std::vector<Tr
   message.set_type(caffe::AnnotatedDatum::BBOX);
   auto& groups = *message.mutable_annotation_group();
   for (const TrueBox& truth : boxes) {
-    const auto known =
-        std::find_if(groups.begin(), groups.end(), [&](const auto& g) { return g.group_label() == truth.label; });
+    const auto known = std::ranges::find_if(groups, [&](const auto& g) { return g.group_label() == truth.label; });
     caffe::AnnotationGroup& group = known != groups.end() ? *known : *groups.Add();
     group.set_group_label(truth.label);
     caffe::Annotation& annotation = *group.add_annotation();

@@ -79,7 +79,7 @@ Annotations::Object CocoObject(const pb::Struct& object, const Origin& origin, s
   const auto is_number = [](const pb::Value& value) {
     return value.has_number_value() && std::abs(value.number_value()) < 1e15;
   };
-  if (box.size() != 4 || !std::all_of(box.begin(), box.end(), is_number) ||
+  if (box.size() != 4 || !std::ranges::all_of(box, is_number) ||
       !(category.has_string_value() || is_number(category))) {
     throw Error(origin, Text("annotation ", index, R"( needs a "category_id", and a "bbox" of four numbers)"));
   }

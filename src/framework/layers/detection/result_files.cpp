@@ -110,7 +110,7 @@ void ResultFiles::Write() {
     std::string text = json ? "[\n" : "";
     for (const std::string& entry : entries) text += entry + (json && &entry != &entries.back() ? ",\n" : "\n");
     entries.clear();
-    WriteFile(folder_.string() + '/' + file, json ? text + "]\n" : text);
+    WriteFile(Text(folder_, '/', file), json ? text + "]\n" : text);
   }
 }
 

@@ -48,6 +48,7 @@ class PermuteLayer final : public PortableLayer {
       if (!is_placed(axis)) order_.push_back(axis);
     }
     Shape shape;
+    shape.reserve(order_.size());
     for (const int axis : order_) shape.push_back(bottom[0]->shape(axis));
     top[0]->Reshape(shape);
   }
