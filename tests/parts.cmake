@@ -1,8 +1,9 @@
 # Programs for ThreadSanitizer and libFuzzer. Each compiles only the part of the library that it exercises.
 
-function(demitasse_add_part target folders)
+# `paths` matches the starts of those that it needs below src/framework.
+function(demitasse_add_part target paths)
   get_target_property(sources demitasse SOURCES)
-  list(FILTER sources INCLUDE REGEX "^src/framework/(core|gpu|${folders})/")
+  list(FILTER sources INCLUDE REGEX "^src/framework/(core/|gpu/|${paths})")
   list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
   set(schema "${DEMITASSE_GENERATED_DIR}/caffe.pb.cc")
   set_source_files_properties("${schema}" PROPERTIES GENERATED ON SKIP_PRECOMPILE_HEADERS ON
@@ -19,12 +20,13 @@ function(demitasse_add_part target folders)
 endfunction()
 
 if(DEMITASSE_SANITIZE MATCHES "thread")
-  demitasse_add_part(demitasse_pipeline_tests "io|data|detection"
+  demitasse_add_part(demitasse_pipeline_tests "io/|data/|detection/"
                      data/hdf5_source_test.cpp data/pipeline_test.cpp data/prefetcher_test.cpp
                      support/errors.cpp support/files.cpp support/hdf5.cpp support/tensor.cpp)
   target_link_libraries(demitasse_pipeline_tests PRIVATE GTest::gtest GTest::gmock GTest::gtest_main)
 else()
-  demitasse_add_part(demitasse_fuzz "io" fuzz/main.cpp fuzz/seeds.cpp fuzz/targets.cpp)
+  demitasse_add_part(demitasse_fuzz "io/|data/annotat(ed_datum|ion_files)|data/darknet/dataset"
+                     fuzz/main.cpp fuzz/seeds.cpp fuzz/targets.cpp)
   # A Clang from conda would otherwise mix its own OpenSSL and zlib with those that the system's libraries need.
   target_link_options(demitasse_fuzz PRIVATE -fsanitize=fuzzer "LINKER:-rpath,$<TARGET_FILE_DIR:ZLIB::ZLIB>")
 endif()

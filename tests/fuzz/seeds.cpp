@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "caffe.pb.h"
+#include "framework/data/annotated_datum.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/prototxt.hpp"
 
@@ -123,6 +124,39 @@ Seeds PnmSeeds() {
 Seeds ExifSeeds() {
   return {"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0"s,
           "MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x03\0\0"s};
+}
+
+Seeds AnnotationSeeds() {
+  return {R"(<annotation><size><width>64</width><height>48</height></size><object><name>cat</name>
+             <difficult>1</difficult><bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>30</xmax><ymax>40</ymax></bndbox>
+             </object></annotation>)",
+          R"({"image": {"width": 64, "height": 48},
+              "annotation": [{"category_id": 3, "bbox": [1, 2, 30.5, 4e1], "iscrowd": 0}]})",
+          "1 2 3 40 50\n2 0.5 1 8 9\n"};
+}
+
+Seeds AnnotatedDatumSeeds() {
+  const std::vector<TrueBox> boxes = {{.label = 2, .box = {0.1F, 0.2F, 0.5F, 0.9F}, .difficult = true}};
+  return {SerializeAnnotatedDatum(DatumSeeds().front(), boxes), SerializeUnannotatedDatum(DatumSeeds().back())};
+}
+
+Seeds CfgSeeds() {
+  const std::string start =
+      "[net]\nbatch=4\nsubdivisions=2\nwidth=32\nheight=32\nchannels=3\ntime_steps=1\nmosaic=1\nburn_in=5\n"
+      "max_batches=9\npolicy=steps\nsteps=4,6\nscales=.1,.1\n"
+      "[convolutional]\nbatch_normalize=1\nfilters=8\nsize=3\nstride=1\npad=1\nactivation=leaky\n";
+  return {
+      start +
+          "[maxpool]\nsize=2\nstride=2\n[upsample]\nstride=2\n[shortcut]\nfrom=-3\n[route]\nlayers=-1,0\ngroups=2\n"
+          "group_id=1\n[conv_lstm]\noutput=4\nsize=3\npad=1\n[convolutional]\nfilters=7\nsize=1\nactivation=linear\n"
+          "[yolo]\nmask=1\nanchors=4,4, 9,9\nnum=2\nclasses=2\nrandom=1\n",
+      start + "[reorg]\nstride=2\n[convolutional]\nfilters=6\nsize=1\n[region]\nanchors=1,2\nnum=1\nclasses=1\n",
+      start + "[avgpool]\n[dropout]\nprobability=.5\n[connected]\noutput=3\n[softmax]\n"};
+}
+
+Seeds DarknetFileSeeds() {
+  return {Words({0, 2, 5, 64, 0, 0x3F800000}), Words({0, 1, 0, 64, 0x3F800000}), "classes = 2\nbackup=runs\n",
+          "1 0.5 +0.5 0.25 1e-1", R"(item { name: "cat" label: 1 display_name: "Cat" })"};
 }
 
 }  // namespace framework::test

@@ -20,5 +20,9 @@ Seeds LzfSeeds();
 Seeds BmpSeeds();
 Seeds PnmSeeds();
 Seeds ExifSeeds();
+Seeds AnnotationSeeds();
+Seeds AnnotatedDatumSeeds();
+Seeds CfgSeeds();
+Seeds DarknetFileSeeds();
 
 }  // namespace framework::test

@@ -10,8 +10,13 @@
 #include <stdexcept>
 #include <utility>
 
+#include "framework/data/annotated_datum.hpp"
+#include "framework/data/annotation_files.hpp"
+#include "framework/data/darknet/dataset.hpp"
 #include "framework/definition.hpp"
 #include "framework/io/content.hpp"
+#include "framework/io/darknet/translate.hpp"
+#include "framework/io/darknet/weights_file.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/frame_structure.hpp"
@@ -205,6 +210,49 @@ void Exif(std::string_view bytes) {
   if (orientation == 1) throw Error("does not turn the picture");
 }
 
+bool IsFinite(const Box& box) {
+  return std::isfinite(box.x1) && std::isfinite(box.y1) && std::isfinite(box.x2) && std::isfinite(box.y2);
+}
+
+void AnnotationFiles(std::string_view bytes) {
+  const fs::path file = AsFile(bytes);
+  const auto read = [&](AnnotationFormat format) {
+    return [&file, format] {
+      for (const Annotations::Object& object : ReadAnnotations(file, format).objects) Require(IsFinite(object.box));
+    };
+  };
+  TryEach(read(AnnotationFormat::kVocXml), read(AnnotationFormat::kCocoJson), read(AnnotationFormat::kText));
+}
+
+void AnnotatedDatum(std::string_view bytes) {
+  AnnotatedPicture picture;
+  DecodeAnnotatedDatum(bytes, Colour::kAsStored, picture);
+  for (const TrueBox& truth : picture.boxes) Require(IsFinite(truth.box));
+}
+
+void Cfg(std::string_view bytes) {
+  const darknet::Cfg cfg = darknet::ParseCfg(bytes, "input");
+  const auto net = [&] {
+    NetDefinition definition = darknet::TranslateNet(cfg);
+    Require(definition.param.layer_size() > 0);
+    darknet::AttachPictures(cfg, "list", definition);
+  };
+  TryEach(net, [&] { Require(darknet::TranslateSolver(cfg).param.iter_size() >= 1); });
+}
+
+// Weights, a .data file, a line of labels, or names. Almost any text is a list of names, so that does not count.
+void DarknetFiles(std::string_view bytes) {
+  const fs::path file = AsFile(bytes);
+  const auto names = [&] {
+    const LabelMap map = ReadLabelMap(file);
+    Require(map.names.size() <= map.labels.size());
+    if (!bytes.starts_with("item")) throw Error("is a list");
+  };
+  TryEach([&] { Require(darknet::ReadWeightsFile(file).values.size() * sizeof(float) < bytes.size()); },
+          [&] { darknet::DataFile(file).RequireClasses(2); },
+          [&] { Require(IsFinite(darknet::ParseLabelLine(std::string(bytes), {}).box)); }, names);
+}
+
 }  // namespace
 
 bool FuzzTarget::Accepts(std::string_view bytes) const {
@@ -232,6 +280,10 @@ const std::vector<FuzzTarget>& FuzzTargets() {
       {"bmp", LosslessPicture<ImageFormat::kBmp>, BmpSeeds},
       {"pnm", LosslessPicture<ImageFormat::kPnm>, PnmSeeds},
       {"exif", Exif, ExifSeeds},
+      {"annotations", AnnotationFiles, AnnotationSeeds},
+      {"annotated_datum", AnnotatedDatum, AnnotatedDatumSeeds},
+      {"cfg", Cfg, CfgSeeds},
+      {"darknet_files", DarknetFiles, DarknetFileSeeds},
   };
   return kTargets;
 }

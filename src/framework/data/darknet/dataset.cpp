@@ -46,28 +46,6 @@ std::optional<fs::path> FindLabelFile(const fs::path& picture) {
   return std::nullopt;
 }
 
-LabelledBox ParseLabelLine(const std::string& line, const Origin& origin) {
-  std::vector<float> numbers;
-  std::istringstream words(line);
-  for (std::string word; words >> word;) {
-    const char* end = word.data() + word.size();
-    float number = NAN;
-    const bool is_whole_word = std::from_chars(word.data() + (word[0] == '+' ? 1 : 0), end, number).ptr == end;
-    numbers.push_back(is_whole_word ? number : NAN);
-  }
-  constexpr float kMostClasses = 1 << 24;
-  if (numbers.size() != 5 || !std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); }) ||
-      numbers[0] != std::trunc(numbers[0]) || std::abs(numbers[0]) > kMostClasses) {
-    throw Error(origin,
-                "this line is not a class's number and then x, y, width and height, as in \"0 0.5 0.5 0.2 0.1\"");
-  }
-  // Tools let boxes stick out of the picture, but not this far.
-  if (std::any_of(numbers.begin() + 1, numbers.end(), [](float number) { return std::abs(number) > 2; })) {
-    throw Error(origin, "this box seems to be in pixels; give its centre and size as fractions of the picture");
-  }
-  return {static_cast<int>(numbers[0]), Box::Around(numbers[1], numbers[2], numbers[3], numbers[4])};
-}
-
 // Things of one kind that are wrong but do not stop the work, for one warning.
 struct Tally {
   std::int64_t count = 0;
@@ -94,6 +72,28 @@ fs::path DataFile::Named(const char* key) const {
   fs::path file = FindListedFile("", keys_.Word(key, ""), keys_.origin().file());
   if (!Exists(file)) keys_.Fail(key, " is neither in the working directory nor beside this file");
   return file;
+}
+
+LabelledBox ParseLabelLine(const std::string& line, const Origin& origin) {
+  std::vector<float> numbers;
+  std::istringstream words(line);
+  for (std::string word; words >> word;) {
+    const char* end = word.data() + word.size();
+    float number = NAN;
+    const bool is_whole_word = std::from_chars(word.data() + (word[0] == '+' ? 1 : 0), end, number).ptr == end;
+    numbers.push_back(is_whole_word ? number : NAN);
+  }
+  constexpr float kMostClasses = 1 << 24;
+  if (numbers.size() != 5 || !std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); }) ||
+      numbers[0] != std::trunc(numbers[0]) || std::abs(numbers[0]) > kMostClasses) {
+    throw Error(origin,
+                "this line is not a class's number and then x, y, width and height, as in \"0 0.5 0.5 0.2 0.1\"");
+  }
+  // Tools let boxes stick out of the picture, but not this far.
+  if (std::any_of(numbers.begin() + 1, numbers.end(), [](float number) { return std::abs(number) > 2; })) {
+    throw Error(origin, "this box seems to be in pixels; give its centre and size as fractions of the picture");
+  }
+  return {static_cast<int>(numbers[0]), Box::Around(numbers[1], numbers[2], numbers[3], numbers[4])};
 }
 
 void LabelledPicture::Read(Colour colour, Image& image) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "framework/detection/box.hpp"
@@ -34,6 +35,9 @@ struct LabelledBox {
   int label = 0;
   Box box;
 };
+
+// A line of a label file: `class x y width height`.
+LabelledBox ParseLabelLine(const std::string& line, const Origin& origin);
 
 struct LabelledPicture {
   std::filesystem::path file;
