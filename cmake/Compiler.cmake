@@ -12,8 +12,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)  # A build folder still runs after it has been copied elsewhere.
 
-# Without errno, loops that call sqrt can be vectorised, and no result changes.
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno>")
+# Without errno and traps, loops with square roots and conditions can be vectorised, and no result changes.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno;-fno-trapping-math>")
+# GCC otherwise copies a vector in halves even with AVX2, and reading it back whole stalls: kernels take 5 times as long.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mmove-max=256 DEMITASSE_HAS_MOVE_MAX)
+if(DEMITASSE_HAS_MOVE_MAX)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-mmove-max=256;-mstore-max=256>")
+endif()
 # GCC alone objects when a designated initialiser leaves a member at its default.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

@@ -30,6 +30,9 @@ endif()
 if(NOT DEMITASSE_WITH_CUDNN)
   list(FILTER gpu_sources EXCLUDE REGEX "/cudnn[^/]*$")
 endif()
+if(NOT DEMITASSE_WITH_ONEDNN)
+  list(FILTER sources EXCLUDE REGEX "/onednn[^/]*$")
+endif()
 
 add_library(demitasse SHARED ${sources} ${gpu_sources} "${DEMITASSE_GENERATED_DIR}/caffe.pb.cc")
 add_library(demitasse::demitasse ALIAS demitasse)
@@ -38,7 +41,8 @@ set_target_properties(demitasse PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_B
 
 target_compile_features(demitasse INTERFACE cxx_std_20)
 target_compile_definitions(demitasse PUBLIC FRAMEWORK_WITH_CUDA=${DEMITASSE_WITH_CUDA}
-                                            FRAMEWORK_WITH_CUDNN=${DEMITASSE_WITH_CUDNN})
+                                            FRAMEWORK_WITH_CUDNN=${DEMITASSE_WITH_CUDNN}
+                                            FRAMEWORK_WITH_ONEDNN=${DEMITASSE_WITH_ONEDNN})
 target_include_directories(demitasse PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                                             "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>")
 target_include_directories(demitasse SYSTEM PUBLIC "$<BUILD_INTERFACE:${DEMITASSE_GENERATED_DIR}>")
@@ -49,6 +53,13 @@ target_link_libraries(demitasse
          "$<BUILD_INTERFACE:OpenMP::OpenMP_CXX>"
   PRIVATE OpenBLAS::OpenBLAS JPEG::JPEG PNG::PNG ZLIB::ZLIB EXPAT::EXPAT lmdb::lmdb leveldb::leveldb
           Threads::Threads ${CMAKE_DL_LIBS})
+
+if(DEMITASSE_WITH_ONEDNN)
+  target_link_libraries(demitasse PRIVATE dnnl::dnnl)
+endif()
+# These live on fused multiply-add. They pass wide vectors only between functions of their own.
+set_source_files_properties(src/framework/cpu/pointwise.cpp src/framework/cpu/winograd.cpp
+                            PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 
 if(DEMITASSE_WITH_CUDA)
   target_include_directories(demitasse SYSTEM PUBLIC "$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>")

@@ -19,7 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 HEADERS = (".hpp", ".cuh")
 CUDA = (".cu", ".cuh")
-WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-pragma-once-outside-header"]
+WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-pragma-once-outside-header", "-Wno-psabi"]
 # Parsing these is most of the time that a file takes.
 PRECOMPILED = [
     *("algorithm", "array", "chrono", "cmath", "cstdint", "filesystem", "functional", "map", "memory", "optional"),

@@ -44,20 +44,21 @@ class Blob {
   std::int64_t width() const { return AxisOrOne(3); }
 
   // Plain fp32, unless the layer's traits accept other formats.
-  Format format(Device device) const { return device == Device::kGpu ? data_->format() : Format{}; }
+  Format format(Device device) const { return data_->format(device); }
   // The elements as they lie in memory, around `axis`. Channels-last blobs can be seen around axis 1 only.
   Extent ExtentAround(int axis, Device device) const;
 
-  const float* cpu_data() const { return data(Device::kCpu); }
-  const float* cpu_diff() const { return diff(Device::kCpu); }
+  // On the CPU, these are always plain.
+  const float* cpu_data() const { return Sized(*data_).ReadPlain(); }
+  const float* cpu_diff() const { return Sized(*diff_).ReadPlain(); }
   const float* gpu_data() const { return data(Device::kGpu); }
   const float* gpu_diff() const { return diff(Device::kGpu); }
-  float* mutable_cpu_data() { return mutable_data(Device::kCpu); }
-  float* mutable_cpu_diff() { return mutable_diff(Device::kCpu); }
+  float* mutable_cpu_data() { return Sized(*data_).ModifyPlain(); }
+  float* mutable_cpu_diff() { return Sized(*diff_).ModifyPlain(); }
   float* mutable_gpu_data() { return mutable_data(Device::kGpu); }
   float* mutable_gpu_diff() { return mutable_diff(Device::kGpu); }
 
-  // The same for code that serves both devices. T is the element type of format(device).
+  // For code that serves both devices. The array has format(device), whose element type is T.
   template <class T = float>
   const T* data(Device device) const {
     return static_cast<const T*>(Checked(*data_, device, sizeof(T)).Read(device));
@@ -93,6 +94,7 @@ class Blob {
  private:
   std::size_t size() const { return static_cast<std::size_t>(count_); }
   std::int64_t AxisOrOne(int axis) const { return axis < num_axes() ? shape_[axis] : 1; }
+  Buffer& Sized(Buffer& buffer) const;
   Buffer& Checked(Buffer& buffer, Device device, std::size_t element_size) const;
 
   Shape shape_;

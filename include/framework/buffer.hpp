@@ -13,8 +13,9 @@ namespace framework {
 
 class Memory;
 
-// The host side is always plain fp32. The GPU side has the format that a net's plan chose for it. Asking for one side
-// brings it up to date, converting as needed; nothing is allocated before that. A new buffer holds zeros.
+// One side is a plain fp32 array on the host. A device works on a side in the format that a net's plan chose for it,
+// which for the CPU may be that same array. Asking for a side brings it up to date, converting as needed; nothing is
+// allocated before that. A new buffer holds zeros.
 //
 // Always owned by a shared_ptr: blobs that alias each other hold the same buffer.
 class Buffer : public std::enable_shared_from_this<Buffer> {
@@ -26,8 +27,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   // Growing past the largest size so far gives zeros; otherwise the elements stay.
   void Resize(Extent extent);
 
-  Format format() const { return format_; }
-  void SetFormat(Format format);  // Keeps the values.
+  Format format(Device device) const { return device == format_device_ ? format_ : Format{}; }
+  // Keeps the values. The other device gets plain fp32, and the CPU takes no other type.
+  void SetFormat(Device device, Format format);
 
   const void* Read(Device device);
   void* Modify(Device device);
@@ -35,11 +37,16 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   void* Reserve(Device device);    // Allocates, and leaves that side as stale as it is.
   void Clear();                    // Back to zeros, without touching memory until the next access.
 
+  // The plain host array, whatever the formats are.
+  const float* ReadPlain();
+  float* ModifyPlain();
+  float* OverwritePlain();
+
   // Differs after every access that could have changed the values. Stamps what is derived from them.
   std::uint64_t version() const { return version_; }
-  bool untouched() const { return head_ == Head::kZeros; }
+  bool untouched() const { return current_ == 0; }
 
-  // The host array, for an owner such as NumPy that may write to it at any later time. It outlives the buffer.
+  // The plain array, for an owner such as NumPy that may write to it at any later time. It outlives the buffer.
   std::shared_ptr<float> View();
   bool viewed() const { return !view_.expired(); }
   // If a view is alive, shows it the current values and assumes that it will change them. Nets call this after a run.
@@ -51,10 +58,15 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   const std::shared_ptr<Memory>& memory() const { return memory_; }
 
  private:
-  enum class Head : std::uint8_t { kZeros, kHost, kGpu, kBoth };  // Which side has the values.
+  enum Side : std::uint8_t { kPlain = 1, kCpu = 2, kGpu = 4 };
 
   Buffer();
-  void Fetch(Device device, void* address);
+  Side SideOf(Device device) const;
+  void* Read(Side side);
+  void* Modify(Side side);
+  void* Overwrite(Side side);
+  void* Reserve(Side side);
+  void Fetch(Side side, void* address);
 
   std::shared_ptr<Memory> memory_;
   std::int64_t offset_ = 0;
@@ -62,7 +74,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   Extent extent_;
   std::int64_t capacity_ = 0;
   Format format_;
-  Head head_ = Head::kZeros;
+  Device format_device_ = Device::kGpu;
+  unsigned current_ = 0;  // The sides that have the values; none for zeros. Of two or more, one is the plain side.
   std::uint64_t version_;
   std::weak_ptr<float> view_;
 };

@@ -23,6 +23,11 @@ int CurrentGpu();
 void UseCpu();
 void UseGpu(int id);  // Throws an Error that says why, if that GPU cannot be used.
 
+// The threads that passes on the CPU use. By default, and after setting 0, that is OMP_NUM_THREADS, or else as many as
+// the process's affinity and its container's CPU quota allow.
+int CpuThreads();
+void SetCpuThreads(int threads);
+
 // Waits for all the work that has been queued on the current device.
 void Synchronize();
 // The cudaStream_t that a layer's GPU work belongs on. Only a layer that is not replayable may use the default stream.

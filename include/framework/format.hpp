@@ -1,4 +1,4 @@
-// Shapes, and how a blob's elements are stored on the GPU.
+// Shapes, and how a blob's elements are stored where a device works on them.
 #pragma once
 
 #include <cstddef>

@@ -28,11 +28,11 @@ enum class Types : std::uint8_t {
   kCompute,  // The narrowest that the net's precision allows.
 };
 
-// Likewise the layouts.
+// Likewise the layouts, on either device.
 enum class Layouts : std::uint8_t {
   kPlain,
   kAny,      // Whatever the bottoms have.
-  kFastest,  // Channels-last when the precision lets tensor cores work.
+  kFastest,  // Channels-last for oneDNN, and when the precision lets tensor cores work.
 };
 
 struct Traits {

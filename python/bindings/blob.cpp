@@ -67,7 +67,7 @@ nb::ndarray<nb::array_api> GpuView(const BlobHandle& handle) {
     Synchronize();  // So that the consumer may use any stream.
     allocation = buffer.memory()->gpu();
     shape = ArrayShape(blob);
-    format = buffer.format();
+    format = buffer.format(Device::kGpu);
   }
   constexpr nb::dlpack::dtype kBFloat16{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
   return {address,

@@ -68,6 +68,7 @@ void Bind(nb::module_& module) {
   module.def("set_mode_gpu", [] { UseGpu(chosen_gpu); }, slow);
   module.def("set_device", SetDevice, slow);
   module.def("current_gpu", [] { return CurrentDevice() == Device::kGpu ? CurrentGpu() : std::optional<int>(); });
+  module.def("set_threads", SetCpuThreads);
   module.def("synchronize", Synchronize, slow);
   module.def("parse_byte_size", [](const std::string& text) { return ParseByteSize(text); });
   module.def(

@@ -23,6 +23,7 @@ from .settings import (
     set_mode_cpu,
     set_mode_gpu,
     set_random_seed,
+    set_threads,
 )
 from .solver import (
     AdaDeltaSolver,
@@ -73,6 +74,7 @@ __all__ = [
     "set_mode_cpu",
     "set_mode_gpu",
     "set_random_seed",
+    "set_threads",
     "to_proto",
 ]
 

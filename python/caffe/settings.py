@@ -24,6 +24,11 @@ def set_device(device_id: SupportsIndex) -> None:
     _native.set_device(as_integer("the device", device_id, bits=32))
 
 
+def set_threads(threads: SupportsIndex) -> None:
+    """Sets how many threads compute on the CPU. 0 restores the default: as many as the process may run at once."""
+    _native.set_threads(as_integer("the number of threads", threads, bits=32))
+
+
 def set_gpu_options(
     *,
     memory_limit: SupportsIndex | str | None = None,

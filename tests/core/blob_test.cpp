@@ -93,7 +93,7 @@ TEST_ON_GPU(Buffer, ValuesSurviveEveryFormat) {
   SetValues(blob, values);
   for (const DataType type : {DataType::kFloat, DataType::kBFloat16, DataType::kFloat}) {
     for (const Layout layout : {Layout::kChannelsLast, Layout::kPlain}) {
-      blob.data_buffer()->SetFormat({type, layout});
+      blob.data_buffer()->SetFormat(Device::kGpu, {type, layout});
       blob.data_buffer()->Modify(Device::kGpu);  // The host's copy is stale from here on.
       EXPECT_EQ(Values(blob), values);
     }

@@ -52,7 +52,8 @@ class CommandLine : public testing::Test {
 };
 
 TEST_F(CommandLine, PrintsItsVersionAndCommands) {
-  EXPECT_THAT(RunTool("caffe --version").out, MatchesRegex("Demitasse [0-9]+\\.[0-9]+\\.[0-9]+\nBuilt with[^\n]*\n"));
+  EXPECT_THAT(RunTool("caffe --version").out,
+              MatchesRegex("Demitasse [0-9]+\\.[0-9]+\\.[0-9]+\n(Built with[^\n]*\n){2}"));
   EXPECT_EQ(RunTool("train -version").out, RunTool("caffe --version").out);
   EXPECT_THAT(RunTool("caffe --help").out, Mentions({"  train", "  test", "  time", "  device_query"}));
   const Outcome bare = RunTool("caffe");

@@ -2,11 +2,12 @@
 
 #include <gflags/gflags.h>
 #include <glog/logging.h>
-#include <omp.h>
 #include <strings.h>
 
 #include <exception>
 #include <iomanip>
+
+#include "framework/device.hpp"
 
 DEFINE_string(backend, "lmdb", "the kind of database: lmdb or leveldb");
 
@@ -35,11 +36,11 @@ void CommitAll(const std::vector<DatabaseWriter*>& databases) {
   }
 }
 
-int WorkerThreads() { return omp_get_max_threads(); }
+int WorkerThreads() { return CpuThreads(); }
 
 void InParallel(std::int64_t count, const std::function<void(std::int64_t)>& body) {
   std::vector<std::exception_ptr> errors(count);
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) num_threads(WorkerThreads())
   for (std::int64_t i = 0; i < count; ++i) {
     try {
       body(i);

@@ -13,6 +13,7 @@
 
 DEFINE_string(gpu, "", "the GPU to use, by its number from 0, or all");
 DEFINE_bool(cpu, false, "use the CPU, even if there is a GPU");
+DEFINE_int32(threads, 0, "how many threads compute on the CPU; 0 for as many as this process may run at once");
 DEFINE_string(memory_limit, "", "the most GPU memory for blobs and workspaces, such as 4GB");
 DEFINE_string(workspace_limit, "", "the most scratch memory that a convolution may have for speed, such as 64MB");
 DEFINE_bool(deterministic, false, "get the same bits from the GPU on every run, at some cost in speed");
@@ -92,6 +93,7 @@ void SetGpuOptionsFromFlags() {
 
 void ChooseDevice(const SolverDefinition* solver) {
   SetGpuOptionsFromFlags();
+  SetCpuThreads(FLAGS_threads);
   const std::vector<int> gpus = GpusFromFlag();
   if (FLAGS_cpu && !gpus.empty()) throw Error("--cpu and --gpu contradict each other; give one of them");
   if (gpus.size() > 1) {

@@ -17,7 +17,7 @@ namespace framework::tools {
 
 std::vector<std::string> WithNetFlags(std::vector<std::string> flags) {
   flags.insert(flags.end(), {"gpu", "cpu", "precision", "level", "stage", "unplanned", "memory_limit",
-                             "workspace_limit", "deterministic", "synchronize"});
+                             "workspace_limit", "deterministic", "synchronize", "threads"});
   return flags;
 }
 

@@ -6,6 +6,8 @@
 #include <sstream>
 
 #include "framework/core/diagnosis.hpp"
+#include "framework/core/portable.hpp"
+#include "framework/device.hpp"
 #include "framework/error.hpp"
 
 namespace framework::tools {
@@ -46,7 +48,8 @@ std::string Help(const Command& command, const std::string& program) {
 
 std::string VersionText() {
   const gpu::BuildFacts build = gpu::GatherBuildFacts();
-  const std::string version = "Demitasse " FRAMEWORK_VERSION "\n";
+  const std::string version = Text("Demitasse " FRAMEWORK_VERSION "\nBuilt ", kWithOnednn ? "with" : "without",
+                                   " oneDNN; threads on the CPU: ", CpuThreads(), '\n');
   if (build.cuda_version == 0) return version + "Built without GPU support\n";
   return Text(version, "Built with CUDA ", gpu::CudaVersion(build.cuda_version), " and ",
               build.cudnn_version == 0 ? "no cuDNN" : "cuDNN " + gpu::CudnnVersion(build.cudnn_version),

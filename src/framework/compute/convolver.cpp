@@ -1,8 +1,5 @@
 #include "framework/compute/convolver.hpp"
 
-#include <algorithm>
-#include <span>
-
 #include "framework/compute/columns.hpp"
 #include "framework/compute/copy.hpp"
 #include "framework/compute/depthwise.hpp"
@@ -14,7 +11,9 @@
 namespace framework {
 namespace {
 
-bool UsesCudnn(const Convolver& c) { return c.device == Device::kGpu && Convolver::Accelerated(c.geometry.num_axes); }
+bool UsesCudnn(const Convolver& c) {
+  return c.device == Device::kGpu && Convolver::Accelerated(c.device, c.geometry.num_axes);
+}
 
 // False if the general path has to do it.
 bool TryCudnn(const Convolver& c, ConvolutionPass pass, const void* x, const void* w, const void* y) {
@@ -32,9 +31,9 @@ class ByColumns {
       : c_(convolver),
         g_(convolver.geometry),
         filters_(g_.out_channels / g_.groups),
-        columns_(IsPointwise() ? nullptr
-                               : c_.workspace.Temporary<float>(
-                                     c_.device, Count({g_.in_channels, g_.kernel_area(), g_.out_area()}))) {}
+        columns_(g_.IsPointwise() ? nullptr
+                                  : c_.workspace.Temporary<float>(
+                                        c_.device, Count({g_.in_channels, g_.kernel_area(), g_.out_area()}))) {}
 
   void Forward(const float* x, const float* w, float* y) const {
     const MatrixProduct product{.m = filters_, .n = g_.out_area(), .k = g_.filter_size(), .tf32 = c_.tensor_cores};
@@ -70,12 +69,6 @@ class ByColumns {
   std::int64_t in_size() const { return g_.in_channels * g_.in_area(); }
   std::int64_t out_size() const { return g_.out_channels * g_.out_area(); }
 
-  // The image is then its own matrix.
-  bool IsPointwise() const {
-    return std::ranges::all_of(std::span(g_.axis, g_.num_axes),
-                               [](const auto& axis) { return axis.kernel == 1 && axis.stride == 1 && axis.pad == 0; });
-  }
-
   const float* Unroll(const float* image) const {
     if (columns_ == nullptr) return image;
     const ImageToColumns kernel{g_, image, columns_};
@@ -95,30 +88,55 @@ class ByColumns {
   float* columns_;
 };
 
-const float* Floats(const void* array) { return static_cast<const float*>(array); }
+// What ByColumns works on. On the CPU, buffers convert channels-last images for it.
+const float* Plain(Device device, Buffer& buffer) {
+  return device == Device::kCpu ? buffer.ReadPlain() : static_cast<const float*>(buffer.Read(device));
+}
+
+float* PlainResult(Device device, Buffer& buffer) {
+  return device == Device::kCpu ? buffer.OverwritePlain() : static_cast<float*>(buffer.Overwrite(device));
+}
+
+bool UsesHost(const Convolver& c) { return c.device == Device::kCpu && c.format != Format{}; }
+
+const float* HostImage(Buffer& buffer) { return static_cast<const float*>(buffer.Read(Device::kCpu)); }
+float* HostResult(Buffer& buffer) { return static_cast<float*>(buffer.Overwrite(Device::kCpu)); }
+cpu::Filters HostFilters(const Blob& weights) { return {weights.cpu_data(), weights.data_buffer()->version()}; }
+
+bool TryHostForward(const Convolver& c, Buffer& x, const Blob& weights, const Epilogue& epilogue, Buffer& y) {
+  const cpu::Tail tail{epilogue.bias != nullptr ? epilogue.bias->cpu_data() : nullptr,
+                       epilogue.residual != nullptr ? epilogue.residual->data(Device::kCpu) : nullptr,
+                       epilogue.negative_slope};
+  return c.host->Try([&](cpu::ConvolutionMethod& method) {
+    return method.Forward(c.geometry, HostImage(x), HostFilters(weights), tail, HostResult(y), c.workspace);
+  });
+}
 
 }  // namespace
 
-bool Convolver::Accelerated(int spatial_axes) { return kWithCudnn && spatial_axes <= 3; }
+bool Convolver::Accelerated(Device device, int spatial_axes) {
+  return (device == Device::kCpu ? kWithOnednn : kWithCudnn) && spatial_axes <= 3;
+}
 
 void Convolver::Forward(Buffer& x, const Blob& weights, Buffer& y) const {
   if (geometry.batch == 0) return;
-  if (IsDepthwise(geometry)) {
-    DepthwiseForward(*this, x, weights, {}, y);
+  if (UsesHost(*this)) {
+    if (TryHostForward(*this, x, weights, {}, y)) return;
+  } else if (IsDepthwise(geometry)) {
+    return DepthwiseForward(*this, x, weights, {}, y);
+  } else if (TryCudnn(*this, ConvolutionPass::kForward, x.Read(device), weights.data_buffer()->Read(device),
+                      y.Overwrite(device))) {
     return;
   }
-  const void* in = x.Read(device);
-  const void* w = weights.data_buffer()->Read(device);
-  void* out = y.Overwrite(device);
-  if (TryCudnn(*this, ConvolutionPass::kForward, in, w, out)) return;
-  ByColumns(*this).Forward(Floats(in), Floats(w), static_cast<float*>(out));
+  ByColumns(*this).Forward(Plain(device, x), weights.data(device), PlainResult(device, y));
 }
 
 void Convolver::Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue, WeightCache& bias, Blob& y) const {
   if (geometry.batch == 0) return;
-  if (IsDepthwise(geometry)) {
-    DepthwiseForward(*this, x, weights, epilogue, *y.data_buffer());
-    return;
+  if (UsesHost(*this)) {
+    if (TryHostForward(*this, x, weights, epilogue, *y.data_buffer())) return;
+  } else if (IsDepthwise(geometry)) {
+    return DepthwiseForward(*this, x, weights, epilogue, *y.data_buffer());
   }
   const auto in_two_passes = [&] {
     Forward(x, weights, *y.data_buffer());
@@ -143,37 +161,41 @@ void Convolver::Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue
 
 void Convolver::BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const {
   if (geometry.batch == 0) return;
-  if (IsDepthwise(geometry)) {
-    DepthwiseBackwardData(*this, dy, weights, dx);
+  if (UsesHost(*this)) {
+    const auto attempt = [&](cpu::ConvolutionMethod& method) {
+      return method.BackwardData(geometry, HostImage(dy), HostFilters(weights), HostResult(dx), workspace);
+    };
+    if (host->Try(attempt)) return;
+  } else if (IsDepthwise(geometry)) {
+    return DepthwiseBackwardData(*this, dy, weights, dx);
+  } else if (TryCudnn(*this, ConvolutionPass::kData, dx.Overwrite(device), weights.data_buffer()->Read(device),
+                      dy.Read(device))) {
     return;
   }
-  const void* in = dy.Read(device);
-  const void* w = weights.data_buffer()->Read(device);
-  void* out = dx.Overwrite(device);
-  if (TryCudnn(*this, ConvolutionPass::kData, out, w, in)) return;
-  ByColumns(*this).BackwardData(Floats(in), Floats(w), static_cast<float*>(out));
+  ByColumns(*this).BackwardData(Plain(device, dy), weights.data(device), PlainResult(device, dx));
 }
 
 void Convolver::BackwardFilter(Buffer& x, Buffer& dy, Blob& master) const {
   if (geometry.batch == 0) return;
-  if (IsDepthwise(geometry)) {
-    DepthwiseBackwardFilter(*this, x, dy, master);
-    return;
-  }
-  const void* input = x.Read(device);
-  const void* gradient = dy.Read(device);
-  float* sum = master.mutable_diff(device);
-  if constexpr (kWithCudnn) {
+  if (UsesHost(*this)) {
+    const auto attempt = [&](cpu::ConvolutionMethod& method) {
+      return method.BackwardFilter(geometry, HostImage(x), HostImage(dy), master.mutable_cpu_diff(), workspace);
+    };
+    if (host->Try(attempt)) return;
+  } else if (IsDepthwise(geometry)) {
+    return DepthwiseBackwardFilter(*this, x, dy, master);
+  } else if constexpr (kWithCudnn) {
     if (UsesCudnn(*this)) {
+      float* sum = master.mutable_diff(device);
       // cuDNN writes the format that it reads, and an engine that is being timed runs many times.
       void* fresh = workspace.Temporary<float>(device, master.count());
-      if (TryCudnn(*this, ConvolutionPass::kFilter, input, fresh, gradient)) {
+      if (TryCudnn(*this, ConvolutionPass::kFilter, x.Read(device), fresh, dy.Read(device))) {
         gpu::Convert(LogicalExtent(master), fresh, format, sum, Format{}, /*accumulate=*/true);
         return;
       }
     }
   }
-  ByColumns(*this).BackwardFilter(Floats(input), Floats(gradient), sum);
+  ByColumns(*this).BackwardFilter(Plain(device, x), Plain(device, dy), master.mutable_diff(device));
 }
 
 }  // namespace framework

@@ -1,9 +1,8 @@
 #include "framework/compute/copy.hpp"
 
-#include <cstring>
-
 #include "framework/compute/arithmetic.hpp"
 #include "framework/compute/launch.hpp"
+#include "framework/core/rearrange.hpp"
 #include "framework/error.hpp"
 #include "framework/gpu/convert.hpp"
 
@@ -18,9 +17,10 @@ void Copy(Device device, const Blob& from_blob, Buffer& from, const Blob& to_blo
   }
   const void* source = from.Read(device);
   if (device == Device::kCpu) {
-    std::memcpy(to.Overwrite(device), source, from_blob.count() * sizeof(float));
+    Rearrange(LogicalExtent(from_blob), static_cast<const float*>(source), from.format(device).layout,
+              static_cast<float*>(to.Overwrite(device)), to.format(device).layout);
   } else if constexpr (kWithCuda) {
-    gpu::Convert(LogicalExtent(from_blob), source, from.format(), to.Overwrite(device), to.format());
+    gpu::Convert(LogicalExtent(from_blob), source, from.format(device), to.Overwrite(device), to.format(device));
   }
 }
 
@@ -35,7 +35,7 @@ void CopyDiff(Device device, const Blob& from, Blob& to) {
 }
 
 void Fill(Device device, Buffer& buffer, float value) {
-  WithType(device == Device::kGpu ? buffer.format().type : DataType::kFloat, [&]<class T>() {
+  WithType(buffer.format(device).type, [&]<class T>() {
     Launch(device, Elements{buffer.count()}, SetAll<T>{static_cast<T*>(buffer.Overwrite(device)), value});
   });
 }

@@ -39,14 +39,14 @@ Packing PackingOf(const Convolver& convolver, std::int64_t Axis::* size, Layout 
 Shape ShapeOf(const Images& images) { return {images.num, images.channels, images.height, images.width}; }
 
 void PackInto(Device device, const Packing& packing, const Blob& plain, Buffer& packed) {
-  WithType(packed.format().type, [&]<class T>() {
+  WithType(packed.format(Device::kGpu).type, [&]<class T>() {
     Launch(device, packing.packed,
            PackBlocks<T>{packing, plain.data(device), static_cast<T*>(packed.Overwrite(device))});
   });
 }
 
 void UnpackInto(Device device, const Packing& packing, Buffer& packed, float* plain, bool accumulate) {
-  WithType(packed.format().type, [&]<class T>() {
+  WithType(packed.format(Device::kGpu).type, [&]<class T>() {
     Launch(device, Indices{packing.plain.count()},
            UnpackBlocks<T>{packing, static_cast<const T*>(packed.Read(device)), plain, accumulate});
   });
@@ -72,7 +72,7 @@ std::int64_t SpaceToDepth::PackedBytes(const Convolver& convolver) {
 Convolver SpaceToDepth::Pack(const Convolver& convolver, const Blob& x) {
   const Packing packing = PackingOf(convolver, &Axis::in, convolver.format.layout);
   images_.Reshape(ShapeOf(packing.packed));
-  images_.data_buffer()->SetFormat(convolver.format);
+  images_.data_buffer()->SetFormat(Device::kGpu, convolver.format);
   PackInto(convolver.device, packing, x, *images_.data_buffer());
   return Packed(convolver);
 }
@@ -88,7 +88,7 @@ const Blob& SpaceToDepth::Weights(const Convolver& convolver, const Blob& master
 
 void SpaceToDepth::BackwardData(const Convolver& convolver, Buffer& dy, const Blob& master, Blob& x) {
   Buffer& packed = *images_.diff_buffer();
-  packed.SetFormat(convolver.format);
+  packed.SetFormat(Device::kGpu, convolver.format);
   Packed(convolver).BackwardData(dy, Weights(convolver, master), packed);
   UnpackInto(convolver.device, PackingOf(convolver, &Axis::in, convolver.format.layout), packed,
              x.mutable_diff(convolver.device), /*accumulate=*/false);

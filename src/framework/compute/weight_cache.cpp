@@ -18,7 +18,7 @@ void Derivation::Prepare(Blob& result, const Shape& shape, Format format) {
   Recording::Forbid("it has yet to convert its weights");
   result.Reshape(shape);
   result.data_buffer()->Clear();
-  result.data_buffer()->SetFormat(format);
+  result.data_buffer()->SetFormat(Device::kGpu, format);
   versions_.clear();
 }
 
@@ -51,7 +51,7 @@ bool Derivation::IsCurrent(const std::vector<const Blob*>& sources) const {
 }
 
 const Blob& WeightCache::Get(Device device, const Blob& master, Format format) {
-  if (format == master.format(device)) return master;
+  if (device == Device::kCpu || format == master.format(device)) return master;
   derivation_.Prepare(copy_, master.shape(), format);
   derivation_.Update(device, {&master}, [this, device, &master] { CopyData(device, master, copy_); });
   return copy_;

@@ -29,7 +29,8 @@ class Derivation {
 // Weights in the format that a routine wants.
 class WeightCache {
  public:
-  // The fp32 master itself if it has that format, else a copy.
+  // The fp32 master itself if it has that format, and on the CPU, whose routines arrange weights themselves. Else a
+  // copy.
   const Blob& Get(Device device, const Blob& master, Format format);
 
   // What such a copy takes on the GPU.

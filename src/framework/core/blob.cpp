@@ -17,10 +17,9 @@ void RequireSameCount(const Blob& blob, const Blob& other) {
 
 void MakePrivate(std::shared_ptr<Buffer>& buffer) {
   const std::shared_ptr<Buffer> copy = Buffer::Create(buffer->extent());
-  if (!buffer->untouched()) {
-    std::memcpy(copy->Overwrite(Device::kCpu), buffer->Read(Device::kCpu), buffer->count() * sizeof(float));
-  }
-  copy->SetFormat(buffer->format());
+  if (!buffer->untouched()) std::memcpy(copy->OverwritePlain(), buffer->ReadPlain(), buffer->count() * sizeof(float));
+  const Device device = buffer->format(Device::kCpu) != Format{} ? Device::kCpu : Device::kGpu;
+  copy->SetFormat(device, buffer->format(device));
   buffer = copy;
 }
 
@@ -77,11 +76,16 @@ void Blob::UnshareData() { MakePrivate(data_); }
 void Blob::UnshareDiff() { MakePrivate(diff_); }
 
 Buffer& Blob::Checked(Buffer& buffer, Device device, std::size_t element_size) const {
-  const std::size_t stored_size = device == Device::kGpu ? SizeOf(buffer.format().type) : sizeof(float);
+  const std::size_t stored_size = SizeOf(buffer.format(device).type);
   if (element_size != stored_size) {
     throw Error(Text("this blob has ", stored_size, "-byte elements on that device, not ", element_size, "-byte ones"));
   }
-  // Another blob on the same buffer has been reshaped. Its net will reshape this one too; until then, stay in bounds.
+  return Sized(buffer);
+}
+
+// Another blob on the same buffer may have been reshaped. Its net will reshape this one too; until then, stay in
+// bounds.
+Buffer& Blob::Sized(Buffer& buffer) const {
   if (buffer.count() < count_) buffer.Resize({.outer = count_});
   return buffer;
 }

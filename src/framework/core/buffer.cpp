@@ -7,6 +7,7 @@
 
 #include "framework/core/gpu_memory.hpp"
 #include "framework/core/memory.hpp"
+#include "framework/core/rearrange.hpp"
 #include "framework/core/recording.hpp"
 
 namespace framework {
@@ -21,10 +22,10 @@ std::uint64_t NewVersion() {
 std::size_t Bytes(std::int64_t count, DataType type) { return static_cast<std::size_t>(count) * SizeOf(type); }
 
 // While a graph is being captured, notes the access and returns true.
-bool Recorded(Buffer& buffer, Device device, Recording::Access access) {
+bool Recorded(Buffer& buffer, bool on_gpu, Recording::Access access) {
   Recording* recording = Recording::Active();
   if (recording == nullptr) return false;
-  if (device == Device::kCpu) Recording::Forbid("it uses host memory");
+  if (!on_gpu) Recording::Forbid("it uses host memory");
   recording->Note(buffer, access);
   return true;
 }
@@ -50,60 +51,78 @@ void Buffer::Resize(Extent extent) {
     }
     capacity_ = extent.count();
     view_.reset();
-    head_ = Head::kZeros;
-  } else if (head_ == Head::kBoth) {
-    head_ = Head::kHost;  // The two sides agreed on the old extent only.
+    current_ = 0;
+  } else if ((current_ & kPlain) != 0) {
+    current_ = kPlain;  // The sides agreed on the old extent only.
   }
   extent_ = extent;
   version_ = NewVersion();
 }
 
-void Buffer::SetFormat(Format format) {
-  if (format == format_) return;
-  if (!untouched()) Modify(Device::kCpu);
+void Buffer::SetFormat(Device device, Format format) {
+  if (format == format_ && (device == format_device_ || format == Format{})) return;
+  if (!untouched()) ModifyPlain();
   format_ = format;
+  format_device_ = device;
 }
 
-void* Buffer::Reserve(Device device) {
-  const DataType type = device == Device::kGpu ? format_.type : DataType::kFloat;
+Buffer::Side Buffer::SideOf(Device device) const {
+  if (device == Device::kGpu) return kGpu;
+  return format(device) == Format{} ? kPlain : kCpu;
+}
+
+const void* Buffer::Read(Device device) { return Read(SideOf(device)); }
+void* Buffer::Modify(Device device) { return Modify(SideOf(device)); }
+void* Buffer::Overwrite(Device device) { return Overwrite(SideOf(device)); }
+void* Buffer::Reserve(Device device) { return Reserve(SideOf(device)); }
+
+const float* Buffer::ReadPlain() { return static_cast<const float*>(Read(kPlain)); }
+float* Buffer::ModifyPlain() { return static_cast<float*>(Modify(kPlain)); }
+float* Buffer::OverwritePlain() { return static_cast<float*>(Overwrite(kPlain)); }
+
+void* Buffer::Reserve(Side side) {
   const std::size_t start = Bytes(offset_, DataType::kFloat);
-  return memory_->Get(device, start + Bytes(capacity_, type)) + start;
+  if (side == kGpu) return memory_->Get(Device::kGpu, start + Bytes(capacity_, format(Device::kGpu).type)) + start;
+  const std::size_t end = start + Bytes(capacity_, DataType::kFloat);
+  return (side == kPlain ? memory_->Get(Device::kCpu, end) : memory_->GetSecondOnHost(end)) + start;
 }
 
-void Buffer::Fetch(Device device, void* address) {
-  const bool to_gpu = device == Device::kGpu;
-  if (head_ == Head::kZeros) {
-    if (to_gpu) {
-      gpu::Zero(address, Bytes(capacity_, format_.type));
-    } else {
-      std::memset(address, 0, Bytes(capacity_, DataType::kFloat));
-    }
-    head_ = to_gpu ? Head::kGpu : Head::kHost;
-  } else if (to_gpu && head_ == Head::kHost) {
-    gpu::Upload(extent_, static_cast<const float*>(Reserve(Device::kCpu)), address, format_);
-    head_ = Head::kBoth;
-  } else if (!to_gpu && head_ == Head::kGpu) {
-    gpu::Download(extent_, Reserve(Device::kGpu), format_, static_cast<float*>(address));
-    head_ = Head::kBoth;
+void Buffer::Fetch(Side side, void* address) {
+  if ((current_ & side) != 0) return;
+  const Format on_gpu = format(Device::kGpu);
+  auto* floats = static_cast<float*>(address);
+  if (untouched() && side == kGpu) {
+    gpu::Zero(address, Bytes(capacity_, on_gpu.type));
+  } else if (untouched()) {
+    std::memset(address, 0, Bytes(capacity_, DataType::kFloat));
+  } else if (side == kPlain && current_ == kGpu) {
+    gpu::Download(extent_, Reserve(kGpu), on_gpu, floats);
+  } else if (side == kPlain) {
+    Rearrange(extent_, static_cast<const float*>(Reserve(kCpu)), format_.layout, floats, Layout::kPlain);
+  } else if (side == kGpu) {
+    gpu::Upload(extent_, ReadPlain(), address, on_gpu);
+  } else {
+    Rearrange(extent_, ReadPlain(), Layout::kPlain, floats, format_.layout);
   }
+  current_ |= side;
 }
 
-const void* Buffer::Read(Device device) {
-  void* address = Reserve(device);
-  if (!Recorded(*this, device, Recording::Access::kRead)) Fetch(device, address);
+void* Buffer::Read(Side side) {
+  void* address = Reserve(side);
+  if (!Recorded(*this, side == kGpu, Recording::Access::kRead)) Fetch(side, address);
   return address;
 }
 
-void* Buffer::Modify(Device device) {
-  if (Recorded(*this, device, Recording::Access::kModify)) return Reserve(device);
-  Read(device);
-  return Overwrite(device);
+void* Buffer::Modify(Side side) {
+  if (Recorded(*this, side == kGpu, Recording::Access::kModify)) return Reserve(side);
+  Read(side);
+  return Overwrite(side);
 }
 
-void* Buffer::Overwrite(Device device) {
-  void* address = Reserve(device);
-  if (!Recorded(*this, device, Recording::Access::kOverwrite)) {
-    head_ = device == Device::kGpu ? Head::kGpu : Head::kHost;
+void* Buffer::Overwrite(Side side) {
+  void* address = Reserve(side);
+  if (!Recorded(*this, side == kGpu, Recording::Access::kOverwrite)) {
+    current_ = side;
     version_ = NewVersion();
   }
   return address;
@@ -111,13 +130,13 @@ void* Buffer::Overwrite(Device device) {
 
 void Buffer::Clear() {
   Recording::Forbid("it clears a buffer from the host");
-  head_ = Head::kZeros;
+  current_ = 0;
   version_ = NewVersion();
   RefreshView();
 }
 
 std::shared_ptr<float> Buffer::View() {
-  auto* address = static_cast<float*>(Modify(Device::kCpu));
+  float* address = ModifyPlain();
   std::shared_ptr<float> view = view_.lock();
   if (view.get() != address) {
     // A count of its own, so that viewed() tells this buffer's views from those of its neighbours in one allocation.
@@ -128,17 +147,17 @@ std::shared_ptr<float> Buffer::View() {
 }
 
 void Buffer::RefreshView() {
-  if (viewed()) Modify(Device::kCpu);
+  if (viewed()) ModifyPlain();
 }
 
 void Buffer::MoveTo(std::shared_ptr<Memory> memory, std::int64_t offset, bool fixed) {
-  const void* values = untouched() ? nullptr : Read(Device::kCpu);
+  const float* values = untouched() ? nullptr : ReadPlain();
   const std::shared_ptr<Memory> old_memory = std::exchange(memory_, std::move(memory));
   offset_ = offset;
   fixed_ = fixed;
   capacity_ = count();
   view_.reset();
-  if (values != nullptr) std::memcpy(Overwrite(Device::kCpu), values, Bytes(count(), DataType::kFloat));
+  if (values != nullptr) std::memcpy(OverwritePlain(), values, Bytes(count(), DataType::kFloat));
 }
 
 Workspace::Workspace() : temporary_(std::make_shared<Memory>()), routine_(std::make_shared<Memory>()) {}

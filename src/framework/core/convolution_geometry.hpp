@@ -1,6 +1,7 @@
 // The sizes of one convolution, shared by every routine that computes it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "framework/core/portable.hpp"
@@ -19,6 +20,8 @@ struct ConvolutionGeometry {
     std::int64_t stride = 1;
     std::int64_t pad = 0;
     std::int64_t dilation = 1;
+
+    bool operator==(const Axis&) const = default;
   };
 
   std::int64_t batch = 0;
@@ -37,6 +40,13 @@ struct ConvolutionGeometry {
   HOST_DEVICE std::int64_t out_area() const { return Product(&Axis::out); }
   HOST_DEVICE std::int64_t kernel_area() const { return Product(&Axis::kernel); }
   std::int64_t filter_size() const { return in_channels / groups * kernel_area(); }
+  // Each result then comes from the pixel in its own place.
+  bool IsPointwise() const {
+    return std::all_of(axis, axis + num_axes,
+                       [](const Axis& a) { return a.kernel == 1 && a.stride == 1 && a.pad == 0; });
+  }
+
+  bool operator==(const ConvolutionGeometry&) const = default;
 };
 
 enum class ConvolutionPass : std::uint8_t {

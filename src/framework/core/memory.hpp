@@ -22,19 +22,28 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
   // At least `bytes`, uninitialised. Growing loses the contents.
   std::byte* Get(Device device, std::size_t bytes);
+  // Another such array, for the same values in another layout.
+  std::byte* GetSecondOnHost(std::size_t bytes) { return second_.Get(Rounded(bytes)); }
 
-  const std::shared_ptr<std::byte>& host() const { return host_; }
+  const std::shared_ptr<std::byte>& host() const { return host_.address; }
   const std::shared_ptr<std::byte>& gpu() const { return gpu_; }
   const std::byte* gpu_address() const { return gpu_.get(); }
 
  private:
-  void GrowHost(std::size_t bytes);
+  struct HostArray {
+    std::shared_ptr<std::byte> address;  // Shared with views, which may outlive this allocation.
+    std::size_t size = 0;
+
+    std::byte* Get(std::size_t bytes);
+  };
+
+  std::size_t Rounded(std::size_t bytes) const;
   void GrowGpu(std::size_t bytes);
 
   std::size_t reserved_;
-  std::shared_ptr<std::byte> host_;  // Shared with views, which may outlive this allocation.
-  std::size_t host_bytes_ = 0;
-  std::shared_ptr<std::byte> gpu_;  // Likewise, with other libraries' tensors.
+  HostArray host_;
+  HostArray second_;
+  std::shared_ptr<std::byte> gpu_;  // Shared with other libraries' tensors.
   std::size_t gpu_bytes_ = 0;
   int gpu_id_ = 0;
 };

@@ -7,8 +7,11 @@
 #define HOST_DEVICE inline __attribute__((always_inline))
 #endif
 
+// For a loop over lanes. GCC makes vector instructions of it only if it does not unroll it first.
 #ifdef __CUDA_ARCH__
 #define UNROLL _Pragma("unroll")
+#elif !defined(__clang__) && !defined(__CUDACC__)
+#define UNROLL _Pragma("GCC unroll 1")
 #else
 #define UNROLL
 #endif
@@ -17,9 +20,10 @@
 
 namespace framework {
 
-// The build defines both macros, as 0 or 1. Code under `if constexpr (kWithCuda)` may call what gpu/ only declares.
+// The build defines these macros, as 0 or 1. Code under `if constexpr (kWithCuda)` may call what gpu/ only declares.
 inline constexpr bool kWithCuda = FRAMEWORK_WITH_CUDA;
 inline constexpr bool kWithCudnn = FRAMEWORK_WITH_CUDNN;
+inline constexpr bool kWithOnednn = FRAMEWORK_WITH_ONEDNN;
 
 template <class T>
 HOST_DEVICE constexpr T Min(T a, T b) {

@@ -38,7 +38,7 @@ void Recording::Note(Buffer& buffer, Access access) {
     buffers_.push_back({.buffer = buffer.shared_from_this(),
                         .memory = buffer.memory().get(),
                         .extent = buffer.extent(),
-                        .format = buffer.format(),
+                        .format = buffer.format(Device::kGpu),
                         .read = access != Access::kOverwrite,
                         .written = false});
   }
@@ -55,7 +55,7 @@ bool Recording::Writes(const Buffer& buffer) const {
 bool Recording::PrepareReplay() const {
   const auto unchanged = [](const BufferUse& use) {
     return use.buffer->memory().get() == use.memory && use.buffer->extent() == use.extent &&
-           use.buffer->format() == use.format;
+           use.buffer->format(Device::kGpu) == use.format;
   };
   if (!std::ranges::all_of(buffers_, unchanged)) return false;
   for (const auto& work : prologue_) work();

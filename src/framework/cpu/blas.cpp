@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "framework/core/threads.hpp"
 #include "framework/error.hpp"
 
 namespace framework::cpu {
@@ -16,6 +17,7 @@ void Multiply(const MatrixProduct& product, const float* a, const float* b, floa
     }
     return static_cast<int>(size);
   };
+  const LibraryThreads threads(static_cast<double>(product.m * product.n) * static_cast<double>(product.k));
   cblas_sgemm(CblasRowMajor, product.transpose_a ? CblasTrans : CblasNoTrans,
               product.transpose_b ? CblasTrans : CblasNoTrans, narrow(product.m), narrow(product.n), narrow(product.k),
               1, a, narrow(product.a_stride()), b, narrow(product.b_stride()), product.accumulate ? 1 : 0, c,

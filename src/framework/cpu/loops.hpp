@@ -3,110 +3,158 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "framework/core/domains.hpp"
+#include "framework/core/threads.hpp"
+#include "framework/cpu/instruction_set.hpp"
 
 namespace framework::cpu {
 
-// Calls body(i) for each i below `count`, on all threads if the work outweighs waking them.
-template <class Body>
-void ParallelFor(std::int64_t count, std::int64_t cost, const Body& body) {
-  constexpr double kLeastWork = 1 << 15;
-  if (count > 1 && static_cast<double>(count) * static_cast<double>(cost) >= kLeastWork) {
-#pragma omp parallel for schedule(static)
-    for (std::int64_t i = 0; i < count; ++i) body(i);
-  } else {
-    for (std::int64_t i = 0; i < count; ++i) body(i);
-  }
+// Calls body(kernel, i) for each i below `count`, threaded and vectorised. It gets a copy of the kernel: the compiler
+// then knows that no store changes its pointers.
+template <class Kernel, class Body>
+void ForEach(std::int64_t count, std::int64_t cost, const Kernel& kernel, const Body& body) {
+  ParallelRanges(count, cost, [&](std::int64_t begin, std::int64_t end) {
+    CallVectorised([&, begin, end] {
+      const Kernel local = kernel;
+      const Body local_body = body;
+      for (std::int64_t i = begin; i < end; ++i) local_body(local, i);
+    });
+  });
 }
-
-// Each loop works on a copy of the kernel: the compiler then knows that no store changes its pointers.
 
 template <class Kernel>
 void Loop(const Indices& domain, const Kernel& kernel) {
-  ParallelFor(domain.count, domain.cost, kernel);
+  ForEach(domain.count, domain.cost, kernel, [](const Kernel& k, std::int64_t i) { k(i); });
 }
 
 template <class Kernel>
 void Loop(const Elements& domain, const Kernel& kernel) {
-  constexpr std::int64_t kChunk = 512 * std::int64_t{kWide};
-  ParallelFor(CeilDiv(domain.count, kChunk), kChunk, [&](std::int64_t chunk) {
-    const Kernel local = kernel;
-    const std::int64_t end = std::min(domain.count, (chunk + 1) * kChunk);
-    std::int64_t i = chunk * kChunk;
-    for (; i + kWide <= end; i += kWide) local.template Run<kWide>(i);
-    for (; i < end; ++i) local.template Run<1>(i);
-  });
+  const std::int64_t packs = domain.count / kWide;
+  ForEach(packs, kWide, kernel, [](const Kernel& k, std::int64_t pack) { k.template Run<kWide>(pack * kWide); });
+  for (std::int64_t i = packs * kWide; i < domain.count; ++i) kernel.template Run<1>(i);
 }
 
-// Images on the CPU are always plain.
+// A kernel over Images may say that its lanes can start at any channel, whatever their number.
+template <class Kernel>
+concept WideAnywhere = Kernel::kWideAnywhere;
+
 template <class Kernel>
 void Loop(const Images& domain, const Kernel& kernel) {
-  const std::int64_t area = std::int64_t{domain.height} * domain.width;
-  ParallelFor(domain.num * domain.channels, 4 * area, [&](std::int64_t plane) {
-    const Kernel local = kernel;
-    Position position{.image = plane / domain.channels, .channel = plane % domain.channels, .row = 0, .column = 0};
-    std::int64_t index = plane * area;
-    for (position.row = 0; position.row < domain.height; ++position.row) {
-      for (position.column = 0; position.column < domain.width; ++position.column) {
-        local.template Run<1>(position, index++);
+  const bool plain = domain.layout == Layout::kPlain;
+  const std::int64_t planes = plain ? domain.channels : 1;
+  const std::int64_t depth = plain ? 1 : domain.channels;
+  const std::int64_t wide = domain.wide() || WideAnywhere<Kernel> ? depth / kWide * kWide : 0;
+  const auto run_row = [=](const Kernel& k, std::int64_t row) {
+    std::int64_t index = row * domain.width * depth;
+    Position position{};
+    position.row = static_cast<int>(TakeCoordinate(row, domain.height));
+    const std::int64_t first = TakeCoordinate(row, planes);
+    position.image = row;
+    for (position.column = 0; position.column < domain.width; ++position.column) {
+      for (position.channel = first; position.channel < wide; position.channel += kWide, index += kWide) {
+        k.template Run<kWide>(position, index);
       }
+      for (; position.channel < first + depth; ++position.channel) k.template Run<1>(position, index++);
     }
-  });
+  };
+  ForEach(domain.num * planes * domain.height, 4 * depth * domain.width, kernel, run_row);
 }
 
 template <int N, class Kernel>
-void LoopOverChannels(const Extent& extent, const Kernel& kernel) {
+auto AllConstants(const Extent& extent, const Kernel& kernel) {
+  std::vector<decltype(kernel.template Constants<N>(0))> constants;
+  constants.reserve(extent.channels / N);
+  for (std::int64_t c = 0; c < extent.channels; c += N) constants.push_back(kernel.template Constants<N>(c));
+  return constants;
+}
+
+// With the channels innermost, goes through memory in order, a row of channels at a time.
+template <int N, class Kernel>
+void LoopOverRows(const Extent& extent, const Kernel& kernel) {
+  const auto all_constants = AllConstants<N>(extent, kernel);
+  const auto* constants = all_constants.data();
   const std::int64_t packs = extent.channels / N;
-  ParallelFor(extent.outer * packs, N * extent.inner, [&](std::int64_t line) {
-    const Kernel local = kernel;
-    const auto constants = local.template Constants<N>(line % packs * N);
-    const std::int64_t start = line * N * extent.inner;
-    const std::int64_t end = start + extent.inner;
-    for (std::int64_t i = start; i < end; ++i) local.template Run<N>(constants, local.template Inputs<N>(i), i);
+  ForEach(extent.outer, extent.channels, kernel, [=](const Kernel& k, std::int64_t row) {
+    for (std::int64_t pack = 0, i = row * packs * N; pack < packs; ++pack, i += N) {
+      k.template Run<N>(constants[pack], k.template Inputs<N>(i), i);
+    }
   });
 }
 
 template <class Kernel>
 void Loop(const Channels& domain, const Kernel& kernel) {
-  if (domain.wide()) {
-    LoopOverChannels<kWide>(domain.extent, kernel);
-  } else {
-    LoopOverChannels<1>(domain.extent, kernel);
-  }
+  const Extent extent = domain.extent;
+  if (extent.count() == 0) return;
+  if (domain.wide()) return LoopOverRows<kWide>(extent, kernel);
+  if (extent.inner == 1 && extent.outer > 1) return LoopOverRows<1>(extent, kernel);
+  ForEach(extent.outer * extent.channels, extent.inner, kernel, [=](const Kernel& k, std::int64_t line) {
+    const auto constants = k.template Constants<1>(line % extent.channels);
+    const std::int64_t end = (line + 1) * extent.inner;
+    for (std::int64_t i = line * extent.inner; i < end; ++i) k.template Run<1>(constants, k.template Inputs<1>(i), i);
+  });
 }
 
+// The most terms that are added in fp32, before a sum moves on in fp64.
+inline constexpr std::int64_t kLongestRun = 256;
+
+// With the channels innermost, runs of rows are summed side by side, and then their sums.
 template <int N, class Kernel>
-void SumOverChannels(const Extent& extent, const Kernel& kernel) {
-  constexpr std::int64_t kRun = 256;  // Terms added in fp32, before the sum moves on in fp64.
-  ParallelFor(extent.channels / N, N * extent.outer * extent.inner, [&](std::int64_t pack) {
-    const Kernel local = kernel;
-    const auto constants = local.template Constants<N>(pack * N);
-    double first[N] = {};
-    double second[N] = {};
-    for (std::int64_t outer = 0; outer < extent.outer; ++outer) {
-      const std::int64_t start = (outer * extent.channels + pack * N) * extent.inner;
-      for (std::int64_t run = start; run < start + extent.inner; run += kRun) {
-        const std::int64_t end = std::min(run + kRun, start + extent.inner);
-        Sums<N> sums{};
-        for (std::int64_t i = run; i < end; ++i) local.template Add<N>(constants, local.template Inputs<N>(i), i, sums);
-        for (int lane = 0; lane < N; ++lane) {
-          first[lane] += sums.first[lane];
-          second[lane] += sums.second[lane];
-        }
+void SumOverRows(const Extent& extent, const Kernel& kernel) {
+  const auto all_constants = AllConstants<N>(extent, kernel);
+  const auto* constants = all_constants.data();
+  const std::int64_t packs = extent.channels / N;
+  const std::int64_t length = std::clamp<std::int64_t>(32 * kLongestRun / extent.channels, 32, kLongestRun);
+  const std::int64_t runs = CeilDiv(extent.outer, length);
+  std::vector<Sums<N>> all_sums(runs * packs);
+  Sums<N>* sums = all_sums.data();
+  ForEach(runs, length * extent.channels, kernel, [=](const Kernel& k, std::int64_t run) {
+    const std::int64_t end = std::min((run + 1) * length, extent.outer) * extent.channels;
+    for (std::int64_t i = run * length * extent.channels; i < end;) {
+      for (std::int64_t pack = 0; pack < packs; ++pack, i += N) {
+        Sums<N> sum = sums[run * packs + pack];
+        k.template Add<N>(constants[pack], k.template Inputs<N>(i), i, sum);
+        sums[run * packs + pack] = sum;
       }
     }
-    for (int lane = 0; lane < N; ++lane) local.Finish(pack * N + lane, first[lane], second[lane]);
+  });
+  ParallelFor(packs, 2 * N * runs, [&](std::int64_t pack) {
+    double first[N] = {};
+    double second[N] = {};
+    for (std::int64_t run = 0; run < runs; ++run) {
+      for (int lane = 0; lane < N; ++lane) {
+        first[lane] += sums[run * packs + pack].first[lane];
+        second[lane] += sums[run * packs + pack].second[lane];
+      }
+    }
+    for (int lane = 0; lane < N; ++lane) kernel.Finish(pack * N + lane, first[lane], second[lane]);
   });
 }
 
 template <class Kernel>
 void Loop(const ChannelSums& domain, const Kernel& kernel) {
-  if (domain.wide()) {
-    SumOverChannels<kWide>(domain.extent, kernel);
-  } else {
-    SumOverChannels<1>(domain.extent, kernel);
-  }
+  const Extent extent = domain.extent;
+  if (extent.channels == 0) return;
+  if (domain.wide()) return SumOverRows<kWide>(extent, kernel);
+  if (extent.inner == 1) return SumOverRows<1>(extent, kernel);
+  ParallelFor(extent.channels, extent.outer * extent.inner, [&](std::int64_t channel) {
+    const Kernel k = kernel;
+    const auto constants = k.template Constants<1>(channel);
+    double first = 0;
+    double second = 0;
+    for (std::int64_t outer = 0; outer < extent.outer; ++outer) {
+      const std::int64_t start = (outer * extent.channels + channel) * extent.inner;
+      for (std::int64_t run = start; run < start + extent.inner; run += kLongestRun) {
+        const std::int64_t end = std::min(run + kLongestRun, start + extent.inner);
+        Sums<1> sums{};
+        for (std::int64_t i = run; i < end; ++i) k.template Add<1>(constants, k.template Inputs<1>(i), i, sums);
+        first += sums.first[0];
+        second += sums.second[0];
+      }
+    }
+    k.Finish(channel, first, second);
+  });
 }
 
 template <class Kernel>

@@ -38,7 +38,7 @@ RankedLists Ranking::Rank(Device device, Workspace& workspace, const ScoreLists&
   }
   const RankedLists ranked{indices_.Overwrite(device), counts_.Overwrite(device), lists.length()};
   if (device == Device::kCpu) {
-    cpu::ParallelFor(lists.count(), 8 * lists.length(), [&](std::int64_t list) { RankOnHost(lists, list, ranked); });
+    ParallelFor(lists.count(), 8 * lists.length(), [&](std::int64_t list) { RankOnHost(lists, list, ranked); });
   } else if constexpr (kWithCuda) {
     gpu::Rank(workspace, lists, ranked);
   }

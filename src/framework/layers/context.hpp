@@ -19,8 +19,13 @@ class LayerContext {
   Workspace& workspace() { return workspace_; }
   Workspace& side_workspace() { return side_workspace_; }  // For the second job of SideBySide.
 
+  // What the net is planned for.
+  Device device() const { return device_; }
   Precision precision() const { return precision_; }
-  void set_precision(Precision precision) { precision_ = precision; }
+  void set_plan(Device device, Precision precision) {
+    device_ = device;
+    precision_ = precision;
+  }
   bool tensor_cores() const { return precision_ != Precision::kFp32; }
 
   // The number of the current forward pass: the stream of its random numbers. A replayable layer has to read it from
@@ -47,6 +52,7 @@ class LayerContext {
 
   Workspace workspace_;
   Workspace side_workspace_;
+  Device device_ = Device::kCpu;
   Precision precision_ = Precision::kFp32;
   std::int64_t pass_ = 0;
   Array<std::int64_t> pass_in_memory_{1};

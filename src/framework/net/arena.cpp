@@ -87,7 +87,7 @@ void Arena::LayOut() {
     }
     Buffer& buffer = *loan.buffer;
     loan.count = std::max(loan.count, buffer.count());
-    const std::size_t needed = std::max<std::size_t>(loan.count * SizeOf(buffer.format().type), 1);
+    const std::size_t needed = std::max<std::size_t>(loan.count * SizeOf(buffer.format(Device::kGpu).type), 1);
     const std::size_t bytes = CeilDiv(needed, kAlignment) * kAlignment;
     const std::size_t start = space.Take(bytes);
     places.emplace(loan.last, std::pair(start, bytes));

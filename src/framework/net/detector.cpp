@@ -63,7 +63,7 @@ void Stretch(const Preprocessing& steps, const Image& picture, Blob& input) {
   Image sized = picture;
   ConvertChannels(channels == 1 ? Colour::kGrey : Colour::kBgr, sized);
   ResizeInPlace(sized, static_cast<int>(input.height()), static_cast<int>(input.width()));
-  auto* out = static_cast<float*>(input.data_buffer()->Overwrite(Device::kCpu));
+  float* out = input.data_buffer()->OverwritePlain();
   for (int c = 0; c < channels; ++c) {
     const float mean = steps.mean.empty() ? 0 : steps.mean[c % steps.mean.size()];
     for (std::size_t i = steps.rgb ? channels - 1 - c : c; i < sized.values.size(); i += channels) {

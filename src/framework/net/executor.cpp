@@ -74,7 +74,6 @@ void Executor::PlanFor(Device device) {
   PlanOptions options = options_;
   options.optimize = options.optimize && !debug_info_;
   plan_ = std::make_unique<Plan>(MakePlan(graph_, device, options));
-  context().set_precision(plan_->options.precision);
   runners_.reserve(plan_->steps.size());
   for (const Step& step : plan_->steps) runners_.emplace_back(step, *plan_);
 

@@ -21,7 +21,7 @@ namespace {
 constexpr std::size_t kMiB = 1 << 20;
 
 std::size_t Bytes(const Buffer& buffer) {
-  return static_cast<std::size_t>(buffer.count()) * SizeOf(buffer.format().type);
+  return static_cast<std::size_t>(buffer.count()) * SizeOf(buffer.format(Device::kGpu).type);
 }
 
 Blobs BlobsOf(const Plan& plan, const std::vector<int>& ids) {

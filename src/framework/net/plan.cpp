@@ -32,6 +32,7 @@ std::vector<int> Plan::Consumers() const {
 Plan MakePlan(const Graph& graph, Device device, const PlanOptions& options) {
   Plan plan{.device = device, .options = options};
   if (device == Device::kCpu) plan.options.precision = Precision::kFp32;
+  graph.context->set_plan(device, plan.options.precision);
 
   const std::vector<bool> kept = KeptNames(graph, options);
   for (const Value& value : graph.values) {
@@ -56,8 +57,8 @@ Plan MakePlan(const Graph& graph, Device device, const PlanOptions& options) {
   for (const PlannedValue& value : plan.values) {
     value.blob->ShareData(*plan.values[value.data_owner].blob);
     value.blob->ShareDiff(*plan.values[value.diff_owner].blob);
-    value.blob->data_buffer()->SetFormat(value.format);
-    value.blob->diff_buffer()->SetFormat(value.format);
+    value.blob->data_buffer()->SetFormat(device, value.format);
+    value.blob->diff_buffer()->SetFormat(device, value.format);
   }
   if (options.optimize && options.keep) ShareMemory(plan);
   return plan;

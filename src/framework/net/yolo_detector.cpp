@@ -35,7 +35,7 @@ struct Tap {
 };
 
 void StretchInto(const Image& image, const Region& region, Blob& input) {
-  auto* planes = static_cast<float*>(input.data_buffer()->Overwrite(Device::kCpu));
+  float* planes = input.data_buffer()->OverwritePlain();
   std::fill_n(planes, input.count(), 0.5F);
   std::vector<Tap> columns;
   columns.reserve(region.width);

@@ -54,7 +54,7 @@ class DropoutLayer final : public PortableLayer {
   }
 
   void ScaleDown(Device device, Buffer& in, Buffer& out) const {
-    WithType(device == Device::kGpu ? in.format().type : DataType::kFloat, [&]<class T>() {
+    WithType(in.format(device).type, [&]<class T>() {
       const auto* values = static_cast<const T*>(in.Read(device));
       Launch(device, Elements{in.count()}, WeightedSum<T>{static_cast<T*>(out.Modify(device)), values, 1 - ratio()});
     });

@@ -31,7 +31,7 @@ class ConvLSTMLayer final : public PortableLayer, public Stateful {
 
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override {
-    return {.layouts = Convolver::Accelerated(2) ? Layouts::kFastest : Layouts::kPlain,
+    return {.layouts = Convolver::Accelerated(context().device(), 2) ? Layouts::kFastest : Layouts::kPlain,
             .backward_reads = Reads::kNothing,
             .replayable = true};
   }
@@ -129,7 +129,7 @@ class ConvLSTMLayer final : public PortableLayer, public Stateful {
   std::span<Blob> carried_state() override { return carried_; }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    SetFormat(top[0]->format(device));
+    SetFormat(device, top[0]->format(device));
     CopyData(device, carried_[0], start_.hidden);
     CopyData(device, carried_[1], start_.cell);
     inputs_joiner_.CutData(device, *bottom[0], 0, Each(&Frame::input));
@@ -205,16 +205,16 @@ class ConvLSTMLayer final : public PortableLayer, public Stateful {
     return terms;
   }
 
-  void SetFormat(Format format) {
-    const auto set = [format](std::initializer_list<const Blob*> blobs) {
+  void SetFormat(Device device, Format format) {
+    const auto set = [device, format](std::initializer_list<const Blob*> blobs) {
       for (const Blob* blob : blobs) {
-        blob->data_buffer()->SetFormat(format);
-        blob->diff_buffer()->SetFormat(format);
+        blob->data_buffer()->SetFormat(device, format);
+        blob->diff_buffer()->SetFormat(device, format);
       }
     };
     set({&start_.hidden, &start_.cell, &through_peephole_, &carried_.front(), &carried_.back()});
     for (const Frame& frame : frames_) set({&frame.input, &frame.hidden, &frame.cell, &frame.unclipped_cell});
-    for (Bank& bank : banks_) bank.SetFormat(format);
+    for (Bank& bank : banks_) bank.SetFormat(device, format);
   }
 
   Blobs Each(Blob Frame::* member) {

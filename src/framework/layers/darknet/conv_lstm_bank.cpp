@@ -42,11 +42,11 @@ void Bank::Reshape(int frames, const Blob& input) {
   }
 }
 
-void Bank::SetFormat(Format format) {
-  gradient_.data_buffer()->SetFormat(format);
+void Bank::SetFormat(Device device, Format format) {
+  gradient_.data_buffer()->SetFormat(device, format);
   for (const Frame& frame : frames_) {
-    frame.convolved.data_buffer()->SetFormat(format);
-    frame.normalized.data_buffer()->SetFormat(format);
+    frame.convolved.data_buffer()->SetFormat(device, format);
+    frame.normalized.data_buffer()->SetFormat(device, format);
   }
 }
 
@@ -55,7 +55,7 @@ bool Bank::MeasuresBatches() const {
 }
 
 Convolver Bank::ConvolverOn(Device device) const {
-  return {device, geometry_, gradient_.format(device), context_.tensor_cores(), context_.workspace()};
+  return {device, geometry_, gradient_.format(device), context_.tensor_cores(), context_.workspace(), &host_};
 }
 
 Normalization Bank::NormalizationOf(Device device, const Frame& frame) const {

@@ -22,7 +22,7 @@ class Bank {
   Bank(const Layer& layer, LayerContext& context, int first_parameter);
 
   void Reshape(int frames, const Blob& input);
-  void SetFormat(Format format);
+  void SetFormat(Device device, Format format);
 
   void Forward(Device device, int frame, const Blob& input);
   const Blob& terms(int frame) const { return normalizes() ? frames_[frame].normalized : frames_[frame].convolved; }
@@ -56,6 +56,7 @@ class Bank {
   std::deque<Frame> frames_;
   Blob gradient_;
   WeightCache kernel_;
+  mutable HostConvolution host_;
   Array<GradientMoments> gradient_moments_;
   Array<float> one_{1};  // BatchNorm's third statistic.
 };

@@ -35,7 +35,7 @@ class ConvolutionLayer : public PortableLayer {
     const Reads without = Learns(kWeights) ? Reads::kBottom : Reads::kNothing;
     return {.types = TakesAnyFormat() ? Types::kCompute : Types::kFloat,
             .layouts = TakesAnyFormat() ? Layouts::kFastest : Layouts::kPlain,
-            .formatted_bottoms = reads_image_ ? 0 : kUnlimited,
+            .formatted_bottoms = ReadsPlainImage() ? 0 : kUnlimited,
             .backward_reads = tail_.negative_slope ? with_relu : without,
             .replayable = true};
   }
@@ -64,7 +64,7 @@ class ConvolutionLayer : public PortableLayer {
                 " input channels and the ", outputs, " outputs");
     }
     FitGeometry(bottom);  // A kernel that does not fit may be huge.
-    reads_image_ = TakesAnyFormat() && !transposed() && bottom.size() == 1 && SpaceToDepth::Suits(geometry_);
+    reads_image_ = !transposed() && bottom.size() == 1 && SpaceToDepth::Suits(geometry_);
 
     Shape shape = transposed() ? Shape{inputs_, outputs / groups} : Shape{outputs, inputs_ / groups};
     for (const std::int64_t size : window_.kernel_shape()) shape.push_back(size);
@@ -177,25 +177,29 @@ class ConvolutionLayer : public PortableLayer {
     return depthwise && !fields().has_group() ? inputs_ : fields().group();
   }
   const caffe::ConvolutionParameter& fields() const { return param().convolution_param(); }
-  bool TakesAnyFormat() const { return window_.channel_axis() == 1 && Convolver::Accelerated(window_.spatial_axes()); }
-  bool PacksImage(const Convolver& convolver) const { return reads_image_ && convolver.format != Format{}; }
+  bool TakesAnyFormat() const {
+    return window_.channel_axis() == 1 && Convolver::Accelerated(context().device(), window_.spatial_axes());
+  }
+  bool ReadsPlainImage() const { return reads_image_ && context().device() == Device::kGpu && TakesAnyFormat(); }
+  bool PacksImage(const Convolver& convolver) const { return ReadsPlainImage() && convolver.format != Format{}; }
   Extent AroundChannels(const Blob& top, Device device) const {
     return top.ExtentAround(window_.channel_axis(), device);
   }
   Convolver MakeConvolver(Device device, const Blob& top, Workspace& scratch) const {
-    return {device, geometry_, top.format(device), context().tensor_cores(), scratch};
+    return {device, geometry_, top.format(device), context().tensor_cores(), scratch, &host_};
   }
 
   const ConvolutionLayer* declared_ = this;
   ConvolutionTail tail_;
   WindowFields window_;
   std::int64_t inputs_ = 0;
-  bool reads_image_ = false;  // Its bottom has so few channels that it is best taken as plain fp32, and packed.
+  bool reads_image_ = false;  // Its bottom has so few channels that a GPU best takes it as plain fp32, and packed.
   ConvolutionGeometry geometry_;
   FoldedParameters folded_;
   WeightCache weights_;
   WeightCache bias_;
   SpaceToDepth packer_;
+  mutable HostConvolution host_;
 };
 REGISTER_LAYER("Convolution", ConvolutionLayer);
 

@@ -73,6 +73,8 @@ struct PoolingGeometry {
 // The first maximum in row order wins, and NaN beats everything.
 template <class T, class Cell>
 struct MaxPool {
+  static constexpr bool kWideAnywhere = true;
+
   PoolingGeometry geometry;
   const T* x;
   T* y;
@@ -110,6 +112,8 @@ struct MaxPool {
 // The gradient of any pooling that chooses one cell of each window.
 template <class T, class Cell>
 struct ChosenCellGradient {
+  static constexpr bool kWideAnywhere = true;
+
   PoolingGeometry geometry;
   const T* dy;
   const Cell* chosen;
@@ -131,6 +135,8 @@ struct ChosenCellGradient {
 
 template <class T>
 struct AveragePool {
+  static constexpr bool kWideAnywhere = true;
+
   PoolingGeometry geometry;
   const T* x;
   T* y;
@@ -150,6 +156,8 @@ struct AveragePool {
 
 template <class T>
 struct AveragePoolGradient {
+  static constexpr bool kWideAnywhere = true;
+
   PoolingGeometry geometry;
   const T* dy;
   T* dx;

@@ -58,7 +58,7 @@ Step Convert(Step& consumer, int bottom, Format format, Plan& plan) {
 
 void ChooseFormats(Plan& plan) {
   // Without tensor cores, cuDNN's best kernels are for plain fp32.
-  if (plan.options.precision == Precision::kFp32) return;
+  if (plan.device == Device::kCpu ? !kWithOnednn : plan.options.precision == Precision::kFp32) return;
   std::vector<Step> steps;
   for (Step& step : plan.steps) {
     const Format format = FormatFor(step, plan);

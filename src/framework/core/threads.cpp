@@ -1,0 +1,102 @@
+#include "framework/core/threads.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstdlib>
+#include <fstream>
+#include <string>
+
+#include "framework/device.hpp"
+#include "framework/error.hpp"
+
+namespace framework {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+std::atomic<int> chosen_threads = 0;
+
+// Version 2 of control groups has both numbers in one file, and version 1 a file for each. "max" and -1 mean no limit.
+std::optional<int> QuotaOfGroup(const std::filesystem::path& group) {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return std::nullopt;
+  return static_cast<int>(std::min<double>(std::ceil(quota / period), kMostThreads));
+}
+
+int DefaultThreads() {
+  const char* variable = std::getenv("OMP_NUM_THREADS");
+  const auto wanted = variable != nullptr ? std::strtol(variable, nullptr, 10) : 0;
+  return wanted >= 1 && wanted <= kMostThreads ? static_cast<int>(wanted) : AvailableCores();
+}
+
+}  // namespace
+
+std::optional<int> CpuQuota(const std::filesystem::path& root) {
+  std::optional<int> least;
+  std::ifstream groups(root / "proc/self/cgroup");
+  std::string hierarchy;
+  std::string controllers;
+  std::string path;
+  while (std::getline(groups, hierarchy, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path)) {
+    if (!controllers.empty() && Text(',', controllers, ',').find(",cpu,") == std::string::npos) continue;
+    // Any ancestor may set the limit. In a container, the mount's top is often the process's own group.
+    std::filesystem::path group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : "cpu");
+    for (const std::filesystem::path& name : std::filesystem::path(path)) {
+      group /= name.relative_path();
+      if (const std::optional<int> quota = QuotaOfGroup(group)) least = std::min(*quota, least.value_or(*quota));
+    }
+  }
+  return least;
+}
+
+int AvailableCores() {
+  static const int kCores = std::min(omp_get_num_procs(), CpuQuota("/").value_or(kMostThreads));
+  return kCores;
+}
+
+int CpuThreads() {
+  static const int kDefault = DefaultThreads();
+  const int chosen = chosen_threads.load(std::memory_order_relaxed);
+  return chosen > 0 ? chosen : kDefault;
+}
+
+void SetCpuThreads(int threads) {
+  if (threads < 0 || threads > kMostThreads) {
+    throw Error(Text("the number of threads is ", threads, "; use 1 to ", kMostThreads, ", or 0 for all cores"));
+  }
+  chosen_threads = threads;
+}
+
+// A team is one thread or all of them: OpenMP ends the threads that a smaller team leaves out.
+LibraryThreads::LibraryThreads(double multiplications) : before_(omp_get_max_threads()) {
+  constexpr double kLeastMultiplications = 1 << 18;
+  count_ = multiplications < kLeastMultiplications ? 1 : CpuThreads();
+  omp_set_num_threads(count_);
+}
+
+LibraryThreads::~LibraryThreads() { omp_set_num_threads(before_); }
+
+void RunOverRanges(std::int64_t count, std::int64_t cost, RangeFunction function, const void* body) {
+  constexpr double kLeastWork = 1 << 15;
+  const int threads = CpuThreads();
+  if (threads == 1 || count < 2 || static_cast<double>(count) * static_cast<double>(cost) < kLeastWork) {
+    if (count > 0) function(body, 0, count);
+    return;
+  }
+#pragma omp parallel for schedule(static) num_threads(threads)
+  for (int thread = 0; thread < threads; ++thread) {
+    const std::int64_t begin = count * thread / threads;
+    const std::int64_t end = count * (thread + 1) / threads;
+    if (begin < end) function(body, begin, end);
+  }
+}
+
+}  // namespace framework

@@ -1,0 +1,52 @@
+// The CPU's one pool of threads, which is OpenMP's. Our loops, OpenBLAS and oneDNN all run on it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+namespace framework {
+
+// The cores' worth of time that the process's control groups allow it, rounded up, if they set a limit. `root` is "/".
+std::optional<int> CpuQuota(const std::filesystem::path& root);
+// How many threads can run at once, by affinity and quota.
+int AvailableCores();
+
+// While it lives, a library that this thread calls has CpuThreads(), or just one if there are so few multiplications
+// that waking the others would cost more.
+class LibraryThreads {
+ public:
+  explicit LibraryThreads(double multiplications);
+  LibraryThreads(const LibraryThreads&) = delete;
+  LibraryThreads& operator=(const LibraryThreads&) = delete;
+  ~LibraryThreads();
+
+  int count() const { return count_; }
+
+ private:
+  int before_;
+  int count_;
+};
+
+using RangeFunction = void (*)(const void* body, std::int64_t begin, std::int64_t end);
+void RunOverRanges(std::int64_t count, std::int64_t cost, RangeFunction function, const void* body);
+
+// Calls body(begin, end) for ranges that together hold each index below `count`: one for each thread, if the work
+// outweighs waking them. `cost` is roughly the elements touched for each index.
+template <class Body>
+void ParallelRanges(std::int64_t count, std::int64_t cost, const Body& body) {
+  RunOverRanges(
+      count, cost,
+      [](const void* erased, std::int64_t begin, std::int64_t end) { (*static_cast<const Body*>(erased))(begin, end); },
+      &body);
+}
+
+// The same with body(index).
+template <class Body>
+void ParallelFor(std::int64_t count, std::int64_t cost, const Body& body) {
+  ParallelRanges(count, cost, [&body](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t i = begin; i < end; ++i) body(i);
+  });
+}
+
+}  // namespace framework
