@@ -1,4 +1,4 @@
-// Times whole steps of a classifier: training with its update, or inference. Prints one line of JSON.
+// Times whole steps of a net: training with its update, or inference. Prints one line of JSON.
 #include <gflags/gflags.h>
 #include <glog/logging.h>
 
@@ -23,6 +23,7 @@ DEFINE_int32(side, 224, "A picture's height and width");
 DEFINE_int32(classes, 1000, "The range of the labels");
 DEFINE_string(lmdb, "", "Take random crops from this database, in place of noise that stays on the device");
 DEFINE_bool(inference, false, "Time forward passes up to the scores, waiting for each");
+DEFINE_string(weights, "", "With --inference: the model is a deploy net with the input `data`, and has these weights");
 DEFINE_string(precision, "bf16", "fp32, tf32 or bf16");
 DEFINE_int32(gpu, 0, "The GPU to use");
 DEFINE_bool(cpu, false, "Use the CPU instead");
@@ -86,6 +87,7 @@ void FillInputs(const Net& net) {
   std::normal_distribution<float> pixel;
   std::uniform_int_distribution<int> label(0, FLAGS_classes - 1);
   std::ranges::generate(net.blob("data").mutable_values(), [&] { return pixel(generator); });
+  if (!FLAGS_weights.empty()) return;
   std::ranges::generate(net.blob("label").mutable_values(), [&] { return static_cast<float>(label(generator)); });
 }
 
@@ -124,8 +126,10 @@ void Run() {
   std::shared_ptr<Net> net;
   if (FLAGS_inference) {
     const PlanOptions plan{.precision = precision, .keep = std::vector<std::string>{}, .forward_only = true};
-    net = std::make_shared<Net>(ReadModel(), NetOptions{.phase = caffe::TEST, .plan = plan, .seed = 1});
+    net = std::make_shared<Net>(FLAGS_weights.empty() ? ReadModel() : ReadNet(FLAGS_model),
+                                NetOptions{.phase = caffe::TEST, .plan = plan, .seed = 1});
     FillStatistics(*net);
+    if (!FLAGS_weights.empty()) net->LoadWeights(FLAGS_weights);
   } else {
     solver = std::make_unique<Solver>(MakeSolver(), SolverOptions{.precision = precision, .keep_all_blobs = false});
     net = solver->net();
