@@ -45,7 +45,7 @@ class ItemSource {
   virtual int useful_threads(std::int64_t batch_size) const = 0;
 
   // The part of the work that has to be done in turn, such as moving a cursor. One thread calls it at a time, and
-  // except after a seek each call starts where the last one ended.
+  // except after a seek each call starts where the last one ended, or past the batches of other ranks.
   virtual RawBatch Read(std::int64_t first, std::int64_t count) = 0;
 };
 

@@ -28,8 +28,9 @@ std::exception_ptr Attempt(const Action& action) {
 
 }  // namespace
 
-Prefetcher::Prefetcher(ItemSource& source, std::int64_t batch_size, std::int64_t first_batch, Device device)
-    : source_(source), batch_size_(batch_size), next_to_serve_(first_batch), next_to_read_(first_batch) {
+Prefetcher::Prefetcher(ItemSource& source, std::int64_t batch_size, std::int64_t first_batch, Device device,
+                       const Shard& shard)
+    : source_(source), batch_size_(batch_size), shard_(shard), next_to_serve_(first_batch), next_to_read_(first_batch) {
   constexpr std::int64_t kSharesPerThread = 4;  // Evens out items that take different times.
   const int threads = std::max(1, source.useful_threads(batch_size));
   share_ = threads == 1 ? batch_size : CeilDiv(batch_size, threads * kSharesPerThread);
@@ -79,7 +80,7 @@ void Prefetcher::Work() {
 
 bool Prefetcher::TryRead(Lock& lock) {
   if (reading_ || next_to_read_ - next_to_serve_ == std::ssize(slots_)) return false;
-  const std::int64_t first = next_to_read_ * batch_size_;
+  const std::int64_t first = shard_.BatchOf(next_to_read_) * batch_size_;
   Slot& slot = SlotOf(next_to_read_);
   reading_ = true;
   lock.unlock();

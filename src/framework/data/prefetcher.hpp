@@ -11,6 +11,7 @@
 
 #include "framework/data/batch.hpp"
 #include "framework/data/item_source.hpp"
+#include "framework/data/shard.hpp"
 
 namespace framework {
 
@@ -18,8 +19,10 @@ namespace framework {
 // decoding of each batch, so neither the order nor the memory depends on how many there are.
 class Prefetcher {
  public:
-  // Starts the threads, which have the source to themselves until the prefetcher is destroyed.
-  Prefetcher(ItemSource& source, std::int64_t batch_size, std::int64_t first_batch, Device device);
+  // Starts the threads, which have the source to themselves until the prefetcher is destroyed. Only the shard's
+  // batches are served, and `first_batch` counts among those.
+  Prefetcher(ItemSource& source, std::int64_t batch_size, std::int64_t first_batch, Device device,
+             const Shard& shard = {});
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher();
@@ -51,6 +54,7 @@ class Prefetcher {
 
   ItemSource& source_;
   std::int64_t batch_size_;
+  Shard shard_;
   std::int64_t share_ = 0;  // The number of items that a thread decodes at a time.
   std::vector<Slot> slots_;
 

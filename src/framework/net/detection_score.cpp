@@ -35,13 +35,15 @@ void DetectionScore::RequireVerdicts(const Net& net, const Origin& asked_at) {
   }
 }
 
-void DetectionScore::AddBatch(Net& net) {
-  loss_sum_ += net.Forward();
+void DetectionScore::AddBatch(Net& net) { Add(net, ResultsOf(net, net.Forward())); }
+
+void DetectionScore::Add(const Net& net, const PassResults& pass) {
+  loss_sum_ += pass.loss;
   ++batches_;
-  for (const int id : net.output_ids()) {
-    const std::string& name = net.blob_names()[id];
+  for (std::size_t output = 0; output < pass.outputs.size(); ++output) {
+    const std::string& name = net.blob_names()[net.output_ids()[output]];
     std::map<int, ClassResults>& classes = outputs_[name];
-    const std::span<const float> values = net.blobs()[id]->values();
+    const std::vector<float>& values = pass.outputs[output];
     for (std::size_t i = 0; i + kVerdictColumns <= values.size(); i += kVerdictColumns) {
       const float* row = &values[i];
       const bool counts = row[0] == -1;

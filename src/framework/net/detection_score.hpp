@@ -21,6 +21,7 @@ class DetectionScore {
   static void RequireVerdicts(const Net& net, const Origin& asked_at);
 
   void AddBatch(Net& net);  // Runs one forward pass.
+  void Add(const Net& net, const PassResults& pass);
 
   float loss() const { return batches_ > 0 ? static_cast<float>(loss_sum_ / static_cast<double>(batches_)) : 0; }
   // For each output, the mean over the classes that it counts. May log the figure of each of them, as "class3: 0.65".

@@ -113,14 +113,21 @@ void Executor::Backward(int first, int last) {
   RefreshViews();
 }
 
-void Executor::Train(bool clear, const std::function<void()>& update) {
+void Executor::Train(bool clear, const std::function<void()>& update, bool ends_iteration) {
   const int last = static_cast<int>(graph_.nodes.size()) - 1;
   BeginForward(0, last);
   training_ = true;
   saved_ = Saved::kReady;
   BeginBackward(last);
-  RunProgram(kForward | (clear ? kClear : 0) | kBackward | (update ? kUpdate : 0), update);
+  RunProgram(
+      kForward | (clear ? kClear : 0) | kBackward | (update ? kUpdate : 0) | (ends_iteration ? kEndsIteration : 0),
+      update);
   StoreNamedDiffs(graph_, *plan_, 0, last);
+}
+
+void Executor::SetInterludes(InterludeMaker maker) {
+  make_interludes_ = std::move(maker);
+  programs_.clear();
 }
 
 void Executor::Reshape() {
@@ -134,6 +141,13 @@ void Executor::Seek(std::int64_t passes) {
   passes_ = passes;
   for (const auto& layer : graph_.layers) {
     if (DataSource* source = layer->source()) OnBehalfOf(*layer, [&] { source->Seek(passes); });
+  }
+}
+
+void Executor::SetShard(const Shard& shard) {
+  shard_ = shard;
+  for (const auto& layer : graph_.layers) {
+    if (auto* source = dynamic_cast<Shardable*>(layer.get())) source->SetShard(shard);
   }
 }
 
@@ -152,7 +166,7 @@ void Executor::BeginForward(int first, int last) {
   FollowDevice();
   graph_.parameters.CheckSizes();
   // A run that starts further on continues the pass, and draws the random numbers that a whole pass would.
-  if (first == 0 || first <= reached_) context().set_pass(passes_++);
+  if (first == 0 || first <= reached_) context().set_pass(shard_.BatchOf(passes_++));
   reached_ = last;
   training_ = false;
   saved_ = Saved::kLost;
@@ -199,9 +213,9 @@ void Executor::RunProgram(int parts, const std::function<void()>& update) {
                        .prepare = [this] { WriteLossWeights(); }});
     }
     if ((parts & kClear) != 0) tasks.push_back({[this] { graph_.parameters.ClearGradients(plan_->device); }, true});
-    for (StepRunner& runner : runners_ | std::views::reverse) {
-      if ((parts & kBackward) != 0 && runner.step().needs_backward) tasks.push_back(BackwardTask(runner));
-    }
+    Interludes interludes;
+    if (training && make_interludes_) interludes = make_interludes_(*plan_, (parts & kEndsIteration) != 0);
+    if ((parts & kBackward) != 0) AddBackwardTasks(interludes, tasks);
     if ((parts & kUpdate) != 0) tasks.push_back({update, true});
     const bool use_graphs =
         plan_->device == Device::kGpu && plan_->options.optimize && !CurrentGpuOptions().synchronize;
@@ -270,6 +284,13 @@ std::string Executor::FindNonFinite(std::int64_t pass) {
   Seek(pass + 1);
   context().ClearStatus();
   return found;
+}
+
+void Executor::AddBackwardTasks(const Interludes& interludes, std::vector<Task>& tasks) {
+  for (std::size_t step = runners_.size() + 1; step-- > 0;) {
+    if (step < runners_.size() && runners_[step].step().needs_backward) tasks.push_back(BackwardTask(runners_[step]));
+    for (auto [next, end] = interludes.equal_range(step); next != end; ++next) tasks.push_back(next->second);
+  }
 }
 
 Task Executor::BackwardTask(StepRunner& runner) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/data/shard.hpp"
 #include "framework/net/memory_need.hpp"
 #include "framework/net/plan.hpp"
 #include "framework/net/program.hpp"
@@ -40,7 +41,12 @@ class Executor {
 
   // Queues a forward and a backward pass, and leaves the outcome in the context's status. The gradients are cleared
   // first if `clear`, and `update` runs last if it is given. It has to be replayable, and the same on every call.
-  void Train(bool clear, const std::function<void()>& update);
+  void Train(bool clear, const std::function<void()>& update, bool ends_iteration = true);
+
+  // Tasks that run within the backward half of a training pass: each once the plan's steps from its key on have run.
+  using Interludes = std::multimap<std::size_t, Task>;
+  using InterludeMaker = std::function<Interludes(const Plan&, bool ends_iteration)>;
+  void SetInterludes(InterludeMaker maker);  // May be empty.
 
   // Hears of each declared layer that runs. Only for plans that are not optimised: others fuse and replay layers.
   enum class Moment : std::uint8_t { kBeforeForward, kAfterForward, kBeforeBackward, kAfterBackward };
@@ -59,10 +65,13 @@ class Executor {
 
   std::int64_t passes() const { return passes_; }
   void Seek(std::int64_t passes);
+  // Each pass then has the data and the random numbers of the shard's batch. The count of passes stays this rank's own.
+  void SetShard(const Shard& shard);
+  const Shard& shard() const { return shard_; }
   std::int64_t graphs_replayed() const { return graphs_replayed_; }
 
  private:
-  enum ProgramPart : std::uint8_t { kForward = 1, kClear = 2, kBackward = 4, kUpdate = 8 };
+  enum ProgramPart : std::uint8_t { kForward = 1, kClear = 2, kBackward = 4, kUpdate = 8, kEndsIteration = 16 };
   // What the last forward pass has left for a backward pass.
   enum class Saved : std::uint8_t { kNothingYet, kReady, kLost };
 
@@ -77,6 +86,7 @@ class Executor {
   Task ForwardTask(StepRunner& runner);
   void PrepareForward(StepRunner& runner);
   void FitIntoMemory(bool backward);
+  void AddBackwardTasks(const Interludes& interludes, std::vector<Task>& tasks);
   Task BackwardTask(StepRunner& runner);
   void ForwardPart(int first, int last);
   void BackwardPart(int first, int last);
@@ -90,6 +100,7 @@ class Executor {
   PlanOptions options_;
   bool debug_info_ = false;
   Observer observer_;
+  InterludeMaker make_interludes_;
   std::unique_ptr<Plan> plan_;  // Null only if planning has failed.
   std::vector<StepRunner> runners_;
   std::map<int, Program> programs_;  // By their parts.
@@ -102,6 +113,7 @@ class Executor {
   bool training_ = false;
   std::function<std::size_t()> solver_need_;
   Saved saved_ = Saved::kNothingYet;
+  Shard shard_;
   std::int64_t passes_ = 0;
   int reached_ = kUnlimited;  // The last layer that the current pass has run.
   std::int64_t graphs_replayed_ = 0;

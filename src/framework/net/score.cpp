@@ -23,19 +23,32 @@ std::vector<OutputValue> CurrentOutputs(const Net& net) {
   return outputs;
 }
 
+PassResults ResultsOf(const Net& net, float loss) {
+  PassResults results{.loss = loss};
+  for (const int id : net.output_ids()) {
+    const std::span<const float> values = net.blobs()[id]->values();
+    results.outputs.emplace_back(values.begin(), values.end());
+  }
+  return results;
+}
+
 std::vector<OutputValue> Score::AddBatch(Net& net, double weight) {
-  loss_.Add(net.Forward(), weight);
+  Add(net, ResultsOf(net, net.Forward()), weight);
+  return CurrentOutputs(net);
+}
+
+void Score::Add(const Net& net, const PassResults& results, double weight) {
+  loss_.Add(results.loss, weight);
   outputs_.resize(net.output_ids().size());
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const int id = net.output_ids()[i];
-    const std::span<const float> values = net.blobs()[id]->values();
+    const std::vector<float>& values = results.outputs[i];
     Output& output = outputs_[i];
     output.name = net.blob_names()[id];
     output.loss_weight = net.loss_weight(id);
     if (output.elements.size() < values.size()) output.elements.resize(values.size());
     for (std::size_t j = 0; j < values.size(); ++j) output.elements[j].Add(values[j], weight);
   }
-  return CurrentOutputs(net);
 }
 
 std::vector<OutputValue> Score::means() const {

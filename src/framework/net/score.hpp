@@ -21,12 +21,21 @@ std::string ToString(const OutputValue& output);
 // Every element of every output, as the last pass left them.
 std::vector<OutputValue> CurrentOutputs(const Net& net);
 
+// What one forward pass gave, wherever it ran.
+struct PassResults {
+  float loss = 0;
+  std::vector<std::vector<float>> outputs;  // In the order of the net's output_ids.
+};
+
+PassResults ResultsOf(const Net& net, float loss);  // Of its last pass.
+
 // A running mean of a net's loss and outputs. An output may change its size from batch to batch: each element is
 // averaged over the batches that had it.
 class Score {
  public:
   // Runs one forward pass and returns its outputs. `weight` is the batch's share, relative to the other batches.
   std::vector<OutputValue> AddBatch(Net& net, double weight = 1);
+  void Add(const Net& net, const PassResults& results, double weight = 1);
 
   float loss() const { return loss_.value(); }
   std::vector<OutputValue> means() const;

@@ -23,7 +23,7 @@ void PrefetchingLayer::Reshape(const Blobs& /*bottom*/, const Blobs& top) {
 
 void PrefetchingLayer::Seek(std::int64_t batch) {
   // Half the range is left for the batches that follow.
-  if (batch < 0 || batch > std::numeric_limits<std::int64_t>::max() / 2 / batch_size()) {
+  if (batch < 0 || batch > std::numeric_limits<std::int64_t>::max() / 2 / batch_size() / shard_.count) {
     Fail("cannot move to batch ", batch);
   }
   if (batch == next_batch_ && feed_seed_ == seed()) return;
@@ -40,9 +40,14 @@ void PrefetchingLayer::TruncateNextBatch(std::int64_t items) {
   next_size_ = items;
 }
 
+void PrefetchingLayer::SetShard(const Shard& shard) {
+  if (shard != shard_) prefetcher_.reset();
+  shard_ = shard;
+}
+
 void PrefetchingLayer::Serve(const Blobs& top, Device device) {
   const std::optional<int> gpu = device == Device::kGpu ? std::optional(CurrentGpu()) : std::nullopt;
-  if (!prefetcher_ || gpu != gpu_) prefetcher_.emplace(*feed_.items, batch_size(), next_batch_, device);
+  if (!prefetcher_ || gpu != gpu_) prefetcher_.emplace(*feed_.items, batch_size(), next_batch_, device, shard_);
   gpu_ = gpu;
   ++next_batch_;
   prefetcher_->Next([&](Batch& batch) {

@@ -13,7 +13,7 @@
 namespace framework {
 
 // No thread starts, and no value is read, before the first forward pass.
-class PrefetchingLayer : public Layer, public DataSource {
+class PrefetchingLayer : public Layer, public DataSource, public Shardable {
  public:
   void LayerSetUp(const Blobs& bottom, const Blobs& top) final;
   void Reshape(const Blobs& bottom, const Blobs& top) final;
@@ -28,6 +28,7 @@ class PrefetchingLayer : public Layer, public DataSource {
   std::int64_t num_items() const final { return feed_.items->num_items(); }
   void Seek(std::int64_t batch) final;
   void TruncateNextBatch(std::int64_t items) final;
+  void SetShard(const Shard& shard) final;
 
  protected:
   struct Feed {
@@ -46,6 +47,7 @@ class PrefetchingLayer : public Layer, public DataSource {
   Feed feed_;
   std::uint64_t feed_seed_ = 0;     // The layer's when the feed was opened.
   std::vector<Shape> item_shapes_;  // Of the latest batch.
+  Shard shard_;
   std::int64_t next_batch_ = 0;
   std::int64_t next_size_ = 0;
   std::optional<int> gpu_;  // Where the prefetcher sends its batches, if not to the host.
