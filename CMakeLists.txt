@@ -7,6 +7,8 @@ set(DEMITASSE_PYTHON AUTO CACHE STRING "The Python module: AUTO (if Python is fo
 set_property(CACHE DEMITASSE_PYTHON PROPERTY STRINGS AUTO ON OFF)
 set(DEMITASSE_ONEDNN AUTO CACHE STRING "Fast CPU convolutions: AUTO (if oneDNN is found), ON (fail without it) or OFF")
 set_property(CACHE DEMITASSE_ONEDNN PROPERTY STRINGS AUTO ON OFF)
+set(DEMITASSE_MPI AUTO CACHE STRING "Training under mpirun: AUTO (if MPI is found), ON (fail without it) or OFF")
+set_property(CACHE DEMITASSE_MPI PROPERTY STRINGS AUTO ON OFF)
 option(DEMITASSE_CUDA_DEBUG "Compile kernels for cuda-gdb (nvcc -G), which makes them very slow" OFF)
 set(DEMITASSE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread or fuzzer-no-link,...")
 option(DEMITASSE_TESTS "Build the tests and benchmarks" ON)
@@ -20,6 +22,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Onednn.cmake)
 include(cmake/Python.cmake)
 include(cmake/Library.cmake)
+include(cmake/Parallel.cmake)
 
 add_subdirectory(tools)  # CTest stays off: its `test` target would collide with the program tools/test.
 set_property(DIRECTORY tools APPEND PROPERTY COMPILE_DEFINITIONS "FRAMEWORK_VERSION=\"${PROJECT_VERSION}\"")

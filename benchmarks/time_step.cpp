@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "framework/net/executor.hpp"
+#include "framework/parallel/job.hpp"
 #include "framework/solver.hpp"
 
 DEFINE_string(model, "models/resnet50/train.prototxt",
@@ -27,6 +28,7 @@ DEFINE_string(weights, "", "With --inference: the model is a deploy net with the
 DEFINE_string(precision, "bf16", "fp32, tf32 or bf16");
 DEFINE_int32(gpu, 0, "The GPU to use");
 DEFINE_bool(cpu, false, "Use the CPU instead");
+DEFINE_bool(nccl, false, "Average the gradients through NCCL, as the one rank of a job");
 DEFINE_int32(warm_up, 10, "Steps before the first window");
 DEFINE_int32(windows, 5, "Windows to time");
 DEFINE_int32(steps, 20, "Steps in a window");
@@ -122,6 +124,7 @@ void Run() {
   const Precision precision = ParsePrecision(FLAGS_precision);
   const Clock::time_point start = Clock::now();
   if (!FLAGS_cpu) UseGpu(FLAGS_gpu);
+  if (FLAGS_nccl) Job::JoinThroughNccl(NewNcclId(), {});
   std::unique_ptr<Solver> solver;
   std::shared_ptr<Net> net;
   if (FLAGS_inference) {
@@ -150,10 +153,11 @@ void Run() {
   for (int window = 0; window < FLAGS_windows; ++window) {
     times += Text(window > 0 ? ", " : "", 1000 * time_steps(FLAGS_steps) / FLAGS_steps);
   }
+  const std::int64_t graphs = net->executor().graphs_replayed();
   const std::size_t estimate = FLAGS_cpu ? 0 : Estimate(*net);
   std::cout << R"({"step_ms": [)" << times << R"(], "first_step_s": )" << first_step_seconds << R"(, "warm_s": )"
             << warm_seconds << R"(, "peak_bytes": )" << PeakGpuMemory() << R"(, "estimated_bytes": )" << estimate
-            << R"(, "parameters": )" << CountLearned(*net) << "}\n";
+            << R"(, "parameters": )" << CountLearned(*net) << R"(, "graphs_replayed": )" << graphs << "}\n";
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "framework/core/ranks.hpp"
+
 namespace framework::python {
 namespace {
 
@@ -20,7 +22,7 @@ void StartLog() {
 
 WhileLoading::WhileLoading() {
   StartLog();
-  if (!level_is_chosen) quiet_.emplace();
+  if (!level_is_chosen || !IsFirstRank()) quiet_.emplace();
 }
 
 void BindLog(nb::module_& module) {

@@ -87,6 +87,7 @@ void Bind(nb::module_& module) {
   BindBlob(module);
   BindNet(module);
   BindSolver(module);
+  BindRanks(module);
   BindDetector(module);
 }
 

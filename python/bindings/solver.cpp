@@ -16,6 +16,8 @@
 #include <vector>
 
 #include "framework/net/executor.hpp"
+#include "framework/parallel/job.hpp"
+#include "framework/solvers/replica.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/net.hpp"
 #include "python/bindings/python_layer.hpp"
@@ -126,6 +128,12 @@ bool Resume(SolverHandle& self) {
   return resumed;
 }
 
+void ShareWeights(SolverHandle& self) {
+  const std::shared_ptr<Job> job = Job::Current();
+  if (!job) return;
+  self.Run([&](Solver& solver) { job->Together("broadcast weights", [&] { BroadcastWeights(*job, *solver.net()); }); });
+}
+
 nb::bytes SerializedParam(const SolverHandle& self) {
   const std::string bytes = self.param().SerializeAsString();
   return nb::bytes(bytes.data(), bytes.size());
@@ -147,6 +155,7 @@ void BindSolver(nb::module_& module) {
       .def("snapshot", Snapshot)
       .def("restore", Restore)
       .def("resume", Resume)
+      .def("broadcast_weights", ShareWeights)
       .def("add_callback", &SolverHandle::AddCallback);
   module.def("solver_type", [](const fs::path& file) {
     const WhileLoading loading;

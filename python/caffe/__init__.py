@@ -14,6 +14,16 @@ from .error import Error
 from .layer import TEST, TRAIN, Layer, layer_type_list
 from .net import Net
 from .net_spec import NetSpec, layers, params, to_proto
+from .ranks import (
+    NCCL,
+    has_nccl,
+    init_mpi,
+    set_multiprocess,
+    set_solver_count,
+    set_solver_rank,
+    solver_count,
+    solver_rank,
+)
 from .settings import (
     init_log,
     log,
@@ -39,6 +49,7 @@ from .solver import (
 from .timer import Timer
 
 __all__ = [
+    "NCCL",
     "TEST",
     "TRAIN",
     "AdaDeltaSolver",
@@ -61,7 +72,9 @@ __all__ = [
     "Timer",
     "__version__",
     "get_solver",
+    "has_nccl",
     "init_log",
+    "init_mpi",
     "io",
     "layer_type_list",
     "layers",
@@ -73,8 +86,13 @@ __all__ = [
     "set_log_level",
     "set_mode_cpu",
     "set_mode_gpu",
+    "set_multiprocess",
     "set_random_seed",
+    "set_solver_count",
+    "set_solver_rank",
     "set_threads",
+    "solver_count",
+    "solver_rank",
     "to_proto",
 ]
 

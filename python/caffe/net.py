@@ -16,6 +16,7 @@ from ._batches import Batches, join
 from ._types import Array, Arrays, FilePath, as_integer, as_names, as_numbers, as_path
 from .blob import Blob
 from .layer import TEST, TRAIN, Layer, describe
+from .ranks import NCCL
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -275,8 +276,9 @@ class Net:
     def before_backward(self, callback: LayerCallback) -> None:
         self.__observe(2, callback)
 
-    def after_backward(self, callback: LayerCallback) -> None:
-        self.__observe(3, callback)
+    def after_backward(self, callback: LayerCallback | NCCL) -> None:
+        if not isinstance(callback, NCCL):
+            self.__observe(3, callback)
 
     def _forward(self, start: SupportsIndex, end: SupportsIndex) -> float:
         """Over layers by their indices. Returns the weighted sum of the losses."""

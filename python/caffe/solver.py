@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NoReturn, SupportsIndex
 from . import _native, proto
 from ._types import FilePath, as_integer, as_path
 from .net import Net
+from .ranks import NCCL
 
 
 class SolverParameter:
@@ -88,9 +89,13 @@ class Solver:
         net.share_with(self.net)
 
     def add_callback(
-        self, on_start: Callable[[], object] | None = None, on_gradients_ready: Callable[[], object] | None = None
+        self,
+        on_start: Callable[[], object] | NCCL | None = None,
+        on_gradients_ready: Callable[[], object] | None = None,
     ) -> None:
         """These run at the start of each iteration, and between its backward pass and its update."""
+        if isinstance(on_start, NCCL):
+            on_start = None
         given = [(on_start, True), (on_gradients_ready, False)]
         owned = [(functools.partial(callback), at_start) for callback, at_start in given if callback is not None]
         with self.__turn:
@@ -98,6 +103,10 @@ class Solver:
                 self.__callbacks.append(callback)
                 # Callbacks tend to refer to their solver, and the garbage collector cannot see into native code.
                 self.__native.add_callback(weakref.proxy(callback), at_start)
+
+    def _broadcast_weights(self) -> None:
+        with self.__turn:
+            self.__native.broadcast_weights()
 
 
 class SGDSolver(Solver):

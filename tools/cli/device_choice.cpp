@@ -11,7 +11,7 @@
 #include "framework/gpu_options.hpp"
 #include "tools/cli/flags.hpp"
 
-DEFINE_string(gpu, "", "the GPU to use, by its number from 0, or all");
+DEFINE_string(gpu, "", "the GPU to use, by its number from 0; for train, also several, as in 0,1, or all");
 DEFINE_bool(cpu, false, "use the CPU, even if there is a GPU");
 DEFINE_int32(threads, 0, "how many threads compute on the CPU; 0 for as many as this process may run at once");
 DEFINE_string(memory_limit, "", "the most GPU memory for blobs and workspaces, such as 4GB");

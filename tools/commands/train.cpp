@@ -3,10 +3,12 @@
 #include <string>
 #include <utility>
 
+#include "framework/core/ranks.hpp"
 #include "framework/solver.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/progress_bar.hpp"
+#include "tools/cli/ranks.hpp"
 #include "tools/cli/signals.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -36,7 +38,7 @@ SolverOptions OptionsFromFlags() {
   return options;
 }
 
-void Train() {
+void TrainOnRank() {
   if (!FLAGS_snapshot.empty() && !FLAGS_weights.empty()) {
     throw Error("--snapshot and --weights contradict each other; give --snapshot to resume, or --weights to fine-tune");
   }
@@ -49,25 +51,27 @@ void Train() {
   const SolverOptions options = OptionsFromFlags();
 
   SolverDefinition definition = ReadSolver(FLAGS_solver);
-  ChooseDevice(&definition);
+  ChooseDeviceOfRank(definition);
   if (!FLAGS_snapshot.empty() || !FLAGS_weights.empty()) {
     definition.param.clear_weights();
     definition.origin.SetEntries("weights", {});
     for (const std::string& file : SplitAtCommas(FLAGS_weights)) definition.param.add_weights(file);
   }
+  // The first rank reads weights and snapshots for all.
+  if (!IsFirstRank()) definition.param.clear_weights();
 
   Solver solver(std::move(definition), options);
   LogPrecision(solver.net()->plan_options());
-  if (!FLAGS_snapshot.empty()) {
+  if (!FLAGS_snapshot.empty() && IsFirstRank()) {
     LOG(INFO) << "Resuming from " << FLAGS_snapshot;
     solver.Restore(FLAGS_snapshot);
   }
-  if (FLAGS_resume) solver.Resume();
+  if (FLAGS_resume && IsFirstRank()) solver.Resume();
 
   const SignalWatcher signals(on_sigint, on_sighup);
   ProgressBar progress("Training", solver.param().max_iter(), solver.iter());
   solver.SetActionFunction([&] {
-    progress.Update(solver.iter());
+    if (IsFirstRank()) progress.Update(solver.iter());
     return SignalWatcher::TakeAction();
   });
   solver.Solve();
@@ -83,10 +87,11 @@ Command TrainCommand() {
               "Without --gpu or --cpu it follows the solver's solver_mode if that is stated, and otherwise takes a\n"
               "GPU if one is usable. --weights and --precision replace the solver's fields of those names.\n"
               "Stopping, by Ctrl-C or SIGTERM, takes the final snapshot first. With --resume, one command line serves\n"
-              "a job that gets restarted: --weights then counts only for its first start.",
+              "a job that gets restarted: --weights then counts only for its first start.\n"
+              "With --gpu 0,1,2,3 or --gpu all, or under mpirun, each GPU or rank takes a batch of its own.",
           .required_flags = {"solver"},
           .optional_flags = WithNetFlags({"resume", "snapshot", "weights", "sigint_effect", "sighup_effect"}),
-          .run = Train};
+          .run = [] { RunOnRanks(TrainOnRank); }};
 }
 
 }  // namespace framework::tools

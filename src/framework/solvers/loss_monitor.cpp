@@ -6,8 +6,8 @@
 
 namespace framework {
 
-void LossMonitor::Watch(std::int64_t iteration) {
-  Pending pending{.report = {iteration, context_.pass(), {}}};
+void LossMonitor::Watch(std::int64_t iteration, std::int64_t pass) {
+  Pending pending{.report = {iteration, pass, {}}};
   if (CurrentDevice() == Device::kCpu) {
     pending.report.status = *context_.status().Read(Device::kCpu);
   } else if constexpr (kWithCuda) {

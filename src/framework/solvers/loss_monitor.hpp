@@ -25,7 +25,7 @@ class LossMonitor {
       : context_(context), passes_per_iteration_(passes_per_iteration), window_(window) {}
 
   // After a training pass has been queued.
-  void Watch(std::int64_t iteration);
+  void Watch(std::int64_t iteration, std::int64_t pass);
   // Waits for all but the newest `lag` passes. Returns the first bad one, if any, and then forgets those after it.
   std::optional<Report> Settle(std::size_t lag);
 

@@ -108,6 +108,7 @@ fs::path Solver::SnapshotPath(std::string_view extension) const {
 
 fs::path Solver::Snapshot() {
   Settle(0);
+  if (!IsFirstRank()) return SnapshotPath(".solverstate");
   RequireFiniteWeights(*net_, iter_);
   const bool hdf5 = param().snapshot_format() == caffe::SolverParameter::HDF5;
   const char* kind = hdf5 ? "HDF5" : "binary proto";
@@ -117,7 +118,7 @@ fs::path Solver::Snapshot() {
   net_->SaveWeights(weights, hdf5 ? Net::WeightsFormat::kHdf5 : Net::WeightsFormat::kBinaryProto,
                     param().snapshot_diff());
 
-  StoredSolverState::Position position{net_->seed(), net_->passes(), {}};
+  StoredSolverState::Position position{net_->seed(), updater_->replica().batches_done(), {}};
   for (const auto& net : test_nets_) position.test_passes.push_back(net->passes());
   if (!test_starts_.empty())
     position.test_passes = test_starts_;  // A resumed run repeats the tests that are under way.
@@ -148,10 +149,11 @@ void Solver::Restore(const fs::path& state_file) {
   schedule_->set_current_step(state.current_step);
   schedule_->set_plateau(state.plateau.value_or(StoredSolverState::Plateau{}));
   monitor_->Reset();
+  updater_->replica().NoteChange();
   if (!state.position) return;  // Caffe wrote it, and does not go on where the data left off either.
 
   net_->Reseed(state.position->seed);
-  net_->Seek(state.position->train_passes);
+  updater_->replica().SeekBatch(state.position->train_passes);
   for (std::size_t i = 0; i < std::min(test_nets_.size(), state.position->test_passes.size()); ++i) {
     test_nets_[i]->Reseed(TestNetSeed(state.position->seed, i));
     test_nets_[i]->Seek(state.position->test_passes[i]);

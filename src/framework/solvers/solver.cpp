@@ -7,14 +7,18 @@
 #include <sstream>
 #include <utility>
 
+#include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
 #include "framework/net/detection_score.hpp"
 #include "framework/net/executor.hpp"
 #include "framework/net/score.hpp"
+#include "framework/parallel/job.hpp"
 #include "framework/solvers/fields.hpp"
 #include "framework/solvers/loss_monitor.hpp"
 #include "framework/solvers/nets.hpp"
 #include "framework/solvers/schedule.hpp"
+#include "framework/solvers/shared_passes.hpp"
+#include "framework/solvers/tally.hpp"
 #include "framework/solvers/updater.hpp"
 
 namespace framework {
@@ -25,7 +29,7 @@ constexpr std::size_t kLead = 2;
 
 void LogOutputs(const char* net, const std::vector<OutputValue>& outputs) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    LOG(INFO) << "    " << net << " net output #" << i << ": " << ToString(outputs[i]);
+    LOG_IF(INFO, IsFirstRank()) << "    " << net << " net output #" << i << ": " << ToString(outputs[i]);
   }
 }
 
@@ -53,7 +57,7 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
       DetectionScore::RequireVerdicts(*test_net, definition_.origin.Field("eval_type"));
   }
   monitor_ = std::make_unique<LossMonitor>(net_->executor().context(), param().iter_size(), param().average_loss());
-  if (param().snapshot() > 0) PrepareOutputFolder(SnapshotPath(".caffemodel"));
+  if (param().snapshot() > 0 && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
 
   for (const std::string& list : param().weights()) {
     std::istringstream files(list);
@@ -61,7 +65,7 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
       LoadWeights(ResolvePath(file.erase(file.find_last_not_of(' ') + 1), definition_.origin.file()));
     }
   }
-  LOG(INFO) << "Solver scaffolding done.";
+  LOG_IF(INFO, IsFirstRank()) << "Solver scaffolding done.";
 }
 
 Solver::Solver(const std::filesystem::path& prototxt, const SolverOptions& options)
@@ -70,21 +74,24 @@ Solver::Solver(const std::filesystem::path& prototxt, const SolverOptions& optio
 Solver::~Solver() = default;
 
 void Solver::Solve() {
-  if (param().snapshot_after_train()) PrepareOutputFolder(SnapshotPath(".caffemodel"));  // Not after hours of work.
-  LOG(INFO) << "Solving " << net_->name();
-  LOG(INFO) << "Learning Rate Policy: " << param().lr_policy();
-  Step(std::max<std::int64_t>(param().max_iter() - iter_, 0));
-  if (param().snapshot_after_train() && last_snapshot_ != iter_) Snapshot();
-  if (stop_requested_) {
-    LOG(INFO) << "Optimization stopped early.";
-    return;
-  }
-  if (Due(param().display())) {
-    monitor_->AddIteration(net_->Forward());
-    LOG(INFO) << "Iteration " << iter_ << ", loss = " << smoothed_loss();
-  }
-  if (Due(param().test_interval())) TestAll();
-  LOG(INFO) << "Optimization Done.";
+  // Not after hours of work.
+  if (param().snapshot_after_train() && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
+  updater_->replica().Together("solve", {iter_, *schedule_, test_nets_}, [this] {
+    LOG_IF(INFO, IsFirstRank()) << "Solving " << net_->name();
+    LOG_IF(INFO, IsFirstRank()) << "Learning Rate Policy: " << param().lr_policy();
+    Step(std::max<std::int64_t>(param().max_iter() - iter_, 0));
+    if (param().snapshot_after_train() && last_snapshot_ != iter_) Snapshot();
+    if (stop_requested_) {
+      LOG_IF(INFO, IsFirstRank()) << "Optimization stopped early.";
+      return;
+    }
+    if (Due(param().display())) {
+      monitor_->AddIteration(updater_->replica().AverageLoss(net_->Forward()));
+      LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", loss = " << smoothed_loss();
+    }
+    if (Due(param().test_interval())) TestAll();
+    LOG_IF(INFO, IsFirstRank()) << "Optimization Done.";
+  });
 }
 
 void Solver::Step(std::int64_t iterations) {
@@ -93,15 +100,19 @@ void Solver::Step(std::int64_t iterations) {
   test_starts_.clear();  // A test may have thrown.
   monitor_->Reset();
   net_->executor().context().ClearStatus();
-  last_display_ = {iter_, std::chrono::steady_clock::now()};
-  for (const std::int64_t end = iter_ + iterations; iter_ < end && !stop_requested_;) {
-    if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
-    if (stop_requested_) break;
-    Iterate();
-    if (Due(param().snapshot())) Snapshot();
-    HandleAction();
-  }
-  Settle(0);
+  Replica& replica = updater_->replica();
+  replica.Together(Text("take ", Plural(iterations, "step")), {iter_, *schedule_, test_nets_}, [&] {
+    last_display_ = {iter_, std::chrono::steady_clock::now()};
+    for (const std::int64_t end = iter_ + iterations; iter_ < end && !stop_requested_;) {
+      if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
+      if (stop_requested_) break;
+      Iterate();
+      if (Due(param().snapshot())) Snapshot();
+      if (iter_ == end) replica.CallVote();
+      HandleAction();
+    }
+    Settle(0);
+  });
 }
 
 void Solver::Iterate() {
@@ -119,8 +130,9 @@ void Solver::Iterate() {
   const std::function<void()> update = [this] { updater_->Apply(); };
   const bool update_joins_pass = on_gradients_ready_.empty() && !schedule_->follows_loss();
   for (int pass = 1; pass <= param().iter_size(); ++pass) {
-    executor.Train(pass == 1 && !clears_first, update_joins_pass && pass == param().iter_size() ? update : nullptr);
-    monitor_->Watch(iter_);
+    const bool is_last = pass == param().iter_size();
+    executor.Train(pass == 1 && !clears_first, update_joins_pass && is_last ? update : nullptr, is_last);
+    monitor_->Watch(iter_, executor.passes() - 1);
     Settle(kLead);
   }
   if (schedule_->follows_loss()) {
@@ -140,6 +152,8 @@ void Solver::Iterate() {
 }
 
 void Solver::ApplyUpdate() {
+  Replica& replica = updater_->replica();
+  replica.Together("apply an update", {iter_, *schedule_, test_nets_}, [&] { replica.AverageGradients(); });
   updater_->SetRate(schedule_->Advance(iter_), iter_);
   updater_->Apply();
   net_->executor().RefreshViews();
@@ -154,6 +168,9 @@ void Solver::Settle(std::size_t lag) {
   LayerContext& context = net_->executor().context();
   context.ClearStatus();
   context.ThrowFault(bad->status);
+  if (bad->status.diverged == kFailedElsewhere) {
+    throw AnotherRankFailed(Text("another rank has met an error at iteration ", iter_, ", so training has stopped"));
+  }
   const std::string culprit = net_->executor().FindNonFinite(bad->pass);
   throw Error(definition_.origin.Field("base_lr"),
               Text("the loss is ", std::isnan(bad->status.loss) ? "NaN" : "infinite", " at iteration ", iter_,
@@ -167,10 +184,13 @@ void Solver::Display(float rate) {
   const auto now = std::chrono::steady_clock::now();
   const double seconds = std::chrono::duration<double>(now - last_display_.time).count();
   const auto iterations = static_cast<double>(iter_ - last_display_.iteration);
-  LOG(INFO) << "Iteration " << iter_ << " (" << iterations / seconds << " iter/s, " << seconds << "s/"
-            << param().display() << " iters), loss = " << smoothed_loss();
-  LogOutputs("Train", CurrentOutputs(*net_));
-  LOG(INFO) << "Iteration " << iter_ << ", lr = " << rate;
+  LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << " (" << iterations / seconds << " iter/s, " << seconds << "s/"
+                              << param().display() << " iters), loss = " << smoothed_loss();
+  Job* job = updater_->replica().job();
+  Score outputs;
+  for (const PassResults& results : GatherResults(job, *net_, ResultsOf(*net_, 0))) outputs.Add(*net_, results);
+  LogOutputs("Train", outputs.means());
+  LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", lr = " << rate;
   last_display_ = {iter_, now};
 }
 
@@ -178,42 +198,44 @@ void Solver::TestAll() {
   Settle(0);
   test_starts_.clear();
   for (const auto& net : test_nets_) test_starts_.push_back(net->passes());
-  for (int i = 0; i < std::ssize(test_nets_) && !stop_requested_; ++i) Test(i);
+  updater_->replica().Together("test", {iter_, *schedule_, test_nets_}, [this] {
+    for (int i = 0; i < std::ssize(test_nets_) && !stop_requested_; ++i) Test(i);
+  });
   // Tests that were interrupted take place again when training goes on, and on the same data.
   for (std::size_t i = 0; stop_requested_ && i < test_nets_.size(); ++i) test_nets_[i]->Seek(test_starts_[i]);
   test_starts_.clear();
 }
 
 void Solver::Test(int index) {
-  LOG(INFO) << "Iteration " << iter_ << ", Testing net (#" << index << ')';
+  LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", Testing net (#" << index << ')';
   const std::optional<ApVersion> version = DetectionEvaluation(definition_);
   Score score;
   DetectionScore detections;
-  for (int batch = 0; batch < param().test_iter(index); ++batch) {
+  Net& net = *test_nets_[index];
+  for (SharedTest test(updater_->replica().job(), net, param().test_iter(index)); !test.done();) {
+    updater_->replica().CallVote();
     HandleAction();
     if (stop_requested_) {
-      LOG(INFO) << "Test interrupted.";
+      LOG_IF(INFO, IsFirstRank()) << "Test interrupted.";
       return;
     }
-    if (version) {
-      detections.AddBatch(*test_nets_[index]);
-    } else {
-      score.AddBatch(*test_nets_[index]);
-    }
+    for (const PassResults& results : test.RunRound()) version ? detections.Add(net, results) : score.Add(net, results);
   }
+  if (!IsFirstRank()) return;
   LOG_IF(INFO, param().test_compute_loss()) << "Test loss: " << (version ? detections.loss() : score.loss());
   LogOutputs("Test", version ? detections.Means(*version, param().show_per_class_result()) : score.means());
 }
 
 void Solver::HandleAction() {
-  const SolverAction action = action_function_ ? action_function_() : SolverAction::kNone;
+  const SolverAction action = updater_->replica().Agree(action_function_ ? action_function_() : SolverAction::kNone);
   if (action == SolverAction::kStop) stop_requested_ = true;
   if (action == SolverAction::kSnapshot && last_snapshot_ != iter_) Snapshot();
 }
 
 void Solver::LoadWeights(const std::filesystem::path& file) {
-  LOG(INFO) << "Finetuning from " << file.string();
+  LOG_IF(INFO, IsFirstRank()) << "Finetuning from " << file.string();
   net_->LoadWeights(file);
+  updater_->replica().NoteChange();
   // A test net may have layers of its own. The file need not have those.
   for (const auto& test_net : test_nets_) {
     const auto is_its_own = [&](const auto& layer) {
@@ -230,6 +252,7 @@ void Solver::Seek(std::int64_t iteration) {
   const auto is_behind = [&](int step) { return step < iteration; };
   schedule_->set_current_step(static_cast<int>(std::ranges::count_if(param().stepvalue(), is_behind)));
   iter_ = iteration;
+  updater_->replica().NoteChange();
 }
 
 void Solver::AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready) {

@@ -6,11 +6,13 @@
 #include "framework/solvers/rules/nesterov.hpp"
 #include "framework/solvers/rules/rmsprop.hpp"
 #include "framework/solvers/rules/sgd.hpp"
+#include "framework/solvers/tally.hpp"
 #include "framework/solvers/update_kernels.hpp"
 
 namespace framework {
 
 INSTANTIATE_KERNEL(ChannelSums, Total<ClipTerms>);
+INSTANTIATE_KERNEL(Indices, CopyTally);
 INSTANTIATE_KERNEL(Indices, Update<Sgd>);
 INSTANTIATE_KERNEL(Indices, Update<DarknetSgd>);
 INSTANTIATE_KERNEL(Indices, Update<Nesterov>);

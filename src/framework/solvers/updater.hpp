@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "framework/net.hpp"
+#include "framework/solvers/replica.hpp"
 #include "framework/solvers/rule.hpp"
 
 namespace framework {
@@ -24,6 +25,9 @@ class Updater {
   std::size_t history_bytes() const;
   bool HoldsSquares(std::size_t history_blob) const;
 
+  // What makes the weights, gradients and histories the same on every rank.
+  Replica& replica() { return replica_; }
+
  private:
   const caffe::SolverParameter& param_;
   Net& net_;
@@ -31,6 +35,7 @@ class Updater {
   std::vector<std::shared_ptr<Blob>> history_;
   Array<Rates> rates_{1};
   Array<float> clip_factor_{1};
+  Replica replica_{param_, net_, history_};
 };
 
 }  // namespace framework

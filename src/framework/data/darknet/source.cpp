@@ -17,10 +17,11 @@ int CutAcross(int size, RandomStream& random) {
 
 }  // namespace
 
-Source::Source(std::vector<LabelledPicture> pictures, caffe::DarknetDataParameter fields, std::uint64_t seed)
+Source::Source(std::vector<LabelledPicture> pictures, caffe::DarknetDataParameter fields, std::uint64_t seed, int ranks)
     : pictures_(std::move(pictures)),
       fields_(std::move(fields)),
       seed_(seed),
+      ranks_(ranks),
       cache_(pictures_.size()),
       cache_room_(std::size_t{fields_.cache_megabytes()} << 20) {}
 

@@ -14,7 +14,7 @@ namespace framework::darknet {
 // An item is a picture and its rows of labels. The fields have been checked.
 class Source final : public ItemSource {
  public:
-  Source(std::vector<LabelledPicture> pictures, caffe::DarknetDataParameter fields, std::uint64_t seed);
+  Source(std::vector<LabelledPicture> pictures, caffe::DarknetDataParameter fields, std::uint64_t seed, int ranks);
 
   std::int64_t num_items() const override { return std::ssize(pictures_); }
   std::vector<Shape> item_shapes() const override { return ShapesOf(FormIn(0)); }
@@ -31,7 +31,7 @@ class Source final : public ItemSource {
 
   Place PlaceOf(std::int64_t position) const;
   std::int64_t IterationOf(std::int64_t position) const {
-    return position / fields_.batch_size() / fields_.subdivisions();
+    return position / fields_.batch_size() / fields_.subdivisions() / ranks_;
   }
   PictureForm FormIn(std::int64_t iteration) const;
   std::vector<Shape> ShapesOf(const PictureForm& form) const { return {form.shape(), {fields_.max_boxes(), 5}}; }
@@ -41,6 +41,7 @@ class Source final : public ItemSource {
   std::vector<LabelledPicture> pictures_;
   caffe::DarknetDataParameter fields_;
   std::uint64_t seed_;
+  int ranks_;  // Each takes a batch of all its subdivisions in an iteration.
 
   std::mutex cache_mutex_;
   std::vector<std::shared_ptr<const DecodedPicture>> cache_;  // Those that were drawn while there was room.

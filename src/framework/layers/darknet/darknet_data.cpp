@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "framework/core/ranks.hpp"
 #include "framework/data/darknet/source.hpp"
 #include "framework/layers/data/fields.hpp"
 #include "framework/layers/data/prefetching_layer.hpp"
@@ -22,7 +23,7 @@ class DarknetDataLayer final : public PrefetchingLayer {
     const std::filesystem::path list = SourceField(*this, kMessage, p.source(), "a text file that lists the pictures");
     std::vector<darknet::LabelledPicture> pictures = darknet::ReadLabelledPictures(list, static_cast<int>(p.classes()));
     LOG(INFO) << "Found " << pictures.size() << " pictures in " << list.string();
-    return {std::make_unique<darknet::Source>(std::move(pictures), p, seed()), batch_size};
+    return {std::make_unique<darknet::Source>(std::move(pictures), p, seed(), CurrentRanks().count), batch_size};
   }
 
   void CheckFields(const caffe::DarknetDataParameter& p) const {

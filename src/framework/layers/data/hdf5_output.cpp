@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "framework/core/ranks.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/hdf5_appender.hpp"
 #include "framework/layer.hpp"
@@ -17,7 +18,7 @@ class HDF5OutputLayer final : public Layer {
     const std::string& name = param().hdf5_output_param().file_name();
     if (name.empty()) FailField("hdf5_output_param.file_name", " is missing; name the file to write");
     PrepareOutputFolder(name);
-    file_.emplace(std::filesystem::absolute(name));
+    file_.emplace(std::filesystem::absolute(IsFirstRank() ? name : Text(name, ".rank", CurrentRanks().rank)));
   }
 
   void Reshape(const Blobs& bottom, const Blobs& /*top*/) override {

@@ -1,0 +1,52 @@
+# Looks for MPI and NCCL, which training on several ranks loads when it needs them. Sets DEMITASSE_WITH_MPI and
+# DEMITASSE_WITH_NCCL to 0 or 1, and for each that is missing, DEMITASSE_WHY_NO_MPI or DEMITASSE_WHY_NO_NCCL.
+
+set(DEMITASSE_WITH_MPI 0)
+string(TOUPPER "${DEMITASSE_MPI}" mpi_request)
+if(mpi_request MATCHES "^(OFF|NO|FALSE|0)$")
+  set(DEMITASSE_WHY_NO_MPI "DEMITASSE_MPI is ${DEMITASSE_MPI}")
+elseif(NOT mpi_request MATCHES "^(AUTO|ON|YES|TRUE|1)$")
+  message(FATAL_ERROR "DEMITASSE_MPI is \"${DEMITASSE_MPI}\"; use AUTO, ON or OFF.")
+else()
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+  set(DEMITASSE_WHY_NO_MPI "no MPI was found: install libopenmpi-dev, or set MPI_HOME")
+  if(MPI_CXX_FOUND)
+    set(DEMITASSE_WITH_MPI 1)
+  elseif(NOT mpi_request STREQUAL "AUTO")
+    message(FATAL_ERROR "DEMITASSE_MPI is ${DEMITASSE_MPI}, but ${DEMITASSE_WHY_NO_MPI}.")
+  endif()
+endif()
+
+set(DEMITASSE_WITH_NCCL 0)
+if(DEMITASSE_WITH_CUDA)
+  set(nccl_hints ${NCCL_ROOT} $ENV{NCCL_ROOT} "${CUDAToolkit_BIN_DIR}/..")
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${nccl_hints} PATH_SUFFIXES include)
+  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 NAMES_PER_DIR HINTS ${nccl_hints} PATH_SUFFIXES lib lib64)
+  set(DEMITASSE_WHY_NO_NCCL "nccl.h was not found: install NCCL, or set NCCL_ROOT")
+endif()
+if(DEMITASSE_WITH_CUDA AND NCCL_INCLUDE_DIR)
+  set(DEMITASSE_WITH_NCCL 1)
+  set(nccl_folder "")
+  if(NCCL_LIBRARY)
+    cmake_path(GET NCCL_LIBRARY PARENT_PATH nccl_folder)
+  endif()
+  set_source_files_properties(src/framework/parallel/nccl.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                              COMPILE_DEFINITIONS "FRAMEWORK_WITH_NCCL=1;FRAMEWORK_NCCL_DIR=\"${nccl_folder}\""
+                              INCLUDE_DIRECTORIES "${NCCL_INCLUDE_DIR}")
+endif()
+
+# The library looks for this beside itself.
+if(DEMITASSE_WITH_MPI)
+  add_library(demitasse_mpi MODULE src/mpi/plugin.cpp)
+  target_include_directories(demitasse_mpi PRIVATE src)
+  target_link_libraries(demitasse_mpi PRIVATE MPI::MPI_CXX)
+  set_target_properties(demitasse_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+                                                 INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(demitasse demitasse_mpi)
+  if(SKBUILD)
+    install(TARGETS demitasse_mpi DESTINATION caffe COMPONENT python)
+  else()
+    install(TARGETS demitasse_mpi DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+  endif()
+endif()

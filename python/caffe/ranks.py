@@ -1,0 +1,82 @@
+"""Training in several processes, each with a GPU or some cores of its own."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, SupportsIndex
+
+from . import _native
+from ._types import as_integer
+
+if TYPE_CHECKING:
+    from .solver import Solver
+
+
+def solver_rank() -> int:
+    """This process's number among those that train together, from 0."""
+    return _native.ranks()[0]
+
+
+def solver_count() -> int:
+    """How many processes train together."""
+    return _native.ranks()[1]
+
+
+def set_solver_rank(rank: SupportsIndex) -> None:
+    """Solvers built from now on take this rank's share of the data. Only rank 0 logs and writes snapshots."""
+    _native.set_ranks(_at_least(0, "the solver's rank", rank), solver_count())
+
+
+def set_solver_count(count: SupportsIndex) -> None:
+    """Solvers built from now on divide the data into this many shares."""
+    _native.set_ranks(solver_rank(), _at_least(1, "the count of solvers", count))
+
+
+def _at_least(least: int, what: str, value: SupportsIndex) -> int:
+    number = as_integer(what, value, bits=32)
+    if number < least:
+        raise ValueError(f"{what} is {number}; use {least} or more")
+    return number
+
+
+def set_multiprocess(enabled: bool) -> None:
+    """Changes nothing, since every rank is a process."""
+
+
+def has_nccl() -> bool:
+    """Whether this build has NCCL, and the library loads."""
+    return _native.has_nccl()
+
+
+def init_mpi() -> int:
+    """Joins the other processes of an mpirun or srun, so that solvers train together. Alone, it does nothing.
+
+    Sets `solver_rank` and `solver_count`, and returns the rank among this machine's processes, for `set_device`.
+    """
+    return _native.join_through_mpi()
+
+
+class NCCL:
+    """Joins the other processes that were given this `uid`, as `solver_rank` of `solver_count`, on the current GPU.
+
+    From then on this process's solvers train together with theirs. After `init_mpi` they do already, and need no uid.
+    `solver.add_callback` and `net.after_backward` accept the object as in Caffe, and have nothing left to do with it.
+    """
+
+    def __init__(self, solver: Solver, uid: bytes | None = None) -> None:
+        if uid is not None and not isinstance(uid, bytes):
+            raise TypeError(f"the uid is a {type(uid).__name__}; give the bytes of caffe.NCCL.new_uid()")
+        self.__broadcast = solver._broadcast_weights
+        if _native.in_job() or (solver_count() == 1 and (uid is None or _native.current_gpu() is None)):
+            return
+        if uid is None:
+            raise ValueError("no uid is given; give every rank the same caffe.NCCL.new_uid(), or call caffe.init_mpi()")
+        _native.join_through_nccl(uid)
+
+    @staticmethod
+    def new_uid() -> bytes:
+        """Where the ranks meet. The process that makes it has to live until they have, and may be their parent."""
+        return _native.new_nccl_id()
+
+    def bcast(self) -> None:
+        """Gives every rank the weights of rank 0. A solver's first step does so too."""
+        self.__broadcast()

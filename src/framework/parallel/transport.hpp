@@ -1,0 +1,39 @@
+// What the ranks of a job need from MPI or NCCL.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "framework/core/ranks.hpp"
+#include "framework/device.hpp"
+
+namespace framework {
+
+// Every rank has to make the same calls, in the same order and with the same sizes.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual Ranks ranks() const = 0;
+
+  // These work on host memory, and return when they are done. No average may be under way.
+  virtual void Broadcast(std::span<std::byte> bytes) = 0;  // From the first rank.
+  virtual void AllGather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
+
+  // Begins to replace values on the device by their means over the ranks, while other work goes on. They have to be
+  // left alone until FinishAverages, which on a GPU may only queue a wait.
+  virtual void StartAverage(Device device, std::span<float> values) = 0;
+  virtual void FinishAverages(Device device) = 0;
+  // Whether a CUDA graph can hold those two. It then has to hold both.
+  virtual bool replayable() const { return false; }
+
+  // What has gone wrong in the background, if anything. Any thread may ask.
+  virtual std::string Trouble() const { return ""; }
+  // Ends in order, once no graph holds an average. Destruction alone never waits for other ranks.
+  virtual void Close() {}
+};
+
+}  // namespace framework

@@ -1,0 +1,67 @@
+#include "framework/solvers/shared_passes.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "framework/layers/stateful.hpp"
+#include "framework/net/executor.hpp"
+#include "framework/parallel/job.hpp"
+
+namespace framework {
+namespace {
+
+// Whether the layer gives the same for a batch, whichever process runs it and whatever that ran before.
+bool TakesAnyBatch(const std::shared_ptr<Layer>& layer) {
+  const std::string& type = layer->type();
+  const caffe::LayerParameter& param = layer->param();
+  if (param.bottom().empty()) {
+    return dynamic_cast<const Shardable*>(layer.get()) != nullptr || type == "DummyData" || type == "Parameter";
+  }
+  // These find a picture's name or size by counting batches.
+  const bool counts_batches =
+      param.detection_output_param().has_save_output_param() || param.detection_evaluate_param().has_name_size_file();
+  return !counts_batches && type != "Python" && type != "HDF5Output" &&
+         dynamic_cast<const Stateful*>(layer.get()) == nullptr;
+}
+
+}  // namespace
+
+std::vector<PassResults> GatherResults(Job* job, const Net& net, PassResults own) {
+  if (job == nullptr) return {std::move(own)};
+  const int ranks = job->ranks().count;
+  std::vector<PassResults> all(ranks);
+  const std::vector<float> losses = job->Gather(own.loss);
+  for (int rank = 0; rank < ranks; ++rank) all[rank].loss = losses[rank];
+  own.outputs.resize(net.output_ids().size());
+  for (std::vector<float>& output : own.outputs) {
+    std::vector<std::vector<float>> lists = job->GatherLists(std::move(output));
+    for (int rank = 0; rank < ranks; ++rank) all[rank].outputs.push_back(std::move(lists[rank]));
+  }
+  return all;
+}
+
+SharedTest::SharedTest(Job* job, Net& net, std::int64_t batches) : job_(job), net_(net), batches_(batches) {
+  if (job == nullptr || job->ranks().count == 1 || !std::ranges::all_of(net.layers(), TakesAnyBatch)) return;
+  ranks_ = job->ranks().count;
+  net.executor().SetShard({.rank = job->ranks().rank, .count = ranks_, .first = job->FromFirstRank(net.passes())});
+  net.Seek(0);
+}
+
+SharedTest::~SharedTest() {
+  if (ranks_ == 1) return;
+  const std::int64_t first = net_.executor().shard().first;
+  net_.executor().SetShard({});
+  net_.Seek(first + batches_done_);
+}
+
+std::vector<PassResults> SharedTest::RunRound() {
+  const int ranks = static_cast<int>(std::min<std::int64_t>(ranks_, batches_ - batches_done_));
+  const bool takes_part = job_ == nullptr || job_->ranks().rank < ranks;
+  std::vector<PassResults> all =
+      GatherResults(job_, net_, takes_part ? ResultsOf(net_, net_.Forward()) : PassResults{});
+  all.resize(ranks);
+  batches_done_ += ranks;
+  return all;
+}
+
+}  // namespace framework
