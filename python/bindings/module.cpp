@@ -86,6 +86,7 @@ void Bind(nb::module_& module) {
   BindLog(module);
   BindBlob(module);
   BindNet(module);
+  BindDefinition(module);
   BindSolver(module);
   BindRanks(module);
   BindDetector(module);

@@ -27,6 +27,7 @@ class Running {
 };
 
 void BindNet(nb::module_& module);
+void BindDefinition(nb::module_& module);
 void BindSolver(nb::module_& module);
 void BindRanks(nb::module_& module);
 void BindDetector(nb::module_& module);

@@ -5,6 +5,7 @@ import importlib.util
 from types import ModuleType
 
 from . import io, proto
+from ._export import export
 from ._native import version as __version__
 from .blob import Blob
 from .box_detector import BoxDetector, Detection
@@ -71,6 +72,7 @@ __all__ = [
     "Solver",
     "Timer",
     "__version__",
+    "export",
     "get_solver",
     "has_nccl",
     "init_log",

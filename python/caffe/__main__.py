@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 from . import _tools
 
@@ -12,7 +13,7 @@ def main() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    return _tools.main([os.fsencode(argument) for argument in sys.argv])
+    return _tools.main([os.fsencode(argument) for argument in sys.argv], sys.executable, Path(__file__).parents[1])
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The examples of docs/python.md and docs/extending.md, as they stand there."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,12 @@ def test_a_python_layer():
     result = run_section("A Python layer")
     assert_near(result["y"], [2, 4, 6])
     assert_near(result["net"].params["gain"][0].diff, [6])
+
+
+@pytest.mark.skipif(not shutil.which("dot"), reason="no Graphviz")
+def test_draw(model):
+    run_section("Draw")
+    assert "InnerProduct" in Path("net.svg").read_text()
 
 
 def test_an_installed_library_serves_the_cpp_example_and_python(tmp_path):

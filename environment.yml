@@ -1,0 +1,46 @@
+# Everything that the build and the tests need, but for CUDA. docs/install.md has the commands.
+name: demitasse
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Building
+  - gcc_linux-64
+  - gxx_linux-64
+  - cmake
+  - make
+  - ninja
+  # Libraries
+  - libprotobuf
+  - glog
+  - gflags
+  - hdf5=*=nompi*
+  - openblas
+  - libopenblas=*=*openmp*
+  - onednn>=3=omp*
+  - openmpi
+  - lmdb
+  - leveldb
+  - libjpeg-turbo
+  - libpng
+  - zlib
+  - expat
+  # Python, with what export, draw and plot need
+  - python>=3.10
+  - pip
+  - numpy
+  - protobuf
+  - pillow
+  - onnx
+  - onnxruntime=*=*cpu
+  - graphviz
+  - pydot
+  - matplotlib-base
+  # Tests
+  - gtest
+  - gmock
+  - pytest
+  - h5py
+  # conda-forge's is too old.
+  - pip:
+      - nanobind~=3.1

@@ -1,0 +1,123 @@
+"""`caffe export`, `draw` and `plot`. tools/commands/in_python.cpp declares their flags, and passes those given."""
+
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from . import _native
+from ._curves.log import read_log
+from ._curves.table import to_csv
+from ._definition import Definition, Shape
+from ._diagram import dot
+from ._diagram.boxes import arrange
+from ._export import export
+from ._extras import require
+from ._output import format_of, refuse_overwriting
+from .error import Error
+from .settings import set_log_level
+
+
+def _items(text: str) -> list[str]:
+    return [item for item in text.split(",") if item]
+
+
+def _shapes(text: str) -> dict[str, Shape]:
+    shapes = {}
+    for item in _items(text):
+        if not (match := re.fullmatch(r"(.+)=([1-9][0-9]{0,9}(?:x[1-9][0-9]{0,9})*)", item.strip())):
+            raise Error(f'--shape has "{item}"; give a blob and its sizes, as in data=1x3x224x224')
+        shapes[match[1]] = tuple(map(int, match[2].split("x")))
+    return shapes
+
+
+def _describe(shape: Iterable[int | str | None]) -> str:
+    return " x ".join("?" if size is None else str(size) for size in shape) or "one number"
+
+
+def _export(flags: dict[str, str], _: list[str]) -> None:
+    exported = export(
+        flags["model"],
+        _items(flags.get("weights", "")),
+        flags["output"],
+        shapes=_shapes(flags.get("shape", "")),
+        blobs=_items(flags.get("blobs", "")),
+        threshold=float(flags.get("threshold", 0.25)),
+        check=flags.get("check") != "false",
+        level=int(flags["level"]) if "level" in flags else None,
+        stages=_items(flags.get("stage", "")),
+    )
+    print(f"Wrote {flags['output']}")
+    for kind, shapes in (("input ", exported.inputs), ("output", exported.outputs)):
+        for name, shape in shapes.items():
+            print(f"  {kind} {name}: {_describe(shape)}")
+    for note in exported.notes:
+        print(note)
+    if exported.difference is not None:
+        print(f"The largest difference from ONNX Runtime is {exported.difference:.2g} of a blob's largest value.")
+
+
+def _draw(flags: dict[str, str], operands: list[str]) -> None:
+    files = [flags.get(flag) or (operands.pop(0) if operands else "") for flag in ("model", "output")]
+    if operands or not all(files):
+        raise Error("give one net and one picture; the usage is: caffe draw --model FILE --output FILE.svg")
+    model, output = files
+    refuse_overwriting(output, model)
+    level = int(flags["level"]) if "level" in flags else None
+    phases = dot.phases_of(flags.get("phase", "TEST" if model.endswith(".cfg") else "ALL"))
+    diagram = arrange(Definition(model), phases, level, _items(flags.get("stage", "")), _shapes(flags.get("shape", "")))
+    graph = dot.to_graph(diagram, flags.get("rankdir", "TB"), display_lrm=flags.get("display_lrm") == "true")
+    _native.write_file(output, dot.render(graph, format_of(output)))
+    print(f"Wrote {output}")
+
+
+def _plot(flags: dict[str, str], logs: list[str]) -> None:
+    picture, table = flags.get("output"), flags.get("csv")
+    if picture and not table and format_of(picture) == "csv":
+        picture, table = None, picture
+    elif not picture and not table:
+        picture, table = (f"{Path(logs[0]).name}.{extension}" for extension in ("png", "csv"))
+    for output in filter(None, [picture, table]):
+        refuse_overwriting(output, *logs)
+
+    runs = {log: read_log(log) for log in logs}
+    contents = {table: to_csv(runs)} if table else {}
+    if picture:
+        require("matplotlib", "plot", "drawing curves, which --csv alone does not,")
+        from ._curves.figure import render
+
+        contents[picture] = render(runs, format_of(picture))
+    for output, content in contents.items():
+        _native.write_file(output, content)
+        print(f"Wrote {output}")
+
+
+_COMMANDS: dict[str, Callable[[dict[str, str], list[str]], None]] = {"export": _export, "draw": _draw, "plot": _plot}
+
+
+def main(arguments: list[str]) -> int:
+    """Takes the command's name, then flags as --name=value, and operands."""
+    name, *words = arguments
+    flags = dict(word[2:].split("=", 1) for word in words if word.startswith("--"))
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if int(flags.get("minloglevel", 0)) >= 2:
+        set_log_level("error")
+        warnings.simplefilter("ignore")
+    try:
+        _COMMANDS[name](flags, [word for word in words if not word.startswith("--")])
+    except (Error, ImportError, ValueError) as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        problem = "out of memory on the host; state a smaller --shape, or close other programs"
+    else:
+        return 0
+    print(f"Error: {problem}", file=sys.stderr)
+    return 1

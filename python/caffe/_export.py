@@ -1,0 +1,72 @@
+"""`caffe.export`. The work is in `_onnx`, which is imported only when it is needed."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._definition import Definition
+from ._extras import require
+from ._output import refuse_overwriting
+from ._types import FilePath, as_integer, as_names, as_numbers, as_path
+from .layer import TEST
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True)
+class Exported:
+    """In a shape, a size that may vary is its name, such as "batch", or None."""
+
+    inputs: dict[str, tuple[int | str | None, ...]]
+    outputs: dict[str, tuple[int | str | None, ...]]
+    difference: float | None  # The largest that the check found, as a share of its blob's largest value.
+    notes: list[str]  # Where the model is not simply the net.
+
+
+def export(
+    model: FilePath,
+    weights: FilePath | Sequence[FilePath] | None,
+    output: FilePath,
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    blobs: str | Iterable[str] | None = None,
+    threshold: float = 0.25,
+    check: "bool | Mapping[str, ArrayLike]" = True,
+    level: int | None = None,
+    stages: str | Iterable[str] | None = None,
+) -> Exported:
+    """Writes the TEST net of a prototxt or a Darknet cfg as ONNX.
+
+    `shapes` replace those of inputs, or of a data layer's tops. `blobs` are put out instead of the net's own outputs.
+    `threshold` is the least score of a YOLO's detections. Nothing is written unless ONNX Runtime computes what the net
+    does, from noise, or from the arrays in `check`, which then give the shapes too.
+    """
+    require("onnx", "onnx", "exporting")
+    if check is not False:
+        require("onnxruntime", "onnx", "checking the export, which --nocheck or check=False skips,")
+    from ._onnx.check import compare
+    from ._onnx.deployment import deploy
+    from ._onnx.model import serialize
+    from ._onnx.reference import Reference
+    from ._onnx.translation import translate
+
+    files = [as_path(file) for file in ([weights] if isinstance(weights, str | bytes | os.PathLike) else weights or [])]
+    refuse_overwriting(output, model, *files)
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"the threshold is {threshold}; use a score from 0 to 1")
+    samples = {name: as_numbers(name, array) for name, array in check.items()} if isinstance(check, Mapping) else {}
+    stated = {name: tuple(as_integer("a size", size) for size in shape) for name, shape in (shapes or {}).items()}
+    stated |= {name: array.shape for name, array in samples.items()}
+
+    definition = Definition(model, detections_above=threshold)
+    deployment = deploy(definition, definition.select(TEST, level, as_names(stages)), stated, as_names(blobs))
+    reference = Reference(deployment, files)
+    translation = translate(reference)
+    content = serialize(translation.graph)
+    difference = None if check is False else compare(translation, reference, samples)
+    _native.write_file(as_path(output), content)
+    graph = translation.graph
+    return Exported(graph.inputs, graph.outputs, difference, deployment.notes + translation.notes)

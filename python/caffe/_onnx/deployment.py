@@ -1,0 +1,147 @@
+"""The part of a net that is exported: from inputs, in the place of data layers, to outputs, short of the losses."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .. import _native
+from .._definition import Declared, Definition, Shape, quoted, undo_in_place, without
+from ..layer import TEST
+from .layers import CONVERTERS
+
+# Layers that only train or score a net, and which of their bottoms are the net's predictions.
+_PREDICTIONS = {
+    "ContrastiveLoss": slice(2),
+    "MultiBoxLoss": slice(3),
+    "StructureFrameAccuracy": slice(1, 3),
+    **dict.fromkeys(("Accuracy", "DetectionEvaluate", "HDF5Output", "RegionLoss", "YoloLoss"), slice(1)),
+    **dict.fromkeys(("EuclideanLoss", "HingeLoss", "InfogainLoss", "MultinomialLogisticLoss"), slice(1)),
+    **dict.fromkeys(("SigmoidCrossEntropyLoss", "SmoothL1Loss", "SoftmaxWithLoss"), slice(1)),
+}
+
+
+@dataclass
+class Deployment:
+    """No layer works in place, and each input has an Input layer of its own."""
+
+    definition: Definition
+    layers: list[Declared]  # Those that the outputs need.
+    loadable: list[Declared]  # With the others that can be built. Darknet's weights go by position, so all count.
+    inputs: dict[str, Shape]
+    outputs: list[str]
+    notes: list[str]
+
+
+def _stand_in_for_python_proposal(layer: Declared) -> None:
+    """As the library does for py-faster-rcnn's layer, whose param_str is YAML such as "'feat_stride': 16"."""
+    python, fields = layer.param.python_param, layer.param.proposal_param
+    if (layer.param.type, python.module, python.layer) != ("Python", "rpn.proposal_layer", "ProposalLayer"):
+        return
+    _, *parts = re.split(r"(\w+)['\"]?\s*:", python.param_str)
+    numbers = [list(map(float, re.findall(r"\d*\.?\d+", text))) for text in parts[1::2]]
+    settings = dict(zip(parts[::2], numbers, strict=True))
+    if set(settings) <= {"feat_stride", "scales", "ratios"} and all(numbers):
+        layer.param.type = "Proposal"
+        fields.feat_stride = int(settings.get("feat_stride", [fields.feat_stride])[0])
+        fields.scale.extend(settings.get("scales", []))
+        fields.ratio.extend(settings.get("ratios", []))
+
+
+def _predict_only(layer: Declared) -> None:
+    """Takes the labels and the loss from a MILFrameLoss, which leaves its frames and their scores."""
+    param = layer.param
+    if param.type == "MILFrameLoss" and not param.frame_loss_param.predict_only:
+        param.frame_loss_param.predict_only = True
+        del param.bottom[-1:], param.propagate_down[:]
+        param.top[:] = param.top[1:] or [f"{param.name}/frames", f"{param.name}/scores"]
+
+
+def _default_outputs(layers: Sequence[Declared]) -> list[str]:
+    """What nothing reads, once the layers for training are gone, unless it was only their target."""
+    kept = without(layers, lambda layer: layer.param.type in _PREDICTIONS)
+    read = {bottom for layer in kept for bottom in layer.param.bottom}
+    targets = {bottom for layer in layers for bottom in layer.param.bottom}
+    for layer in layers:
+        targets.difference_update(layer.param.bottom[_PREDICTIONS.get(layer.param.type, slice(0))])
+    tops = (top for layer in kept if not layer.is_source for top in layer.param.top)
+    return [top for top in tops if top not in read and top not in targets]
+
+
+def _leading_to(outputs: Sequence[str], layers: Sequence[Declared]) -> list[Declared]:
+    wanted, needed = set(outputs), []
+    for layer in reversed(layers):
+        if not wanted.isdisjoint(layer.param.top):
+            needed.append(layer)
+            wanted.update(layer.param.bottom)
+    return needed[::-1]
+
+
+def _is_constant(layer: Declared) -> bool:
+    fillers = layer.param.dummy_data_param.data_filler
+    return layer.param.type == "DummyData" and all(filler.type == "constant" for filler in fillers)
+
+
+def _check_exportable(definition: Definition, layers: Sequence[Declared]) -> None:
+    refused = [layer for layer in layers if not layer.is_source and layer.param.type not in CONVERTERS]
+    if not refused:
+        return
+    first, *others = refused
+    if first.param.type not in _native.layer_types():
+        raise definition.error(first, f"there is no such type{_native.did_you_mean(first.param.type, [*CONVERTERS])}")
+    nor = f", nor can {quoted(layer.param.name for layer in others)}" if others else ""
+    remedy = f"to export the layers before it, use --blobs with {quoted(first.param.bottom)}"
+    raise definition.error(first, f"it cannot be exported{nor}; {remedy}")
+
+
+def _choose_outputs(definition: Definition, layers: Sequence[Declared], blobs: Sequence[str]) -> list[str]:
+    computed = [top for layer in layers if not layer.is_source for top in layer.param.top]
+    for blob in blobs:
+        if blob not in computed:
+            raise definition.error(None, f'no layer computes a blob "{blob}"{_native.did_you_mean(blob, computed)}')
+    if outputs := list(dict.fromkeys(blobs or [*definition.own_outputs, *_default_outputs(layers)])):
+        return outputs
+    if culprit := next((layer for layer in layers if layer.param.type in _PREDICTIONS), None):
+        raise definition.error(culprit, "it cannot be exported, and without it the net computes nothing")
+    raise definition.error(None, "the TEST net computes no output; name one with --blobs")
+
+
+def deploy(
+    definition: Definition, layers: list[Declared], shapes: Mapping[str, Shape], blobs: Sequence[str]
+) -> Deployment:
+    definition.check_sources(shapes, layers)
+    undo_in_place(layers)
+    for layer in layers:
+        _stand_in_for_python_proposal(layer)
+        _predict_only(layer)
+        layer.param.ClearField("loss_weight")
+        if layer.param.type == "DetectionOutput":
+            layer.param.detection_output_param.ClearField("save_output_param")
+    outputs = _choose_outputs(definition, layers, blobs)
+    needed = _leading_to(outputs, layers)
+    _check_exportable(definition, needed)
+
+    notes = []
+    if not blobs and (scoring := [layer.param.name for layer in layers if layer.param.type in _PREDICTIONS]):
+        notes.append(f"Left out, as only training and scoring need them: {quoted(scoring)}.")
+    read = {bottom for layer in needed for bottom in layer.param.bottom}
+    has_data = any(layer.is_source and not _is_constant(layer) for layer in needed)
+    inputs: dict[str, Shape] = {}
+    fed, lost = [], set()
+    for layer in layers:
+        if not layer.is_source or (has_data and _is_constant(layer) and shapes.keys().isdisjoint(layer.param.top)):
+            fed.append(layer)
+            continue
+        known = definition.source_shapes(layer, TEST, shapes) if layer in needed or layer.param.type == "Input" else {}
+        for top in layer.param.top:
+            if top in known:
+                fed.append(layer.as_input(top, known[top]))
+                inputs |= {top: known[top]} if top in read else {}
+            elif top in read:
+                raise definition.error(layer, f'the outputs need its top "{top}" too; add that to --shape')
+            else:
+                lost.add(top)
+        if layer in needed and layer.param.type not in ("Input", "DummyData"):
+            notes.append(f'The data layer "{layer.param.name}" is now an input; scale and crop the data as it does.')
+
+    loadable = without(fed, lambda layer: layer.param.type not in (*CONVERTERS, "Input", "ImageCounter"), lost)
+    return Deployment(definition, _leading_to(outputs, loadable), loadable, inputs, outputs, notes)

@@ -1,0 +1,64 @@
+"""BatchNorm, LRN, MVN and Normalize."""
+
+import numpy as np
+
+from ..._definition import Message
+from ..._types import Array
+from ..graph import Tensor
+from .site import Site, converts
+
+
+def uses_stored_statistics(site: Site, fields: Message) -> bool:
+    return bool(fields.use_global_stats) if fields.HasField("use_global_stats") else not site.trains
+
+
+def normalize_batch(site: Site, x: Tensor, rank: int, arrays: list[Array], eps: float, stored: bool) -> Tensor:
+    """`arrays` are the scale, the bias, the mean and the variance."""
+    if stored:
+        operands = map(site.constant, ("scale", "bias", "mean", "variance"), arrays)
+        return x.op("BatchNormalization", *operands, epsilon=eps)
+    axes = [0, *range(2, rank)]
+    centred = x - x.reduce("Mean", axes)
+    deviation = ((centred * centred).reduce("Mean", axes) + eps).op("Sqrt")
+    scale, bias = (array.reshape([-1] + [1] * (rank - 2)) for array in arrays[:2])
+    return centred / deviation * scale + bias
+
+
+@converts("BatchNorm")
+def _batch_norm(site: Site) -> Tensor:
+    x, fields = site.x, site.param.batch_norm_param
+    means, variances, count = (array.ravel() for array in site.weights)
+    share = np.float32(1 / count[0] if count[0] else 0)
+    arrays = [np.ones_like(means), np.zeros_like(means), share * means, share * variances]
+    channels = x.unsqueeze(1) if x.rank == 1 else x
+    y = normalize_batch(site, channels, max(x.rank, 2), arrays, fields.eps, uses_stored_statistics(site, fields))
+    return y.reshape(-1) if x.rank == 1 else y
+
+
+@converts("LRN")
+def _lrn(site: Site) -> Tensor:
+    x, fields = site.x, site.param.lrn_param
+    size, within = fields.local_size, fields.norm_region == fields.WITHIN_CHANNEL
+    if not within and fields.alpha > 0 and fields.beta > 0:  # ONNX Runtime takes no others.
+        return x.op("LRN", size=size, alpha=fields.alpha, beta=fields.beta, bias=fields.k)
+    window = [1, size, size] if within else [size, 1, 1]
+    pads = [side // 2 for side in window] * 2
+    means = (x * x).unsqueeze(1).op("AveragePool", kernel_shape=window, pads=pads, count_include_pad=1)
+    return x * means.op("Squeeze", [1]).affine(fields.alpha, 1 if within else fields.k).op("Pow", -fields.beta)
+
+
+@converts("MVN")
+def _mvn(site: Site) -> Tensor:
+    x, fields = site.x, site.param.mvn_param
+    axes = range(1 if fields.across_channels else 2, x.rank)
+    centred = x - x.reduce("Mean", axes)
+    if not fields.normalize_variance:
+        return centred
+    return centred / ((centred * centred).reduce("Mean", axes).op("Sqrt") + float(fields.eps))
+
+
+@converts("Normalize")
+def _normalize(site: Site) -> Tensor:
+    x, fields = site.x, site.param.norm_param
+    norms = ((x * x).reduce("Sum", range(1, x.rank if fields.across_spatial else 2)) + float(fields.eps)).op("Sqrt")
+    return x / norms * site.constant("scale", site.weights[0].reshape([-1] + [1] * (x.rank - 2)))

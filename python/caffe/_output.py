@@ -1,0 +1,26 @@
+"""What the tools that write pictures and models share."""
+
+from pathlib import Path
+
+from ._types import FilePath, as_path
+from .error import Error
+
+
+def refuse_overwriting(output: FilePath, *sources: FilePath) -> None:
+    target = Path(as_path(output))
+    for source in map(as_path, sources):
+        if target.exists() and Path(source).exists() and target.samefile(source):
+            raise Error(f'the output "{target}" would replace the input "{source}"; choose another name')
+
+
+def format_of(output: FilePath) -> str:
+    """The extension, in lower case and without its dot."""
+    path = Path(as_path(output))
+    if not path.suffix:
+        raise Error(f'the output "{path}" names no format; end it in .png, .svg or .pdf')
+    return path.suffix[1:].lower()
+
+
+def printable(text: str) -> str:
+    """With escapes for the characters that a picture cannot show, and XML cannot hold."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -1,0 +1,55 @@
+// The flags and help of export, draw and plot. Their work is in python/caffe.
+#include <gflags/gflags.h>
+
+#include "framework/layer.hpp"
+#include "tools/cli/python_command.hpp"
+#include "tools/commands/commands.hpp"
+
+DEFINE_string(output, "", "the file to write");
+DEFINE_string(shape, "", "shapes for inputs or a data layer's tops, such as data=1x3x480x640, separated by commas");
+DEFINE_string(blobs, "", "the blobs to put out instead of the net's own, separated by commas");
+DEFINE_bool(check, true, "compare with ONNX Runtime first; --nocheck does not");
+DEFINE_string(rankdir, "TB", "the way that data flows: TB, LR, BT or RL");
+DEFINE_bool(display_lrm, false, "show each parameter's lr_mult");
+DEFINE_string(csv, "", "the file for the table of values");
+
+namespace framework::tools {
+
+Command ExportCommand() {
+  return {.name = "export",
+          .summary = "Writes a trained net as ONNX, and checks it with ONNX Runtime",
+          .usage = "--model FILE --weights FILE --output FILE.onnx",
+          .details = "Data layers become inputs, and losses are left out. A YOLO gains the output \"detections\".",
+          .required_flags = {"model", "output"},
+          .optional_flags = {"weights", "shape", "blobs", "threshold", "check", "level", "stage"},
+          .run = [] { RunInPython(ExportCommand(), {}); }};
+}
+
+Command DrawCommand() {
+  return {
+      .name = "draw",
+      .summary = "Draws a net with its shapes, through Graphviz",
+      .usage = "--model FILE --output FILE.svg",
+      .details =
+          "The output's extension is its format, such as .svg, .png, .pdf or .dot. The two files may also be given\n"
+          "without their flags. Unless --phase is given, both phases of a prototxt are drawn.",
+      .optional_flags = {"model", "output", "shape", "rankdir", "display_lrm", "phase", "level", "stage"},
+      .most_operands = 2,
+      .run_on = [](const Operands& files) { RunInPython(DrawCommand(), files); }};
+}
+
+Command PlotCommand() {
+  return {
+      .name = "plot",
+      .summary = "Draws the loss, accuracy and rate in training logs, and writes them as CSV",
+      .usage = "LOG... [--output FILE.png] [--csv FILE.csv]",
+      .details =
+          "It reads the logs of Demitasse, Caffe and Darknet. The output's extension is its format, such as .png,\n"
+          ".svg or .pdf. With neither flag, train.log gives train.log.png and train.log.csv in the working directory.",
+      .optional_flags = {"output", "csv"},
+      .least_operands = 1,
+      .most_operands = kUnlimited,
+      .run_on = [](const Operands& logs) { RunInPython(PlotCommand(), logs); }};
+}
+
+}  // namespace framework::tools
