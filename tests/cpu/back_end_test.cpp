@@ -133,6 +133,15 @@ TEST(CpuThreads, TheQuotaIsFoundInVersionOneOfControlGroups) {
   EXPECT_EQ(CpuQuota("."), 1);
 }
 
+TEST(CpuThreads, RanksDivideTheCores) {
+  const int cores = AvailableCores();
+  ShareCoresAmong(2);
+  EXPECT_EQ(AvailableCores(), std::max(cores / 2, 1));
+  ShareCoresAmong(cores + 1);
+  EXPECT_EQ(AvailableCores(), 1);
+  ShareCoresAmong(1);
+}
+
 TEST(CpuThreads, CanBeChosen) {
   const int by_default = CpuThreads();
   SetCpuThreads(3);

@@ -18,6 +18,7 @@ namespace {
 constexpr int kMostThreads = 1024;
 
 std::atomic<int> chosen_threads = 0;
+std::atomic<int> sharers = 1;
 
 // Version 2 of control groups has both numbers in one file, and version 1 a file for each. "max" and -1 mean no limit.
 std::optional<int> QuotaOfGroup(const std::filesystem::path& group) {
@@ -31,10 +32,11 @@ std::optional<int> QuotaOfGroup(const std::filesystem::path& group) {
   return static_cast<int>(std::min<double>(std::ceil(quota / period), kMostThreads));
 }
 
-int DefaultThreads() {
+// 0 if it says nothing of use.
+int ThreadsInEnvironment() {
   const char* variable = std::getenv("OMP_NUM_THREADS");
   const auto wanted = variable != nullptr ? std::strtol(variable, nullptr, 10) : 0;
-  return wanted >= 1 && wanted <= kMostThreads ? static_cast<int>(wanted) : AvailableCores();
+  return wanted >= 1 && wanted <= kMostThreads ? static_cast<int>(wanted) : 0;
 }
 
 }  // namespace
@@ -59,13 +61,15 @@ std::optional<int> CpuQuota(const std::filesystem::path& root) {
 
 int AvailableCores() {
   static const int kCores = std::min(omp_get_num_procs(), CpuQuota("/").value_or(kMostThreads));
-  return kCores;
+  return std::max(kCores / sharers.load(std::memory_order_relaxed), 1);
 }
 
+void ShareCoresAmong(int processes) { sharers = processes; }
+
 int CpuThreads() {
-  static const int kDefault = DefaultThreads();
-  const int chosen = chosen_threads.load(std::memory_order_relaxed);
-  return chosen > 0 ? chosen : kDefault;
+  static const int kInEnvironment = ThreadsInEnvironment();
+  if (const int chosen = chosen_threads.load(std::memory_order_relaxed); chosen > 0) return chosen;
+  return kInEnvironment > 0 ? kInEnvironment : AvailableCores();
 }
 
 void SetCpuThreads(int threads) {

@@ -9,8 +9,9 @@ namespace framework {
 
 // The cores' worth of time that the process's control groups allow it, rounded up, if they set a limit. `root` is "/".
 std::optional<int> CpuQuota(const std::filesystem::path& root);
-// How many threads can run at once, by affinity and quota.
+// How many threads can run at once, by affinity and quota, and among the processes that share those.
 int AvailableCores();
+void ShareCoresAmong(int processes);
 
 // While it lives, a library that this thread calls has CpuThreads(), or just one if there are so few multiplications
 // that waking the others would cost more.

@@ -14,6 +14,7 @@
 #include <set>
 #include <utility>
 
+#include "framework/core/threads.hpp"
 #include "framework/core/units.hpp"
 #include "framework/parallel/mpi.hpp"
 
@@ -87,6 +88,7 @@ void Job::Join(std::unique_ptr<Transport> transport) {
   CHECK(CurrentJob() == nullptr) << "this process is in a job already";
   CurrentJob() = std::make_shared<Job>(std::move(transport));
   SetRanks(CurrentJob()->ranks());
+  ShareCoresAmong(CurrentJob()->ranks_on_these_cores_);
 }
 
 void Job::JoinThroughMpi() {
@@ -111,6 +113,7 @@ void Job::Leave() {
   job.transport_->Close();
   CurrentJob().reset();
   SetRanks({});
+  ShareCoresAmong(1);
 }
 
 Job::Job(std::unique_ptr<Transport> transport)

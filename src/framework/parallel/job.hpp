@@ -39,7 +39,6 @@ class Job {
 
   Ranks ranks() const { return ranks_; }
   int rank_on_machine() const { return rank_on_machine_; }
-  int ranks_on_these_cores() const { return ranks_on_these_cores_; }  // This one included.
 
   // Runs work that needs all the ranks. `activity` completes "rank 0 is about to", and a rank that is about to do
   // something else is an error, as is one that dies meanwhile. If the work throws, the job cannot go on.
@@ -78,7 +77,7 @@ class Job {
   std::unique_ptr<Transport> transport_;
   Ranks ranks_;
   int rank_on_machine_ = 0;
-  int ranks_on_these_cores_ = 0;
+  int ranks_on_these_cores_ = 0;     // This one included.
   std::map<int, pid_t> neighbours_;  // The ranks whose processes this one can see.
 
   bool failed_ = false;
