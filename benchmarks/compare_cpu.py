@@ -88,7 +88,8 @@ def prepare(work: Work, scratch: Path) -> list[str]:
             first[...] = random.normal(0, (first[0].size / 1.5) ** -0.5, first.shape)
     weights = scratch / ("net.weights" if model.suffix == ".cfg" else "net.caffemodel")
     net.save(weights)
-    caffe.export(model, weights, weights.with_suffix(".onnx"))
+    # A YOLO ends at its heads for every runner.
+    caffe.export(model, weights, weights.with_suffix(".onnx"), blobs=net.outputs if model.suffix == ".cfg" else None)
     return ["--inference", f"--model={model}", f"--weights={weights}"]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._definition import Definition
 from ._extras import require
 from ._output import refuse_overwriting
 from ._types import FilePath, as_integer, as_names, as_numbers, as_path
@@ -47,6 +46,7 @@ def export(
     require("onnx", "onnx", "exporting")
     if check is not False:
         require("onnxruntime", "onnx", "checking the export, which --nocheck or check=False skips,")
+    from ._definition import Definition
     from ._onnx.check import compare
     from ._onnx.deployment import deploy
     from ._onnx.model import serialize

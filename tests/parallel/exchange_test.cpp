@@ -47,10 +47,11 @@ class Listener final : public Transport {
 
 // The first layer fills a bucket.
 constexpr char kTwoBuckets[] = R"(
-layer { name: "in" type: "DummyData" top: "x" dummy_data_param { shape { dim: [2, 512] } data_filler { type: "gaussian" } } }
+layer { name: "in" type: "DummyData" top: "x" dummy_data_param { shape { dim: [5, 512] } data_filler { type: "gaussian" } } }
 layer { name: "a" type: "InnerProduct" bottom: "x" top: "a"
         inner_product_param { num_output: 512 bias_term: false weight_filler { type: "xavier" } } }
 layer { name: "norm" type: "BatchNorm" bottom: "a" top: "a" }
+layer { name: "bend" type: "Sigmoid" bottom: "a" top: "a" }
 layer { name: "b" type: "InnerProduct" bottom: "a" top: "b" loss_weight: 1
         inner_product_param { num_output: 4 bias_term: false weight_filler { type: "xavier" } } }
 )";
@@ -126,7 +127,9 @@ TEST_F(OneRank, NoGradientChangesOnceItsBucketHasLeft) {
                                kLayer, R"( }
     layer { name: "f" bottom: "e" top: "f" )",
                                kLayer, R"( }
-    layer { name: "sum" type: "Eltwise" bottom: "c" bottom: "f" top: "sum" }
+    layer { name: "g" bottom: "f" top: "g" )",
+                               kLayer, R"( }
+    layer { name: "sum" type: "Eltwise" bottom: "c" bottom: "g" top: "sum" }
     layer { name: "relu" type: "ReLU" bottom: "sum" top: "sum" loss_weight: 1 })");
   Listener& listener = JoinAsListener();
   Solver solver(WriteSolver(net), {.keep_all_blobs = false});
