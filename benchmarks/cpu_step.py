@@ -41,7 +41,9 @@ def pytorch(args: argparse.Namespace, images: Images, channels_last: bool = Fals
     model = NETS[args.net]().to(memory_format=layout)
     batch = torch.from_numpy(images).contiguous(memory_format=layout)
     if args.inference:
-        return torch.inference_mode()(lambda: model.eval()(batch))
+        model.eval()
+        infer: Step = torch.inference_mode()(lambda: model(batch))
+        return infer
     optimizer = torch.optim.SGD(model.parameters(), lr=0.0001, momentum=0.9, weight_decay=0.0001, fused=True)
     labels = torch.arange(len(images)) % 10
 
