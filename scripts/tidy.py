@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 HEADERS = (".hpp", ".cuh")
 CUDA = (".cu", ".cuh")
 WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-pragma-once-outside-header", "-Wno-psabi"]
+# The build reports these. Clang would add those within libstdc++ 12, whose stable_sort calls what it deprecates.
+WARNINGS += ["-Wno-deprecated-declarations"]
 # Parsing these is most of the time that a file takes.
 PRECOMPILED = [
     *("algorithm", "array", "chrono", "cmath", "cstdint", "filesystem", "functional", "map", "memory", "optional"),

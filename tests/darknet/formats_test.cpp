@@ -163,8 +163,8 @@ TEST(DarknetWeights, FillAGroupedLstmGateByGate) {
   constexpr char kLstm[] = "[conv_lstm]\nsize=1\npeephole=1\noutput=";
   constexpr int kArrays = 2 * 11;  // A bias and a kernel for each convolution, with one value for each group.
   const std::vector<float> both = Uniform({kArrays, 2}, 5).values;
-  std::vector<float> second;
-  for (int i = 0; i < kArrays; ++i) second.push_back(both[2 * i + 1]);
+  std::vector<float> second(kArrays);
+  for (int i = 0; i < kArrays; ++i) second[i] = both[2 * i + 1];
   const auto run = [](const std::string& sections, const std::vector<float>& values) {
     const auto net = CfgNet(sections, {.phase = caffe::TEST});
     darknet::WriteWeightsFile("lstm.weights", {.values = values});

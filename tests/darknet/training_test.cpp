@@ -84,7 +84,7 @@ int MisplacedPixels(const Net& net, int image) {
         const Box box = Scaled(Box::Around(row[0], row[1], row[2], row[3]), data.width(), data.height());
         depth = std::max(depth, std::min({x + 0.5F - box.x1, box.x2 - x - 0.5F, y + 0.5F - box.y1, box.y2 - y - 0.5F}));
       }
-      const bool on_rim = std::min({x, y, int(data.width()) - 1 - x, int(data.height()) - 1 - y}) < 2;
+      const bool on_rim = std::min<std::int64_t>({x, y, data.width() - 1 - x, data.height() - 1 - y}) < 2;
       if (std::abs(depth) > 2 && !on_rim && (depth > 0) != (At(data, image, 0, y, x) > 0.5F)) ++misplaced;
     }
   }

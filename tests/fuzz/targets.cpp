@@ -172,6 +172,7 @@ void Datum(std::string_view bytes) {
   Require(picture.form.count() > 0);
   const std::string every_value(static_cast<const char*>(picture.values),
                                 picture.form.count() * picture.form.value_bytes());
+  Require(!every_value.empty());  // Copying has let the sanitizer see every byte.
 }
 
 void Idx(std::string_view bytes) {

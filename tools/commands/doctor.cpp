@@ -31,7 +31,7 @@ std::string Try(int gpu, const char* what, const char* layer) {
   } catch (const Error& error) {
     problem = error.message();
   }
-  std::cout << "  " << what << ": " << (problem.empty() ? "right" : "FAILED") << std::endl;
+  std::cout << "  " << what << ": " << (problem.empty() ? "right" : "FAILED") << '\n' << std::flush;
   return problem;
 }
 
@@ -39,7 +39,8 @@ std::string Examine(int id) {
   const gpu::Facts facts = gpu::GatherFacts(id);
   if (id < facts.count) {
     std::cout << "GPU " << id << ": " << facts.name << ", compute capability " << facts.compute_capability / 10 << '.'
-              << facts.compute_capability % 10 << ", " << ByteSize(DescribeGpu(id).total_memory) << std::endl;
+              << facts.compute_capability % 10 << ", " << ByteSize(DescribeGpu(id).total_memory) << '\n'
+              << std::flush;
   }
   std::string problem = gpu::Verdict(facts);
   if (problem.empty()) problem = Try(id, "a kernel", R"(type: "TanH")");

@@ -29,9 +29,9 @@ class Derivation {
 // Weights in the format that a routine wants.
 class WeightCache {
  public:
-  // The fp32 master itself if it has that format, and on the CPU, whose routines arrange weights themselves. Else a
-  // copy.
+  // A copy, unless the fp32 master has that format or this is the CPU, whose routines arrange weights themselves.
   const Blob& Get(Device device, const Blob& master, Format format);
+  const Blob& Get(Device device, const Blob&& master, Format format) = delete;
 
   // What such a copy takes on the GPU.
   static std::int64_t Bytes(const Blob& master, Format format) {

@@ -29,11 +29,11 @@ const dnnl::engine& Engine() {
 
 // Version 2 takes a primitive's operands in an object of their own, and scales each activation.
 template <class Primitive, class... Operands, class... Hint>
-typename Primitive::primitive_desc Choose(const std::tuple<Operands...>& operands,
-                                          const dnnl::primitive_attr& attributes, const Hint&... hint) {
+Primitive::primitive_desc Choose(const std::tuple<Operands...>& operands, const dnnl::primitive_attr& attributes,
+                                 const Hint&... hint) {
   constexpr bool kAllowEmpty = true;
   return std::apply(
-      [&](const auto&... each) -> typename Primitive::primitive_desc {
+      [&](const auto&... each) -> Primitive::primitive_desc {
 #if DNNL_VERSION_MAJOR >= 3
         return {Engine(), each..., hint..., attributes, kAllowEmpty};
 #else
@@ -114,7 +114,7 @@ dnnl::convolution_forward::primitive_desc ChooseForward(const Problem& problem, 
 }
 
 template <class Primitive>
-typename Primitive::primitive_desc ChooseBackward(const Problem& problem, const Operands& o) {
+Primitive::primitive_desc ChooseBackward(const Problem& problem, const Operands& o) {
   const auto forward = ChooseForward(problem, o);
   if (!forward) return {};
   return Choose<Primitive>(std::tie(kDirect, o.x, o.any_weights, o.y, o.strides, o.gaps, o.pads, o.pads),

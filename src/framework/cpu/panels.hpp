@@ -19,7 +19,7 @@ struct VectorOf {
   using Type [[gnu::vector_size(W * sizeof(float))]] = float;
 };
 template <int W>
-using Vector = typename VectorOf<W>::Type;
+using Vector = VectorOf<W>::Type;
 
 template <int W>
 HOST_DEVICE Vector<W> LoadVector(const float* address) {

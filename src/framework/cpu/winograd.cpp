@@ -55,7 +55,8 @@ struct Tiling {
   TiledImages out;
 
   Tiling(const ConvolutionGeometry& g, bool backward) {
-    const auto &rows = g.axis[0], &columns = g.axis[1];
+    const auto& rows = g.axis[0];
+    const auto& columns = g.axis[1];
     in = {g.batch, rows.in, columns.in, g.in_channels};
     out = {g.batch, rows.out, columns.out, g.out_channels};
     if (backward) std::swap(in, out);

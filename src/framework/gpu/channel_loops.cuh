@@ -119,7 +119,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
   static_assert(kWarp * N <= kThreads, "a thread for each column of the block");
   const int columns = tiling.width * N;
   const std::int64_t channel = std::int64_t{blockIdx.x} * columns + threadIdx.x;
-  if (threadIdx.x >= columns || channel >= tiling.channels) return;
+  if (static_cast<int>(threadIdx.x) >= columns || channel >= tiling.channels) return;
   float2 total{};
   for (int y = 0; y < tiling.height; ++y) {
     total.x += by_thread[y * columns + threadIdx.x].x;

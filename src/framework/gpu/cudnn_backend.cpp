@@ -105,8 +105,8 @@ std::vector<Descriptor> AskHeuristic(const Descriptor& graph, const std::optiona
   std::vector<cudnnBackendDescriptor_t> handles(
       heuristic.Get(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 0, nullptr));
   for (auto& handle : handles) handle = results.emplace_back(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).get();
-  const std::size_t count =
-      heuristic.Get(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, handles.size(), handles.data());
+  const std::size_t count = heuristic.Get(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, handles.size(),
+                                          static_cast<void*>(handles.data()));
   results.erase(results.begin() + static_cast<std::ptrdiff_t>(std::min(count, results.size())), results.end());
   return results;
 }
@@ -147,9 +147,10 @@ Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name, std::span<const st
 Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name, std::span<const Descriptor> others) {
   std::vector<cudnnBackendDescriptor_t> handles;
   for (const Descriptor& other : others) handles.push_back(state_->referred_to.emplace_back(other).get());
-  return SetArray(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, handles.size(), handles.data());
+  return SetArray(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, handles.size(), static_cast<const void*>(handles.data()));
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes what the handle names.
 bool Descriptor::TryFinalize() { return Api().cudnnBackendFinalize(get()) == CUDNN_STATUS_SUCCESS; }
 
 Descriptor& Descriptor::Finalize() {
@@ -195,7 +196,8 @@ void Engine::Run(Tensors tensors, void* workspace) const {
   std::iota(ids.begin(), ids.end(), 0);
   Descriptor arguments(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
   arguments.Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
-      .SetArray(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, tensors.size(), tensors.data())
+      .SetArray(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, tensors.size(),
+                static_cast<const void*>(tensors.data()))
       .Set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, workspace)
       .Finalize();
   const LockedHandle handle;
@@ -222,7 +224,8 @@ EngineList::EngineList(std::span<const Descriptor> operations, bool tensor_cores
     for (const Descriptor& configuration : AskHeuristic(graph_, device_, mode)) {
       const Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR);
       cudnnBackendDescriptor_t engine_handle = engine.get();
-      configuration.Get(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine_handle);
+      configuration.Get(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                        static_cast<void*>(&engine_handle));
       if (!IsAccurateEnough(engine, tensor_cores)) continue;
       const bool compiles = HasAnyNote(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
                                        {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION});

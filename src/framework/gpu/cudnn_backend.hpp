@@ -24,7 +24,7 @@ class Descriptor {
 
   template <class T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, const T& value) {
-    return SetArray(name, type, 1, &value);
+    return SetArray(name, type, 1, static_cast<const void*>(&value));
   }
   Descriptor& Set(cudnnBackendAttributeName_t name, std::span<const std::int64_t> values);
   Descriptor& Set(cudnnBackendAttributeName_t name, std::span<const Descriptor> others);

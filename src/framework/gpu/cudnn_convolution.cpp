@@ -98,6 +98,7 @@ cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedTail& tail, 
   if (tail.relu) addends.emplace_back();
 
   std::vector<Descriptor> results;
+  results.reserve(addends.size() + 1);
   for (int i = 0; i < std::ssize(addends); ++i) {
     results.push_back(cudnn::Tensor(kFirstVirtual + i, shape, {.layout = job.format.layout}, /*is_virtual=*/true));
   }

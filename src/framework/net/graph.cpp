@@ -85,9 +85,8 @@ void MarkBackward(bool force_backward, Graph& graph) {
       for (int i = 0; i < std::ssize(node.bottoms); ++i) node.propagate_down[i] = node.layer->HasGradient(i);
       for (auto& slot : slots) slot.propagate_down = slot.learnable;
     }
-    const bool has_work =
-        std::find(node.propagate_down.begin(), node.propagate_down.end(), true) != node.propagate_down.end() ||
-        std::ranges::any_of(slots, &Layer::ParameterSlot::propagate_down);
+    const bool has_work = std::ranges::any_of(node.propagate_down, std::identity{}) ||
+                          std::ranges::any_of(slots, &Layer::ParameterSlot::propagate_down);
     node.needs_backward = (node.needs_backward || force_backward) && has_work;
   }
 }

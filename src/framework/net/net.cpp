@@ -82,6 +82,7 @@ void Net::ClearParamDiffs() {
   executor_->RefreshViews();
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): the layers are part of the net.
 void Net::ResetState() {
   for (const auto& layer : layers()) layer->ResetState();
 }

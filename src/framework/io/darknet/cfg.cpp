@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <ranges>
 
 #include "framework/io/files.hpp"
 
@@ -155,8 +156,9 @@ void Section::FailChoice(std::string_view key, const std::vector<std::string>& w
 }
 
 const Section* Cfg::LastHead() const {
-  const auto found = std::find_if(sections.rbegin(), sections.rend(), IsHead);
-  return found == sections.rend() ? nullptr : &*found;
+  const auto backwards = std::views::reverse(sections);
+  const auto found = std::ranges::find_if(backwards, IsHead);
+  return found == backwards.end() ? nullptr : &*found;
 }
 
 bool LooksLikeCfg(std::string_view text) {

@@ -12,7 +12,7 @@ caffe::YoloDetectionParameter DetectionOf(const NetBuilder& builder) {
   const Section& section = builder.section();
   caffe::YoloDetectionParameter detection;
   // Darknet's "greedynms" is DIoU too, with a beta that cannot be changed.
-  const std::optional<float> beta = section.Choose<std::optional<float>>(
+  const auto beta = section.Choose<std::optional<float>>(
       "nms_kind", {{"default", std::nullopt}, {"greedynms", 0.6F}, {"diounms", section.Number("beta_nms", 0.6F)}});
   if (beta) {
     detection.set_overlap(caffe::YoloDetectionParameter::DIOU);

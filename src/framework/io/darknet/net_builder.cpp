@@ -93,7 +93,7 @@ void NetBuilder::EndSection(Features top) {
 
 bool NetBuilder::UsesSeen() const {
   return std::ranges::any_of(cfg_.sections, [](const Section& section) { return section.name() == "region"; }) ||
-         *std::max_element(stops_.begin(), stops_.end()) > 1;
+         std::ranges::max(stops_) > 1;
 }
 
 NetDefinition NetBuilder::Finish() && {
