@@ -14,7 +14,8 @@
 # Options go to CMake like this: make CMAKE_FLAGS=-DDEMITASSE_CUDA=OFF
 # The module is built for python3, or for another like this: make PYTHON=/path/to/python
 
-BUILD ?= build
+# Set on the command line alone: conda's compilers export a BUILD that means something else.
+BUILD = build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
@@ -60,7 +61,7 @@ fuzz:
 	@JOBS=$(JOBS) scripts/fuzz $(FUZZ_SECONDS)
 
 lint: configure
-	@BUILD="$(BUILD)" scripts/lint
+	@DEMITASSE_BUILD_DIR="$(BUILD)" scripts/lint
 
 format:
 	@scripts/lint --format

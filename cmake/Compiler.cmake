@@ -18,7 +18,10 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-math-errno;-fn
 include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(-mmove-max=256 DEMITASSE_HAS_MOVE_MAX)
 if(DEMITASSE_HAS_MOVE_MAX)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-mmove-max=256;-mstore-max=256>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-mmove-max=256>")
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)  # From then on the first covers stores too.
+    add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-mstore-max=256>")
+  endif()
 endif()
 # GCC alone objects when a designated initialiser leaves a member at its default.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>")
