@@ -37,7 +37,7 @@ ConsoleLog::ConsoleLog() {
   FLAGS_log_year_in_prefix = false;
   // The INFO file has the lines of every severity.
   for (int severity = FLAGS_log_dir.empty() ? 0 : 1; severity < google::NUM_SEVERITIES; ++severity) {
-    google::SetLogDestination(severity, "");
+    google::SetLogDestination(static_cast<google::LogSeverity>(severity), "");
   }
   google::AddLogSink(this);
 }
