@@ -1,12 +1,19 @@
 #include "tests/fuzz/seeds.hpp"
 
+#include <unistd.h>
+
 #include <cstdint>
+#include <cstdlib>
+#include <filesystem>
 #include <numeric>
+#include <stdexcept>
 #include <string_view>
 
 #include "caffe.pb.h"
 #include "framework/data/annotated_datum.hpp"
+#include "framework/io/database/backends.hpp"
 #include "framework/io/database/datum.hpp"
+#include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
 
 namespace framework::test {
@@ -99,6 +106,23 @@ Seeds DatumSeeds() {
   return {SerializeDatum(ViewOf(Ramp(3)), 7), Wire<caffe::Datum>("channels: 2 height: 1 width: 1 float_data: [1, 2]"),
           SerializeEncodedDatum(EncodeImage(Ramp(3), ImageFormat::kPng), 1),
           SerializeEncodedDatum(EncodeImage(Ramp(1), ImageFormat::kJpeg), -1)};
+}
+
+std::string SmallLmdb() {
+  std::string folder = std::filesystem::temp_directory_path() / "lmdb-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) throw std::runtime_error("cannot create " + folder);
+  const std::unique_ptr<RecordSink> sink = CreateLmdb(folder);
+  for (int i = 0; i < 200; ++i) sink->Put(Text(100 + i), std::string(i == 0 ? 2 * getpagesize() : 24, 'x'));
+  sink->Finish();
+  std::string bytes = ReadFile(folder + "/data.mdb");
+  std::filesystem::remove_all(folder);
+  return bytes;
+}
+
+Seeds LmdbSeeds() {
+  Seeds seeds;
+  for (char page = 0; page < 8; ++page) seeds.push_back({page, 96 + 12, 0, page, 96 + 17, 0, page, 60, 0});
+  return seeds;
 }
 
 Seeds IdxSeeds() { return {"\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x03ghijkl"s}; }

@@ -15,6 +15,7 @@ Seeds WindowListSeeds();
 Seeds FrameStructureSeeds();
 Seeds SolverStateSeeds();
 Seeds DatumSeeds();
+Seeds LmdbSeeds();
 Seeds IdxSeeds();
 Seeds LzfSeeds();
 Seeds BmpSeeds();
@@ -24,5 +25,8 @@ Seeds AnnotationSeeds();
 Seeds AnnotatedDatumSeeds();
 Seeds CfgSeeds();
 Seeds DarknetFileSeeds();
+
+// The file that LmdbSeeds make changes to. It has a branch, leaves and a large value.
+std::string SmallLmdb();
 
 }  // namespace framework::test

@@ -17,6 +17,7 @@
 #include "framework/io/content.hpp"
 #include "framework/io/darknet/translate.hpp"
 #include "framework/io/darknet/weights_file.hpp"
+#include "framework/io/database/backends.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/frame_structure.hpp"
@@ -175,6 +176,25 @@ void Datum(std::string_view bytes) {
   Require(!every_value.empty());  // Copying has let the sanitizer see every byte.
 }
 
+// The input is changes to a small database, of three bytes each: a page, a place near its start or end, and a mask.
+void Lmdb(std::string_view changes) {
+  constexpr std::size_t kPlacesAtEnd = 96;
+  static const std::string kWhole = SmallLmdb();
+  const std::size_t page_size = getpagesize();
+  std::string bytes = kWhole;
+  for (; changes.size() >= 3; changes.remove_prefix(3)) {
+    const std::size_t page = static_cast<std::uint8_t>(changes[0]) % (bytes.size() / page_size);
+    char& byte = bytes[page * page_size + (static_cast<std::uint8_t>(changes[1]) - kPlacesAtEnd) % page_size];
+    byte = static_cast<char>(byte ^ changes[2]);
+  }
+  const std::unique_ptr<Database> database = OpenLmdb("input", AsFile(bytes));
+  std::int64_t records = 0;
+  for (; const std::optional<Record> record = database->Next(); ++records) {
+    Require(Text(record->key, record->value).size() < bytes.size());
+  }
+  Require(records == database->size());
+}
+
 void Idx(std::string_view bytes) {
   const IdxArray array = ReadIdx(AsFile(bytes), 3);
   Require(Count(array.shape) == std::ssize(array.bytes));
@@ -276,6 +296,7 @@ const std::vector<FuzzTarget>& FuzzTargets() {
       {"caffemodel", Caffemodel, BinaryNetSeeds},
       {"solver_state", SolverState, SolverStateSeeds},
       {"datum", Datum, DatumSeeds},
+      {"lmdb", Lmdb, LmdbSeeds},
       {"idx", Idx, IdxSeeds},
       {"lzf", Lzf, LzfSeeds},
       {"bmp", LosslessPicture<ImageFormat::kBmp>, BmpSeeds},

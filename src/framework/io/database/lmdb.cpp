@@ -5,6 +5,7 @@
 
 #include "framework/io/content.hpp"
 #include "framework/io/database/backends.hpp"
+#include "framework/io/database/lmdb_pages.hpp"
 #include "framework/io/files.hpp"
 
 namespace framework {
@@ -64,11 +65,8 @@ class Lmdb final : public Database {
       throw WrongContent(data_file, content, "a database");
     }
     try {
+      pages_.emplace(data_file);
       environment_ = OpenEnvironment(data_file, MDB_RDONLY);
-      // Touching a mapped page beyond the end of the file would kill the process.
-      if (const std::size_t size = fs::file_size(data_file); size < UsedBytes(environment_)) {
-        throw Error(Text("it is truncated to ", size, " of its ", UsedBytes(environment_), " bytes"));
-      }
       size_ = static_cast<std::int64_t>(Statistics(environment_).ms_entries);
       MDB_dbi table = 0;
       transaction_ = Begin(environment_, MDB_RDONLY, table);
@@ -85,22 +83,25 @@ class Lmdb final : public Database {
   std::optional<Record> Next() override try {
     MDB_val key{};
     MDB_val value{};
-    const int status = mdb_cursor_get(cursor_.get(), &key, &value, std::exchange(move_, MDB_NEXT));
+    pages_->CheckFirst(position_ + 1);
+    const int status = mdb_cursor_get(cursor_.get(), &key, &value, position_ == 0 ? MDB_FIRST : MDB_NEXT);
     if (status == MDB_NOTFOUND) return std::nullopt;
     Check(status);
+    ++position_;
     return Record{.key = {static_cast<const char*>(key.mv_data), key.mv_size},
                   .value = {static_cast<const char*>(value.mv_data), value.mv_size}};
   } catch (const Error& error) {
     FailDamaged(error.message());
   }
 
-  void Rewind() override { move_ = MDB_FIRST; }
+  void Rewind() override { position_ = 0; }
 
  private:
+  std::optional<LmdbPages> pages_;
   Environment environment_;
   Transaction transaction_;
   Cursor cursor_;
-  MDB_cursor_op move_ = MDB_FIRST;
+  std::int64_t position_ = 0;
   std::int64_t size_ = 0;
 };
 
