@@ -20,6 +20,8 @@ FileWriter::FileWriter(std::filesystem::path path) : path_(std::move(path)) {
   Checked(H5Pset_create_intermediate_group(link_options_->id(), 1));
   const Handle access(Checked(H5Pcreate(H5P_FILE_ACCESS)));
   Checked(H5Pset_fapl_core(access.id(), kGrowth, false));
+  // HDF5 2 would choose a later format, in which groups record the time.
+  Checked(H5Pset_libver_bounds(access.id(), H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
   // The library tells files in memory apart by name, and would first load one of that name from the disk.
   static std::uint64_t counter = 0;
   const std::string name = Text("/dev/null/", counter++);
