@@ -1,4 +1,6 @@
 // The converters, compute_image_mean, extract_features and the upgraders.
+#include <google/protobuf/text_format.h>
+
 #include <csignal>
 #include <set>
 
@@ -27,6 +29,14 @@ std::map<std::string, caffe::Datum> Datums(const fs::path& path) {
     EXPECT_TRUE(datums[std::string(record->key)].ParseFromString(std::string(record->value)));
   }
   return datums;
+}
+
+std::string OneLine(const caffe::Datum& datum) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetSingleLineMode(true);
+  std::string text;
+  EXPECT_TRUE(printer.PrintToString(datum, &text));
+  return text.substr(0, text.size() - 1);  // Less the last space.
 }
 
 std::set<fs::path> Listing() { return {fs::recursive_directory_iterator("."), {}}; }
@@ -84,11 +94,10 @@ TEST_F(DataTools, ConvertImagesetStoresPlanesUnderCaffesKeys) {
   for (const char* path : {"lmdb", "new/leveldb"}) {
     const auto datums = Datums(path);
     ASSERT_THAT(datums, ElementsAre(Key("00000000_a.png"), Key("00000001_b c.bmp")));
-    EXPECT_EQ(datums.begin()->second.ShortDebugString(), R"(channels: 3 height: 1 width: 2 data: "adbecf" label: 4)");
+    EXPECT_EQ(OneLine(datums.begin()->second), R"(channels: 3 height: 1 width: 2 data: "adbecf" label: 4)");
   }
   Succeed("convert_imageset --gray --resize_height=2 --resize_width=2 root/ list.txt small");
-  EXPECT_EQ(Datums("small").begin()->second.ShortDebugString(),
-            R"(channels: 1 height: 2 width: 2 data: "bebe" label: 4)");
+  EXPECT_EQ(OneLine(Datums("small").begin()->second), R"(channels: 1 height: 2 width: 2 data: "bebe" label: 4)");
 }
 
 TEST_F(DataTools, ConvertImagesetEncodesOnlyWhatItMust) {
@@ -175,7 +184,7 @@ TEST_F(ExtractFeatures, StoresEachItemOfEachBlob) {
   ASSERT_EQ(sums.size(), 6);
   EXPECT_THAT(sums.at("0000000004").float_data(), ElementsAre(597, 597));
   EXPECT_THAT(sums.at("0000000005").float_data(), ElementsAre(609, 609));
-  EXPECT_THAT(Datums("pictures").at("0000000000").ShortDebugString(),
+  EXPECT_THAT(OneLine(Datums("pictures").at("0000000000")),
               HasSubstr("channels: 3 height: 1 width: 2 label: 0 float_data: 97 float_data: 100"));
   EXPECT_THAT(Failure(Text(kTool, "summ new 1 lmdb")), HasSubstr("did you mean \"sum\""));
   EXPECT_THAT(Failure(Text(kTool, "x,sum new,sums 1 lmdb")), HasSubstr("sums: exists already"));
@@ -200,13 +209,13 @@ TEST_F(DataTools, ConvertsMnist) {
   WriteFile("images", Idx({3, 1, 2}, "aabbcc"));
   WriteFile("labels", Idx({3}, "\x07\x08\x09"));
   Succeed("convert_mnist_data images labels db --backend=lmdb");
-  EXPECT_EQ(Datums("db").at("00000002").ShortDebugString(), R"(channels: 1 height: 1 width: 2 data: "cc" label: 9)");
+  EXPECT_EQ(OneLine(Datums("db").at("00000002")), R"(channels: 1 height: 1 width: 2 data: "cc" label: 9)");
   EXPECT_THAT(Failure("convert_mnist_data labels images new"), Mentions({"labels: is not an IDX", "swapped"}));
   WriteFile("labels", Idx({2}, "\x07\x08"));
   EXPECT_THAT(Failure("convert_mnist_data images labels new"), Mentions({"3 images", "2 labels"}));
   WriteFile("images", Idx({3, 1, 2}, "aabbc"));
   EXPECT_THAT(Failure("convert_mnist_data images labels new"), Mentions({"3 x 1 x 2", "5 values"}));
-  WriteFile("images", "\x1F\x8B\x08");
+  WriteFile("images", "\x1F\x8B\x08\x08");  // The start of a gzip file.
   EXPECT_THAT(Failure("convert_mnist_data images labels new"), HasSubstr("truncated"));
 }
 

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "framework/core/portable.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
@@ -23,11 +24,15 @@ TEST(CheckCommand, ShowsShapesParametersArithmeticAndMemory) {
   EXPECT_EQ(outcome.err, "");
   EXPECT_THAT(outcome.out, ContainsRegex("\nstem +Convolution +864 +2.775  128 x 32 x 112 x 112\n"));
   EXPECT_THAT(outcome.out, ContainsRegex("\ntotal +4253891 +145\\.[0-9]+\n"));  // 569 million multiply-adds a picture.
-  EXPECT_THAT(outcome.out, ContainsRegex("Training with SGD in bf16 needs about [23]\\.[0-9] GiB"));
+  // Without cuDNN, convolutions keep their blobs in fp32.
+  EXPECT_THAT(outcome.out, ContainsRegex(Text("Training with SGD in bf16 needs about ", kWithCudnn ? "[23]" : "[45]",
+                                              "\\.[0-9] GiB")));
 
   const Outcome cramped = RunTool("caffe check --model net.prototxt --precision bf16 --memory_limit 1GB");
   EXPECT_EQ(cramped.status, 1);
-  EXPECT_THAT(cramped.err, Mentions({"\"pointwise1\" (128 x 64 x 112 x 112", "batch_size 32", "iter_size by 4"}));
+  EXPECT_THAT(cramped.err,
+              Mentions({"\"pointwise1\" (128 x 64 x 112 x 112", kWithCudnn ? "batch_size 32" : "batch_size 16",
+                        kWithCudnn ? "iter_size by 4" : "iter_size by 8"}));
 }
 
 TEST(CheckCommand, NamesAMistake) {
