@@ -60,6 +60,7 @@ class Result:
     peak_bytes: int
     parameters: int
     estimated_bytes: int = 0
+    graphs_replayed: int = 0
     setting: str = ""
 
     @property

@@ -1,0 +1,25 @@
+"""The benchmarks' scripts against the program whose output they read. No time is judged."""
+
+import sys
+
+import pytest
+
+from pycaffe_support import BUILD, ROOT, run
+
+pytestmark = pytest.mark.usefixtures("scratch")
+
+
+def test_the_gpu_comparison_reads_what_time_step_prints(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from compare_pytorch import Work, compare
+
+    flags = "--cpu --precision=fp32 --batch=2 --channels=1 --side=28 --classes=10 --warm_up=1 --steps=1"
+    assert compare([Work("tiny", "lenet", flags)], BUILD, with_peers=False, scratch=".")
+    assert "| tiny | Demitasse | " in capsys.readouterr().out
+
+
+def test_the_cpu_comparison_times_both_interfaces():
+    flags = ("--only", "lenet", "--alone", "--rounds=1", "--threads=1", f"--build={BUILD}")
+    table = run(sys.executable, ROOT / "benchmarks/compare_cpu.py", *flags).stdout
+    assert "| LeNet training, batch 64 | Demitasse, C++ | " in table
+    assert "| Demitasse, Python | " in table
