@@ -266,7 +266,7 @@ void DarknetFiles(std::string_view bytes) {
   const fs::path file = AsFile(bytes);
   const auto names = [&] {
     const LabelMap map = ReadLabelMap(file);
-    Require(map.names.size() <= map.labels.size());
+    for (const auto& [label, name] : map.names) Require(label >= 0 && map.labels.contains(name));
     if (!bytes.starts_with("item")) throw Error("is a list");
   };
   TryEach([&] { Require(darknet::ReadWeightsFile(file).values.size() * sizeof(float) < bytes.size()); },

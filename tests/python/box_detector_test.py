@@ -55,6 +55,12 @@ def test_it_agrees_with_the_command(picture, device):
     assert drawings[0] == drawings[1] != drawings[2]
 
 
+def test_a_list_of_names_may_have_braces_and_repeats(picture):
+    write("names.txt", "crane\ncrane\nsign {red}\n")
+    detector = caffe.BoxDetector("net.prototxt", "net.caffemodel", labels="names.txt", scale=1 / 255)
+    assert [found.name for found in detector.detect(picture)] == ["sign {red}"]
+
+
 def test_preprocessing(picture):
     detector = caffe.BoxDetector("net.prototxt", "net.caffemodel", mean=[104, 0, 0], scale=0.01, rgb=True)
     assert [(found.name, found.score) for found in detector.detect(picture)] == [("0", pytest.approx(1))]

@@ -40,7 +40,7 @@ std::string NameOf(int label, const ClassNames& names) {
 LabelMap ReadLabelMap(const std::filesystem::path& file, bool unique_names) {
   const std::string text = ReadText(file, "a label map");
   caffe::LabelMap message;
-  const bool is_prototxt = text.find('{') != std::string::npos;
+  const bool is_prototxt = text.find('{') != std::string::npos && text.find("item") != std::string::npos;
   const Origin origin =
       (is_prototxt ? ParsePrototxt(text, file.string(), message) : ParseNames(text, file.string(), message));
   if (message.item().empty()) {
