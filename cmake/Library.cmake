@@ -58,7 +58,7 @@ if(DEMITASSE_WITH_ONEDNN)
   target_link_libraries(demitasse PRIVATE dnnl::dnnl)
 endif()
 # These live on fused multiply-add. They pass wide vectors only between functions of their own.
-set_source_files_properties(src/framework/cpu/pointwise.cpp src/framework/cpu/winograd.cpp
+set_source_files_properties(src/framework/cpu/direct.cpp src/framework/cpu/pointwise.cpp src/framework/cpu/winograd.cpp
                             PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 
 if(DEMITASSE_WITH_CUDA)

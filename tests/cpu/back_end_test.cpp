@@ -74,9 +74,16 @@ TEST(CpuConvolution, RandomGeometriesAgreeWithColumns) {
   }
 }
 
-// One for each method.
+TEST(CpuConvolution, SmallOnesAgreeWithColumnsForAnyNumberOfOutputs) {
+  for (int outputs = 1; outputs <= 35; ++outputs) {
+    ExpectLikeColumns({2, 3, 9, outputs + 2}, Convolution(Text("kernel_size: 3 num_output: ", outputs)) + kRelu,
+                      /*backward=*/false);
+  }
+}
+
+// One for each method, and depthwise.
 constexpr const char* kWindows[] = {"kernel_size: 3 pad: 1", "kernel_size: 1", "kernel_size: 5 pad: 2",
-                                    "kernel_size: 3 pad: 1 group: 32"};
+                                    "kernel_size: 3 pad: 2 dilation: 2", "kernel_size: 3 pad: 1 group: 32"};
 
 TEST(CpuConvolution, AddsAResidualAndRectifies) {
   for (const char* window : kWindows) {

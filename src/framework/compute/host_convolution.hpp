@@ -17,6 +17,7 @@ class HostConvolution {
     if (methods_.empty()) {
       methods_.push_back(cpu::MakeWinogradMethod());
       methods_.push_back(cpu::MakePointwiseMethod());
+      methods_.push_back(cpu::MakeDirectMethod());
       if constexpr (kWithOnednn) methods_.push_back(cpu::MakeOnednnMethod());
     }
     return std::ranges::any_of(methods_, [&](const auto& method) { return attempt(*method); });

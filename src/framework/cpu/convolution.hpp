@@ -42,6 +42,7 @@ class ConvolutionMethod {
 
 std::unique_ptr<ConvolutionMethod> MakeWinogradMethod();
 std::unique_ptr<ConvolutionMethod> MakePointwiseMethod();
+std::unique_ptr<ConvolutionMethod> MakeDirectMethod();
 std::unique_ptr<ConvolutionMethod> MakeOnednnMethod();
 
 }  // namespace framework::cpu

@@ -36,7 +36,8 @@ void Loop(const Elements& domain, const Kernel& kernel) {
   for (std::int64_t i = packs * kWide; i < domain.count; ++i) kernel.template Run<1>(i);
 }
 
-// A kernel over Images may say that its lanes can start at any channel, whatever their number.
+// A kernel over Images may say that its lanes can start at any channel, whatever their number, and that running
+// one twice does no harm.
 template <class Kernel>
 concept WideAnywhere = Kernel::kWideAnywhere;
 
@@ -55,6 +56,12 @@ void Loop(const Images& domain, const Kernel& kernel) {
     for (position.column = 0; position.column < domain.width; ++position.column) {
       for (position.channel = first; position.channel < wide; position.channel += kWide, index += kWide) {
         k.template Run<kWide>(position, index);
+      }
+      if (wide != 0 && wide != depth) {  // The last lanes overlap those before them.
+        position.channel = depth - kWide;
+        index += depth - wide;
+        k.template Run<kWide>(position, index - kWide);
+        continue;
       }
       for (; position.channel < first + depth; ++position.channel) k.template Run<1>(position, index++);
     }

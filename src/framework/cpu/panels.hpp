@@ -69,6 +69,22 @@ HOST_DEVICE void StoreWithTail(Vector<W> value, const Tail& tail, std::int64_t c
   StoreVector(y + index, value);
 }
 
+// The same for the first `count` channels alone, by halves.
+template <int W>
+HOST_DEVICE void StoreFirstWithTail(const Vector<W>& value, std::int64_t count, const Tail& tail, std::int64_t channel,
+                                    std::int64_t index, float* y) {
+  if (count >= W) return StoreWithTail<W>(value, tail, channel, index, y);
+  if constexpr (W > 1) {
+    if (count <= 0) return;
+    constexpr int kHalf = W / 2;
+    Vector<kHalf> halves[2];
+    std::memcpy(halves, &value, sizeof(value));
+    const int done = count >= kHalf ? kHalf : 0;
+    if (done != 0) StoreWithTail<kHalf>(halves[0], tail, channel, index, y);
+    StoreFirstWithTail<kHalf>(done != 0 ? halves[1] : halves[0], count - done, tail, channel + done, index + done, y);
+  }
+}
+
 // The product of a matrix, whose element (row, k) is a[row * row_stride + k * depth_stride], with a panel of 2 W
 // columns, whose row k starts at panel[k * panel_stride].
 struct PanelProduct {
@@ -80,37 +96,42 @@ struct PanelProduct {
   const float* panel;
   std::int64_t panel_stride;
   std::int64_t next_panel;  // How far on it starts. It is fetched from memory meanwhile.
+  // The matrix may lie in several parts, each of `depth` columns.
+  std::int64_t parts = 1;
+  std::int64_t part_stride = 0;
 
-  // Calls finish(row, column, vector of results) twice for each row, with the columns 0 and W.
-  template <int W, class Finish>
+  // Calls finish(row, column, vector of results) for each row, with the column 0 and, for two vectors, W.
+  template <int W, int kVectors = 2, class Finish>
   HOST_DEVICE void Run(const Finish& finish) const {
     std::int64_t row = 0;
     // Twelve sums keep two multipliers busy, and leave AVX2 just enough registers.
-    for (; rows - row >= 6 && rows - row != 7 && rows - row != 8; row += 6) RunRows<W, 6>(row, finish);
-    for (; rows - row >= 4; row += 4) RunRows<W, 4>(row, finish);
-    for (; rows - row >= 3; row += 3) RunRows<W, 3>(row, finish);
-    for (; row < rows; ++row) RunRows<W, 1>(row, finish);
+    for (; rows - row >= 6 && rows - row != 7 && rows - row != 8; row += 6) RunRows<W, kVectors, 6>(row, finish);
+    for (; rows - row >= 4; row += 4) RunRows<W, kVectors, 4>(row, finish);
+    for (; rows - row >= 3; row += 3) RunRows<W, kVectors, 3>(row, finish);
+    for (; row < rows; ++row) RunRows<W, kVectors, 1>(row, finish);
   }
 
-  template <int W, int kRows, class Finish>
+  template <int W, int kVectors, int kRows, class Finish>
   HOST_DEVICE void RunRows(std::int64_t first, const Finish& finish) const {
     Vector<W> sums[kRows][2] = {};
-    const float* column = a + first * row_stride;
     const float* across = panel;
-    for (std::int64_t k = 0; k < depth; ++k, column += depth_stride, across += panel_stride) {
-      const Vector<W> left = LoadVector<W>(across);
-      const Vector<W> right = LoadVector<W>(across + W);
-      __builtin_prefetch(across + next_panel, 0, 2);
+    for (std::int64_t part = 0; part < parts; ++part) {
+      const float* column = a + first * row_stride + part * part_stride;
+      for (std::int64_t k = 0; k < depth; ++k, column += depth_stride, across += panel_stride) {
+        const Vector<W> left = LoadVector<W>(across);
+        const Vector<W> right = LoadVector<W>(across + W);
+        __builtin_prefetch(across + next_panel, 0, 2);
 #pragma GCC unroll 6
-      for (int row = 0; row < kRows; ++row) {
-        sums[row][0] += column[row * row_stride] * left;
-        sums[row][1] += column[row * row_stride] * right;
+        for (int row = 0; row < kRows; ++row) {
+          sums[row][0] += column[row * row_stride] * left;
+          if constexpr (kVectors == 2) sums[row][1] += column[row * row_stride] * right;
+        }
       }
     }
 #pragma GCC unroll 6
     for (int row = 0; row < kRows; ++row) {
       finish(first + row, 0, sums[row][0]);
-      finish(first + row, W, sums[row][1]);
+      if constexpr (kVectors == 2) finish(first + row, W, sums[row][1]);
     }
   }
 };
