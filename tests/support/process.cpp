@@ -17,6 +17,7 @@
 #include <system_error>
 #include <utility>
 
+#include "framework/core/system.hpp"
 #include "framework/error.hpp"
 #include "tests/support/files.hpp"
 
@@ -28,14 +29,6 @@ constexpr int kSilenceLimitMs = 120'000;
 int Checked(int result) {
   if (result < 0) throw std::system_error(errno, std::generic_category());
   return result;
-}
-
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& string : strings) pointers.push_back(string.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 // getenv takes the first match.
@@ -64,7 +57,7 @@ Process::Process(std::string_view command, const ProcessOptions& options)
   posix_spawn_file_actions_adddup2(&actions, out_, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
   const int error =
-      posix_spawn(&pid_, words[0].c_str(), &actions, nullptr, Pointers(words).data(), Pointers(environment).data());
+      posix_spawn(&pid_, words[0].c_str(), &actions, nullptr, CStrings(words).data(), CStrings(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   if (error != 0) throw std::system_error(error, std::generic_category(), words[0]);

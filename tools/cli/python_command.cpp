@@ -1,6 +1,5 @@
 #include "tools/cli/python_command.hpp"
 
-#include <dlfcn.h>
 #include <gflags/gflags.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/core/system.hpp"
 #include "framework/error.hpp"
 
 namespace framework::tools {
@@ -28,12 +28,7 @@ std::optional<Python>& Chosen() {
   return python;
 }
 
-Python BuiltFor() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&DidYouMean), &library);  // Any function of the library will do.
-  return {FRAMEWORK_PYTHON,
-          std::filesystem::weakly_canonical(library.dli_fname).parent_path().parent_path() / "python"};
-}
+Python BuiltFor() { return {FRAMEWORK_PYTHON, LibraryFolder().parent_path() / "python"}; }
 
 }  // namespace
 
@@ -54,9 +49,7 @@ void RunInPython(const Command& command, const Operands& operands) {
   }
   words.insert(words.end(), operands.begin(), operands.end());
 
-  std::vector<char*> argv(words.size() + 1);
-  for (std::size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  execv(argv[0], argv.data());
+  execv(python.executable.c_str(), CStrings(words).data());
   throw Error(Text("caffe ", command.name, " is written in Python, but ", python.executable, " does not start: ",
                    std::generic_category().message(errno), "; run `python -m caffe ", command.name, "` in its place"));
 }

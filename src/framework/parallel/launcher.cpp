@@ -13,18 +13,11 @@
 #include <thread>
 #include <utility>
 
+#include "framework/core/system.hpp"
 #include "framework/error.hpp"
 
 namespace framework {
 namespace {
-
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& string : strings) pointers.push_back(string.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // Kills those that still run when it goes.
 class Children {
@@ -44,8 +37,8 @@ class Children {
              std::vector<std::string> environment) {
     for (char* const* variable = environ; *variable != nullptr; ++variable) environment.emplace_back(*variable);
     pid_t process = 0;
-    const int error = posix_spawn(&process, program.c_str(), nullptr, nullptr, Pointers(arguments).data(),
-                                  Pointers(environment).data());
+    const int error = posix_spawn(&process, program.c_str(), nullptr, nullptr, CStrings(arguments).data(),
+                                  CStrings(environment).data());
     if (error != 0) throw Error(Text("rank ", processes_.size(), " cannot be started: ", std::strerror(error)));
     processes_.push_back(process);
   }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "framework/core/gpu_memory.hpp"
+#include "framework/core/system.hpp"
 #include "framework/core/units.hpp"
 #include "framework/error.hpp"
 #include "framework/parallel/mpi_plugin.hpp"
@@ -25,11 +26,8 @@ constexpr std::size_t kMostAtOnce = std::size_t{1} << 28;  // MPI counts in int.
 const MpiFunctions* mpi = nullptr;
 
 const MpiFunctions* LoadPlugin() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&LoadPlugin), &library);
-  const std::filesystem::path folder = std::filesystem::weakly_canonical(library.dli_fname).parent_path();
   // Global, because Open MPI's own plugins expect to find its symbols in the process.
-  void* plugin = dlopen((folder / "libdemitasse_mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* plugin = dlopen((LibraryFolder() / "libdemitasse_mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* functions = plugin == nullptr ? nullptr : dlsym(plugin, "DemitasseMpiFunctions");
   if (functions == nullptr) {
     throw Error(Text("this process is one of an MPI job, but cannot use MPI (", dlerror(),

@@ -1,7 +1,6 @@
 #include <lmdb.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "framework/io/content.hpp"
 #include "framework/io/database/backends.hpp"

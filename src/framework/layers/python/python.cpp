@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "framework/core/system.hpp"
 #include "framework/layer.hpp"
 #include "framework/layers/detection/proposal.hpp"
 #include "framework/layers/python/plugin.hpp"
@@ -12,9 +13,7 @@ namespace framework {
 namespace {
 
 void StartPython() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&StartPython), &library);
-  const std::filesystem::path folder = std::filesystem::weakly_canonical(library.dli_fname).parent_path();
+  const std::filesystem::path folder = LibraryFolder();
   // Global, because extension modules expect to find libpython's symbols in the process.
   void* plugin = dlopen((folder / "libdemitasse_python.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* start = plugin == nullptr ? nullptr : dlsym(plugin, "DemitasseStartPython");
