@@ -9,7 +9,7 @@
 #include <iostream>
 #include <vector>
 
-#include "framework/detection/detection.hpp"
+#include "framework/families/detection/detection.hpp"
 #include "framework/io/hdf5.hpp"
 #include "framework/net.hpp"
 
@@ -28,18 +28,18 @@ void Run() {
   for (const int id : net.input_ids()) inputs.Open(net.blob_names()[id]).Read(net.blobs()[id]->mutable_values());
 
   const int steps = std::max(FLAGS_steps, 1);
-  std::vector<Detection> detections;
+  std::vector<detection::Detection> detections;
   std::vector<double> times;
   for (int step = -steps; step < steps; ++step) {
     const auto start = std::chrono::steady_clock::now();
     net.Forward();
-    detections = ReadDetections(net.blob("detections"));
+    detections = detection::ReadDetections(net.blob("detections"));
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     if (step >= 0) times.push_back(time.count());
   }
   std::ranges::sort(times);
   double scores = 0;
-  for (const Detection& detection : detections) scores += detection.score;
+  for (const detection::Detection& detection : detections) scores += detection.score;
   std::cout << R"({"ms": )" << times[times.size() / 2] << R"(, "detections": )" << detections.size()
             << R"(, "scores": )" << scores << "}\n";
 }

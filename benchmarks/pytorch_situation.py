@@ -75,7 +75,7 @@ class FrameLoss(nn.Module):
 
 
 class SituationNet(nn.Module):
-    """Every box is the whole picture, so plain pooling can stand in for ROI pooling."""
+    """Every box is the whole image, so plain pooling can stand in for ROI pooling."""
 
     def __init__(self, sizes: Sizes, precision: str) -> None:
         super().__init__()

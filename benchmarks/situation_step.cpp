@@ -13,7 +13,7 @@
 
 #include "framework/gpu/graph.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/solver.hpp"
 
 DEFINE_string(solver, "", "A solver whose net has Input layers. Beside it, NAME.f32 holds the values of each input");

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 SIDE = 256
-PICTURES = 64
+IMAGES = 64
 RECORDS = 2048
 
 
-def picture(generator: np.random.Generator) -> bytes:
+def image(generator: np.random.Generator) -> bytes:
     """Noise at every scale, weaker the finer it is, as in a photograph. Returns a PPM file."""
     pixels = np.full((SIDE, SIDE, 3), 128.0)
     for cell, strength in ((64, 30), (16, 20), (4, 10), (1, 4)):
@@ -21,10 +21,10 @@ def picture(generator: np.random.Generator) -> bytes:
 
 def make_lmdb(convert_imageset: Path, folder: Path) -> Path:
     generator = np.random.default_rng(1)
-    for number in range(PICTURES):
-        (folder / f"{number}.ppm").write_bytes(picture(generator))
-    listing = folder / "pictures.txt"
-    listing.write_text("".join(f"{record % PICTURES}.ppm {record % 1000}\n" for record in range(RECORDS)))
+    for number in range(IMAGES):
+        (folder / f"{number}.ppm").write_bytes(image(generator))
+    listing = folder / "images.txt"
+    listing.write_text("".join(f"{record % IMAGES}.ppm {record % 1000}\n" for record in range(RECORDS)))
     database = folder / "lmdb"
     command = [str(convert_imageset), "--encoded", "--encode_type=jpg", f"{folder}/", str(listing), str(database)]
     subprocess.run(command, check=True, capture_output=True)

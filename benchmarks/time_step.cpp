@@ -12,15 +12,15 @@
 #include <string>
 #include <vector>
 
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/solver.hpp"
 
 DEFINE_string(model, "models/resnet50/train.prototxt",
               "A net with the inputs `data` and `label`, and a SoftmaxWithLoss");
-DEFINE_int32(batch, 256, "Pictures in a step");
-DEFINE_int32(channels, 3, "Of a picture");
-DEFINE_int32(side, 224, "A picture's height and width");
+DEFINE_int32(batch, 256, "Images in a step");
+DEFINE_int32(channels, 3, "Of an image");
+DEFINE_int32(side, 224, "An image's height and width");
 DEFINE_int32(classes, 1000, "The range of the labels");
 DEFINE_string(lmdb, "", "Take random crops from this database, in place of noise that stays on the device");
 DEFINE_bool(inference, false, "Time forward passes up to the scores, waiting for each");

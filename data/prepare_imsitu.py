@@ -25,7 +25,7 @@ RESERVED_NAMES = {"structure", "values", "nouns", "words"}
 
 @dataclass
 class Annotation:
-    picture: str
+    image: str
     verb: str
     frames: list[dict[str, str]]
 
@@ -47,18 +47,18 @@ def is_field(text: object, *, spaces: bool) -> bool:
 
 def read_annotations(path: Path) -> list[Annotation]:
     annotations = []
-    for picture, entry in read_json(path).items():
-        place = f"{path}, picture {picture!r}"
+    for image, entry in read_json(path).items():
+        place = f"{path}, image {image!r}"
         frames = entry.get("frames") if isinstance(entry, dict) else None
         if not isinstance(frames, list) or not frames or not all(isinstance(frame, dict) for frame in frames):
             raise DataError(f'{place}: expected a "verb", and "frames" that map its roles to nouns')
         for name in [entry.get("verb"), *(role for frame in frames for role in frame)]:
             if not is_field(name, spaces=False):
                 raise DataError(f"{place}: {name!r} cannot be a verb or a role; use one word")
-        for name in [picture or None, *(noun for frame in frames for noun in frame.values())]:
+        for name in [image or None, *(noun for frame in frames for noun in frame.values())]:
             if not is_field(name, spaces=True):
                 raise DataError(f"{place}: {name!r} cannot be a name or a noun; use plain text on one line")
-        annotations.append(Annotation(picture, entry["verb"], frames))
+        annotations.append(Annotation(image, entry["verb"], frames))
     return annotations
 
 
@@ -88,14 +88,14 @@ def build_structure(training: list[Annotation]) -> Structure:
 
 
 def list_rows(path: Path, annotations: list[Annotation], structure: Structure, references: int) -> list[Row]:
-    """A picture with too few frames repeats them."""
+    """An image with too few frames repeats them."""
     rows: list[Row] = []
     for annotation in sorted(annotations, key=lambda annotation: annotation.verb):
         if annotation.verb not in structure.verbs:
-            raise DataError(f"{path}, picture {annotation.picture!r}: no training picture is of {annotation.verb!r}")
+            raise DataError(f"{path}, image {annotation.image!r}: no training image is of {annotation.verb!r}")
         frames = islice(cycle(annotation.frames), references)
         labels = [label for frame in frames for label in structure.labels(annotation.verb, frame)]
-        rows.append([annotation.picture, *labels])
+        rows.append([annotation.image, *labels])
     return rows
 
 
@@ -117,7 +117,7 @@ def prepare(files: list[Path], space: Path | None, output: Path) -> None:
     for name, rows in lists.items():
         write_table(output / f"{name}.tab", rows)
         unknown = sum(row.count(UNKNOWN_VALUE) for row in rows)
-        print(f"Wrote {len(rows)} pictures to {output / name}.tab, with {unknown} unknown values")
+        print(f"Wrote {len(rows)} images to {output / name}.tab, with {unknown} unknown values")
     print(
         f"The net needs {len(structure.verbs)} verb scores and {structure.count_values()} role scores, "
         f"references: {references} and maxlabels: {structure.max_labels}"

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Makes the scenes that models/situation learns from, out of Fashion-MNIST's pictures.
+"""Makes the scenes that models/situation learns from, out of Fashion-MNIST's images.
 
 A scene has four candidate boxes. One holds some garments: their arrangement is the verb, and each role says which
 garment is where. The others hold shreds of garments. Nothing that the net is given says which box is the right one.
-Test scenes are made of Fashion-MNIST's test pictures alone.
+Test scenes are made of Fashion-MNIST's test images alone.
 
 Fashion-MNIST is by Han Xiao, Kashif Rasul and Roland Vollgraf (arXiv:1708.07747), (c) 2017 Zalando SE, under the MIT
 licence: https://github.com/zalandoresearch/fashion-mnist
@@ -54,7 +54,7 @@ class Scene:
 class SceneMaker:
     def __init__(self, images: Pixels, labels: Pixels, seed: int) -> None:
         if images.shape[1:] != (2 * GARMENT, 2 * GARMENT) or labels.max() >= len(GARMENTS):
-            raise DataError(f"the pictures have to be Fashion-MNIST's: 28 x 28 pixels, in {len(GARMENTS)} classes")
+            raise DataError(f"the images have to be Fashion-MNIST's: 28 x 28 pixels, in {len(GARMENTS)} classes")
         halved = images.reshape(-1, GARMENT, 2, GARMENT, 2).sum(axis=(2, 4), dtype=np.uint16) // 4
         self.images, self.labels = halved.astype(np.uint8), labels
         self.random = np.random.default_rng(seed)
@@ -100,15 +100,15 @@ def encode_png(grey: Pixels) -> bytes:
 def write_split(maker: SceneMaker, count: int, name: str, output: Path) -> None:
     (output / name).mkdir(parents=True, exist_ok=True)
     listing = output / f"{name}.tab"
-    listing.unlink(missing_ok=True)  # An interrupted run must not leave old labels for new pictures.
+    listing.unlink(missing_ok=True)  # An interrupted run must not leave old labels for new images.
     rows: list[Row] = []
     for index in range(count):
-        scene, picture = maker.make(), f"{name}/{index:05}.png"
-        (output / picture).write_bytes(encode_png(scene.pixels))
+        scene, image = maker.make(), f"{name}/{index:05}.png"
+        (output / image).write_bytes(encode_png(scene.pixels))
         # The layer ignores the last column. It is there to check which box a trained net has chosen.
-        lines = [f"{picture},{','.join(map(str, box))},{i == scene.right_box:d}\n" for i, box in enumerate(scene.boxes)]
-        (output / picture).with_suffix(".bb").write_text("".join(["name,x1,y1,x2,y2,is_right\n", *lines]))
-        rows.append([picture, *STRUCTURE.labels(scene.verb, scene.garments)])
+        lines = [f"{image},{','.join(map(str, box))},{i == scene.right_box:d}\n" for i, box in enumerate(scene.boxes)]
+        (output / image).with_suffix(".bb").write_text("".join(["name,x1,y1,x2,y2,is_right\n", *lines]))
+        rows.append([image, *STRUCTURE.labels(scene.verb, scene.garments)])
     write_table(listing, rows)
     print(f"Wrote {count} scenes to {listing}")
 

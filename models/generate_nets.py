@@ -256,7 +256,7 @@ def small_ssd(classes: int = 4) -> str:
 
 
 def small_ssd_deploy(classes: int = 4) -> str:
-    net = Net("Small SSD", "The net of train_test.prototxt, for pictures in BGR as (pixel - 127.5) / 64.")
+    net = Net("Small SSD", "The net of train_test.prototxt, for images in BGR as (pixel - 127.5) / 64.")
     net.layer("data", "Input", [], "input_param { shape { dim: [1, 3, 240, 320] } }")
     ssd_output(net, ssd_body(net, classes), classes)
     return net.text

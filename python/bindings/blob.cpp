@@ -28,7 +28,7 @@ nb::ndarray<nb::numpy, float> HostView(const BlobHandle& handle, bool diff) {
   std::shared_ptr<float> view;
   std::vector<std::size_t> shape;
   {
-    const Glance glance(*handle.lock);
+    const NetLockKeepingGil glance(*handle.lock);
     Blob& blob = *handle.blob;
     static_cast<void>(diff ? blob.cpu_diff() : blob.cpu_data());  // Makes a shared buffer large enough for this blob.
     view = (diff ? blob.diff_buffer() : blob.data_buffer())->View();
@@ -58,7 +58,7 @@ nb::ndarray<nb::array_api> GpuView(const BlobHandle& handle) {
   std::vector<std::size_t> shape;
   Format format;
   {
-    const Computing computing(*handle.lock);
+    const NetLockReleasingGil computing(*handle.lock);
     const Blob& blob = *handle.blob;
     Buffer& buffer = *blob.data_buffer();
     if (buffer.count() < blob.count()) static_cast<void>(blob.cpu_data());
@@ -88,17 +88,17 @@ void BindBlob(nb::module_& module) {
            [](BlobHandle* self) { new (self) BlobHandle{std::make_shared<Blob>(), std::make_shared<NetLock>()}; })
       .def("shape",
            [](const BlobHandle& self) {
-             const Glance glance(*self.lock);
+             const NetLockKeepingGil glance(*self.lock);
              return self.blob->shape();
            })
       .def("count",
            [](const BlobHandle& self) {
-             const Glance glance(*self.lock);
+             const NetLockKeepingGil glance(*self.lock);
              return self.blob->count();
            })
       .def("reshape",
            [](const BlobHandle& self, const Shape& shape) {
-             const Glance glance(*self.lock);
+             const NetLockKeepingGil glance(*self.lock);
              self.blob->Reshape(shape);
            })
       .def("data", [](const BlobHandle& self) { return HostView(self, false); })

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "framework/families/darknet/yolo_detector.hpp"
+#include "framework/families/situation/frame_structure.hpp"
 #include "framework/io/files.hpp"
-#include "framework/io/frame_structure.hpp"
-#include "framework/net/yolo_detector.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/net.hpp"
 
@@ -51,7 +51,7 @@ NetHandle Build(const NetDefinition& self, const std::vector<std::pair<int, nb::
 
   NetHandle handle{.lock = std::make_shared<NetLock>()};
   const WhileLoading loading;
-  const Computing computing(*handle.lock);
+  const NetLockReleasingGil computing(*handle.lock);
   handle.net = std::make_shared<Net>(std::move(definition), NetOptions{.phase = training ? caffe::TRAIN : caffe::TEST,
                                                                        .plan = {.forward_only = true}});
   return handle;
@@ -59,9 +59,9 @@ NetHandle Build(const NetDefinition& self, const std::vector<std::pair<int, nb::
 
 // For each verb, how many values each of its roles has.
 std::vector<std::vector<int>> ReadRoleSizes(const std::filesystem::path& named, const std::filesystem::path& named_in) {
-  const FrameStructure structure = ReadFrameStructure(ResolvePath(named, named_in));
+  const situation::FrameStructure structure = situation::ReadFrameStructure(ResolvePath(named, named_in));
   std::vector<std::vector<int>> verbs(structure.verbs.size());
-  for (const FrameStructure::Role& role : structure.roles) verbs[role.verb].push_back(role.values);
+  for (const situation::FrameStructure::Role& role : structure.roles) verbs[role.verb].push_back(role.values);
   return verbs;
 }
 

@@ -1,4 +1,4 @@
-#include "framework/net/detector.hpp"
+#include "framework/families/detection/detector.hpp"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "framework/detection/report.hpp"
-#include "framework/net/yolo_detector.hpp"
+#include "framework/families/darknet/yolo_detector.hpp"
+#include "framework/families/detection/report.hpp"
 #include "python/bindings/net.hpp"
 
 namespace framework::python {
@@ -28,40 +28,41 @@ using Found = std::vector<std::tuple<int, float, std::array<float, 4>>>;  // Lab
 
 struct DetectorHandle {
   NetHandle net;
-  Detector detector;
+  detection::Detector detector;
 };
 
 Image Read(const fs::path& file) {
-  Image picture;
-  ReadImage(file, Colour::kBgr, picture);
-  return picture;
+  Image image;
+  ReadImage(file, Colour::kBgr, image);
+  return image;
 }
 
 Image FromBgr(const Pixels& pixels) {
-  Image picture;
-  picture.Reshape(3, static_cast<std::int64_t>(pixels.shape(0)), static_cast<std::int64_t>(pixels.shape(1)));
-  std::copy_n(pixels.data(), picture.values.size(), picture.values.begin());
-  return picture;
+  Image image;
+  image.Reshape(3, static_cast<std::int64_t>(pixels.shape(0)), static_cast<std::int64_t>(pixels.shape(1)));
+  std::copy_n(pixels.data(), image.values.size(), image.values.begin());
+  return image;
 }
 
-void Draw(Image& picture, const Found& found, const ClassNames& names) {
-  std::vector<Detection> detections;
+void Draw(Image& image, const Found& found, const detection::ClassNames& names) {
+  std::vector<detection::Detection> detections;
   detections.reserve(found.size());
-  for (const auto& [label, score, box] : found) detections.push_back({0, label, score, Box::From(box.data())});
-  DrawDetections(detections, names, picture);
+  for (const auto& [label, score, box] : found)
+    detections.push_back({0, label, score, detection::Box::From(box.data())});
+  detection::DrawDetections(detections, names, image);
 }
 
 void Open(DetectorHandle* self, const NetHandle& net, std::vector<float> mean, float scale, bool rgb, int height,
           int width) {
-  const Computing computing(*net.lock);
+  const NetLockReleasingGil lock(*net.lock);
   new (self) DetectorHandle{
-      net, Detector(*net.net, darknet::FeederFor(*net.net, {std::move(mean), scale, rgb, height, width}))};
+      net, detection::Detector(*net.net, darknet::FeederFor(*net.net, {std::move(mean), scale, rgb, height, width}))};
 }
 
-Found Detect(DetectorHandle& self, const Image& picture, float threshold) {
+Found Detect(DetectorHandle& self, const Image& image, float threshold) {
   const Running running(self.net);
   Found found;
-  for (const auto& [image, label, score, box] : self.detector.Detect(picture, threshold)) {
+  for (const auto& [index, label, score, box] : self.detector.Detect(image, threshold)) {
     found.emplace_back(label, score, std::array{box.x1, box.y1, box.x2, box.y2});
   }
   return found;
@@ -71,12 +72,12 @@ Found Detect(DetectorHandle& self, const Image& picture, float threshold) {
 
 void BindDetector(nb::module_& module) {
   const nb::call_guard<WithoutGil> slow;
-  module.def("read_class_names", [](const fs::path& file) { return ReadLabelMap(file).display_names; });
-  nb::class_<Image>(module, "Picture")
+  module.def("read_class_names", [](const fs::path& file) { return detection::ReadLabelMap(file).display_names; });
+  nb::class_<Image>(module, "Image")
       .def_static("read", Read, slow)
       .def_static("from_bgr", FromBgr)
       .def("draw", Draw)
-      .def("write", [](const Image& picture, const fs::path& file) { WriteImage(file, picture); }, slow);
+      .def("write", [](const Image& image, const fs::path& file) { WriteImage(file, image); }, slow);
   nb::class_<DetectorHandle>(module, "Detector").def("__init__", Open).def("detect", Detect);
 }
 

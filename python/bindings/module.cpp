@@ -50,7 +50,7 @@ nb::bytes Schema() {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-nb::tuple DecodePicture(const nb::bytes& file) {
+nb::tuple DecodeToArray(const nb::bytes& file) {
   Image image;
   DecodeImage({file.c_str(), file.size()}, Colour::kAsStored, image);
   return nb::make_tuple(nb::bytes(image.values.data(), image.values.size()), image.height, image.width);
@@ -82,7 +82,7 @@ void Bind(nb::module_& module) {
   module.def("did_you_mean",
              [](const std::string& word, const std::vector<std::string>& names) { return DidYouMean(word, names); });
   module.def("schema", Schema);
-  module.def("decode_picture", DecodePicture);
+  module.def("decode_image", DecodeToArray);
   BindLog(module);
   BindBlob(module);
   BindNet(module);

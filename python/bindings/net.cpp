@@ -12,10 +12,10 @@
 #include <utility>
 #include <vector>
 
+#include "framework/families/darknet/yolo_detector.hpp"
 #include "framework/memory_data.hpp"
-#include "framework/net/executor.hpp"
-#include "framework/net/graph.hpp"
-#include "framework/net/yolo_detector.hpp"
+#include "framework/net/graph/graph.hpp"
+#include "framework/net/run/executor.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/python_layer.hpp"
@@ -37,7 +37,7 @@ void Open(NetHandle* self, const fs::path& file, bool training, int level, const
   NetHandle handle{.lock = std::make_shared<NetLock>()};
   {
     const WhileLoading loading;
-    const Computing computing(*handle.lock);
+    const NetLockReleasingGil lock(*handle.lock);
     NetDefinition definition = ReadNet(file);
     if (for_detector) darknet::AddDetectionOutput(definition, darknet::kScoringThreshold);
     handle.net = std::make_shared<Net>(std::move(definition), options);
@@ -70,12 +70,12 @@ nb::list ListBlobs(const NetHandle& self) {
 
 void LoadWeights(const NetHandle& self, const fs::path& file) {
   const WhileLoading loading;
-  const Computing computing(*self.lock);
+  const NetLockReleasingGil lock(*self.lock);
   self.net->LoadWeights(file);
 }
 
 void SaveWeights(const NetHandle& self, const fs::path& file, bool hdf5) {
-  const Computing computing(*self.lock);
+  const NetLockReleasingGil lock(*self.lock);
   self.net->SaveWeights(file, hdf5 ? Net::WeightsFormat::kHdf5 : Net::WeightsFormat::kByExtension);
 }
 
@@ -106,7 +106,7 @@ void SetInputArrays(const NetHandle& self, const nb::object& data, const nb::obj
   const auto data_array = nb::cast<HostArray>(data, /*convert=*/false);
   const auto labels_array = nb::cast<HostArray>(labels, /*convert=*/false);
   const auto owner = Keep(nb::make_tuple(data, labels));
-  const Computing computing(*self.lock);
+  const NetLockReleasingGil lock(*self.lock);
   for (const auto& layer : self.net->layers()) {
     if (auto* source = dynamic_cast<MemoryDataSource*>(layer.get())) {
       return SetArrays(*layer, *source, data_array, labels_array, owner);
@@ -140,7 +140,7 @@ auto Run(Result (Net::*member)(Arguments...)) {
 
 }  // namespace
 
-Running::Running(const NetHandle& handle) : computing_(*handle.lock), net_(*handle.net) {
+Running::Running(const NetHandle& handle) : lock_(*handle.lock), net_(*handle.net) {
   MidPass::Forbid(net_.executor().context());
 }
 

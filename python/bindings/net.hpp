@@ -22,7 +22,7 @@ class Running {
   ~Running();
 
  private:
-  Computing computing_;
+  NetLockReleasingGil lock_;
   const Net& net_;
 };
 

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "framework/compute/copy.hpp"
-#include "framework/layers/detection/proposal.hpp"
+#include "framework/families/detection/layers/proposal.hpp"
 #include "python/bindings/blob.hpp"
 
 namespace framework::python {
@@ -82,7 +82,8 @@ class PythonLayer final : public Layer {
     const caffe::PythonParameter& python = param().python_param();
     if (python.module().empty()) FailField("python_param.module", " is missing; name the module that has the class");
     if (python.layer().empty()) FailField("python_param.layer", " is missing; name the class");
-    lock_ = Computing::Current() != nullptr ? Computing::Current()->shared_from_this() : std::make_shared<NetLock>();
+    lock_ = NetLockReleasingGil::Current() != nullptr ? NetLockReleasingGil::Current()->shared_from_this()
+                                                      : std::make_shared<NetLock>();
     for (std::size_t i = 0; i < bottom.size() + top.size(); ++i) stand_ins_.emplace_back(lock_);
     Handles handles;
     for (std::size_t i = 0; i < stand_ins_.size(); ++i) {
@@ -135,7 +136,7 @@ class PythonLayer final : public Layer {
     for (const StandIn& stand_in : stand_ins_) RefreshViews(*stand_in.handle()->blob);
     for (const auto& parameter : blobs()) RefreshViews(*parameter);
 
-    const bool called_by_python = Computing::Current() != nullptr;
+    const bool called_by_python = NetLockReleasingGil::Current() != nullptr;
     const MidPass mid_pass(context());
     Handles added;
     InPython([&] {
@@ -188,13 +189,13 @@ class PythonLayer final : public Layer {
 
 void RegisterPythonLayer() {
   RegisterLayer("Python", [](const caffe::LayerParameter& param) -> std::shared_ptr<Layer> {
-    if (IsPythonProposal(param)) {
+    if (detection::IsPythonProposal(param)) {
       std::string why;
       InPython([&] {
         const nb::object ask = nb::module_::import_("caffe.layer").attr("why_not_importable");
         why = nb::cast<std::string>(ask(param.python_param().module()));
       });
-      if (!why.empty()) return StandInForPythonProposal(param, why);
+      if (!why.empty()) return detection::StandInForPythonProposal(param, why);
     }
     return std::make_shared<PythonLayer>(param);
   });

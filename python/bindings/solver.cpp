@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/solvers/replica.hpp"
 #include "python/bindings/log.hpp"
@@ -35,7 +35,7 @@ class SolverHandle {
     SolverOptions options;
     if (precision) options.precision = ParsePrecision(*precision);
     const WhileLoading loading;
-    const Computing computing(*lock_);
+    const NetLockReleasingGil lock(*lock_);
     SolverDefinition definition = ReadSolver(file);
     if (type && *type != definition.param.type()) {
       LOG_IF(WARNING, definition.param.has_type())
@@ -57,7 +57,7 @@ class SolverHandle {
   const caffe::SolverParameter& param() const { return solver_->param(); }
 
   std::int64_t iter() const {
-    const Glance glance(*lock_);
+    const NetLockKeepingGil glance(*lock_);
     return solver_->iter();
   }
 
@@ -94,7 +94,7 @@ class SolverHandle {
   static constexpr std::chrono::milliseconds kBetweenPolls{100};
 
   SolverAction Poll() {
-    const Intermission for_readers;
+    const ScopedNetUnlock for_readers;
     const auto now = std::chrono::steady_clock::now();
     if (now - last_poll_ < kBetweenPolls) return SolverAction::kNone;
     last_poll_ = now;
@@ -131,7 +131,8 @@ bool Resume(SolverHandle& self) {
 void ShareWeights(SolverHandle& self) {
   const std::shared_ptr<Job> job = Job::Current();
   if (!job) return;
-  self.Run([&](Solver& solver) { job->Together("broadcast weights", [&] { BroadcastWeights(*job, *solver.net()); }); });
+  self.Run(
+      [&](Solver& solver) { job->RunCollective("broadcast weights", [&] { BroadcastWeights(*job, *solver.net()); }); });
 }
 
 nb::bytes SerializedParam(const SolverHandle& self) {

@@ -94,7 +94,7 @@ void NetLock::Join(NetLock& other) {
   root.turn_.notify_all();
 }
 
-Glance::Glance(NetLock& lock) : lock_(lock) {
+NetLockKeepingGil::NetLockKeepingGil(NetLock& lock) : lock_(lock) {
   if (lock.try_lock()) return;
   const WithoutGil released;
   lock.lock();
@@ -104,15 +104,15 @@ WithoutGil::~WithoutGil() {
   UnlessExiting([this] { PyEval_RestoreThread(state_); });
 }
 
-Computing::Computing(NetLock& lock) { BeginComputing(lock); }
+NetLockReleasingGil::NetLockReleasingGil(NetLock& lock) { BeginComputing(lock); }
 
-Computing::~Computing() { EndComputing(); }
+NetLockReleasingGil::~NetLockReleasingGil() { EndComputing(); }
 
-NetLock* Computing::Current() { return current; }
+NetLock* NetLockReleasingGil::Current() { return current; }
 
-Intermission::Intermission() : lock_(EndComputing()) {}
+ScopedNetUnlock::ScopedNetUnlock() : lock_(EndComputing()) {}
 
-Intermission::~Intermission() {
+ScopedNetUnlock::~ScopedNetUnlock() {
   if (lock_ != nullptr) BeginComputing(*lock_);
 }
 

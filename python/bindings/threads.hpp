@@ -37,12 +37,12 @@ class NetLock : public std::enable_shared_from_this<NetLock> {
 };
 
 // Holds a lock for a short piece of native code, and keeps the GIL unless it has to wait.
-class Glance {
+class NetLockKeepingGil {
  public:
-  explicit Glance(NetLock& lock);
-  Glance(const Glance&) = delete;
-  Glance& operator=(const Glance&) = delete;
-  ~Glance() { lock_.unlock(); }
+  explicit NetLockKeepingGil(NetLock& lock);
+  NetLockKeepingGil(const NetLockKeepingGil&) = delete;
+  NetLockKeepingGil& operator=(const NetLockKeepingGil&) = delete;
+  ~NetLockKeepingGil() { lock_.unlock(); }
 
  private:
   NetLock& lock_;
@@ -60,12 +60,12 @@ class WithoutGil {
 };
 
 // Holds a lock, and not the GIL, for long work.
-class Computing {
+class NetLockReleasingGil {
  public:
-  explicit Computing(NetLock& lock);
-  Computing(const Computing&) = delete;
-  Computing& operator=(const Computing&) = delete;
-  ~Computing();
+  explicit NetLockReleasingGil(NetLock& lock);
+  NetLockReleasingGil(const NetLockReleasingGil&) = delete;
+  NetLockReleasingGil& operator=(const NetLockReleasingGil&) = delete;
+  ~NetLockReleasingGil();
 
   // The lock of this thread's work. Null if it was not Python that started the work, but one of the tools.
   static NetLock* Current();
@@ -75,12 +75,12 @@ class Computing {
 };
 
 // Lets go of the lock of this thread's work, if there is one.
-class Intermission {
+class ScopedNetUnlock {
  public:
-  Intermission();
-  Intermission(const Intermission&) = delete;
-  Intermission& operator=(const Intermission&) = delete;
-  ~Intermission();
+  ScopedNetUnlock();
+  ScopedNetUnlock(const ScopedNetUnlock&) = delete;
+  ScopedNetUnlock& operator=(const ScopedNetUnlock&) = delete;
+  ~ScopedNetUnlock();
 
  private:
   NetLock* lock_;
@@ -113,7 +113,7 @@ void UnlessExiting(const Work& work) {
 // Calls back into Python from native code.
 template <class Work>
 void InPython(const Work& work) {
-  const Intermission intermission;
+  const ScopedNetUnlock intermission;
   const WithGil gil;
   UnlessExiting(work);
 }

@@ -63,7 +63,7 @@ def _export(flags: dict[str, str], _: list[str]) -> None:
 def _draw(flags: dict[str, str], operands: list[str]) -> None:
     files = [flags.get(flag) or (operands.pop(0) if operands else "") for flag in ("model", "output")]
     if operands or not all(files):
-        raise Error("give one net and one picture; the usage is: caffe draw --model FILE --output FILE.svg")
+        raise Error("give one net and one image; the usage is: caffe draw --model FILE --output FILE.svg")
     model, output = files
     refuse_overwriting(output, model)
     level = int(flags["level"]) if "level" in flags else None
@@ -75,21 +75,21 @@ def _draw(flags: dict[str, str], operands: list[str]) -> None:
 
 
 def _plot(flags: dict[str, str], logs: list[str]) -> None:
-    picture, table = flags.get("output"), flags.get("csv")
-    if picture and not table and format_of(picture) == "csv":
-        picture, table = None, picture
-    elif not picture and not table:
-        picture, table = (f"{Path(logs[0]).name}.{extension}" for extension in ("png", "csv"))
-    for output in filter(None, [picture, table]):
+    image, table = flags.get("output"), flags.get("csv")
+    if image and not table and format_of(image) == "csv":
+        image, table = None, image
+    elif not image and not table:
+        image, table = (f"{Path(logs[0]).name}.{extension}" for extension in ("png", "csv"))
+    for output in filter(None, [image, table]):
         refuse_overwriting(output, *logs)
 
     runs = {log: read_log(log) for log in logs}
     contents = {table: to_csv(runs)} if table else {}
-    if picture:
+    if image:
         require("matplotlib", "plot", "drawing curves, which --csv alone does not,")
         from ._curves.figure import render
 
-        contents[picture] = render(runs, format_of(picture))
+        contents[image] = render(runs, format_of(image))
     for output, content in contents.items():
         _native.write_file(output, content)
         print(f"Wrote {output}")

@@ -1,4 +1,4 @@
-"""What the tools that write pictures and models share."""
+"""What the tools that write images and models share."""
 
 from pathlib import Path
 
@@ -22,5 +22,5 @@ def format_of(output: FilePath) -> str:
 
 
 def printable(text: str) -> str:
-    """With escapes for the characters that a picture cannot show, and XML cannot hold."""
+    """With escapes for the characters that an image cannot show, and XML cannot hold."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

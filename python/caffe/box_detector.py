@@ -1,4 +1,4 @@
-"""Finding objects in pictures, as `caffe detect` does."""
+"""Finding objects in images, as `caffe detect` does."""
 
 from __future__ import annotations
 
@@ -20,23 +20,21 @@ class Detection(NamedTuple):
     box: tuple[float, float, float, float]  # Left, top, right and bottom, in pixels.
 
 
-def _load(picture: FilePath | AnyArray) -> _native.Picture:
+def _load(picture: FilePath | AnyArray) -> _native.Image:
     if isinstance(picture, str | bytes | os.PathLike):
-        return _native.Picture.read(as_path(picture))
+        return _native.Image.read(as_path(picture))
     pixels = np.atleast_3d(picture)
     if np.ndim(picture) not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
-        raise ValueError(f"the picture has the shape {np.shape(picture)}; give height x width x 1, 3 or 4 channels")
+        raise ValueError(f"the image has the shape {np.shape(picture)}; give height x width x 1, 3 or 4 channels")
     if pixels.dtype != np.uint8:
         if pixels.dtype.kind != "f" or not (pixels.min() >= 0 and pixels.max() <= 1):
-            raise ValueError(f"the picture holds {pixels.dtype}; give uint8, or floats from 0 to 1")
+            raise ValueError(f"the image holds {pixels.dtype}; give uint8, or floats from 0 to 1")
         pixels = np.rint(pixels * 255).astype(np.uint8)
-    return _native.Picture.from_bgr(
-        np.ascontiguousarray(pixels[:, :, [0, 0, 0] if pixels.shape[2] == 1 else [2, 1, 0]])
-    )
+    return _native.Image.from_bgr(np.ascontiguousarray(pixels[:, :, [0, 0, 0] if pixels.shape[2] == 1 else [2, 1, 0]]))
 
 
 class BoxDetector:
-    """Runs a net that ends in DetectionOutput, or a YOLO. A picture is a file, or an array of RGB or grey pixels."""
+    """Runs a net that ends in DetectionOutput, or a YOLO. An image is a file, or an array of RGB or grey pixels."""
 
     def __init__(
         self,
@@ -71,7 +69,7 @@ class BoxDetector:
 
     @staticmethod
     def draw(picture: FilePath | AnyArray, detections: Iterable[Detection], file: FilePath) -> None:
-        """Writes the picture with a labelled box for each detection, in the format of the file's extension."""
+        """Writes the image with a labelled box for each detection, in the format of the file's extension."""
         detections = list(detections)
         if not all(np.isfinite([found.score, *found.box]).all() for found in detections):
             raise ValueError("a detection's score or box is not finite")

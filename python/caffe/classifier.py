@@ -1,11 +1,11 @@
-"""Classifying pictures."""
+"""Classifying images."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ._picture_net import PictureNet
+from ._image_net import ImageInputNet
 from ._types import Array, FilePath
 from .io import images
 
@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Classifier(PictureNet):
-    """A net that resizes, crops and prepares the pictures that it is given."""
+class Classifier(ImageInputNet):
+    """A net that resizes, crops and prepares the images that it is given."""
 
     def __init__(
         self,
@@ -28,15 +28,15 @@ class Classifier(PictureNet):
         *,
         precision: str = "fp32",
     ) -> None:
-        """Pictures are resized to `image_dims`, by default the input's size. The rest is as in io.Transformer."""
+        """Images are resized to `image_dims`, by default the input's size. The rest is as in io.Transformer."""
         super().__init__(model_file, pretrained_file, mean, input_scale, raw_scale, channel_swap, precision)
         self.image_dims = self.crop_dims if image_dims is None else image_dims
 
     def predict(self, inputs: Iterable[ArrayLike], oversample: bool = True) -> Array:
-        """Each picture's scores: the mean over ten crops, or without `oversample`, those of its centre."""
-        resized = [images.resize_image(picture, self.image_dims) for picture in inputs]
+        """Each image's scores: the mean over ten crops, or without `oversample`, those of its centre."""
+        resized = [images.resize_image(image, self.image_dims) for image in inputs]
         if not oversample:
-            return self._score(images.centre_crop(picture, self.crop_dims) for picture in resized)
+            return self._score(images.centre_crop(image, self.crop_dims) for image in resized)
         scores = self._score(images.oversample(resized, self.crop_dims))
         means: Array = scores.reshape(len(resized), 10, -1).mean(axis=1)
         return means

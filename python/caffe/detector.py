@@ -1,4 +1,4 @@
-"""Classifying windows of pictures, as R-CNN does (Girshick et al., 2014)."""
+"""Classifying windows of images, as R-CNN does (Girshick et al., 2014)."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._picture_net import PictureNet
+from ._image_net import ImageInputNet
 from ._types import AnyArray, Array, FilePath, as_path
 from .io import load_image, resize_image
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Detector(PictureNet):
+class Detector(ImageInputNet):
     """A net that scores windows, each given as (top, left, bottom, right)."""
 
     def __init__(
@@ -43,17 +43,17 @@ class Detector(PictureNet):
             raise ValueError(f"context_pad is {context_pad}, which leaves nothing of an input of {height} x {width}")
         self.context_pad = context_pad
         self.crop_dims = np.array([height, width, channels])
-        # The picture that the net sees as zeros: what lies beyond a picture's edges.
+        # The image that the net sees as zeros: what lies beyond an image's edges.
         self.crop_mean = self.transformer.deprocess(name, np.zeros((channels, height, width)))
 
     def detect_windows(self, images_windows: Iterable[tuple[FilePath, Iterable[ArrayLike]]]) -> list[dict[str, Any]]:
-        """For pairs of a picture's file and its windows: a "filename", "window" and "prediction" for each window."""
+        """For pairs of an image's file and its windows: a "filename", "window" and "prediction" for each window."""
         detections: list[dict[str, Any]] = []
         for filename, given in images_windows:
             if not (windows := list(given)):
                 continue
-            picture = load_image(filename, color=self.blobs[self.inputs[0]].channels != 1)
-            scores = self._score(self.crop(picture, window) for window in windows)
+            image = load_image(filename, color=self.blobs[self.inputs[0]].channels != 1)
+            scores = self._score(self.crop(image, window) for window in windows)
             detections += (
                 {"window": window, "prediction": prediction, "filename": filename}
                 for window, prediction in zip(windows, scores, strict=True)
@@ -86,9 +86,9 @@ class Detector(PictureNet):
         return framed
 
 
-def _cut(picture: Array, corners: AnyArray) -> Array:
+def _cut(image: Array, corners: AnyArray) -> Array:
     (top, left), (bottom, right) = corners.clip(0).astype(int)
-    part = picture[top:bottom, left:right]
+    part = image[top:bottom, left:right]
     if part.size == 0:
-        raise ValueError(f"the window {corners.ravel().tolist()} has no pixel of a picture of {picture.shape[:2]}")
+        raise ValueError(f"the window {corners.ravel().tolist()} has no pixel of an image of {image.shape[:2]}")
     return part

@@ -33,7 +33,7 @@ def _graph(net: FilePath | Message, rankdir: str, label_edges: bool, phase: int 
 def draw_net(
     caffe_net: FilePath | Message, rankdir: str, ext: str = "png", phase: int | None = None, display_lrm: bool = False
 ) -> bytes:
-    """The picture, in the format `ext`. Data flows as `rankdir` says: "LR", "TB", "BT" or "RL".
+    """The image, in the format `ext`. Data flows as `rankdir` says: "LR", "TB", "BT" or "RL".
 
     Without a phase, the layers of both are drawn. `display_lrm` adds each parameter's lr_mult.
     """

@@ -23,15 +23,15 @@ Facts Healthy() {
 std::string VerdictIf(void (*change)(Facts&)) {
   Facts facts = Healthy();
   change(facts);
-  return Verdict(facts);
+  return Diagnose(facts);
 }
 
-TEST(Verdict, AcceptsAnyDriverOfTheSameMajorVersion) {
-  EXPECT_EQ(Verdict(Healthy()), "");
+TEST(Diagnose, AcceptsAnyDriverOfTheSameMajorVersion) {
+  EXPECT_EQ(Diagnose(Healthy()), "");
   EXPECT_EQ(VerdictIf([](Facts& f) { f.build.cuda_version = 13020; }), "");
 }
 
-TEST(Verdict, NamesTheCauseAndItsRemedy) {
+TEST(Diagnose, NamesTheCauseAndItsRemedy) {
   EXPECT_THAT(VerdictIf([](Facts& f) { f.build = {}; }), AllOf(HasSubstr("no GPU support"), HasSubstr("CUDA Toolkit")));
   EXPECT_THAT(VerdictIf([](Facts& f) { f.driver_version = 0; }), HasSubstr("no NVIDIA driver"));
   EXPECT_THAT(VerdictIf([](Facts& f) { f.driver_version = 12040; }),
@@ -45,19 +45,19 @@ TEST(Verdict, NamesTheCauseAndItsRemedy) {
               HasSubstr("-DCMAKE_CUDA_ARCHITECTURES=86"));
 }
 
-TEST(Verdict, JudgesCudnn) {
-  EXPECT_EQ(CudnnVerdict(Healthy(), {.version = 91400, .cuda_version = 13010}), "");
-  EXPECT_EQ(CudnnVerdict(Healthy(), {.load_error = "it is missing"}), "it is missing");
-  EXPECT_THAT(CudnnVerdict(Healthy(), {.version = 91900, .cuda_version = 12080}),
+TEST(Diagnose, JudgesCudnn) {
+  EXPECT_EQ(DiagnoseCudnn(Healthy(), {.version = 91400, .cuda_version = 13010}), "");
+  EXPECT_EQ(DiagnoseCudnn(Healthy(), {.load_error = "it is missing"}), "it is missing");
+  EXPECT_THAT(DiagnoseCudnn(Healthy(), {.version = 91900, .cuda_version = 12080}),
               AllOf(HasSubstr("cuDNN 9.19.0 was built for CUDA 12.8"), HasSubstr("the cuDNN for CUDA 13")));
 
   Facts old = Healthy();
   old.build.cuda_version = 12090;
   old.name = "GeForce GTX 1050";
   old.compute_capability = 61;
-  EXPECT_EQ(Verdict(old), "");
-  EXPECT_EQ(CudnnVerdict(old, {.version = 91002, .cuda_version = 12090}), "");
-  EXPECT_THAT(CudnnVerdict(old, {.version = 91200, .cuda_version = 12090}),
+  EXPECT_EQ(Diagnose(old), "");
+  EXPECT_EQ(DiagnoseCudnn(old, {.version = 91002, .cuda_version = 12090}), "");
+  EXPECT_THAT(DiagnoseCudnn(old, {.version = 91200, .cuda_version = 12090}),
               AllOf(HasSubstr("GTX 1050"), HasSubstr("cuDNN 9.12.0 has dropped"), HasSubstr("9.10 or older")));
 }
 

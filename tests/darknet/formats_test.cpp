@@ -5,12 +5,12 @@
 #include <cmath>
 #include <string>
 
-#include "framework/io/darknet/translate.hpp"
-#include "framework/io/darknet/weights_file.hpp"
-#include "framework/net/darknet_weights.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/families/darknet/cfg/translate.hpp"
+#include "framework/families/darknet/schedule.hpp"
+#include "framework/families/darknet/weights.hpp"
+#include "framework/families/darknet/weights_file.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/solver.hpp"
-#include "framework/solvers/darknet_schedule.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"
@@ -186,7 +186,7 @@ SolverDefinition SolverOf(const std::string& keys) {
 TEST(DarknetSolver, FollowsEveryPolicy) {
   // For iteration k, from 1, with learning_rate=1.
   const auto rate = [](const char* keys, int k) {
-    return 2 * DarknetRate(SolverOf(Text("learning_rate=1\n", keys)).param, k - 1);
+    return 2 * darknet::DarknetRate(SolverOf(Text("learning_rate=1\n", keys)).param, k - 1);
   };
   EXPECT_DOUBLE_EQ(rate("burn_in=10", 5), 1. / 16);
   EXPECT_DOUBLE_EQ(rate("burn_in=10", 10), 1);

@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/reference.hpp"
 

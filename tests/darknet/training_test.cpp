@@ -8,9 +8,9 @@
 #include <set>
 #include <string>
 
-#include "framework/data/darknet/recolour.hpp"
-#include "framework/detection/box.hpp"
-#include "framework/io/darknet/weights_file.hpp"
+#include "framework/families/darknet/data/recolour.hpp"
+#include "framework/families/darknet/weights_file.hpp"
+#include "framework/families/detection/box.hpp"
 #include "framework/io/image/image.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
@@ -24,14 +24,14 @@ using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr int kPictures = 16;
+constexpr int kImages = 16;
 
-// Pictures of 48 x 32, each with a red square of 12 in another place. The background's green is ten times its number.
+// Images of 48 x 32, each with a red square of 12 in another place. The background's green is ten times its number.
 class Squares : public ScratchDir {
  public:
   Squares() {
     std::string list;
-    for (int i = 0; i < kPictures; ++i) {
+    for (int i = 0; i < kImages; ++i) {
       const int left = 2 + i % 4 * 10;
       const int top = 1 + i / 4 * 6;
       Image image;
@@ -81,7 +81,8 @@ int MisplacedPixels(const Net& net, int image) {
     for (int x = 0; x < data.width(); ++x) {
       float depth = -100;
       for (const float* row = rows.data(); row[0] != 0; row += 5) {
-        const Box box = Scaled(Box::Around(row[0], row[1], row[2], row[3]), data.width(), data.height());
+        const detection::Box box =
+            detection::Scaled(detection::Box::Around(row[0], row[1], row[2], row[3]), data.width(), data.height());
         depth = std::max(depth, std::min({x + 0.5F - box.x1, box.x2 - x - 0.5F, y + 0.5F - box.y1, box.y2 - y - 0.5F}));
       }
       const bool on_rim = std::min<std::int64_t>({x, y, data.width() - 1 - x, data.height() - 1 - y}) < 2;
@@ -140,8 +141,8 @@ TEST(DarknetData, ServesClipsTimeMajorAcrossPasses) {
       net->Forward();
       for (int row = 0; row < 6; ++row) frames.push_back(std::lround(At(net->blob("data"), row, 1, 0, 0) * 25.5F));
     }
-    const int step = (frames[2] - frames[0] + kPictures) % kPictures;
-    for (int row = 0; row < 12; ++row) EXPECT_EQ(frames[row], (frames[row % 2] + row / 2 * step) % kPictures);
+    const int step = (frames[2] - frames[0] + kImages) % kImages;
+    for (int row = 0; row < 12; ++row) EXPECT_EQ(frames[row], (frames[row % 2] + row / 2 * step) % kImages);
     steps.insert(step);
   }
   EXPECT_THAT(steps, ElementsAre(1, 2, 3));
@@ -175,9 +176,9 @@ TEST(DarknetData, SaysWhatIsWrongWithItsFiles) {
   std::filesystem::remove("labels/5.txt");
   open();
   EXPECT_THAT(log.Lines("the first is"),
-              ElementsAre(Mentions({"1 picture without", "5.png"}), HasSubstr("labels/3.txt:1")));
+              ElementsAre(Mentions({"1 image without", "5.png"}), HasSubstr("labels/3.txt:1")));
   std::filesystem::remove_all("labels");
-  EXPECT_THAT(ErrorOf(open), HasSubstr("none of its pictures has a label file"));
+  EXPECT_THAT(ErrorOf(open), HasSubstr("none of its images has a label file"));
   std::filesystem::remove("JPEGImages/1.png");
   EXPECT_THAT(ErrorOf(open), HasSubstr("train.txt:2: \"JPEGImages/1.png\" is neither"));
 }

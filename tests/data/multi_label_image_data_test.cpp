@@ -17,12 +17,12 @@ using testing::ElementsAre;
 using testing::Gt;
 using testing::Lt;
 
-// One picture of 24 x 20 pixels, with a box.
+// One image of 24 x 20 pixels, with a box.
 struct Files : ScratchDir {
-  explicit Files(std::string_view list = "my picture.jpeg 1 2 3 4\n", std::string_view boxes = "header\na,1,2,4,9\n") {
-    WriteFile("my picture.jpeg", ReadFile(SourceDir() / "tests/conformance/situation/pictures/verb2_1.jpg"));
+  explicit Files(std::string_view list = "my image.jpeg 1 2 3 4\n", std::string_view boxes = "header\na,1,2,4,9\n") {
+    WriteFile("my image.jpeg", ReadFile(SourceDir() / "tests/conformance/situation/pictures/verb2_1.jpg"));
     WriteFile("list.tab", list);
-    WriteFile("boxes/my picture.bb", boxes);
+    WriteFile("boxes/my image.bb", boxes);
   }
 };
 
@@ -42,7 +42,7 @@ std::vector<float> Row(const Net& net, const char* name, std::int64_t row) {
   return {values.begin(), values.end()};
 }
 
-TEST_ON_DEVICES(MultiLabelImageData, MirrorsBoxesWithTheirPictures) {
+TEST_ON_DEVICES(MultiLabelImageData, MirrorsBoxesWithTheirImages) {
   const Files files;
   const std::vector<float> plain = Row(*Served("batch_size: 1 new_height: 12 new_width: 12"), "data", 0);
   const auto net = Served("batch_size: 20 new_height: 12 new_width: 12", "mirror: true");
@@ -75,7 +75,7 @@ TEST(MultiLabelImageData, DropsASlotInAllReferences) {
 
 TEST(MultiLabelImageData, ShufflesEachEpochAndSkips) {
   std::string list;
-  for (int i = 0; i < 30; ++i) list += Text("my picture.jpeg ", i, " 0 0 0\n");
+  for (int i = 0; i < 30; ++i) list += Text("my image.jpeg ", i, " 0 0 0\n");
   const Files files(list);
   const auto verbs = [](std::string_view fields, int from) {
     const auto net = Served(Text("batch_size: 60 ", fields));
@@ -91,7 +91,7 @@ TEST(MultiLabelImageData, ShufflesEachEpochAndSkips) {
 }
 
 TEST(MultiLabelImageData, ReadsFilesAsSpreadsheetsSaveThem) {
-  const Files files("\uFEFFname\tverb\r\nmy picture.jpeg\t1\t2.0 \t3\t-1\t\r\n\r\n",
+  const Files files("\uFEFFname\tverb\r\nmy image.jpeg\t1\t2.0 \t3\t-1\t\r\n\r\n",
                     "\uFEFFname,x1,y1,x2,y2\r\n\"a, b\", 1.9 ,\"2\",4e0,9,0.75\r\n\r\n");
   const LogCapture log;
   const auto net = Served("batch_size: 3 n_bounding_boxes: 2 new_height: 10 new_width: 12");
@@ -99,7 +99,7 @@ TEST(MultiLabelImageData, ReadsFilesAsSpreadsheetsSaveThem) {
   EXPECT_THAT(Row(*net, "rois", 4), ElementsAre(2, 1, 2, 4, 9));
   EXPECT_THAT(Row(*net, "rois", 5), ElementsAre(2, 0, 0, 11, 9));
   EXPECT_THAT(log.Lines("Skipping"), ElementsAre(Mentions({"1 line of list.tab", "line 1 ends in 0"})));
-  EXPECT_THAT(log.Lines("my picture.bb has too few boxes"), testing::SizeIs(1));
+  EXPECT_THAT(log.Lines("my image.bb has too few boxes"), testing::SizeIs(1));
 }
 
 TEST(MultiLabelImageData, NamesWhatIsWrong) {
@@ -107,12 +107,12 @@ TEST(MultiLabelImageData, NamesWhatIsWrong) {
     const Files files(list, boxes);
     return ErrorOf([&] { Served(fields); });
   };
-  constexpr char kList[] = "my picture.jpeg 1 2 3 4";
-  EXPECT_THAT(error("", ""), Mentions({"list.tab", "no line has a picture's name and 4 whole numbers"}));
-  EXPECT_THAT(error("my picture.jpeg 1 2 3", ""), Mentions({"list.tab", "line 1 ends in 3"}));
+  constexpr char kList[] = "my image.jpeg 1 2 3 4";
+  EXPECT_THAT(error("", ""), Mentions({"list.tab", "no line has an image's name and 4 whole numbers"}));
+  EXPECT_THAT(error("my image.jpeg 1 2 3", ""), Mentions({"list.tab", "line 1 ends in 3"}));
   EXPECT_THAT(error("\nabsent.jpg 1 2 3 4", ""), Mentions({"list.tab:2", "absent.jpg"}));
-  EXPECT_THAT(error(kList, "header\na,1,2,nan,4"), Mentions({"layer \"layer\"", "my picture.bb:2", "x2 is \"nan\""}));
-  EXPECT_THAT(error(kList, "header\na;1;2;3;4"), Mentions({"my picture.bb:2", "name,x1,y1,x2,y2"}));
+  EXPECT_THAT(error(kList, "header\na,1,2,nan,4"), Mentions({"layer \"layer\"", "my image.bb:2", "x2 is \"nan\""}));
+  EXPECT_THAT(error(kList, "header\na;1;2;3;4"), Mentions({"my image.bb:2", "name,x1,y1,x2,y2"}));
   EXPECT_THAT(error(kList, "", ""), Mentions({"batch_size is 0 or missing"}));
   EXPECT_THAT(error(kList, "", "batch_size: 1 label_dropout: 2"), Mentions({"label_dropout is 2"}));
   EXPECT_THAT(error(kList, "", "batch_size: 1 n_bounding_boxes: 0"), Mentions({"it has 3 tops, but takes 2"}));

@@ -6,7 +6,7 @@
 
 #include "framework/data/datum_source.hpp"
 #include "framework/data/hdf5_source.hpp"
-#include "framework/data/picture_list_source.hpp"
+#include "framework/data/image_list_source.hpp"
 #include "framework/data/prefetcher.hpp"
 #include "framework/io/database/writer.hpp"
 #include "tests/support/errors.hpp"
@@ -33,7 +33,7 @@ class WithThreads final : public ItemSource {
   int threads_;
 };
 
-std::string PictureFile(int item) {
+std::string ImageFile(int item) {
   constexpr std::array kFormats = {ImageFormat::kJpeg, ImageFormat::kPng, ImageFormat::kBmp, ImageFormat::kPnm};
   Image image;
   image.Reshape(3, 9, 7);
@@ -53,16 +53,16 @@ void WriteSource(const std::string& kind) {
   if (kind == "Hdf5") {
     WriteHdf5("a.h5", {{"data", Counting({kItems, 3})}, {"label", Counting({kItems})}});
     WriteFile(kind, "a.h5\na.h5\n");
-  } else if (kind == "Pictures") {
+  } else if (kind == "Images") {
     std::string list;
     for (int item = 0; item < kItems; ++item) {
-      WriteFile(Text(item), PictureFile(item));
+      WriteFile(Text(item), ImageFile(item));
       list += Text(item, ' ', item, '\n');
     }
     WriteFile(kind, list);
   } else {
     DatabaseWriter writer(kind, kind == "Lmdb" ? Backend::kLmdb : Backend::kLevelDb);
-    for (int item = 0; item < kItems; ++item) writer.Put(Text(item), SerializeEncodedDatum(PictureFile(item), item));
+    for (int item = 0; item < kItems; ++item) writer.Put(Text(item), SerializeEncodedDatum(ImageFile(item), item));
     writer.Commit();
   }
 }
@@ -72,16 +72,15 @@ std::unique_ptr<ItemSource> OpenSource(const std::string& kind) {
     const Hdf5Source::Options streamed{.shuffle_seed = 1, .slab_bytes = 60, .window_bytes = 240, .resident_bytes = 0};
     return std::make_unique<Hdf5Source>(Hdf5Table(kind, {"data", "label"}), streamed);
   }
-  if (kind != "Pictures") {
+  if (kind != "Images") {
     return std::make_unique<DatumSource>(RecordStream(Database::Open(kind), 0), Colour::kBgr, RandomCrops());
   }
-  const auto write = [](const PictureListSource::Item& item, std::span<float* const> tops) {
-    *tops[0] = static_cast<float>(item.picture.label);
+  const auto write = [](const ImageListSource::Item& item, std::span<float* const> tops) {
+    *tops[0] = static_cast<float>(item.image.label);
   };
-  return std::make_unique<PictureListSource>(
-      ReadPictureList(kind),
-      PictureListSource::Options{.list = kind, .height = 8, .width = 8, .order = {.shuffle = true}}, RandomCrops(),
-      PictureListSource::Labels{{Shape{}}, write});
+  return std::make_unique<ImageListSource>(
+      ReadImageList(kind), ImageListSource::Options{.list = kind, .height = 8, .width = 8, .order = {.shuffle = true}},
+      RandomCrops(), ImageListSource::Labels{{Shape{}}, write});
 }
 
 std::vector<float> Serve(const std::string& kind, int threads) {
@@ -115,7 +114,7 @@ TEST_P(Pipeline, TwoReadersWithManyThreadsServeWhatOneThreadDoes) {
   EXPECT_EQ(other, expected);
 }
 
-INSTANTIATE_TEST_SUITE_P(Sources, Pipeline, testing::Values("Hdf5", "Pictures", "Lmdb", "LevelDb"),
+INSTANTIATE_TEST_SUITE_P(Sources, Pipeline, testing::Values("Hdf5", "Images", "Lmdb", "LevelDb"),
                          [](const testing::TestParamInfo<std::string>& info) { return info.param; });
 
 }  // namespace

@@ -54,8 +54,8 @@ def test_numbers_the_training_nouns_and_marks_others_unknown(tmp_path, encoding)
     [
         ("<html>", [], "dev.json is not JSON"),
         ([], [], "dev.json has to hold an object"),
-        ({"a.jpg": {"verb": "dozing"}}, [], 'picture \'a.jpg\': expected a "verb", and "frames"'),
-        ({"a.jpg": {"verb": "flying", "frames": [{}]}}, [], "no training picture is of 'flying'"),
+        ({"a.jpg": {"verb": "dozing"}}, [], 'image \'a.jpg\': expected a "verb", and "frames"'),
+        ({"a.jpg": {"verb": "flying", "frames": [{}]}}, [], "no training image is of 'flying'"),
         ({"a.jpg": {"verb": "dozing off", "frames": [{}]}}, [], "'dozing off' cannot be a verb"),
         ({"a.jpg": {"verb": "dozing", "frames": [{"agent": 3}]}}, [], "3 cannot be a name or a noun"),
         ({"a.jpg\t0\nb.jpg": {"verb": "dozing", "frames": [{}]}}, [], "use plain text on one line"),

@@ -10,7 +10,7 @@ from data_files import ROOT
 
 
 def run(folder, side=28):
-    """Each class of garment is a square of one shade, and the test pictures are a little lighter."""
+    """Each class of garment is a square of one shade, and the test images are a little lighter."""
     labels = np.arange(10, dtype=np.uint8)
     for prefix, lighter in (("train", 0), ("t10k", 5)):
         images = np.broadcast_to(20 * labels[:, None, None] + 20 + lighter, (10, side, side))
@@ -33,8 +33,8 @@ def test_labels_describe_the_right_box(tmp_path):
     for name, count, lighter in (("train", 40, 0), ("test", 5, 5)):
         lines = (tmp_path / "out" / f"{name}.tab").read_text().splitlines()
         assert len(lines) == count
-        for picture, verb, *values in map(str.split, lines):
-            path = tmp_path / "out" / picture
+        for image, verb, *values in map(str.split, lines):
+            path = tmp_path / "out" / image
             boxes = np.loadtxt(path.with_suffix(".bb"), int, delimiter=",", skiprows=1, usecols=range(1, 6))
             (right,) = np.flatnonzero(boxes[:, 4])
             right_boxes.add(right)
@@ -54,7 +54,7 @@ def test_the_model_has_a_score_for_each_value_and_verb():
     assert f'top: "verbs" inner_product_param {{ num_output: {len(script.STRUCTURE.verbs)} }}' in model
 
 
-def test_other_pictures_are_refused(tmp_path):
+def test_other_images_are_refused(tmp_path):
     result = run(tmp_path, side=32)
     assert result.returncode == 1
     assert "28 x 28 pixels" in result.stderr

@@ -106,15 +106,15 @@ Tensor Priors(int side) {
 }
 
 Given MultiBoxInputs(int images, int side, int classes, int boxes, std::uint64_t seed = 0) {
-  Tensor truths = Uniform({1, 1, boxes, 8}, seed, 0, 1);
+  Tensor ground_truths = Uniform({1, 1, boxes, 8}, seed, 0, 1);
   for (int i = 0; i < boxes; ++i) {
-    float* row = &truths.values[8 * i];
+    float* row = &ground_truths.values[8 * i];
     row[0] = static_cast<float>(i % (images - 1));  // The last image has none.
     row[1] = static_cast<float>(1 + i % (classes - 1));
     for (const int k : {3, 4}) row[k + 2] = (row[k] *= 0.6F) + 0.1F + 0.3F * row[k + 2];
   }
   return {.bottoms = {Uniform({images, side * side * 4}, seed + 1),
-                      Uniform({images, side * side * classes}, seed + 2, -3, 3), Priors(side), truths}};
+                      Uniform({images, side * side * classes}, seed + 2, -3, 3), Priors(side), ground_truths}};
 }
 
 std::string MultiBoxLoss(std::string_view fields) {
@@ -171,8 +171,9 @@ TEST_ON_GPU(MultiBoxLoss, AgreesWithTheCpuAsTheBoxesChange) {
 
 TEST_ON_DEVICES(MultiBoxLoss, LearnsNothingFromNoBoxesOrFlatOnes) {
   Given given = MultiBoxInputs(2, 3, 3, 1);
-  for (const Tensor& truths : {Filled({1, 1, 1, 8}, -1), Tensor{{1, 1, 1, 8}, {0, 1, 0, 0.5, 0.5, 0.5, 0.5, 0}}}) {
-    given.bottoms[3] = truths;
+  for (const Tensor& ground_truths :
+       {Filled({1, 1, 1, 8}, -1), Tensor{{1, 1, 1, 8}, {0, 1, 0, 0.5, 0.5, 0.5, 0.5, 0}}}) {
+    given.bottoms[3] = ground_truths;
     EXPECT_THAT(Forward(MultiBoxLoss(""), given), Near({0}));
     EXPECT_THAT(Backward(MultiBoxLoss(""), given, {1}).values, testing::Each(0.F));
   }
@@ -223,10 +224,10 @@ TEST(DetectionLayers, NameTheBadField) {
   for (const auto& [layer, bottoms, message] : mistakes) EXPECT_THAT(SetUpError(layer, bottoms), HasSubstr(message));
 }
 
-// Two pictures of 100 x 200, each with one box of class 1.
+// Two images of 100 x 200, each with one box of class 1.
 void SaveDetections(std::string_view fields) {
   WriteFile("labels.prototxt", R"(item { name: "none" label: 0 } item { name: "a \"cat\"" label: 1 })");
-  WriteFile("sizes.txt", "my picture 100 200\r\n42 100 200\r\n");
+  WriteFile("sizes.txt", "my image 100 200\r\n42 100 200\r\n");
   Forward(
       Text("type: 'DetectionOutput' detection_output_param { num_classes: 2 save_output_param { ",
            "output_directory: 'out' output_name_prefix: 'test_' label_map_file: 'labels.prototxt' ",
@@ -237,12 +238,12 @@ void SaveDetections(std::string_view fields) {
 TEST_ON_DEVICES(DetectionOutput, SavesWhatBenchmarksRead) {
   const ScratchDir scratch;
   SaveDetections("output_format: 'VOC'");
-  EXPECT_EQ(ReadFile("out/test_a \"cat\".txt"), "my picture 0.75 20 37 199 49\n42 0.5 20 37 199 49\n");
+  EXPECT_EQ(ReadFile("out/test_a \"cat\".txt"), "my image 0.75 20 37 199 49\n42 0.5 20 37 199 49\n");
   SaveDetections("output_format: 'ILSVRC' resize_param { resize_mode: FIT_LARGE_SIZE_AND_PAD height: 8 width: 8 }");
-  EXPECT_EQ(ReadFile("out/test_.txt"), "my picture 1 0.75 20 25 199 50\n42 1 0.5 20 25 199 50\n");
+  EXPECT_EQ(ReadFile("out/test_.txt"), "my image 1 0.75 20 25 199 50\n42 1 0.5 20 25 199 50\n");
   SaveDetections("output_format: 'COCO'");
   EXPECT_EQ(ReadFile("out/test_.json"), R"([
-{"image_id": "my picture", "category_id": "a \"cat\"", "bbox": [20.8, 37.5, 179.2, 12.5], "score": 0.75},
+{"image_id": "my image", "category_id": "a \"cat\"", "bbox": [20.8, 37.5, 179.2, 12.5], "score": 0.75},
 {"image_id": 42, "category_id": "a \"cat\"", "bbox": [20.8, 37.5, 179.2, 12.5], "score": 0.5}
 ]
 )");

@@ -1,9 +1,9 @@
 // From annotation files to a database, through augmentation and training, to drawn boxes.
 #include <set>
 
-#include "framework/data/annotated_datum.hpp"
-#include "framework/data/distortion.hpp"
-#include "framework/detection/report.hpp"
+#include "framework/families/detection/data/annotated_datum.hpp"
+#include "framework/families/detection/data/distortion.hpp"
+#include "framework/families/detection/report.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/database/writer.hpp"
 #include "framework/io/image/colour_spaces.hpp"
@@ -16,15 +16,28 @@
 namespace framework::test {
 namespace {
 
+using detection::Box;
+using detection::Clamped;
+using detection::Detection;
+using detection::Distort;
+using detection::DrawDetections;
+using detection::EnclosingBox;
+using detection::GroundTruth;
+using detection::JsonLine;
+using detection::kWholeImage;
+using detection::ReadGroundTruth;
+using detection::RelativeTo;
+using detection::SerializeAnnotatedDatum;
+
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// A black picture with one white region.
-Image PictureWith(const Region& region, int height = 20, int width = 40) {
-  Image picture{3, height, width, std::vector<std::uint8_t>(std::size_t{3} * height * width)};
-  FillRegion(region, {255, 255, 255}, picture);
-  return picture;
+// A black image with one white region.
+Image ImageWith(const Region& region, int height = 20, int width = 40) {
+  Image image{3, height, width, std::vector<std::uint8_t>(std::size_t{3} * height * width)};
+  FillRegion(region, {255, 255, 255}, image);
+  return image;
 }
 
 std::string VocObject(std::string_view name, const Box& box, std::string_view more = "") {
@@ -41,7 +54,7 @@ std::string DataLayer(std::string_view fields, int batch_size) {
 class ConvertAnnoset : public testing::Test {
  protected:
   ConvertAnnoset() {
-    WriteImage("root/a b.png", PictureWith({}));
+    WriteImage("root/a b.png", ImageWith({}));
     WriteFile("labels.prototxt",
               R"(item { name: "none" label: 0 } item { name: "cat" label: 1 } item { name: "7" label: 2 })");
   }
@@ -123,15 +136,15 @@ TEST_F(ConvertAnnoset, NamesTheFaultAndLeavesNothing) {
   }
 }
 
-void WriteDatabase(const std::vector<std::pair<Image, std::vector<TrueBox>>>& examples) {
+void WriteDatabase(const std::vector<std::pair<Image, std::vector<GroundTruth>>>& examples) {
   DatabaseWriter database("db", Backend::kLmdb);
-  for (const auto& [picture, boxes] : examples) {
-    database.Put(Text(1000 + database.size()), SerializeAnnotatedDatum(SerializeDatum(ViewOf(picture), -1), boxes));
+  for (const auto& [image, boxes] : examples) {
+    database.Put(Text(1000 + database.size()), SerializeAnnotatedDatum(SerializeDatum(ViewOf(image), -1), boxes));
   }
   database.Commit();
 }
 
-// The box around what is bright in the first channel of one picture of a batch.
+// The box around what is bright in the first channel of one image of a batch.
 Box BrightPart(const Blob& data, int image) {
   Box found{1, 1, 0, 0};
   const auto width = static_cast<float>(data.width());
@@ -140,7 +153,7 @@ Box BrightPart(const Blob& data, int image) {
   for (int y = 0; y < data.height(); ++y) {
     for (int x = 0; x < data.width(); ++x) {
       const Box pixel = Box::Around(static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F, 1, 1);
-      if (*value++ > 120) found = Hull(found, RelativeTo(pixel, {0, 0, width, height}));
+      if (*value++ > 120) found = EnclosingBox(found, RelativeTo(pixel, {0, 0, width, height}));
     }
   }
   return found;
@@ -149,7 +162,7 @@ Box BrightPart(const Blob& data, int image) {
 TEST_ON_DEVICES(AnnotatedData, KeepsBoxesOnTheirObjectsAndRepeatsItself) {
   const ScratchDir scratch;
   WriteDatabase(
-      {{PictureWith({20, 40, 40, 60}, 100, 200), {{.label = 1, .box = {0.2, 0.2, 0.5, 0.6}}}}, {PictureWith({}), {}}});
+      {{ImageWith({20, 40, 40, 60}, 100, 200), {{.label = 1, .box = {0.2, 0.2, 0.5, 0.6}}}}, {ImageWith({}), {}}});
   const auto net = MakeNet(DataLayer(R"(
       transform_param { mirror: true crop_h: 40 crop_w: 44 emit_constraint { emit_type: MIN_OVERLAP emit_overlap: 0.3 }
         distort_param { brightness_prob: 0.5 brightness_delta: 20 hue_prob: 0.5 hue_delta: 18 random_order_prob: 0.5 }
@@ -159,14 +172,14 @@ TEST_ON_DEVICES(AnnotatedData, KeepsBoxesOnTheirObjectsAndRepeatsItself) {
                                              sample_constraint { min_object_coverage: 0.6 } max_sample: 1 } })",
                                      40));
   net->Forward();
-  const std::vector<TrueBox> truths = ReadTruths(net->blob("boxes"));
+  const std::vector<GroundTruth> ground_truths = ReadGroundTruth(net->blob("boxes"));
   std::set<float> places;
-  for (const TrueBox& truth : truths) {
-    EXPECT_EQ(truth.image % 2, 0);
-    const Box seen = BrightPart(net->blob("data"), truth.image);
+  for (const GroundTruth& ground_truth : ground_truths) {
+    EXPECT_EQ(ground_truth.image % 2, 0);
+    const Box seen = BrightPart(net->blob("data"), ground_truth.image);
     EXPECT_THAT((Tensor{{4}, {seen.x1, seen.y1, seen.x2, seen.y2}}),
-                Near({truth.box.x1, truth.box.y1, truth.box.x2, truth.box.y2}, 0.04F));
-    places.insert(truth.box.centre_x());
+                Near({ground_truth.box.x1, ground_truth.box.y1, ground_truth.box.x2, ground_truth.box.y2}, 0.04F));
+    places.insert(ground_truth.box.centre_x());
   }
   EXPECT_GT(places.size(), 15);
 
@@ -180,11 +193,11 @@ TEST_ON_DEVICES(AnnotatedData, KeepsBoxesOnTheirObjectsAndRepeatsItself) {
 
 TEST(AnnotatedData, SamplesWhateverTheBoxes) {
   const ScratchDir scratch;
-  std::vector<std::pair<Image, std::vector<TrueBox>>> examples;
+  std::vector<std::pair<Image, std::vector<GroundTruth>>> examples;
   for (const Box& box :
        {Box{0.5, 0.5, 0.5, 0.5}, Box{0.9, 0.9, 0.1, 0.1}, Box{2, 2, 3, 3}, Box{-1e30F, -1e30F, 1e30F, 1e30F},
-        Box{0, 0, 1e-30F, 1e-30F}, Box{0.999, 0, 1, 1}, kWholePicture}) {
-    for (const int side : {1, 9}) examples.push_back({PictureWith({}, side, 1), {{.label = 1, .box = box}}});
+        Box{0, 0, 1e-30F, 1e-30F}, Box{0.999, 0, 1, 1}, kWholeImage}) {
+    for (const int side : {1, 9}) examples.push_back({ImageWith({}, side, 1), {{.label = 1, .box = box}}});
   }
   WriteDatabase(examples);
   const LogCapture log;
@@ -196,15 +209,16 @@ TEST(AnnotatedData, SamplesWhateverTheBoxes) {
         batch_sampler { sampler { min_scale: 0.99999 max_aspect_ratio: 2 } max_sample: 1 } })",
                                      140));
   net->Forward();
-  const std::vector<TrueBox> truths = ReadTruths(net->blob("boxes"));
-  EXPECT_GT(truths.size(), 10);
-  for (const TrueBox& truth : truths) EXPECT_TRUE(truth.box.has_area() && truth.box == Clamped(truth.box));
+  const std::vector<GroundTruth> ground_truths = ReadGroundTruth(net->blob("boxes"));
+  EXPECT_GT(ground_truths.size(), 10);
+  for (const GroundTruth& ground_truth : ground_truths)
+    EXPECT_TRUE(ground_truth.box.has_area() && ground_truth.box == Clamped(ground_truth.box));
   EXPECT_THAT(log.Lines("without width or height"), testing::SizeIs(1));
 }
 
 TEST(AnnotatedData, NamesTheBadFieldOrRecord) {
   const ScratchDir scratch;
-  WriteDatabase({{PictureWith({}), {}}, {PictureWith({}, 5, 5), {}}});
+  WriteDatabase({{ImageWith({}), {}}, {ImageWith({}, 5, 5), {}}});
   const auto error_of = [](const char* fields) { return ErrorOf([&] { MakeNet(DataLayer(fields, 2))->Forward(); }); };
   EXPECT_THAT(error_of(""), Mentions({"1001", "3 x 5 x 5"}));
   EXPECT_THAT(error_of("transform_param {\n resize_param { height: 4 } }"),
@@ -217,7 +231,7 @@ TEST(AnnotatedData, NamesTheBadFieldOrRecord) {
 
   std::filesystem::remove_all("db");
   DatabaseWriter plain("db", Backend::kLmdb);
-  plain.Put("0", SerializeDatum(ViewOf(PictureWith({})), 1));
+  plain.Put("0", SerializeDatum(ViewOf(ImageWith({})), 1));
   plain.Commit();
   EXPECT_THAT(error_of(""), HasSubstr("convert_annoset"));
 }
@@ -256,9 +270,9 @@ constexpr char kTinyDetector[] = R"(
 TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
   const ScratchDir scratch;
   const std::string device = CurrentDevice() == Device::kGpu ? " --gpu 0" : " --cpu";
-  WriteDatabase({{PictureWith({0, 8, 8, 8}, 16, 16), {{.label = 1, .box = {0.5, 0, 1, 0.5}}}},
-                 {PictureWith({}, 16, 16), {}},
-                 {PictureWith({8, 0, 8, 8}, 16, 16), {{.label = 1, .box = {0, 0.5, 0.5, 1}}}}});
+  WriteDatabase({{ImageWith({0, 8, 8, 8}, 16, 16), {{.label = 1, .box = {0.5, 0, 1, 0.5}}}},
+                 {ImageWith({}, 16, 16), {}},
+                 {ImageWith({8, 0, 8, 8}, 16, 16), {{.label = 1, .box = {0, 0.5, 0.5, 1}}}}});
   WriteFile("net.prototxt",
             DataLayer("transform_param { mirror: true mean_value: 128 scale: 0.001 }", 2) + kTinyDetector + R"(
       layer { type: "MultiBoxLoss" bottom: ["offsets", "logits", "priors", "boxes"] top: "loss" include { phase: TRAIN }
@@ -273,8 +287,8 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
 
   WriteFile("deploy.prototxt", InputLayer("data", {4, 3, 16, 16}) + kTinyDetector);
   WriteFile("names.txt", "nothing\r\nsquare\r\n");
-  WriteImage("in/a.png", PictureWith({40, 0, 40, 80}, 80, 160));
-  WriteImage("in/b.bmp", PictureWith({}));
+  WriteImage("in/a.png", ImageWith({40, 0, 40, 80}, 80, 160));
+  WriteImage("in/b.bmp", ImageWith({}));
   const std::string detect =
       "caffe detect --model deploy.prototxt --weights run_iter_30.caffemodel --mean 128 --scale 1/1000" + device;
   const Outcome outcome = RunTool(detect + " --labels names.txt --draw out in");
@@ -311,7 +325,7 @@ TEST(Report, KeepsUsersTextAsText) {
   EXPECT_EQ(JsonLine("a\"\\\n\xFF\xC3\xA9", {0, 3, 0.5, {1, 2, 3, 4}}, {}),
             "{\"picture\": \"a\\\"\\\\\\u000a\xEF\xBF\xBD\xC3\xA9\", \"label\": 3, \"name\": \"3\", \"score\": 0.5, "
             "\"box\": [1.00, 2.00, 3.00, 4.00]}");
-  Image tiny = PictureWith({}, 1, 1);
+  Image tiny = ImageWith({}, 1, 1);
   const Detection everything{0, 0, 1, {-INFINITY, -5, 1e30F, 5}};
   DrawDetections({&everything, 1}, {{0, std::string(1000, '\xE9')}}, tiny);
   EXPECT_THAT(tiny.values, ElementsAre(255, 200, 60));

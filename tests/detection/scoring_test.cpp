@@ -1,5 +1,5 @@
 // Average precision, and the solver's fields that came with SSD.
-#include "framework/detection/average_precision.hpp"
+#include "framework/families/detection/average_precision.hpp"
 #include "framework/solver.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
@@ -9,15 +9,18 @@
 namespace framework::test {
 namespace {
 
+using detection::Match;
+using detection::PrecisionCurve;
+
 using testing::ElementsAre;
 
 // Best first, but added the other way round.
-PrecisionCurve CurveOf(std::string_view verdicts, int truths) {
+PrecisionCurve CurveOf(std::string_view matches, int ground_truths) {
   PrecisionCurve curve;
-  curve.AddTruths(truths);
-  curve.Add(1, Verdict::kIgnored);
-  for (auto i = std::ssize(verdicts) - 1; i >= 0; --i) {
-    curve.Add(static_cast<float>(-i), verdicts[i] == 'T' ? Verdict::kTrue : Verdict::kFalse);
+  curve.AddGroundTruth(ground_truths);
+  curve.Add(1, Match::kIgnored);
+  for (auto i = std::ssize(matches) - 1; i >= 0; --i) {
+    curve.Add(static_cast<float>(-i), matches[i] == 'T' ? Match::kTruePositive : Match::kFalsePositive);
   }
   return curve;
 }

@@ -1,16 +1,37 @@
 // Ranking, suppression and matching, against the plainest way to do each.
-#include "framework/detection/selection.hpp"
+#include "framework/families/detection/selection.hpp"
 
 #include <barrier>
 #include <numeric>
 #include <thread>
 
-#include "framework/layers/detection/matching.hpp"
+#include "framework/families/detection/layers/matching.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {
+
+using detection::Box;
+using detection::BoxLists;
+using detection::ClaimCandidates;
+using detection::Contests;
+using detection::DetectionSelector;
+using detection::DistanceIoU;
+using detection::FindFirstChoices;
+using detection::IoU;
+using detection::kAll;
+using detection::kDetectionColumns;
+using detection::KeepBest;
+using detection::Match;
+using detection::NmsRule;
+using detection::PixelIoU;
+using detection::RankedLists;
+using detection::Ranking;
+using detection::RunNms;
+using detection::ScoreLists;
+using detection::Target;
+using detection::WriteDetections;
 
 // Threads that act as a GPU's block does, so that the kernels' teamwork is tested without one.
 class ThreadTeam {
@@ -67,7 +88,7 @@ std::vector<float> RandomBoxes(std::int64_t count, std::uint64_t seed) {
 }
 
 struct Problem {
-  Problem(Extent size, int limit, SuppressionRule suppression) : extent(size), top_k(limit), rule(suppression) {
+  Problem(Extent size, int limit, NmsRule suppression) : extent(size), top_k(limit), rule(suppression) {
     SetValues(boxes, {{extent.outer * extent.channels * 4}, RandomBoxes(extent.outer * extent.channels, 1)});
     SetValues(scores, Uniform({extent.count()}, 2));
     for (float& score : scores.mutable_values()) score = std::round(16 * score) / 16;
@@ -79,7 +100,7 @@ struct Problem {
 
   Extent extent;
   int top_k;
-  SuppressionRule rule;
+  NmsRule rule;
   Blob boxes;
   Blob scores;
 };
@@ -153,7 +174,7 @@ TEST(Selection, ATeamAgreesWithOneThread) {
   Workspace workspace;
   Ranking ranking;
   const RankedLists ranked = ranking.Rank(Device::kCpu, workspace, scores);
-  ThreadTeam::Run(scores.count(), Suppress{ranked, problem.Boxes(Device::kCpu), problem.rule});
+  ThreadTeam::Run(scores.count(), RunNms{ranked, problem.Boxes(Device::kCpu), problem.rule});
   ThreadTeam::Run(2, KeepBest{scores, ranked, 90});
 
   std::vector<int> first_rows(scores.count());

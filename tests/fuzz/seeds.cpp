@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "caffe.pb.h"
-#include "framework/data/annotated_datum.hpp"
+#include "framework/families/detection/data/annotated_datum.hpp"
 #include "framework/io/database/backends.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
@@ -160,8 +160,9 @@ Seeds AnnotationSeeds() {
 }
 
 Seeds AnnotatedDatumSeeds() {
-  const std::vector<TrueBox> boxes = {{.label = 2, .box = {0.1F, 0.2F, 0.5F, 0.9F}, .difficult = true}};
-  return {SerializeAnnotatedDatum(DatumSeeds().front(), boxes), SerializeUnannotatedDatum(DatumSeeds().back())};
+  const std::vector<detection::GroundTruth> boxes = {{.label = 2, .box = {0.1F, 0.2F, 0.5F, 0.9F}, .difficult = true}};
+  return {detection::SerializeAnnotatedDatum(DatumSeeds().front(), boxes),
+          detection::SerializeUnannotatedDatum(DatumSeeds().back())};
 }
 
 Seeds CfgSeeds() {

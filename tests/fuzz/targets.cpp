@@ -10,20 +10,20 @@
 #include <stdexcept>
 #include <utility>
 
-#include "framework/data/annotated_datum.hpp"
-#include "framework/data/annotation_files.hpp"
-#include "framework/data/darknet/dataset.hpp"
 #include "framework/definition.hpp"
+#include "framework/families/darknet/cfg/translate.hpp"
+#include "framework/families/darknet/data/dataset.hpp"
+#include "framework/families/darknet/weights_file.hpp"
+#include "framework/families/detection/data/annotated_datum.hpp"
+#include "framework/families/detection/data/annotation_files.hpp"
+#include "framework/families/situation/frame_structure.hpp"
+#include "framework/families/situation/label_list.hpp"
 #include "framework/io/content.hpp"
-#include "framework/io/darknet/translate.hpp"
-#include "framework/io/darknet/weights_file.hpp"
 #include "framework/io/database/backends.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
-#include "framework/io/frame_structure.hpp"
 #include "framework/io/idx.hpp"
 #include "framework/io/image/codecs.hpp"
-#include "framework/io/label_list.hpp"
 #include "framework/io/lzf.hpp"
 #include "framework/io/solver_state.hpp"
 #include "framework/io/weights.hpp"
@@ -114,31 +114,32 @@ void Lists(std::string_view bytes) {
     Require(line.text.find('\n') == std::string::npos && line.text.front() != ' ' && line.text.back() != ' ');
   }
   const auto labels = [&] {
-    const LabelList list = ReadLabelList(file, 2);
-    Require(list.numbers.size() == 2 * list.pictures.size());
+    const situation::LabelList list = situation::ReadLabelList(file, 2);
+    Require(list.numbers.size() == 2 * list.images.size());
   };
   const auto boxes = [&] {
-    for (const PixelBox& box : ReadBoxFile(file, 3)) Require(std::isfinite(box.x1) && std::isfinite(box.y2));
+    for (const situation::PixelBox& box : situation::ReadBoxFile(file, 3))
+      Require(std::isfinite(box.x1) && std::isfinite(box.y2));
   };
-  TryEach([&] { Require(ReadPictureList(file).size() == lines.size()); }, labels, boxes);
+  TryEach([&] { Require(ReadImageList(file).size() == lines.size()); }, labels, boxes);
 }
 
 void Windows(std::string_view bytes) {
   const WindowList list = ReadWindowList(AsFile(bytes));
   Require(list.channels == 1 || list.channels == 3);
   for (const ListedWindow& window : list.windows) {
-    Require(window.picture >= 0 && window.picture < std::ssize(list.pictures) && std::isfinite(window.overlap));
+    Require(window.image >= 0 && window.image < std::ssize(list.images) && std::isfinite(window.overlap));
   }
 }
 
 void Frames(std::string_view bytes) {
-  const FrameStructure structure = ReadFrameStructure(AsFile(bytes));
+  const situation::FrameStructure structure = situation::ReadFrameStructure(AsFile(bytes));
   int roles = 0;
-  for (const FrameStructure::Verb& verb : structure.verbs) {
+  for (const situation::FrameStructure::Verb& verb : structure.verbs) {
     Require(verb.first_role == std::exchange(roles, roles + verb.roles));
   }
   Require(roles == std::ssize(structure.roles));
-  for (const FrameStructure::Role& role : structure.roles) Require(role.values > 0);
+  for (const situation::FrameStructure::Role& role : structure.roles) Require(role.values > 0);
 }
 
 void Caffemodel(std::string_view bytes) {
@@ -169,10 +170,9 @@ void SolverState(std::string_view bytes) {
 
 void Datum(std::string_view bytes) {
   DatumDecoder decoder;
-  const Picture picture = decoder.Decode(bytes, static_cast<Colour>(bytes.size() % 3)).picture;
-  Require(picture.form.count() > 0);
-  const std::string every_value(static_cast<const char*>(picture.values),
-                                picture.form.count() * picture.form.value_bytes());
+  const ImageView image = decoder.Decode(bytes, static_cast<Colour>(bytes.size() % 3)).image;
+  Require(image.form.count() > 0);
+  const std::string every_value(static_cast<const char*>(image.values), image.form.count() * image.form.value_bytes());
   Require(!every_value.empty());  // Copying has let the sanitizer see every byte.
 }
 
@@ -213,7 +213,7 @@ void Lzf(std::string_view bytes) {
 
 // What is decoded survives being written and read again.
 template <ImageFormat kFormat>
-void LosslessPicture(std::string_view bytes) {
+void LosslessImage(std::string_view bytes) {
   constexpr std::size_t kMostValuesToRepeat = 1 << 12;
   if (ImageFormatOfContent(bytes) != kFormat) throw Error("is of another format");
   Image image;
@@ -228,27 +228,29 @@ void LosslessPicture(std::string_view bytes) {
 void Exif(std::string_view bytes) {
   const int orientation = ExifOrientation(bytes);
   Require(orientation >= 1 && orientation <= 8);
-  if (orientation == 1) throw Error("does not turn the picture");
+  if (orientation == 1) throw Error("does not turn the image");
 }
 
-bool IsFinite(const Box& box) {
+bool IsFinite(const detection::Box& box) {
   return std::isfinite(box.x1) && std::isfinite(box.y1) && std::isfinite(box.x2) && std::isfinite(box.y2);
 }
 
 void AnnotationFiles(std::string_view bytes) {
   const fs::path file = AsFile(bytes);
-  const auto read = [&](AnnotationFormat format) {
+  const auto read = [&](detection::AnnotationFormat format) {
     return [&file, format] {
-      for (const Annotations::Object& object : ReadAnnotations(file, format).objects) Require(IsFinite(object.box));
+      for (const detection::Annotations::Object& object : detection::ReadAnnotations(file, format).objects)
+        Require(IsFinite(object.box));
     };
   };
-  TryEach(read(AnnotationFormat::kVocXml), read(AnnotationFormat::kCocoJson), read(AnnotationFormat::kText));
+  TryEach(read(detection::AnnotationFormat::kVocXml), read(detection::AnnotationFormat::kCocoJson),
+          read(detection::AnnotationFormat::kText));
 }
 
 void AnnotatedDatum(std::string_view bytes) {
-  AnnotatedPicture picture;
-  DecodeAnnotatedDatum(bytes, Colour::kAsStored, picture);
-  for (const TrueBox& truth : picture.boxes) Require(IsFinite(truth.box));
+  detection::AnnotatedImage image;
+  detection::DecodeAnnotatedDatum(bytes, Colour::kAsStored, image);
+  for (const detection::GroundTruth& truth : image.boxes) Require(IsFinite(truth.box));
 }
 
 void Cfg(std::string_view bytes) {
@@ -256,7 +258,7 @@ void Cfg(std::string_view bytes) {
   const auto net = [&] {
     NetDefinition definition = darknet::TranslateNet(cfg);
     Require(definition.param.layer_size() > 0);
-    darknet::AttachPictures(cfg, "list", definition);
+    darknet::AttachImages(cfg, "list", definition);
   };
   TryEach(net, [&] { Require(darknet::TranslateSolver(cfg).param.iter_size() >= 1); });
 }
@@ -265,7 +267,7 @@ void Cfg(std::string_view bytes) {
 void DarknetFiles(std::string_view bytes) {
   const fs::path file = AsFile(bytes);
   const auto names = [&] {
-    const LabelMap map = ReadLabelMap(file);
+    const detection::LabelMap map = detection::ReadLabelMap(file);
     for (const auto& [label, name] : map.names) Require(label >= 0 && map.labels.contains(name));
     if (!bytes.starts_with("item")) throw Error("is a list");
   };
@@ -299,8 +301,8 @@ const std::vector<FuzzTarget>& FuzzTargets() {
       {"lmdb", Lmdb, LmdbSeeds},
       {"idx", Idx, IdxSeeds},
       {"lzf", Lzf, LzfSeeds},
-      {"bmp", LosslessPicture<ImageFormat::kBmp>, BmpSeeds},
-      {"pnm", LosslessPicture<ImageFormat::kPnm>, PnmSeeds},
+      {"bmp", LosslessImage<ImageFormat::kBmp>, BmpSeeds},
+      {"pnm", LosslessImage<ImageFormat::kPnm>, PnmSeeds},
       {"exif", Exif, ExifSeeds},
       {"annotations", AnnotationFiles, AnnotationSeeds},
       {"annotated_datum", AnnotatedDatum, AnnotatedDatumSeeds},

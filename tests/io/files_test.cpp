@@ -8,7 +8,7 @@
 
 #include "framework/io/content.hpp"
 #include "framework/io/hdf5.hpp"
-#include "framework/io/picture_list.hpp"
+#include "framework/io/image_list.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 
@@ -110,12 +110,12 @@ TEST(Files, SaysWhyANameFindsNothing) {
   EXPECT_THAT(error("link"), Mentions({"a link to moved"}));
 }
 
-TEST(Files, ReadsPictureListsFromSpreadsheets) {
+TEST(Files, ReadsImageListsFromSpreadsheets) {
   const ScratchDir dir;
   for (const char* line :
        {"my cat, 1.png,3", "my cat, 1.png;3", "my cat, 1.png, 3", "\"my cat, 1.png\" 3", "\"my cat, 1.png\"\t\"3\""}) {
     WriteFile("list.txt", line);
-    EXPECT_THAT(ReadPictureList("list.txt"), ElementsAre(FieldsAre("my cat, 1.png", 1, 3))) << line;
+    EXPECT_THAT(ReadImageList("list.txt"), ElementsAre(FieldsAre("my cat, 1.png", 1, 3))) << line;
   }
 }
 

@@ -44,14 +44,14 @@ TEST(Limits, AWeightsFileCannotHaveEndlessLayers) {
   EXPECT_THAT(ErrorOf([] { ReadWeights("w"); }), Mentions({"w: has more than 1000000 layers and blobs"}));
 }
 
-// A blank picture, which packs as tightly as its format can.
+// A blank image, which packs as tightly as its format can.
 std::string Blank(ImageFormat format, int side) {
   Image image;
   image.Reshape(1, side, side);
   return EncodeImage(image, format);
 }
 
-TEST(Limits, APictureTakesNoMemoryThatItsFileCannotFill) {
+TEST(Limits, AnImageTakesNoMemoryThatItsFileCannotFill) {
   const std::string side = "\0\0\x75\x30"s;  // 30,000.
   std::string png = Blank(ImageFormat::kPng, 8).replace(16, 8, side + side);
   const uLong checksum = crc32(0, reinterpret_cast<const Bytef*>(&png[12]), 17);

@@ -1,4 +1,4 @@
-#include "framework/net/arena.hpp"
+#include "framework/net/plan/arena.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "framework/core/random.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/nets.hpp"
@@ -30,19 +30,19 @@ TEST(Arena, SplitsAndJoinsPlaces) {
 TEST(Arena, KeepsBuffersThatAreAliveTogetherApart) {
   RandomStream random(1, 0);
   std::vector<std::shared_ptr<Buffer>> buffers;
-  std::vector<Arena::Loan> loans;
+  std::vector<Arena::LiveRange> ranges;
   for (int i = 0; i < 200; ++i) {
     const auto first = static_cast<int>(random.Below(100));
     buffers.push_back(Buffer::Create({random.Below(1000)}));
-    loans.push_back({buffers.back().get(), first, first + static_cast<int>(random.Below(10))});
+    ranges.push_back({buffers.back().get(), first, first + static_cast<int>(random.Below(10))});
   }
-  Arena arena(loans);
+  Arena arena(ranges);
   EXPECT_FALSE(arena.Refit());
   buffers[7]->Resize({5000});
   EXPECT_TRUE(arena.Refit());
-  for (const Arena::Loan& a : loans) {
+  for (const Arena::LiveRange& a : ranges) {
     const auto* start = static_cast<const float*>(a.buffer->Reserve(Device::kCpu));
-    for (const Arena::Loan& b : loans) {
+    for (const Arena::LiveRange& b : ranges) {
       if (&a == &b || a.last < b.first || b.last < a.first) continue;
       const auto* other = static_cast<const float*>(b.buffer->Reserve(Device::kCpu));
       ASSERT_TRUE(start + a.buffer->count() <= other || other + b.buffer->count() <= start);

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "framework/compute/space_to_depth.hpp"
-#include "framework/net/cost.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/compute/convolution/space_to_depth.hpp"
+#include "framework/net/inspect/cost.hpp"
+#include "framework/net/run/executor.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/reference.hpp"
 

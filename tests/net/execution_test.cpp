@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/net/score.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"

@@ -151,7 +151,7 @@ TEST(Graph, TellsSwappedLettersFromLayersOutOfOrder) {
   EXPECT_THAT(
       BuildError(X() + Doubler("a", "x", "conv1") + Doubler("c", "conv2", "y") + Doubler("b", "conv1", "conv2")),
       Mentions({"net.prototxt:3", "layer \"b\" does, but comes later"}));
-  EXPECT_THAT(BuildError(X() + Doubler("a", "pictures", "y")), Mentions({"\"pictures\"", "Input layer"}));
+  EXPECT_THAT(BuildError(X() + Doubler("a", "images", "y")), Mentions({"\"images\"", "Input layer"}));
 }
 
 TEST(Graph, ExplainsMistakes) {

@@ -8,7 +8,7 @@
 
 #include "framework/core/portable.hpp"
 #include "framework/gpu/graph.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"

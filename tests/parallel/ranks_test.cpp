@@ -297,7 +297,7 @@ TEST_F(SeveralRanks, AListOfGpusNamesOneThatIsMissing) {
   EXPECT_THAT(Failure(1, "--gpu 62,63"), Mentions({"--gpu 62,63 asks for GPU 62", "--cpu"}));
 }
 
-// The pictures of rank 1 change their size, so it runs eagerly while rank 0 replays a graph.
+// The images of rank 1 change their size, so it runs eagerly while rank 0 replays a graph.
 TEST_F(SeveralRanks, TwoThroughNcclAreAsOneProcessOnGpu) {
   if (!UseGpuOrSkip()) return;
   if (const std::string why = WhyNoNccl(); !why.empty()) GTEST_SKIP() << why;

@@ -30,7 +30,7 @@ layer { type: "Python" bottom: ["scores", "offsets", "info"] top: "rois"
 
 
 @pytest.fixture
-def picture():
+def image():
     """Red at the top right."""
     load(NET).save("net.caffemodel")
     write("names.txt", "blue\ngreen\nred\n")
@@ -39,14 +39,14 @@ def picture():
     return pixels
 
 
-def test_it_agrees_with_the_command(picture, device):
+def test_it_agrees_with_the_command(image, device):
     detector = caffe.BoxDetector("net.prototxt", "net.caffemodel", labels="names.txt", scale=1 / 255)
-    (found,) = detector.detect(picture)
+    (found,) = detector.detect(image)
     assert found == (2, "red", pytest.approx(0.8), (30, 0, 60, 20))
-    assert detector.detect(picture / 255) == [found]
-    assert detector.detect(picture, threshold=0.9) == []
+    assert detector.detect(image / 255) == [found]
+    assert detector.detect(image, threshold=0.9) == []
 
-    detector.draw(picture, [], "plain.png")
+    detector.draw(image, [], "plain.png")
     detector.draw("plain.png", detector.detect("plain.png"), "drawn.png")
     flags = "--model net.prototxt --weights net.caffemodel --labels names.txt --scale 1/255 --draw out --cpu"
     line = json.loads(run(BUILD / "tools/caffe", "detect", *flags.split(), "plain.png").stdout)
@@ -55,27 +55,27 @@ def test_it_agrees_with_the_command(picture, device):
     assert drawings[0] == drawings[1] != drawings[2]
 
 
-def test_a_list_of_names_may_have_braces_and_repeats(picture):
+def test_a_list_of_names_may_have_braces_and_repeats(image):
     write("names.txt", "crane\ncrane\nsign {red}\n")
     detector = caffe.BoxDetector("net.prototxt", "net.caffemodel", labels="names.txt", scale=1 / 255)
-    assert [found.name for found in detector.detect(picture)] == ["sign {red}"]
+    assert [found.name for found in detector.detect(image)] == ["sign {red}"]
 
 
-def test_preprocessing(picture):
+def test_preprocessing(image):
     detector = caffe.BoxDetector("net.prototxt", "net.caffemodel", mean=[104, 0, 0], scale=0.01, rgb=True)
-    assert [(found.name, found.score) for found in detector.detect(picture)] == [("0", pytest.approx(1))]
+    assert [(found.name, found.score) for found in detector.detect(image)] == [("0", pytest.approx(1))]
 
 
-def test_mistakes(picture):
+def test_mistakes(image):
     detector = caffe.BoxDetector("net.prototxt", "net.caffemodel")
     with pytest.raises(ValueError, match="shape"):
-        detector.detect(picture.transpose(2, 0, 1))
+        detector.detect(image.transpose(2, 0, 1))
     with pytest.raises(ValueError, match="floats from 0 to 1"):
-        detector.detect(picture.astype(float))
+        detector.detect(image.astype(float))
     with pytest.raises(caffe.Error, match=r"absent\.jpg"):
         detector.detect("absent.jpg")
     with pytest.raises(caffe.Error, match="extension"):
-        detector.draw(picture, [], "drawn.gif")
+        detector.draw(image, [], "drawn.gif")
 
 
 def test_the_proposal_layer_is_native_only_if_its_module_is_of_no_use():

@@ -9,7 +9,7 @@
 #include <string>
 #include <utility>
 
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/net/score.hpp"
 #include "framework/solver.hpp"
 #include "tests/support/devices.hpp"

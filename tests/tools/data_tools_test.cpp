@@ -137,7 +137,7 @@ TEST_F(DataTools, ConvertImagesetFailsWithoutATrace) {
   EXPECT_THAT(Failure("convert_imageset root/ list.txt db"), Mentions({"list.txt:2", "gone.png", "--skip_unreadable"}));
   const std::string skipping = "convert_imageset --skip_unreadable ";
   EXPECT_THAT(Failure(skipping + "--check_size root/ list.txt db"), Mentions({"list.txt:3", "3 x 2 x 1", "3 x 1 x 2"}));
-  EXPECT_THAT(Failure(skipping + "elsewhere/ list.txt db"), HasSubstr("none of its pictures"));
+  EXPECT_THAT(Failure(skipping + "elsewhere/ list.txt db"), HasSubstr("none of its images"));
   EXPECT_THAT(Failure(skipping + "root/ list.txt root"), HasSubstr("exists already"));
   EXPECT_THAT(Failure(skipping + "--resize_width 4 root/ list.txt db"), HasSubstr("--resize_height is 0"));
   EXPECT_THAT(Failure(skipping + "--backend sql root/ list.txt db"), HasSubstr("\"sql\""));
@@ -146,7 +146,7 @@ TEST_F(DataTools, ConvertImagesetFailsWithoutATrace) {
   EXPECT_THAT(Datums("db"), ElementsAre(Key("00000000_a.png"), Key("00000002_tall.png")));
 }
 
-TEST_F(DataTools, ComputeImageMeanAveragesRawAndEncodedPictures) {
+TEST_F(DataTools, ComputeImageMeanAveragesRawAndEncodedImages) {
   for (const std::string flag : {"encoded", "noencoded"}) {
     Succeed(Text("convert_imageset --backend leveldb --", flag, " root/ list.txt ", flag));
     EXPECT_THAT(Succeed("compute_image_mean " + flag + " mean"), HasSubstr("mean_value channel [2]: 101.5"));
@@ -179,12 +179,12 @@ class ExtractFeatures : public DataTools {
 };
 
 TEST_F(ExtractFeatures, StoresEachItemOfEachBlob) {
-  Succeed(Text(kTool, "x,sum pictures,sums 2 lmdb CPU"));
+  Succeed(Text(kTool, "x,sum images,sums 2 lmdb CPU"));
   const auto sums = Datums("sums");
   ASSERT_EQ(sums.size(), 6);
   EXPECT_THAT(sums.at("0000000004").float_data(), ElementsAre(597, 597));
   EXPECT_THAT(sums.at("0000000005").float_data(), ElementsAre(609, 609));
-  EXPECT_THAT(OneLine(Datums("pictures").at("0000000000")),
+  EXPECT_THAT(OneLine(Datums("images").at("0000000000")),
               HasSubstr("channels: 3 height: 1 width: 2 label: 0 float_data: 97 float_data: 100"));
   EXPECT_THAT(Failure(Text(kTool, "summ new 1 lmdb")), HasSubstr("did you mean \"sum\""));
   EXPECT_THAT(Failure(Text(kTool, "x,sum new,sums 1 lmdb")), HasSubstr("sums: exists already"));

@@ -103,7 +103,7 @@ TEST_ON_DEVICES(CaffeZoo, DeployNetsRunForwardAndBackward) {
   EXPECT_GE(count, 12);
 }
 
-void WriteDatabase(const fs::path& path, Backend backend, const PictureForm& form) {
+void WriteDatabase(const fs::path& path, Backend backend, const ImageForm& form) {
   DatabaseWriter writer(path, backend);
   std::vector<std::uint8_t> pixels(form.count());
   std::minstd_rand random;
@@ -114,7 +114,7 @@ void WriteDatabase(const fs::path& path, Backend backend, const PictureForm& for
   writer.Commit();
 }
 
-void WriteMean(const fs::path& file, const PictureForm& form) {
+void WriteMean(const fs::path& file, const ImageForm& form) {
   Blob mean;
   SetValues(mean, Filled({1, form.channels, form.height, form.width}, 128));
   caffe::BlobProto proto;
@@ -124,8 +124,8 @@ void WriteMean(const fs::path& file, const PictureForm& form) {
 
 // Noise, in the places and forms that the nets expect.
 void WriteDataSets() {
-  constexpr PictureForm kCifar{3, 32, 32};
-  constexpr PictureForm kImageNet{3, 256, 256};
+  constexpr ImageForm kCifar{3, 32, 32};
+  constexpr ImageForm kImageNet{3, 256, 256};
   for (const auto& [part, imagenet_part] : {std::pair{"train", "train"}, {"test", "val"}}) {
     WriteDatabase(Text("examples/mnist/mnist_", part, "_lmdb"), Backend::kLmdb, {1, 28, 28});
     WriteDatabase(Text("examples/siamese/mnist_siamese_", part, "_leveldb"), Backend::kLevelDb, {2, 28, 28});

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <string>
 
-#include "framework/net/yolo_detector.hpp"
+#include "framework/families/darknet/yolo_detector.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
@@ -43,7 +43,7 @@ TEST(DarknetZoo, EveryCfgBuildsAndSavesAFileOfDarknetsSize) {
 TEST_ON_DEVICES(DarknetZoo, YoloFastestFindsWhatDarknetFinds) {
   const auto folder = ZooPathOrSkip(kFastest);
   if (!folder) return;
-  std::map<std::pair<std::string, std::string>, std::vector<Detection>> expected;
+  std::map<std::pair<std::string, std::string>, std::vector<detection::Detection>> expected;
   std::istringstream table(ReadFile(*folder / "detections.tsv"));
   std::string line;
   for (std::getline(table, line); std::getline(table, line);) {
@@ -52,7 +52,7 @@ TEST_ON_DEVICES(DarknetZoo, YoloFastestFindsWhatDarknetFinds) {
     for (std::string cell; std::getline(row, cell, '\t');) cells.push_back(cell);
     const auto number = [&](int i) { return std::stof(cells.at(i)); };
     expected[{cells[0], cells[1]}].push_back(
-        {0, std::stoi(cells[2]), number(4), Box::Around(number(5), number(6), number(7), number(8))});
+        {0, std::stoi(cells[2]), number(4), detection::Box::Around(number(5), number(6), number(7), number(8))});
   }
   ASSERT_EQ(expected.size(), 6);
 
@@ -61,12 +61,13 @@ TEST_ON_DEVICES(DarknetZoo, YoloFastestFindsWhatDarknetFinds) {
   Net net(definition);
   net.LoadWeights(*folder / "yolo-fastest-1.1.weights");
   for (const auto& [key, detections] : expected) {
-    Image picture;
-    ReadImage(*folder / key.first, Colour::kBgr, picture);
-    const std::vector<Detection> found = Detector(net, darknet::Feeder(key.second == "letterbox")).DetectAll(picture);
+    Image image;
+    ReadImage(*folder / key.first, Colour::kBgr, image);
+    const std::vector<detection::Detection> found =
+        detection::Detector(net, darknet::Feeder(key.second == "letterbox")).DetectAll(image);
     EXPECT_EQ(found.size(), detections.size()) << key.first << ' ' << key.second;
-    for (const Detection& a : detections) {
-      const auto is_same = [&](const Detection& b) {
+    for (const detection::Detection& a : detections) {
+      const auto is_same = [&](const detection::Detection& b) {
         return a.label == b.label && std::abs(a.score - b.score) <= 0.01 &&
                std::max({std::abs(a.box.centre_x() - b.box.centre_x()), std::abs(a.box.centre_y() - b.box.centre_y()),
                          std::abs(a.box.width() - b.box.width()), std::abs(a.box.height() - b.box.height())}) <= 0.002;

@@ -1,5 +1,5 @@
 // Published detectors, unedited. MobileNet-SSD and Faster R-CNN come without weights.
-#include "framework/detection/detection.hpp"
+#include "framework/families/detection/detection.hpp"
 
 #include <set>
 
@@ -74,9 +74,10 @@ TEST_ON_DEVICES(DetectionZoo, DeploysMobileNetSsd) {
     Parameter(net, "conv17_2_mbox_conf/1").mutable_values()[15] = 1e4;  // The first prior of the last map is a person.
     SetValues(net.blob("data"), Uniform({1, 3, 300, 300}, 2));
     net.Forward();
-    const std::vector<Detection> found = ReadDetections(net.blob("detection_out"));
-    EXPECT_TRUE(std::ranges::any_of(found, [](const Detection& d) { return d.label == 15 && d.score > 0.99F; }))
-        << file;
+    const std::vector<detection::Detection> found = detection::ReadDetections(net.blob("detection_out"));
+    EXPECT_TRUE(std::ranges::any_of(found, [](const detection::Detection& d) {
+      return d.label == 15 && d.score > 0.99F;
+    })) << file;
   }
 }
 

@@ -1,4 +1,4 @@
-// SituationCrf's published nets. They come without weights, and with labels for four pictures.
+// SituationCrf's published nets. They come without weights, and with labels for four images.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -53,7 +53,7 @@ TEST_ON_DEVICES(SituationZoo, TrainsWithThePublishedSolver) {
   EXPECT_LT(solver.smoothed_loss() / batch, kFirstLoss - 1e-4);
 }
 
-// The prototxt leaves its convolutions at zero, for pretrained weights to replace. Random ones do for four pictures.
+// The prototxt leaves its convolutions at zero, for pretrained weights to replace. Random ones do for four images.
 TEST_ON_GPU(SituationZoo, LearnsItsFourExamples) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
@@ -84,7 +84,7 @@ TEST_ON_DEVICES(SituationZoo, TestPrintsFourteenScores) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
   const Published files(*zoo);
-  // Weights for one layer are enough: this bias makes every picture one of jumping.
+  // Weights for one layer are enough: this bias makes every image one of jumping.
   const auto donor = MakeNet(InputLayer("x", {1, 1024}) + R"(layer { name: "value-frame" type: "InnerProduct"
                                  bottom: "x" top: "y" inner_product_param { num_output: 504 } })");
   Parameter(*donor, "value-frame/1").mutable_values()[217] = 1;

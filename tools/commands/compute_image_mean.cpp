@@ -12,19 +12,19 @@
 namespace framework::tools {
 namespace {
 
-// One thread's share. Sums are doubles, since floats stop counting exactly after some 65,000 pictures.
-class PictureSum {
+// One thread's share. Sums are doubles, since floats stop counting exactly after some 65,000 images.
+class ImageSum {
  public:
   void Add(const Database& database, const Record& record, const Shape& shape) {
     try {
-      const Picture picture = decoder_.Decode(record.value, Colour::kAsStored).picture;
-      if (picture.form.shape() != shape) {
-        throw Error(Text("is ", ToString(picture.form.shape()), ", but the first is ", ToString(shape),
+      const ImageView image = decoder_.Decode(record.value, Colour::kAsStored).image;
+      if (image.form.shape() != shape) {
+        throw Error(Text("is ", ToString(image.form.shape()), ", but the first is ", ToString(shape),
                          "; make the database with --resize_height and --resize_width"));
       }
-      values_.resize(picture.form.count());
+      values_.resize(image.form.count());
       sums_.resize(values_.size());
-      CopyAsPlanes(picture, values_.data());
+      CopyAsPlanes(image, values_.data());
     } catch (const Error& error) {
       throw database.Blame(record, error);
     }
@@ -43,7 +43,7 @@ Shape FirstShape(Database& database) {
   const Record record = database.Next().value();
   database.Rewind();
   try {
-    return DatumDecoder().Decode(record.value, Colour::kAsStored).picture.form.shape();
+    return DatumDecoder().Decode(record.value, Colour::kAsStored).image.form.shape();
   } catch (const Error& error) {
     throw database.Blame(record, error);
   }
@@ -62,7 +62,7 @@ std::vector<Record> Take(Database& database, std::size_t most) {
 caffe::BlobProto MeanOf(Database& database) {
   constexpr std::size_t kRecordsPerRound = 16;  // For each thread.
   const Shape shape = FirstShape(database);
-  std::vector<PictureSum> shares(WorkerThreads());
+  std::vector<ImageSum> shares(WorkerThreads());
   Job job("Averaging", database.size());
   std::int64_t count = 0;
   for (std::vector<Record> records; !(records = Take(database, kRecordsPerRound * shares.size())).empty();) {
@@ -82,7 +82,7 @@ caffe::BlobProto MeanOf(Database& database) {
   mean.set_width(static_cast<int>(shape[2]));
   for (std::int64_t i = 0, end = Count(shape); i < end; ++i) {
     double sum = 0;
-    for (const PictureSum& share : shares) sum += share.at(i);
+    for (const ImageSum& share : shares) sum += share.at(i);
     mean.add_data(static_cast<float>(sum / static_cast<double>(count)));
   }
   return mean;
@@ -122,10 +122,10 @@ void ComputeImageMean(const Operands& operands) {
 
 Command ComputeImageMeanCommand() {
   return {.name = "compute_image_mean",
-          .summary = "Averages the pictures of a database",
+          .summary = "Averages the images of a database",
           .usage = "[FLAGS] DB [OUT]",
           .details =
-              "OUT gets the mean picture, for transform_param's mean_file. The log has the mean of each channel, for\n"
+              "OUT gets the mean image, for transform_param's mean_file. The log has the mean of each channel, for\n"
               "mean_value. The kind of database is detected, so --backend is not needed.",
           .optional_flags = {"backend"},
           .least_operands = 1,

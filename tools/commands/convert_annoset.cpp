@@ -6,19 +6,19 @@
 #include <map>
 #include <utility>
 
-#include "framework/data/annotated_datum.hpp"
-#include "framework/data/annotation_files.hpp"
 #include "framework/error.hpp"
+#include "framework/families/detection/data/annotated_datum.hpp"
+#include "framework/families/detection/data/annotation_files.hpp"
+#include "framework/families/detection/label_map.hpp"
 #include "framework/io/files.hpp"
-#include "framework/io/label_map.hpp"
-#include "tools/cli/picture_conversion.hpp"
+#include "tools/cli/image_conversion.hpp"
 #include "tools/commands/commands.hpp"
 
-DEFINE_string(anno_type, "classification", "detection for boxes, or classification for one label a picture");
+DEFINE_string(anno_type, "classification", "detection for boxes, or classification for one label an image");
 DEFINE_string(label_type, "xml", "the format of the annotation files: xml, json or txt");
 DEFINE_string(label_map_file, "", "the label of each class's name");
 DEFINE_bool(check_label, false, "fail if the label map has a name twice");
-DEFINE_int32(min_dim, 0, "enlarge a picture until its short side has this many pixels");
+DEFINE_int32(min_dim, 0, "enlarge an image until its short side has this many pixels");
 DEFINE_int32(max_dim, 0, "then shrink it until its long side has this many");
 
 namespace framework::tools {
@@ -28,10 +28,10 @@ namespace fs = std::filesystem;
 
 constexpr char kSpaces[] = " \t";
 
-AnnotationFormat FormatFlag() {
-  if (FLAGS_label_type == "xml") return AnnotationFormat::kVocXml;
-  if (FLAGS_label_type == "json") return AnnotationFormat::kCocoJson;
-  if (FLAGS_label_type == "txt") return AnnotationFormat::kText;
+detection::AnnotationFormat FormatFlag() {
+  if (FLAGS_label_type == "xml") return detection::AnnotationFormat::kVocXml;
+  if (FLAGS_label_type == "json") return detection::AnnotationFormat::kCocoJson;
+  if (FLAGS_label_type == "txt") return detection::AnnotationFormat::kText;
   throw Error(Text("--label_type is \"", FLAGS_label_type, "\"; use xml, json or txt"));
 }
 
@@ -41,7 +41,7 @@ int SideFlag(const char* name, int value) {
   return value;
 }
 
-// Where the picture's name ends. Either name may have spaces, so it is after a picture's extension if there is one.
+// Where the image's name ends. Either name may have spaces, so it is after an image's extension if there is one.
 std::size_t FindGap(const std::string& line) {
   const std::size_t first = line.find_first_of(kSpaces);
   for (std::size_t gap = first; gap != std::string::npos; gap = line.find_first_of(kSpaces, gap + 1)) {
@@ -50,13 +50,13 @@ std::size_t FindGap(const std::string& line) {
   return first;
 }
 
-// A list of pictures and their annotation files.
+// A list of images and their annotation files.
 class AnnotatedList {
  public:
   AnnotatedList(std::string root, std::string list) : root_(std::move(root)), list_(std::move(list)) {
     if (!FLAGS_label_map_file.empty()) {
-      labels_ = ReadLabelMap(FLAGS_label_map_file, FLAGS_check_label).labels;
-    } else if (format_ != AnnotationFormat::kText) {
+      labels_ = detection::ReadLabelMap(FLAGS_label_map_file, FLAGS_check_label).labels;
+    } else if (format_ != detection::AnnotationFormat::kText) {
       throw Error("--label_map_file is missing; name the file that gives each class its label");
     }
     for (const auto& [number, text] : ReadList(list_)) {
@@ -64,33 +64,33 @@ class AnnotatedList {
       if (gap == std::string::npos) {
         throw Error(Origin(list_, number), Text('"', text, "\" is one name; add a space and its annotation file"));
       }
-      pictures_.push_back({.name = text.substr(0, gap), .line = number, .label = -1});
+      images_.push_back({.name = text.substr(0, gap), .line = number, .label = -1});
       files_[number] = text.substr(text.find_first_not_of(kSpaces, gap));
     }
-    if (pictures_.empty()) throw Error(Origin(list_), R"(is empty; write lines such as "cat.jpg cat.xml")");
+    if (images_.empty()) throw Error(Origin(list_), R"(is empty; write lines such as "cat.jpg cat.xml")");
   }
 
-  const std::vector<ListedPicture>& pictures() const { return pictures_; }
+  const std::vector<ListedImage>& images() const { return images_; }
 
-  std::vector<TrueBox> BoxesOf(const ListedPicture& picture, ImageSize actual) {
-    const fs::path file = FindListedFile(root_, files_.at(picture.line), list_);
+  std::vector<detection::GroundTruth> BoxesOf(const ListedImage& image, ImageSize actual) {
+    const fs::path file = FindListedFile(root_, files_.at(image.line), list_);
     if (std::error_code ignored; !fs::exists(file, ignored)) {
-      LOG_IF(WARNING, absent_++ == 0) << file.string() << " does not exist, so " << picture.name << " has no boxes";
+      LOG_IF(WARNING, absent_++ == 0) << file.string() << " does not exist, so " << image.name << " has no boxes";
       return {};
     }
-    const Annotations annotations = ReadAnnotations(file, format_);
+    const detection::Annotations annotations = detection::ReadAnnotations(file, format_);
     const ImageSize size = annotations.size.value_or(actual);
     LOG_IF(WARNING, size.height != actual.height || size.width != actual.width)
-        << file.string() << " is for a picture " << size.width << " wide and " << size.height << " high, but "
-        << picture.name << " is " << actual.width << " by " << actual.height << "; its boxes are stretched to fit";
+        << file.string() << " is for an image " << size.width << " wide and " << size.height << " high, but "
+        << image.name << " is " << actual.width << " by " << actual.height << "; its boxes are stretched to fit";
 
-    const Box whole{0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
-    std::vector<TrueBox> boxes;
+    const detection::Box whole{0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
+    std::vector<detection::GroundTruth> boxes;
     for (const auto& [name, box, difficult, line] : annotations.objects) {
       const Origin origin(file.string(), line);
       const int label = LabelOf(name, origin);
       if (box.has_area()) {
-        boxes.push_back({.label = label, .box = RelativeTo(box, whole), .difficult = difficult});
+        boxes.push_back({.label = label, .box = detection::RelativeTo(box, whole), .difficult = difficult});
         continue;
       }
       LOG(WARNING) << Error(origin, Text("dropping the ", name, " box from (", box.x1, ", ", box.y1, ") to (", box.x2,
@@ -103,12 +103,12 @@ class AnnotatedList {
 
   void LogTotals() const {
     LOG(INFO) << "Stored " << boxes_ << " boxes";
-    LOG_IF(WARNING, absent_ > 1) << absent_ << " of " << pictures_.size() << " pictures have no annotation file";
+    LOG_IF(WARNING, absent_ > 1) << absent_ << " of " << images_.size() << " images have no annotation file";
   }
 
  private:
   int LabelOf(const std::string& name, const Origin& origin) const {
-    if (format_ == AnnotationFormat::kText) {
+    if (format_ == detection::AnnotationFormat::kText) {
       int label = -1;
       const char* end = name.data() + name.size();
       if (std::from_chars(name.data(), end, label).ptr == end && label >= 0) return label;
@@ -125,15 +125,15 @@ class AnnotatedList {
 
   std::string root_;
   std::string list_;
-  AnnotationFormat format_ = FormatFlag();
+  detection::AnnotationFormat format_ = FormatFlag();
   std::map<std::string, int> labels_;
-  std::vector<ListedPicture> pictures_;
+  std::vector<ListedImage> images_;
   std::map<int, std::string> files_;  // By the line of the list.
   std::atomic<std::int64_t> boxes_ = 0;
   std::atomic<std::int64_t> absent_ = 0;
 };
 
-// Without this, a forgotten flag would make each whole line the name of a picture.
+// Without this, a forgotten flag would make each whole line the name of an image.
 void RefuseAnnotationFiles(const std::string& list) {
   for (const auto& [number, text] : ReadList(list)) {
     if (!text.ends_with(".xml") && !text.ends_with(".json") && !text.ends_with(".txt")) continue;
@@ -147,19 +147,19 @@ void ConvertAnnoset(const Operands& operands) {
                             .store_as_seen = true};
   if (FLAGS_anno_type == "classification") {
     RefuseAnnotationFiles(operands[1]);
-    options.wrap = [](const ListedPicture&, ImageSize, const std::string& datum) {
-      return SerializeUnannotatedDatum(datum);
+    options.wrap = [](const ListedImage&, ImageSize, const std::string& datum) {
+      return detection::SerializeUnannotatedDatum(datum);
     };
-    return ConvertPictures(operands, ReadPictureList(operands[1]), options);
+    return ConvertImages(operands, ReadImageList(operands[1]), options);
   }
   if (FLAGS_anno_type != "detection") {
     throw Error(Text("--anno_type is \"", FLAGS_anno_type, "\"; use detection or classification"));
   }
   AnnotatedList list(operands[0], operands[1]);
-  options.wrap = [&](const ListedPicture& picture, ImageSize original, const std::string& datum) {
-    return SerializeAnnotatedDatum(datum, list.BoxesOf(picture, original));
+  options.wrap = [&](const ListedImage& image, ImageSize original, const std::string& datum) {
+    return detection::SerializeAnnotatedDatum(datum, list.BoxesOf(image, original));
   };
-  ConvertPictures(operands, list.pictures(), options);
+  ConvertImages(operands, list.images(), options);
   list.LogTotals();
 }
 
@@ -167,12 +167,12 @@ void ConvertAnnoset(const Operands& operands) {
 
 Command ConvertAnnosetCommand() {
   return {.name = "convert_annoset",
-          .summary = "Makes a database of pictures and their boxes",
+          .summary = "Makes a database of images and their boxes",
           .usage = "--anno_type detection --label_map_file FILE [FLAGS] ROOT/ LIST DB",
           .details =
               "LIST has lines such as \"JPEGImages/1.jpg Annotations/1.xml\", both below ROOT/. DB must not exist yet.",
           .optional_flags =
-              WithPictureFlags({"anno_type", "label_type", "label_map_file", "check_label", "min_dim", "max_dim"}),
+              WithImageFlags({"anno_type", "label_type", "label_map_file", "check_label", "min_dim", "max_dim"}),
           .least_operands = 3,
           .most_operands = 3,
           .run_on = ConvertAnnoset};

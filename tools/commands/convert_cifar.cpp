@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kTrainingFiles = 5;
 constexpr int kClasses = 10;
-constexpr PictureForm kForm = {.channels = 3, .height = 32, .width = 32};
+constexpr ImageForm kForm = {.channels = 3, .height = 32, .width = 32};
 
 // A record is a label of one byte, then the planes. They stay in the order red, green, blue, as in Caffe.
 void AddFile(const std::filesystem::path& file, DatabaseWriter& database) {

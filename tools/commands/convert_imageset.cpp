@@ -1,19 +1,19 @@
-#include "tools/cli/picture_conversion.hpp"
+#include "tools/cli/image_conversion.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace framework::tools {
 namespace {
 
-void ConvertImageset(const Operands& operands) { ConvertPictures(operands, ReadPictureList(operands[1])); }
+void ConvertImageset(const Operands& operands) { ConvertImages(operands, ReadImageList(operands[1])); }
 
 }  // namespace
 
 Command ConvertImagesetCommand() {
   return {.name = "convert_imageset",
-          .summary = "Makes a database from a list of pictures",
+          .summary = "Makes a database from a list of images",
           .usage = "[FLAGS] ROOT/ LIST DB",
           .details = "LIST has lines such as \"cats/1.jpg 7\": a path below ROOT/, and a label. DB must not exist yet.",
-          .optional_flags = WithPictureFlags({}),
+          .optional_flags = WithImageFlags({}),
           .least_operands = 3,
           .most_operands = 3,
           .run_on = ConvertImageset};

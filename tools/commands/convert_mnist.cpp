@@ -29,8 +29,8 @@ class Digits {
 
   // Each digit in `planes` is a channel.
   std::string Datum(std::string_view planes, int label) const {
-    const PictureForm form{static_cast<int>(std::ssize(planes) / area()), static_cast<int>(images_.shape[1]),
-                           static_cast<int>(images_.shape[2])};
+    const ImageForm form{static_cast<int>(std::ssize(planes) / area()), static_cast<int>(images_.shape[1]),
+                         static_cast<int>(images_.shape[2])};
     return SerializeDatum({.form = form, .values = planes.data(), .planar = true}, label);
   }
 

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <utility>
 
-#include "framework/io/darknet/translate.hpp"
-#include "framework/net/darknet_weights.hpp"
+#include "framework/families/darknet/cfg/translate.hpp"
+#include "framework/families/darknet/weights.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -15,7 +15,7 @@ DEFINE_double(thresh, framework::darknet::kUsualThreshold, "the score above whic
 DEFINE_double(iou_thresh, 0.5, "for mAP: the overlap with its truth that a detection has to exceed");
 DEFINE_int32(points, 0,
              "for mAP: the recalls to average over: 11 as in VOC 2007, 101 as in COCO, 0 for the whole area");
-DEFINE_bool(letter_box, false, "keep the pictures' proportions when detecting, whatever the cfg says");
+DEFINE_bool(letter_box, false, "keep the images' proportions when detecting, whatever the cfg says");
 DEFINE_bool(dont_show, false, "no effect, since no window is ever opened");
 DEFINE_int32(mjpeg_port, -1, "no effect, since no chart is served");
 DEFINE_string(gpus, "", "Darknet's name for --gpu");
@@ -55,7 +55,7 @@ struct Action {
 std::vector<Action> Actions() {
   return {{{"detector", "train"}, "DATA CFG [WEIGHTS] [-map] [-clear]", 2, 3, TrainDarknetDetector},
           {{"detector", "map"}, "DATA CFG WEIGHTS [-iou_thresh 0.5] [-points 11]", 3, 3, ScoreDarknetDetector},
-          {{"detector", "test"}, "DATA CFG WEIGHTS [PICTURE] [-thresh 0.25] [-out FILE]", 3, 4, TestDarknetDetector},
+          {{"detector", "test"}, "DATA CFG WEIGHTS [IMAGE] [-thresh 0.25] [-out FILE]", 3, 4, TestDarknetDetector},
           {{"partial"}, "CFG WEIGHTS OUT SECTIONS", 4, 4, SavePartialWeights}};
 }
 
@@ -109,7 +109,9 @@ YoloNet::YoloNet(NetDefinition definition, const darknet::DataFile& data, float 
   net_ = std::make_unique<Net>(std::move(definition), options);
 }
 
-Detector YoloNet::MakeDetector() const { return {*net_, darknet::Feeder(heads_.letter_box || FLAGS_letter_box)}; }
+detection::Detector YoloNet::MakeDetector() const {
+  return {*net_, darknet::Feeder(heads_.letter_box || FLAGS_letter_box)};
+}
 
 Command DarknetCommand() {
   return {.name = "darknet",

@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "framework/net/yolo_detector.hpp"
+#include "framework/families/darknet/yolo_detector.hpp"
 #include "tools/cli/command.hpp"
 
 DECLARE_double(thresh);
@@ -18,7 +18,7 @@ namespace framework::tools {
 // The operands of each are those after its name, and there are as many as it needs.
 void TrainDarknetDetector(const Operands& operands);  // DATA CFG [WEIGHTS]
 void ScoreDarknetDetector(const Operands& operands);  // DATA CFG WEIGHTS
-void TestDarknetDetector(const Operands& operands);   // DATA CFG WEIGHTS [PICTURE]
+void TestDarknetDetector(const Operands& operands);   // DATA CFG WEIGHTS [IMAGE]
 
 // The TEST net of a cfg, which puts out the detections that score above a threshold.
 class YoloNet {
@@ -28,16 +28,16 @@ class YoloNet {
 
   Net& net() const { return *net_; }
   int classes() const { return heads_.classes; }
-  const ClassNames& names() const { return names_; }
-  Detector MakeDetector() const;
+  const detection::ClassNames& names() const { return names_; }
+  detection::Detector MakeDetector() const;
 
  private:
   darknet::Heads heads_;
-  ClassNames names_;
+  detection::ClassNames names_;
   std::unique_ptr<Net> net_;
 };
 
 // Prints each class's average precision and their mean in Darknet's words, and returns the mean.
-double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledPicture>& pictures);
+double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledImage>& images);
 
 }  // namespace framework::tools

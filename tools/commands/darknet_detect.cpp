@@ -6,7 +6,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include "framework/detection/report.hpp"
+#include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/json.hpp"
 #include "tools/cli/device_choice.hpp"
@@ -31,29 +31,29 @@ void LoadAllWeights(Net& net, const std::string& file) {
   throw Error(Origin(file), Text("has no weights from ", report.left_alone.front(), " on; train from it first"));
 }
 
-Detection InPixels(Detection detection, const Image& picture) {
-  detection.box = Scaled(detection.box, static_cast<float>(picture.width), static_cast<float>(picture.height));
+detection::Detection InPixels(detection::Detection detection, const Image& image) {
+  detection.box = detection::Scaled(detection.box, static_cast<float>(image.width), static_cast<float>(image.height));
   return detection;
 }
 
-void Print(const Detection& detection, const ClassNames& names) {
-  std::cout << NameOf(detection.label, names) << ": " << Fixed(100 * detection.score, 0) << '%';
+void Print(const detection::Detection& detection, const detection::ClassNames& names) {
+  std::cout << detection::NameOf(detection.label, names) << ": " << Fixed(100 * detection.score, 0) << '%';
   if (FLAGS_ext_output) {
     const auto field = [](const char* name, float value) { return Text(name, ": ", std::setw(4), Fixed(value, 0)); };
-    const Box& box = detection.box;
+    const detection::Box& box = detection.box;
     std::cout << "\t(" << field("left_x", box.x1) << "   " << field("top_y", box.y1) << "   "
               << field("width", box.width()) << "   " << field("height", box.height()) << ')';
   }
   std::cout << '\n';
 }
 
-std::string FrameJson(int frame, const std::string& file, const std::vector<Detection>& found,
-                      const ClassNames& names) {
+std::string FrameJson(int frame, const std::string& file, const std::vector<detection::Detection>& found,
+                      const detection::ClassNames& names) {
   std::string objects;
-  for (const Detection& detection : found) {
-    const Box& box = detection.box;
+  for (const detection::Detection& detection : found) {
+    const detection::Box& box = detection.box;
     objects += Text(objects.empty() ? "\n" : ",\n", R"(  {"class_id": )", detection.label, R"(, "name": )",
-                    JsonString(NameOf(detection.label, names)), R"(, "relative_coordinates": {"center_x": )",
+                    JsonString(detection::NameOf(detection.label, names)), R"(, "relative_coordinates": {"center_x": )",
                     Fixed(box.centre_x(), 6), R"(, "center_y": )", Fixed(box.centre_y(), 6), R"(, "width": )",
                     Fixed(box.width(), 6), R"(, "height": )", Fixed(box.height(), 6), R"(}, "confidence": )",
                     Fixed(detection.score, 6), '}');
@@ -62,23 +62,23 @@ std::string FrameJson(int frame, const std::string& file, const std::vector<Dete
 }
 
 std::vector<std::string> LinesOfStandardInput() {
-  LOG(INFO) << "Reading the pictures' paths from standard input, one a line";
+  LOG(INFO) << "Reading the images' paths from standard input, one a line";
   std::vector<std::string> lines;
   for (std::string line; std::getline(std::cin, line);) {
     line.erase(line.find_last_not_of(" \t\r") + 1);
     if (!line.empty()) lines.push_back(line);
   }
-  if (lines.empty()) throw Error("there is no picture; name one after the weights, or several on standard input");
+  if (lines.empty()) throw Error("there is no image; name one after the weights, or several on standard input");
   return lines;
 }
 
 }  // namespace
 
-double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledPicture>& pictures) {
+double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledImage>& images) {
   yolo.net().ResetState();
-  Detector detector = yolo.MakeDetector();
+  detection::Detector detector = yolo.MakeDetector();
   const std::vector<darknet::ClassResult> results = darknet::Evaluate(
-      detector, pictures, yolo.classes(), static_cast<float>(FLAGS_iou_thresh), static_cast<float>(FLAGS_thresh));
+      detector, images, yolo.classes(), static_cast<float>(FLAGS_iou_thresh), static_cast<float>(FLAGS_thresh));
   double mean = 0;
   std::int64_t truths = 0;
   std::int64_t right = 0;
@@ -86,11 +86,11 @@ double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledPictu
   for (int label = 0; label < yolo.classes(); ++label) {
     const darknet::ClassResult& result = results[label];
     const double precision = FLAGS_points == 0 ? result.curve.Envelope() : result.curve.AtPoints(FLAGS_points);
-    std::cout << "class_id = " << label << ", name = " << NameOf(label, yolo.names())
+    std::cout << "class_id = " << label << ", name = " << detection::NameOf(label, yolo.names())
               << ", ap = " << Fixed(100 * precision, 2) << "%   \t (TP = " << result.true_positives
               << ", FP = " << result.false_positives << ")\n";
     mean += precision / yolo.classes();
-    truths += result.curve.truths();
+    truths += result.curve.ground_truths();
     right += result.true_positives;
     wrong += result.false_positives;
   }
@@ -111,7 +111,7 @@ void ScoreDarknetDetector(const Operands& operands) {
   ChooseDevice();
   const YoloNet yolo(ReadNet(operands[1]), data, darknet::kScoringThreshold);
   LoadAllWeights(yolo.net(), operands[2]);
-  PrintScores(yolo, darknet::ReadLabelledPictures(data.ValidList(), yolo.classes()));
+  PrintScores(yolo, darknet::ReadLabelledImages(data.ValidList(), yolo.classes()));
 }
 
 void TestDarknetDetector(const Operands& operands) {
@@ -120,29 +120,29 @@ void TestDarknetDetector(const Operands& operands) {
   const YoloNet yolo(ReadNet(operands[1]), data, static_cast<float>(FLAGS_thresh));
   LoadAllWeights(yolo.net(), operands[2]);
   if (!FLAGS_out.empty()) PrepareOutputFolder(FLAGS_out);
-  Detector detector = yolo.MakeDetector();
+  detection::Detector detector = yolo.MakeDetector();
 
-  Image picture;
-  std::vector<Detection> shown;
+  Image image;
+  std::vector<detection::Detection> shown;
   std::string frames;
   int frame = 0;
   for (const std::string& file : operands.size() > 3 ? Operands{operands[3]} : LinesOfStandardInput()) {
-    ReadImage(file, Colour::kBgr, picture);
-    std::vector<Detection> found = detector.DetectAll(picture);
-    std::erase_if(found, [](const Detection& detection) { return !std::isfinite(detection.box.area()); });
-    std::ranges::sort(found, {}, [](const Detection& d) { return std::tuple(d.box.x1, d.label, d.score); });
+    ReadImage(file, Colour::kBgr, image);
+    std::vector<detection::Detection> found = detector.DetectAll(image);
+    std::erase_if(found, [](const detection::Detection& detection) { return !std::isfinite(detection.box.area()); });
+    std::ranges::sort(found, {}, [](const detection::Detection& d) { return std::tuple(d.box.x1, d.label, d.score); });
     std::cout << file << ":\n";
     shown.clear();
-    for (Detection detection : found) {
-      Print(InPixels(detection, picture), yolo.names());
-      detection.box = Clamped(detection.box);
-      shown.push_back(InPixels(detection, picture));
+    for (detection::Detection detection : found) {
+      Print(InPixels(detection, image), yolo.names());
+      detection.box = detection::Clamped(detection.box);
+      shown.push_back(InPixels(detection, image));
     }
     frames += (frames.empty() ? "" : ",\n") + FrameJson(++frame, file, found, yolo.names());
   }
   if (!FLAGS_out.empty()) WriteFile(FLAGS_out, Text("[\n", frames, "\n]\n"));
-  DrawDetections(shown, yolo.names(), picture);
-  WriteFile("predictions.jpg", EncodeImage(picture, ImageFormat::kJpeg));
+  detection::DrawDetections(shown, yolo.names(), image);
+  WriteFile("predictions.jpg", EncodeImage(image, ImageFormat::kJpeg));
 }
 
 }  // namespace framework::tools

@@ -11,12 +11,12 @@
 
 #include "framework/core/out_of_memory.hpp"
 #include "framework/core/units.hpp"
-#include "framework/io/darknet/net_builder.hpp"
-#include "framework/io/darknet/translate.hpp"
+#include "framework/families/darknet/cfg/net_builder.hpp"
+#include "framework/families/darknet/cfg/translate.hpp"
+#include "framework/families/darknet/schedule.hpp"
+#include "framework/families/darknet/weights.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/darknet_weights.hpp"
 #include "framework/solver.hpp"
-#include "framework/solvers/darknet_schedule.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/signals.hpp"
@@ -34,7 +34,7 @@ using Clock = std::chrono::steady_clock;
 double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 SolverDefinition DefinitionOf(const darknet::Cfg& cfg, NetDefinition net, const darknet::DataFile& data) {
-  darknet::AttachPictures(cfg, data.TrainList(), net);
+  darknet::AttachImages(cfg, data.TrainList(), net);
   data.RequireClasses(static_cast<int>(net.param.layer(0).darknet_data_param().classes()));
   SolverDefinition solver = darknet::TranslateSolver(cfg);
   *solver.param.mutable_train_net_param() = std::move(net.param);
@@ -58,7 +58,7 @@ class Training {
     PrepareOutputFolder(FileOf("final"));
     if (!FLAGS_map) return;
     scorer_.emplace(net, data, darknet::kScoringThreshold, solver_.net().get());
-    valid_ = darknet::ReadLabelledPictures(data.ValidList(), scorer_->classes());
+    valid_ = darknet::ReadLabelledImages(data.ValidList(), scorer_->classes());
   }
 
   void StartFrom(const std::string& weights) {
@@ -100,7 +100,7 @@ class Training {
 
   void Iterate() {
     const Clock::time_point begun = Clock::now();
-    const double rate = DarknetRate(solver_.param(), solver_.iter()) * static_cast<double>(batching_.rows);
+    const double rate = darknet::DarknetRate(solver_.param(), solver_.iter()) * static_cast<double>(batching_.rows);
     solver_.Step(1);
     const float loss = solver_.smoothed_loss();
     average_loss_ = 0.9F * average_loss_.value_or(loss) + 0.1F * loss;
@@ -114,8 +114,8 @@ class Training {
   }
 
   std::int64_t ScoringInterval() const {
-    const std::int64_t pictures = solver_.net()->layers().front()->source()->num_items();
-    return std::max<std::int64_t>(4 * pictures / batching_.rows_per_iteration(), 100);
+    const std::int64_t images = solver_.net()->layers().front()->source()->num_items();
+    return std::max<std::int64_t>(4 * images / batching_.rows_per_iteration(), 100);
   }
 
   void Score() {
@@ -150,7 +150,7 @@ class Training {
   std::filesystem::path prefix_;
   Solver solver_;
   std::optional<YoloNet> scorer_;
-  std::vector<darknet::LabelledPicture> valid_;
+  std::vector<darknet::LabelledImage> valid_;
 
   std::int64_t first_iteration_ = 0;
   std::int64_t next_scoring_ = 0;

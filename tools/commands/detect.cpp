@@ -11,9 +11,9 @@
 #include <utility>
 
 #include "framework/core/units.hpp"
-#include "framework/detection/report.hpp"
+#include "framework/families/darknet/yolo_detector.hpp"
+#include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/yolo_detector.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -21,11 +21,11 @@
 
 DEFINE_double(threshold, 0.25, "the least score to report (default: 0.25)");
 DEFINE_string(labels, "", "the classes' names: a label map, or one name a line from class 0 on");
-DEFINE_string(draw, "", "a folder in which to write the pictures with their boxes");
+DEFINE_string(draw, "", "a folder in which to write the images with their boxes");
 DEFINE_string(mean, "", "what to subtract from the pixels: one value, or one for each channel with commas between");
 DEFINE_string(scale, "1", "what to multiply them by then, such as 0.007843 or 1/255");
 DEFINE_bool(rgb, false, "the net takes red first, rather than blue");
-DEFINE_int32(input_height, 0, "the height to stretch the pictures to, if not the net's own");
+DEFINE_int32(input_height, 0, "the height to stretch the images to, if not the net's own");
 DEFINE_int32(input_width, 0, "the width to stretch them to");
 
 namespace framework::tools {
@@ -50,21 +50,21 @@ float ParseNumber(const char* flag, const std::string& text) {
   return value / divisor;
 }
 
-Preprocessing PreprocessingFromFlags() {
-  Preprocessing steps{.scale = ParseNumber("scale", FLAGS_scale),
-                      .rgb = FLAGS_rgb,
-                      .height = FLAGS_input_height,
-                      .width = FLAGS_input_width};
+detection::Preprocessing PreprocessingFromFlags() {
+  detection::Preprocessing steps{.scale = ParseNumber("scale", FLAGS_scale),
+                                 .rgb = FLAGS_rgb,
+                                 .height = FLAGS_input_height,
+                                 .width = FLAGS_input_width};
   for (const std::string& value : SplitAtCommas(FLAGS_mean)) steps.mean.push_back(ParseNumber("mean", value));
   return steps;
 }
 
-// A folder stands for the pictures in it, in the order of their names.
-std::vector<fs::path> FindPictures(const Operands& operands) {
-  std::vector<fs::path> pictures;
+// A folder stands for the images in it, in the order of their names.
+std::vector<fs::path> FindImages(const Operands& operands) {
+  std::vector<fs::path> images;
   for (const fs::path operand : operands) {
     if (std::error_code ignored; !fs::is_directory(operand, ignored)) {
-      pictures.push_back(operand);
+      images.push_back(operand);
       continue;
     }
     std::set<fs::path> found;
@@ -72,40 +72,40 @@ std::vector<fs::path> FindPictures(const Operands& operands) {
       const bool hidden = path.filename().string().starts_with('.');
       if (!hidden && ImageFormatOfExtension(path.extension().string())) found.insert(path);
     }
-    if (found.empty()) throw Error(Origin(operand.string()), "this folder has no JPEG, PNG, BMP or PPM picture");
-    pictures.insert(pictures.end(), found.begin(), found.end());
+    if (found.empty()) throw Error(Origin(operand.string()), "this folder has no JPEG, PNG, BMP or PPM image");
+    images.insert(images.end(), found.begin(), found.end());
   }
-  return pictures;
+  return images;
 }
 
-fs::path DrawingOf(const fs::path& picture) {
-  fs::path drawing = fs::path(FLAGS_draw) / picture.filename();
-  if (!ImageFormatOfExtension(picture.extension().string())) drawing += ".png";
+fs::path DrawingOf(const fs::path& image) {
+  fs::path drawing = fs::path(FLAGS_draw) / image.filename();
+  if (!ImageFormatOfExtension(image.extension().string())) drawing += ".png";
   return drawing;
 }
 
-// No drawing may take the place of a picture, or of another's drawing.
-void PrepareDrawings(const std::vector<fs::path>& pictures) {
+// No drawing may take the place of an image, or of another's drawing.
+void PrepareDrawings(const std::vector<fs::path>& images) {
   const auto real = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
   std::map<fs::path, fs::path> drawn_from;
-  for (const fs::path& picture : pictures) {
-    const fs::path& first = drawn_from.try_emplace(real(DrawingOf(picture)), picture).first->second;
-    if (real(first) == real(picture)) continue;
-    throw Error(Text("both ", first, " and ", picture, " would be drawn as ", DrawingOf(picture),
+  for (const fs::path& image : images) {
+    const fs::path& first = drawn_from.try_emplace(real(DrawingOf(image)), image).first->second;
+    if (real(first) == real(image)) continue;
+    throw Error(Text("both ", first, " and ", image, " would be drawn as ", DrawingOf(image),
                      "; run them apart, with a --draw folder for each"));
   }
-  for (const fs::path& picture : pictures) {
-    if (drawn_from.contains(real(picture)))
-      throw Error(Text("--draw would overwrite ", picture, "; name another folder"));
+  for (const fs::path& image : images) {
+    if (drawn_from.contains(real(image))) throw Error(Text("--draw would overwrite ", image, "; name another folder"));
   }
-  PrepareOutputFolder(DrawingOf(pictures.front()));
+  PrepareOutputFolder(DrawingOf(images.front()));
 }
 
 void Detect(const Operands& operands) {
-  const Preprocessing steps = PreprocessingFromFlags();
-  const ClassNames names = FLAGS_labels.empty() ? ClassNames{} : ReadLabelMap(FLAGS_labels).display_names;
-  const std::vector<fs::path> pictures = FindPictures(operands);
-  if (!FLAGS_draw.empty()) PrepareDrawings(pictures);
+  const detection::Preprocessing steps = PreprocessingFromFlags();
+  const detection::ClassNames names =
+      FLAGS_labels.empty() ? detection::ClassNames{} : detection::ReadLabelMap(FLAGS_labels).display_names;
+  const std::vector<fs::path> images = FindImages(operands);
+  if (!FLAGS_draw.empty()) PrepareDrawings(images);
 
   NetOptions options = NetOptionsFromFlags(caffe::TEST);
   options.plan.forward_only = true;
@@ -118,20 +118,21 @@ void Detect(const Operands& operands) {
     return Net(definition, options);
   }();
   LoadWeightsFromFlag(net);
-  Detector detector(net, darknet::FeederFor(net, steps));
+  detection::Detector detector(net, darknet::FeederFor(net, steps));
 
-  Image picture;
+  Image image;
   fs::path folder;
-  for (const fs::path& file : pictures) {
+  for (const fs::path& file : images) {
     if (std::exchange(folder, file.parent_path()) != file.parent_path()) net.ResetState();  // Each is one video.
-    ReadImage(file, Colour::kBgr, picture);
-    const std::vector<Detection> detections = detector.Detect(picture, static_cast<float>(FLAGS_threshold));
+    ReadImage(file, Colour::kBgr, image);
+    const std::vector<detection::Detection> detections = detector.Detect(image, static_cast<float>(FLAGS_threshold));
     LOG(INFO) << file.string() << ": " << Plural(std::ssize(detections), "detection");
-    for (const Detection& detection : detections) std::cout << JsonLine(file.string(), detection, names) << '\n';
+    for (const detection::Detection& detection : detections)
+      std::cout << detection::JsonLine(file.string(), detection, names) << '\n';
     std::cout.flush();
     if (FLAGS_draw.empty()) continue;
-    DrawDetections(detections, names, picture);
-    WriteImage(DrawingOf(file), picture);
+    detection::DrawDetections(detections, names, image);
+    WriteImage(DrawingOf(file), image);
   }
 }
 
@@ -139,10 +140,10 @@ void Detect(const Operands& operands) {
 
 Command DetectCommand() {
   return {.name = "detect",
-          .summary = "Finds objects in pictures",
-          .usage = "--model FILE --weights FILE [FLAGS] PICTURES...",
+          .summary = "Finds objects in images",
+          .usage = "--model FILE --weights FILE [FLAGS] IMAGES...",
           .details =
-              "PICTURES are files or folders. Each detection goes to standard output as a line of JSON, with its box\n"
+              "IMAGES are files or folders. Each detection goes to standard output as a line of JSON, with its box\n"
               "as [left, top, right, bottom] in pixels. Give the --mean and --scale that the net was trained with.",
           .required_flags = {"model", "weights"},
           .optional_flags =

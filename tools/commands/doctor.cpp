@@ -8,7 +8,7 @@
 #include "framework/core/diagnosis.hpp"
 #include "framework/core/portable.hpp"
 #include "framework/core/units.hpp"
-#include "framework/net/cross_check.hpp"
+#include "framework/net/inspect/cross_check.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/help.hpp"
 #include "tools/commands/commands.hpp"
@@ -42,7 +42,7 @@ std::string Examine(int id) {
               << facts.compute_capability % 10 << ", " << ByteSize(DescribeGpu(id).total_memory) << '\n'
               << std::flush;
   }
-  std::string problem = gpu::Verdict(facts);
+  std::string problem = gpu::Diagnose(facts);
   if (problem.empty()) problem = Try(id, "a kernel", R"(type: "TanH")");
   if (problem.empty())
     problem = Try(id, "a matrix product", R"(type: "InnerProduct" inner_product_param { num_output: 8 })");

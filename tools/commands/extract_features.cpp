@@ -56,12 +56,12 @@ void Store(const std::string& name, const Blob& blob, DatabaseWriter& database) 
   if (size >= kMaxProtoBytes / kBytesPerValue) {
     throw Error(Text("the blob \"", name, "\" has ", size, " values an item, too many for a Datum; choose another"));
   }
-  const PictureForm form{.channels = static_cast<int>(blob.channels()),
-                         .height = static_cast<int>(blob.height()),
-                         .width = static_cast<int>(size / blob.channels() / blob.height()),
-                         .floats = true};
+  const ImageForm form{.channels = static_cast<int>(blob.channels()),
+                       .height = static_cast<int>(blob.height()),
+                       .width = static_cast<int>(size / blob.channels() / blob.height()),
+                       .floats = true};
   for (std::int64_t item = 0; item < blob.num(); ++item) {
-    const Picture features{.form = form, .values = blob.cpu_data() + item * size, .planar = true};
+    const ImageView features{.form = form, .values = blob.cpu_data() + item * size, .planar = true};
     database.Put(NumberKey(database.size(), 10), SerializeDatum(features, 0));
   }
 }

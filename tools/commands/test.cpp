@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "framework/families/detection/detection_score.hpp"
 #include "framework/net.hpp"
-#include "framework/net/detection_score.hpp"
 #include "framework/net/score.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -98,11 +98,11 @@ std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
 
 bool EvaluatesDetections(const Net& net) {
   const auto judges = [](const auto& layer) { return layer->type() == "DetectionEvaluate"; };
-  return std::ranges::any_of(net.layers(), judges) && DetectionScore::GivesVerdicts(net);
+  return std::ranges::any_of(net.layers(), judges) && detection::DetectionScore::GivesMatches(net);
 }
 
-std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, ApVersion version) {
-  DetectionScore score;
+std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, detection::ApVersion version) {
+  detection::DetectionScore score;
   ProgressBar progress("Testing", pass.batches);
   for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
     if (batch + 1 == pass.batches) ShortenLastBatch(net, pass.sources);
@@ -112,14 +112,15 @@ std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, ApVersio
   return score.Means(version, /*log_classes=*/true);
 }
 
-ApVersion ApVersionFlag() {
-  if (const auto found = ApVersions().find(FLAGS_ap_version); found != ApVersions().end()) return found->second;
+detection::ApVersion ApVersionFlag() {
+  if (const auto found = detection::ApVersions().find(FLAGS_ap_version); found != detection::ApVersions().end())
+    return found->second;
   throw Error(Text("--ap_version is \"", FLAGS_ap_version, "\"; use Integral, MaxIntegral or 11point"));
 }
 
 void Test() {
   const std::optional<std::int64_t> iterations = IterationsFlag();
-  const ApVersion version = ApVersionFlag();
+  const detection::ApVersion version = ApVersionFlag();
   NetOptions options = NetOptionsFromFlags(caffe::TEST);
   options.plan.forward_only = true;
   ChooseDevice();

@@ -9,8 +9,8 @@
 
 #include "framework/compute/timing.hpp"
 #include "framework/net.hpp"
-#include "framework/net/cost.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/net/inspect/cost.hpp"
+#include "framework/net/run/executor.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/progress_bar.hpp"

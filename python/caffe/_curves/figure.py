@@ -1,4 +1,4 @@
-"""Curves as a picture: the losses, the other outputs and the learning rate, one above the other."""
+"""Curves as an image: the losses, the other outputs and the learning rate, one above the other."""
 
 import io
 import math
@@ -65,7 +65,7 @@ def _draw(axes: Axes, title: str, curves: list[_Curve]) -> None:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title=rest)
 
 
-def render(runs: Mapping[str, Run], picture_format: str) -> bytes:
+def render(runs: Mapping[str, Run], image_format: str) -> bytes:
     panels: dict[str, list[_Curve]] = {"loss": [], "accuracy and other outputs": [], "learning rate": []}
     for log, run in runs.items():
         # An output of many values comes last, so that it cannot crowd out the others.
@@ -77,10 +77,10 @@ def render(runs: Mapping[str, Run], picture_format: str) -> bytes:
 
     heights = [1.4 if title == "learning rate" else 2.7 for title in panels]
     figure = Figure(figsize=(8, sum(heights) + 0.6), dpi=120)
-    if picture_format not in (formats := figure.canvas.get_supported_filetypes()):
-        raise Error(f'curves cannot be drawn as "{picture_format}"; use one of {", ".join(formats)}')
+    if image_format not in (formats := figure.canvas.get_supported_filetypes()):
+        raise Error(f'curves cannot be drawn as "{image_format}"; use one of {", ".join(formats)}')
     column = figure.subplots(len(panels), sharex=True, squeeze=False, gridspec_kw={"height_ratios": heights})[:, 0]
-    picture = io.BytesIO()
+    image = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "text.usetex": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for axes, (title, curves) in zip(column, panels.items(), strict=True):
@@ -90,5 +90,5 @@ def render(runs: Mapping[str, Run], picture_format: str) -> bytes:
         column[-1].xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True))
         column[-1].xaxis.set_major_formatter(FuncFormatter(lambda iteration, _: f"{iteration:,.0f}"))
         figure.align_ylabels()
-        figure.savefig(picture, format=picture_format, bbox_inches="tight")
-    return picture.getvalue()
+        figure.savefig(image, format=image_format, bbox_inches="tight")
+    return image.getvalue()

@@ -1,4 +1,4 @@
-"""A diagram in Graphviz's language, and as a picture. Nodes are numbered, so users' names appear only as text."""
+"""A diagram in Graphviz's language, and as an image. Nodes are numbered, so users' names appear only as text."""
 
 import html
 import shutil
@@ -122,14 +122,14 @@ def to_graph(diagram: Diagram, rankdir: str, label_edges: bool = True, display_l
     )
 
 
-def render(graph: Graph, picture_format: str) -> bytes:
+def render(graph: Graph, image_format: str) -> bytes:
     """The formats "dot", "gv" and "raw" are the graph's text, and need no Graphviz."""
-    if picture_format in ("dot", "gv", "raw"):
+    if image_format in ("dot", "gv", "raw"):
         return str(graph).encode()
     if not (program := shutil.which("dot")):
         raise Error("drawing needs Graphviz's program `dot`; install the package graphviz, with apt or conda")
-    result = subprocess.run([program, f"-T{picture_format}"], input=str(graph).encode(), capture_output=True)
+    result = subprocess.run([program, f"-T{image_format}"], input=str(graph).encode(), capture_output=True)
     if result.returncode != 0 or not result.stdout:
         complaint = " ".join(result.stderr.decode(errors="replace").split())
-        raise Error(f'Graphviz cannot draw this as "{picture_format}": {complaint}')
+        raise Error(f'Graphviz cannot draw this as "{image_format}": {complaint}')
     return result.stdout

@@ -1,4 +1,4 @@
-"""Arrays to and from Caffe's messages, pictures, and preparing pictures for a net."""
+"""Arrays to and from Caffe's messages, images, and preparing images for a net."""
 
 from .images import load_image, oversample, resize_image
 from .messages import (

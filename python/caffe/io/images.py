@@ -1,4 +1,4 @@
-"""Pictures as arrays of height, width and channels."""
+"""Images as arrays of height, width and channels."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # ITU-R BT.709, as 
 def _read_with_pillow(file: FilePath | IO[bytes]) -> Array:
     from PIL import Image
 
-    with Image.open(file) as picture:
-        if picture.mode == "F" or picture.mode.startswith("I"):
-            pixels = np.array(picture, np.float32)
-            pixels /= 1 if picture.mode == "F" else 65535
+    with Image.open(file) as image:
+        if image.mode == "F" or image.mode.startswith("I"):
+            pixels = np.array(image, np.float32)
+            pixels /= 1 if image.mode == "F" else 65535
         else:
             # By way of RGBA, or Pillow warns of a palette's transparency.
-            direct = picture.convert("RGBA") if picture.mode == "P" else picture
-            pixels = np.array(direct.convert("L" if picture.mode in ("1", "L", "LA") else "RGB"), np.float32)
+            direct = image.convert("RGBA") if image.mode == "P" else image
+            pixels = np.array(direct.convert("L" if image.mode in ("1", "L", "LA") else "RGB"), np.float32)
             pixels /= 255
     return np.atleast_3d(pixels)
 
@@ -38,7 +38,7 @@ def _read_with_library(file: FilePath | IO[bytes]) -> Array:
     """The formats of the data layers, at 8 bits."""
     content = Path(as_path(file)).read_bytes() if isinstance(file, str | bytes | os.PathLike) else file.read()
     try:
-        values, height, width = _native.decode_picture(content)
+        values, height, width = _native.decode_image(content)
     except Error as error:
         raise OSError(f"{file!s} {error}. With Pillow installed, load_image reads more formats") from None
     pixels = np.frombuffer(values, np.uint8).reshape(height, width, -1)[:, :, 2::-1].astype(np.float32, order="C")
@@ -47,7 +47,7 @@ def _read_with_library(file: FilePath | IO[bytes]) -> Array:
 
 
 def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
-    """A picture with values from 0 to 1: red, green and blue, or without `color`, one channel of grey."""
+    """An image with values from 0 to 1: red, green and blue, or without `color`, one channel of grey."""
     try:
         pixels = _read_with_pillow(filename)
     except ImportError:
@@ -85,11 +85,11 @@ def _resize_axis(image: Array, axis: int, size: int, order: int, align_corners: 
 def resize_image(im: ArrayLike, new_dims: Sequence[int] | AnyArray, interp_order: int = 1) -> Array:
     """Resizes to (height, width). The order 0 takes the nearest pixel, 1 is bilinear, and higher ones are bicubic.
 
-    As in Caffe, pictures of 1 or 3 channels keep their outer edges in place, and others their corner pixels' centres.
+    As in Caffe, images of 1 or 3 channels keep their outer edges in place, and others their corner pixels' centres.
     """
     image = np.asarray(im, np.float32)
     if image.ndim not in (2, 3) or image.size == 0:
-        raise ValueError(f"the picture has the shape {image.shape}; give one of (height, width, channels)")
+        raise ValueError(f"the image has the shape {image.shape}; give one of (height, width, channels)")
     if len(new_dims) < 2 or min(new_dims[:2]) < 1 or interp_order < 0:
         raise ValueError(f"cannot resize to {tuple(new_dims)} with the order {interp_order}")
     align_corners = image.ndim == 3 and image.shape[2] not in (1, 3)
@@ -102,13 +102,13 @@ def resize_image(im: ArrayLike, new_dims: Sequence[int] | AnyArray, interp_order
 def centre_crop(image: Array, crop_dims: Sequence[int] | AnyArray) -> Array:
     height, width = map(int, crop_dims)
     if height > image.shape[0] or width > image.shape[1]:
-        raise ValueError(f"cannot crop {height} x {width} from a picture of {image.shape[0]} x {image.shape[1]}")
+        raise ValueError(f"cannot crop {height} x {width} from an image of {image.shape[0]} x {image.shape[1]}")
     top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
     return image[top : top + height, left : left + width]
 
 
 def oversample(images: Iterable[ArrayLike], crop_dims: Sequence[int] | AnyArray) -> Array:
-    """Ten crops of each picture: its four corners and its centre, and then those five mirrored."""
+    """Ten crops of each image: its four corners and its centre, and then those five mirrored."""
     crops: list[Array] = []
     for image in (np.asarray(image, np.float32) for image in images):
         centre = centre_crop(image, crop_dims)

@@ -60,7 +60,7 @@ def array_to_datum(arr: ArrayLike, label: SupportsInt | None = None) -> caffe_pb
 def datum_to_array(datum: caffe_pb2.Datum) -> AnyArray:
     """An array of channels, height and width: uint8 if the record holds bytes, and float64 otherwise."""
     if datum.encoded:
-        raise ValueError("the record holds a picture file; decode it with load_image(io.BytesIO(datum.data))")
+        raise ValueError("the record holds an image file; decode it with load_image(io.BytesIO(datum.data))")
     shape = (datum.channels, datum.height, datum.width)
     if datum.data:
         return np.frombuffer(datum.data, np.uint8).reshape(shape).copy()

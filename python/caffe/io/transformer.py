@@ -1,4 +1,4 @@
-"""Preparing pictures for a net's inputs."""
+"""Preparing images for a net's inputs."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Transformer:
         self.input_scale: dict[str, float] = {}
 
     def preprocess(self, in_: str, data: ArrayLike) -> Array:
-        """A new array for one item of the input, from a picture of height, width and channels."""
+        """A new array for one item of the input, from an image of height, width and channels."""
         size = self._item_shape(in_)[1:]
         item = np.array(data, np.float32)
         if item.ndim == 2 and len(self.transpose.get(in_, ())) == 3:
@@ -58,7 +58,7 @@ class Transformer:
         return item
 
     def set_transpose(self, in_: str, order: Sequence[int]) -> None:
-        """(2, 0, 1) moves a picture's channels to the front."""
+        """(2, 0, 1) moves an image's channels to the front."""
         axes = len(self._item_shape(in_))
         if sorted(order) != list(range(axes)):
             raise ValueError(f'the order is {tuple(order)}; name each of the {axes} axes of an item of "{in_}" once')
@@ -77,7 +77,7 @@ class Transformer:
         self.raw_scale[in_] = scale
 
     def set_mean(self, in_: str, mean: ArrayLike) -> None:
-        """One value for each channel, or a picture of channels, height and width, which is resized to fit."""
+        """One value for each channel, or an image of channels, height and width, which is resized to fit."""
         channels, *size = self._item_shape(in_)
         given = np.asarray(mean)
         values = given[:, np.newaxis, np.newaxis] if given.ndim == 1 else np.array(given, ndmin=3)

@@ -14,14 +14,14 @@ namespace framework {
 
 // `Out` is `In` or float. The CPU only ever has floats.
 template <class In, class Out>
-void Multiply(Device device, Workspace& workspace, const MatrixProduct& product, const In* a, const In* b, Out* c) {
+void Gemm(Device device, Workspace& workspace, const GemmProblem& product, const In* a, const In* b, Out* c) {
   if (product.m == 0 || product.n == 0) return;
   if (product.k == 0) {
     if (!product.accumulate) Launch(device, Elements{product.m * product.n}, SetAll<Out>{c, 0});
   } else if (device == Device::kCpu) {
-    if constexpr (std::is_same_v<In, float>) cpu::Multiply(product, a, b, c);
+    if constexpr (std::is_same_v<In, float>) cpu::Gemm(product, a, b, c);
   } else if constexpr (kWithCuda) {
-    gpu::Multiply(product, kDataTypeOf<In>, a, b, kDataTypeOf<Out>, c, workspace);
+    gpu::Gemm(product, kDataTypeOf<In>, a, b, kDataTypeOf<Out>, c, workspace);
   }
 }
 

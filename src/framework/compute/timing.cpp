@@ -34,8 +34,8 @@ double ProductRate(Device device, bool tensor_cores) {
   Array<T> result(side * side);
   Workspace workspace;
   const double seconds = LeastSeconds(device, [&] {
-    Multiply(device, workspace, {.m = side, .n = side, .k = side, .transpose_b = true, .tf32 = tensor_cores},
-             factor.Read(device), factor.Read(device), result.Overwrite(device));
+    Gemm(device, workspace, {.m = side, .n = side, .k = side, .transpose_b = true, .tf32 = tensor_cores},
+         factor.Read(device), factor.Read(device), result.Overwrite(device));
   });
   return 2 * static_cast<double>(side * side * side) / seconds;
 }

@@ -17,7 +17,7 @@ std::string Card(const Facts& facts) {
 
 }  // namespace
 
-std::string Verdict(const Facts& facts) {
+std::string Diagnose(const Facts& facts) {
   if (facts.build.cuda_version == 0) return "this build has no GPU support; install the CUDA Toolkit and build again";
   if (facts.driver_version == 0) {
     return "no NVIDIA driver is installed (libcuda.so.1 was not found); install one, or give the container its GPU";
@@ -43,7 +43,7 @@ std::string Verdict(const Facts& facts) {
   return "";
 }
 
-std::string CudnnVerdict(const Facts& facts, const CudnnFacts& cudnn) {
+std::string DiagnoseCudnn(const Facts& facts, const CudnnFacts& cudnn) {
   if (!cudnn.load_error.empty()) return cudnn.load_error;
   const std::string library = "cuDNN " + CudnnVersion(cudnn.version);
   if (cudnn.version >= 91100 && facts.compute_capability < kOldestCurrentCard) {
@@ -63,6 +63,6 @@ std::string CudnnVersion(int version) { return Text(version / 10000, '.', versio
 
 }  // namespace gpu
 
-std::string WhyGpuUnusable(int id) { return gpu::Verdict(gpu::GatherFacts(id)); }
+std::string WhyGpuUnusable(int id) { return gpu::Diagnose(gpu::GatherFacts(id)); }
 
 }  // namespace framework

@@ -37,9 +37,9 @@ Facts GatherFacts(int id);
 CudnnFacts GatherCudnnFacts();  // For a build with cuDNN.
 
 // The reason and its remedy, or nothing if the GPU is usable.
-std::string Verdict(const Facts& facts);
+std::string Diagnose(const Facts& facts);
 // The same for convolutions on a usable GPU.
-std::string CudnnVerdict(const Facts& facts, const CudnnFacts& cudnn);
+std::string DiagnoseCudnn(const Facts& facts, const CudnnFacts& cudnn);
 
 std::string CudaVersion(int version);   // "13.0"
 std::string CudnnVersion(int version);  // "9.12.1"

@@ -8,7 +8,7 @@ namespace framework {
 
 // c (m x n) = a (m x k) b (k x n), or c += that. Matrices are row-major. A transposed one is stored the other way
 // round.
-struct MatrixProduct {
+struct GemmProblem {
   std::int64_t m = 0;
   std::int64_t n = 0;
   std::int64_t k = 0;
@@ -19,7 +19,7 @@ struct MatrixProduct {
 
   std::int64_t a_stride() const { return transpose_a ? m : k; }
   std::int64_t b_stride() const { return transpose_b ? k : n; }
-  auto operator<=>(const MatrixProduct&) const = default;
+  auto operator<=>(const GemmProblem&) const = default;
 };
 
 }  // namespace framework

@@ -23,7 +23,7 @@ void Transpose(std::int64_t matrices, std::int64_t rows, std::int64_t columns, c
     const std::int64_t bottom = std::min(top + height, rows);
     const float* in = from + piece * rows * columns;
     float* out = to + piece * rows * columns;
-    if (rows < kSide) {  // Such as a picture's three colours: the long loop goes inside.
+    if (rows < kSide) {  // Such as an image's three colours: the long loop goes inside.
       for (std::int64_t row = top; row < bottom; ++row) {
         for (std::int64_t column = left; column < right; ++column)
           out[column * rows + row] = in[row * columns + column];

@@ -9,7 +9,7 @@
 
 namespace framework::cpu {
 
-void Multiply(const MatrixProduct& product, const float* a, const float* b, float* c) {
+void Gemm(const GemmProblem& product, const float* a, const float* b, float* c) {
   const auto narrow = [&](std::int64_t size) {
     if (size > std::numeric_limits<int>::max()) {
       throw Error(Text("a matrix product of ", product.m, " x ", product.k, " by ", product.k, " x ", product.n,

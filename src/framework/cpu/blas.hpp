@@ -5,6 +5,6 @@
 
 namespace framework::cpu {
 
-void Multiply(const MatrixProduct& product, const float* a, const float* b, float* c);
+void Gemm(const GemmProblem& product, const float* a, const float* b, float* c);
 
 }  // namespace framework::cpu

@@ -38,7 +38,7 @@ class PointwiseMethod final : public ConvolutionMethod {
   bool BackwardFilter(const ConvolutionGeometry& g, const float* x, const float* dy, float* dw,
                       Workspace& /*workspace*/) override {
     if (!Suits(g)) return false;
-    Multiply(
+    Gemm(
         {.m = g.out_channels, .n = g.in_channels, .k = g.batch * g.out_area(), .transpose_a = true, .accumulate = true},
         dy, x, dw);
     return true;

@@ -10,7 +10,7 @@ struct DatumSource::Fetched {
   std::vector<Record> records;
   DatumDecoder decoder;
   DatumDecoder::Datum leader;
-  PictureForm form;
+  ImageForm form;
 };
 
 DatumSource::DatumSource(RecordStream records, Colour colour, Transform transform)
@@ -34,7 +34,7 @@ RawBatch DatumSource::Read(std::int64_t first, std::int64_t count) {
     const Record& record = batch->records[index];
     try {
       const DatumDecoder::Datum datum = index == 0 ? batch->leader : decoder.Decode(record.value, colour_);
-      transform_.Pack(datum.picture, first + index, batch->form, tops[0]);
+      transform_.Pack(datum.image, first + index, batch->form, tops[0]);
       *tops[1] = static_cast<float>(datum.label);
     } catch (const Error& error) {
       throw records_.database().Blame(record, error);
@@ -48,7 +48,7 @@ std::shared_ptr<const DatumSource::Fetched> DatumSource::Fetch(std::int64_t firs
   batch->records = records_.Read(first, count);
   try {
     batch->leader = batch->decoder.Decode(batch->records[0].value, colour_);
-    batch->form = transform_.FormOf(batch->leader.picture.form);
+    batch->form = transform_.FormOf(batch->leader.image.form);
   } catch (const Error& error) {
     throw records_.database().Blame(batch->records[0], error);
   }

@@ -1,4 +1,4 @@
-// The Datums of a database in the order of their keys, transformed into a top of pictures and one of labels.
+// The Datums of a database in the order of their keys, transformed into a top of images and one of labels.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace framework {
 
 class DatumSource final : public ItemSource {
  public:
-  // `colour` is that of encoded pictures. Reads the first record, for its shape.
+  // `colour` is that of encoded images. Reads the first record, for its shape.
   DatumSource(RecordStream records, Colour colour, Transform transform);
 
   std::int64_t num_items() const override { return records_.database().size(); }
@@ -30,7 +30,7 @@ class DatumSource final : public ItemSource {
   RecordStream records_;
   Colour colour_;
   Transform transform_;
-  PictureForm first_form_;
+  ImageForm first_form_;
   bool cheap_ = false;  // Whether decoding the first record was a mere copy.
 };
 

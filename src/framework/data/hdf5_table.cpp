@@ -6,7 +6,7 @@
 #include "framework/io/content.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/hdf5.hpp"
-#include "framework/io/picture_list.hpp"
+#include "framework/io/image_list.hpp"
 
 namespace framework {
 namespace {

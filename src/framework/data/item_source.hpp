@@ -11,7 +11,7 @@
 
 namespace framework {
 
-// A compact form in which the items of a top travel to the device, such as bytes for pictures.
+// A compact form in which the items of a top travel to the device, such as bytes for images.
 struct Packing {
   std::int64_t item_words = 0;  // The room that an item takes, in floats.
   // Turns the first `count` items into the top's values. Both addresses are on `device`.

@@ -17,7 +17,7 @@ Mean ReadMeanFile(const std::filesystem::path& file) {
   if (shape.size() == 2) shape.insert(shape.begin(), 1);
   if (shape.size() != 3) {
     throw Error(Origin(file.string()), Text("has the shape ", ToString(blob.shape()),
-                                            "; a mean file holds one picture, as channels x height x width"));
+                                            "; a mean file holds one image, as channels x height x width"));
   }
   return {.values = {blob.values().begin(), blob.values().end()},
           .channels = static_cast<int>(shape[0]),

@@ -1,4 +1,4 @@
-// What transform_param subtracts from every picture.
+// What transform_param subtracts from every image.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A noise_param: filters that every picture goes through.
+// A noise_param: filters that every image goes through.
 #pragma once
 
 #include "caffe.pb.h"

@@ -47,27 +47,27 @@ Resizing::Resizing(Fields param, const FieldChecker& check) : param_(std::move(p
   for (const float value : param_.pad_value()) check.Range("pad_value", value);
 }
 
-ImageSize Resizing::BeforePadding(ImageSize picture) const {
+ImageSize Resizing::BeforePadding(ImageSize image) const {
   if (param_.resize_mode() == Fields::WARP) return stated();
   const auto whole = [](float size) { return static_cast<int>(std::clamp(size, 1.F, 0x1p30F)); };
   const auto [height, width] = stated();
-  const float aspect = AspectOf(picture);
+  const float aspect = AspectOf(image);
   const bool by_width = pads() ? aspect > AspectOf(stated()) : aspect < AspectOf(stated());
   return by_width ? ImageSize{whole(static_cast<float>(width) / aspect), width}
                   : ImageSize{height, whole(aspect * static_cast<float>(height))};
 }
 
-ImageSize Resizing::ResultFor(ImageSize picture) const { return pads() ? stated() : BeforePadding(picture); }
+ImageSize Resizing::ResultFor(ImageSize image) const { return pads() ? stated() : BeforePadding(image); }
 
-Box Resizing::PictureWithin(ImageSize picture) const {
-  if (!pads()) return kWholePicture;
-  const float aspect = AspectOf(picture);
+Resizing::Shares Resizing::UnpaddedShares(ImageSize image) const {
+  if (!pads()) return {};
+  const float aspect = AspectOf(image);
   const float wanted = AspectOf(stated());
-  return Box::Around(0.5F, 0.5F, std::min(aspect / wanted, 1.F), std::min(wanted / aspect, 1.F));
+  return {.height = std::min(wanted / aspect, 1.F), .width = std::min(aspect / wanted, 1.F)};
 }
 
 std::optional<ImageSize> Resizing::box_unit() const {
-  if (!follows_picture() || param_.height_scale() == 0 || param_.width_scale() == 0) return std::nullopt;
+  if (!follows_image() || param_.height_scale() == 0 || param_.width_scale() == 0) return std::nullopt;
   return ImageSize{static_cast<int>(param_.height_scale()), static_cast<int>(param_.width_scale())};
 }
 

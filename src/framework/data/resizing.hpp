@@ -1,4 +1,4 @@
-// A resize_param: what it does to a picture, and to the boxes on it.
+// What a resize_param does to an image.
 #pragma once
 
 #include <optional>
@@ -6,22 +6,25 @@
 
 #include "caffe.pb.h"
 #include "framework/core/random.hpp"
-#include "framework/detection/box.hpp"
 #include "framework/io/field_checker.hpp"
 #include "framework/io/image/image.hpp"
 
 namespace framework {
 
-// Errors about a picture lack their subject.
+// Errors about an image lack their subject.
 class Resizing {
  public:
   Resizing(caffe::ResizeParameter param, const FieldChecker& check);
 
-  bool follows_picture() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_SMALL_SIZE; }
-  ImageSize ResultFor(ImageSize picture) const;
-  // The part of the result that is not padding.
-  Box PictureWithin(ImageSize picture) const;
-  // The size that boxes are fractions of, if it is not the picture's.
+  bool follows_image() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_SMALL_SIZE; }
+  ImageSize ResultFor(ImageSize image) const;
+  // The shares of the result's height and width that are not padding, which lies evenly on both sides.
+  struct Shares {
+    float height = 1;
+    float width = 1;
+  };
+  Shares UnpaddedShares(ImageSize image) const;
+  // The size that boxes are fractions of, if it is not the image's.
   std::optional<ImageSize> box_unit() const;
 
   // Draws the method of interpolation. `to` is another image than `from`.
@@ -30,7 +33,7 @@ class Resizing {
  private:
   bool pads() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_LARGE_SIZE_AND_PAD; }
   ImageSize stated() const { return {static_cast<int>(param_.height()), static_cast<int>(param_.width())}; }
-  ImageSize BeforePadding(ImageSize picture) const;
+  ImageSize BeforePadding(ImageSize image) const;
 
   caffe::ResizeParameter param_;
 };

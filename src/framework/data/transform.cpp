@@ -11,23 +11,23 @@
 namespace framework {
 namespace {
 
-Error Mismatch(const PictureForm& picture, const PictureForm& batch) {
-  if (picture.floats != batch.floats) return Error("holds bytes where its batch holds floats, or the reverse; use one");
-  const char* remedy = picture.channels != batch.channels
-                           ? "for encoded pictures, set force_color or force_gray in transform_param"
-                           : "resize the pictures, or use crop_size or a batch_size of 1";
-  return Error(Text("is ", ToString(picture.shape()), " (channels x height x width), but the first of its batch is ",
+Error Mismatch(const ImageForm& view, const ImageForm& batch) {
+  if (view.floats != batch.floats) return Error("holds bytes where its batch holds floats, or the reverse; use one");
+  const char* remedy = view.channels != batch.channels
+                           ? "for encoded images, set force_color or force_gray in transform_param"
+                           : "resize the images, or use crop_size or a batch_size of 1";
+  return Error(Text("is ", ToString(view.shape()), " (channels x height x width), but the first of its batch is ",
                     ToString(batch.shape()), "; ", remedy));
 }
 
-void Crop(const Picture& picture, const Placement& placement, const PictureForm& crop, std::byte* out) {
-  const PictureForm& whole = picture.form;
-  const auto* in = static_cast<const std::byte*>(picture.values);
+void Crop(const ImageView& view, const Placement& placement, const ImageForm& crop, std::byte* out) {
+  const ImageForm& whole = view.form;
+  const auto* in = static_cast<const std::byte*>(view.values);
   if (crop == whole) {
     std::memcpy(out, in, whole.count() * whole.value_bytes());
     return;
   }
-  const std::int64_t planes = picture.planar ? whole.channels : 1;
+  const std::int64_t planes = view.planar ? whole.channels : 1;
   const std::int64_t pixel_bytes = whole.channels / planes * whole.value_bytes();
   for (std::int64_t plane = 0; plane < planes; ++plane) {
     for (int y = 0; y < crop.height; ++y, out += crop.width * pixel_bytes) {
@@ -65,33 +65,32 @@ Transform::Transform(const caffe::TransformationParameter& param, const Origin& 
   if (param.has_noise_param()) CheckNoise(noise_.emplace(param.noise_param()), check.Inside("noise_param"));
 }
 
-PictureForm Transform::FormOf(const PictureForm& original) const {
-  PictureForm picture = original;
+ImageForm Transform::FormOf(const ImageForm& original) const {
+  ImageForm view = original;
   if (resizing_) {
     const ImageSize size = resizing_->ResultFor({original.height, original.width});
-    picture.height = size.height;
-    picture.width = size.width;
+    view.height = size.height;
+    view.width = size.width;
   }
-  if (crop_.height > picture.height || crop_.width > picture.width) {
-    throw Error(Text(resizing_ ? "is resized to " : "is ", picture.height, " x ", picture.width,
+  if (crop_.height > view.height || crop_.width > view.width) {
+    throw Error(Text(resizing_ ? "is resized to " : "is ", view.height, " x ", view.width,
                      " pixels, but transform_param.", crop_field_, " is ", crop_.height,
-                     crop_.width == crop_.height ? "" : Text(" x ", crop_.width),
-                     "; resize the pictures, or crop less"));
+                     crop_.width == crop_.height ? "" : Text(" x ", crop_.width), "; resize the images, or crop less"));
   }
   if (mean_.is_image()) {
-    if (mean_.channels != picture.channels || mean_.height != picture.height || mean_.width != picture.width) {
-      throw Error(Text("is ", ToString(picture.shape()), ", but the mean file ", mean_.file, " is ",
+    if (mean_.channels != view.channels || mean_.height != view.height || mean_.width != view.width) {
+      throw Error(Text("is ", ToString(view.shape()), ", but the mean file ", mean_.file, " is ",
                        ToString({mean_.channels, mean_.height, mean_.width}),
-                       "; compute the mean of the uncropped pictures, or use mean_value"));
+                       "; compute the mean of the uncropped images, or use mean_value"));
     }
-  } else if (mean_.channels != 1 && mean_.channels != picture.channels) {
-    throw Error(Text("is ", ToString(picture.shape()), ", but transform_param has ", mean_.channels,
+  } else if (mean_.channels != 1 && mean_.channels != view.channels) {
+    throw Error(Text("is ", ToString(view.shape()), ", but transform_param has ", mean_.channels,
                      " mean_value entries; give one for each channel, or one for all"));
   }
-  return crops() ? PictureForm{picture.channels, crop_.height, crop_.width, picture.floats} : picture;
+  return crops() ? ImageForm{view.channels, crop_.height, crop_.width, view.floats} : view;
 }
 
-Packing Transform::PackingOf(const PictureForm& batch) const {
+Packing Transform::PackingOf(const ImageForm& batch) const {
   constexpr auto kWord = static_cast<std::int64_t>(sizeof(float));
   static_assert(sizeof(Placement) % kWord == 0);
   const std::int64_t words = CeilDiv(std::int64_t{sizeof(Placement)} + batch.count() * batch.value_bytes(), kWord);
@@ -99,44 +98,44 @@ Packing Transform::PackingOf(const PictureForm& batch) const {
             const Images images{.num = count, .channels = batch.channels, .height = batch.height, .width = batch.width};
             const auto launch = [&]<class T>(T /*value*/) {
               Launch(device, images,
-                     UnpackPictures<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
-                                       MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, top});
+                     UnpackImages<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
+                                     MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, top});
             };
             batch.floats ? launch(float{}) : launch(std::uint8_t{});
           }};
 }
 
-Placement Transform::Pack(const Picture& original, std::int64_t position, const PictureForm& batch, float* item) const {
-  if (const PictureForm form = FormOf(original.form); form != batch) throw Mismatch(form, batch);
-  const Picture picture = Prepare(original, position);
-  Placement placement = Place(picture.form, position);
-  placement.planar = picture.planar;
+Placement Transform::Pack(const ImageView& original, std::int64_t position, const ImageForm& batch, float* item) const {
+  if (const ImageForm form = FormOf(original.form); form != batch) throw Mismatch(form, batch);
+  const ImageView view = Prepare(original, position);
+  Placement placement = Place(view.form, position);
+  placement.planar = view.planar;
   auto* out = reinterpret_cast<std::byte*>(item);
   std::memcpy(out, &placement, sizeof(placement));
-  Crop(picture, placement, batch, out + sizeof(placement));
+  Crop(view, placement, batch, out + sizeof(placement));
   return placement;
 }
 
-Picture Transform::Prepare(const Picture& picture, std::int64_t position) const {
-  if (!resizing_ && !noise_) return picture;
+ImageView Transform::Prepare(const ImageView& view, std::int64_t position) const {
+  if (!resizing_ && !noise_) return view;
   thread_local Image copy;
   thread_local Image resized;
   RandomStream random(DeriveSeed(seed_, "filters"), position);
-  CopyToImage(picture, copy);
+  CopyToImage(view, copy);
   if (resizing_) resizing_->Apply(copy, random, resized);
   Image& image = resizing_ ? resized : copy;
   if (noise_) AddNoise(*noise_, random, image);
   return ViewOf(image);
 }
 
-Placement Transform::Place(const PictureForm& picture, std::int64_t position) const {
+Placement Transform::Place(const ImageForm& view, std::int64_t position) const {
   RandomStream random(seed_, position);
   const auto offset = [&](int room) {
     if (!crops()) return 0;
     return static_cast<int>(random_crop_ ? random.Below(room + 1) : room / 2);
   };
-  return {.top = offset(picture.height - crop_.height),
-          .left = offset(picture.width - crop_.width),
+  return {.top = offset(view.height - crop_.height),
+          .left = offset(view.width - crop_.width),
           .mirrored = mirror_ && random.Below(2) == 1};
 }
 

@@ -3,7 +3,7 @@
 
 namespace framework {
 
-INSTANTIATE_KERNEL(Images, UnpackPictures<std::uint8_t>);
-INSTANTIATE_KERNEL(Images, UnpackPictures<float>);
+INSTANTIATE_KERNEL(Images, UnpackImages<std::uint8_t>);
+INSTANTIATE_KERNEL(Images, UnpackImages<float>);
 
 }  // namespace framework

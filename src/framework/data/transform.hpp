@@ -1,4 +1,4 @@
-// A data layer's transform_param. Decoding threads resize and filter each picture if they are asked to, and crop it
+// A data layer's transform_param. Decoding threads resize and filter each image if they are asked to, and crop it
 // into its batch, still as bytes. The device that the net runs on then mirrors it, subtracts the mean and scales.
 #pragma once
 
@@ -11,11 +11,11 @@
 #include "framework/data/mean.hpp"
 #include "framework/data/resizing.hpp"
 #include "framework/data/transform_kernel.hpp"
-#include "framework/io/image/picture.hpp"
+#include "framework/io/image/image_view.hpp"
 
 namespace framework {
 
-// Errors about a picture lack their subject, as in "is 8 x 8 pixels, ...": the caller knows its name.
+// Errors about an image lack their subject, as in "is 8 x 8 pixels, ...": the caller knows its name.
 class Transform {
  public:
   // `origin` is that of `param`. Crops are random in TRAIN.
@@ -24,17 +24,17 @@ class Transform {
   bool crops() const { return crop_.height > 0; }
   const std::optional<Resizing>& resizing() const { return resizing_; }
 
-  // What a picture becomes. All those of a batch have to agree with its first.
-  PictureForm FormOf(const PictureForm& original) const;
-  Packing PackingOf(const PictureForm& batch) const;
+  // What an image becomes. All those of a batch have to agree with its first.
+  ImageForm FormOf(const ImageForm& original) const;
+  Packing PackingOf(const ImageForm& batch) const;
 
-  // Writes a picture to its place in a batch that has PackingOf(batch). All that is random follows from the seed
+  // Writes an image to its place in a batch that has PackingOf(batch). All that is random follows from the seed
   // and `position` alone. Several threads may call it at once.
-  Placement Pack(const Picture& original, std::int64_t position, const PictureForm& batch, float* item) const;
+  Placement Pack(const ImageView& original, std::int64_t position, const ImageForm& batch, float* item) const;
 
  private:
-  Picture Prepare(const Picture& picture, std::int64_t position) const;  // Valid until the thread's next call.
-  Placement Place(const PictureForm& picture, std::int64_t position) const;
+  ImageView Prepare(const ImageView& image, std::int64_t position) const;  // Valid until the thread's next call.
+  Placement Place(const ImageForm& image, std::int64_t position) const;
   const float* MeanOn(Device device, int channels) const;
 
   std::optional<Resizing> resizing_;

@@ -1,4 +1,4 @@
-// The device's half of a Transform: cropped pictures become a top's values.
+// The device's half of a Transform: cropped images become a top's values.
 #pragma once
 
 #include <cstdint>
@@ -7,18 +7,18 @@
 
 namespace framework {
 
-// Which part of a picture was taken, and how it lies. In a batch, each picture's values follow one of these.
+// Which part of an image was taken, and how it lies. In a batch, each image's values follow one of these.
 struct Placement {
-  int top = 0;  // Of the crop, in the whole picture.
+  int top = 0;  // Of the crop, in the whole image.
   int left = 0;
   bool mirrored = false;
   bool planar = false;  // (channel, row, column) rather than (row, column, channel).
 };
 
-// Over Images. (value - mean) * scale, where a mean image is cropped and mirrored with the picture. T is a byte or a
+// Over Images. (value - mean) * scale, where a mean image is cropped and mirrored with the image. T is a byte or a
 // float.
 template <class T>
-struct UnpackPictures {
+struct UnpackImages {
   const std::uint8_t* items;
   std::int64_t item_bytes;
   Images images;

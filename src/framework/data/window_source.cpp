@@ -10,7 +10,7 @@
 namespace framework {
 namespace {
 
-// Along one axis: the part of a window that lies within the picture, and where in the square it goes.
+// Along one axis: the part of a window that lies within the image, and where in the square it goes.
 struct Span {
   int from;
   int length;
@@ -19,7 +19,7 @@ struct Span {
 };
 
 // `half` is half the length to show, around the middle of `first` to `last`.
-Span Project(int first, int last, float half, int picture_size, bool reversed, const WindowSource::Options& options) {
+Span Project(int first, int last, float half, int image_size, bool reversed, const WindowSource::Options& options) {
   const auto size = static_cast<float>(options.size);
   const auto round = [](float value) { return static_cast<std::int64_t>(std::llround(value)); };
   std::int64_t low = first;
@@ -31,7 +31,7 @@ Span Project(int first, int last, float half, int picture_size, bool reversed, c
     high = round(middle + reach);
   }
   const std::int64_t before = std::max<std::int64_t>(0, -low);
-  const std::int64_t after = std::max<std::int64_t>(0, high - picture_size + 1);
+  const std::int64_t after = std::max<std::int64_t>(0, high - image_size + 1);
   const std::int64_t length = high - low + 1 - before - after;
   const auto scaled = [&](std::int64_t pixels) {
     return round(static_cast<float>(pixels) * (size / static_cast<float>(high - low + 1)));
@@ -45,8 +45,8 @@ Span Project(int first, int last, float half, int picture_size, bool reversed, c
 
 }  // namespace
 
-WindowSource::WindowSource(std::vector<ListedPicture> pictures, int channels, Pools pools, Options options)
-    : pictures_(std::move(pictures)), channels_(channels), pools_(std::move(pools)), options_(std::move(options)) {}
+WindowSource::WindowSource(std::vector<ListedImage> images, int channels, Pools pools, Options options)
+    : images_(std::move(images)), channels_(channels), pools_(std::move(pools)), options_(std::move(options)) {}
 
 RawBatch WindowSource::Read(std::int64_t first, std::int64_t count) {
   return {item_shapes(), [this, first, count](std::int64_t index, std::span<float* const> tops) {
@@ -57,32 +57,32 @@ RawBatch WindowSource::Read(std::int64_t first, std::int64_t count) {
             try {
               Warp(window, options_.mirror && random.Below(2) == 1, tops[0]);
             } catch (const Error& error) {
-              const int line = error.file().empty() ? window.line : pictures_[window.picture].line;
+              const int line = error.file().empty() ? window.line : images_[window.image].line;
               throw Error(Origin(options_.list.string(), line), error.what());
             }
             *tops[1] = foreground ? static_cast<float>(window.label) : 0;
           }};
 }
 
-// Unlike other data layers, this one subtracts the mean after mirroring. What lies beyond the picture is 0.
+// Unlike other data layers, this one subtracts the mean after mirroring. What lies beyond the image is 0.
 void WindowSource::Warp(const ListedWindow& window, bool mirrored, float* out) const {
-  thread_local Image picture;
+  thread_local Image image;
   thread_local Image warped;
-  const std::string& name = pictures_[window.picture].name;
+  const std::string& name = images_[window.image].name;
   ReadImage(FindListedFile(options_.root_folder, name, options_.list), channels_ == 1 ? Colour::kGrey : Colour::kBgr,
-            picture);
-  if (std::max(window.x1, 0) > std::min(window.x2, picture.width - 1) ||
-      std::max(window.y1, 0) > std::min(window.y2, picture.height - 1)) {
+            image);
+  if (std::max(window.x1, 0) > std::min(window.x2, image.width - 1) ||
+      std::max(window.y1, 0) > std::min(window.y2, image.height - 1)) {
     throw Error(Text("the window ", window.x1, ' ', window.y1, ' ', window.x2, ' ', window.y2, " holds no pixel of ",
-                     name, ", which is ", picture.width, " wide and ", picture.height,
+                     name, ", which is ", image.width, " wide and ", image.height,
                      " high; give x1 y1 x2 y2 within it"));
   }
   float half_height = static_cast<float>(window.y2 - window.y1 + 1) / 2;
   float half_width = static_cast<float>(window.x2 - window.x1 + 1) / 2;
   if (options_.square) half_height = half_width = std::max(half_height, half_width);
-  const Span rows = Project(window.y1, window.y2, half_height, picture.height, false, options_);
-  const Span columns = Project(window.x1, window.x2, half_width, picture.width, mirrored, options_);
-  Resize(picture, {rows.from, columns.from, rows.length, columns.length}, rows.new_length, columns.new_length, warped);
+  const Span rows = Project(window.y1, window.y2, half_height, image.height, false, options_);
+  const Span columns = Project(window.x1, window.x2, half_width, image.width, mirrored, options_);
+  Resize(image, {rows.from, columns.from, rows.length, columns.length}, rows.new_length, columns.new_length, warped);
 
   const std::int64_t size = options_.size;
   const Mean& mean = options_.mean;

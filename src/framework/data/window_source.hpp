@@ -1,4 +1,4 @@
-// R-CNN's training examples: windows drawn at random from pictures, each warped to a square. Girshick et al., 2014.
+// R-CNN's training examples: windows drawn at random from images, each warped to a square. Girshick et al., 2014.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ class WindowSource final : public ItemSource {
     std::int64_t foreground_count = 0;
   };
 
-  WindowSource(std::vector<ListedPicture> pictures, int channels, Pools pools, Options options);
+  WindowSource(std::vector<ListedImage> images, int channels, Pools pools, Options options);
 
   std::int64_t num_items() const override { return 0; }  // Drawing has no epochs.
   std::vector<Shape> item_shapes() const override { return {{channels_, options_.size, options_.size}, {}}; }
@@ -43,7 +43,7 @@ class WindowSource final : public ItemSource {
  private:
   void Warp(const ListedWindow& window, bool mirrored, float* out) const;
 
-  std::vector<ListedPicture> pictures_;
+  std::vector<ListedImage> images_;
   int channels_;
   Pools pools_;
   Options options_;

@@ -42,7 +42,7 @@ void CheckBlas(cublasStatus_t status, const char* doing) {
 
 struct Problem {
   int gpu;
-  MatrixProduct product;
+  GemmProblem product;
   DataType input_type;
   DataType output_type;
   std::uint32_t alignment;  // Of the least aligned matrix.
@@ -52,7 +52,7 @@ struct Problem {
 };
 
 // cuBLAS is column-major, and sees each of our matrices as its transpose. So it is asked for c' = b' a'.
-struct Recipe {
+struct MatmulPlan {
   cublasLtHandle_t handle;
   cublasLtMatmulDescOpaque_t operation;
   cublasLtMatrixLayoutOpaque_t a;
@@ -67,24 +67,24 @@ void Describe(cublasLtMatrixLayoutOpaque_t& layout, DataType type, std::int64_t 
             "describing a matrix");
 }
 
-Recipe MakeRecipe(const Problem& problem, cublasLtHandle_t handle) {
-  const MatrixProduct& product = problem.product;
-  Recipe recipe{};
-  recipe.handle = handle;
+MatmulPlan MakeMatmulPlan(const Problem& problem, cublasLtHandle_t handle) {
+  const GemmProblem& product = problem.product;
+  MatmulPlan plan{};
+  plan.handle = handle;
   const bool tf32 = product.tf32 && problem.input_type == DataType::kFloat;
-  CheckBlas(Api().cublasLtMatmulDescInit_internal(&recipe.operation, sizeof(recipe.operation),
+  CheckBlas(Api().cublasLtMatmulDescInit_internal(&plan.operation, sizeof(plan.operation),
                                                   tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F),
             "describing a product");
   const auto transpose = [&](cublasLtMatmulDescAttributes_t operand, bool transposed) {
     const cublasOperation_t value = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    CheckBlas(Api().cublasLtMatmulDescSetAttribute(&recipe.operation, operand, &value, sizeof(value)),
+    CheckBlas(Api().cublasLtMatmulDescSetAttribute(&plan.operation, operand, &value, sizeof(value)),
               "describing a product");
   };
   transpose(CUBLASLT_MATMUL_DESC_TRANSA, product.transpose_b);
   transpose(CUBLASLT_MATMUL_DESC_TRANSB, product.transpose_a);
-  Describe(recipe.a, problem.input_type, product.transpose_a ? product.k : product.m, product.a_stride());
-  Describe(recipe.b, problem.input_type, product.transpose_b ? product.n : product.k, product.b_stride());
-  Describe(recipe.c, problem.output_type, product.m, product.n);
+  Describe(plan.a, problem.input_type, product.transpose_a ? product.k : product.m, product.a_stride());
+  Describe(plan.b, problem.input_type, product.transpose_b ? product.n : product.k, product.b_stride());
+  Describe(plan.c, problem.output_type, product.m, product.n);
 
   cublasLtMatmulPreferenceOpaque_t preference{};
   CheckBlas(Api().cublasLtMatmulPreferenceInit_internal(&preference, sizeof(preference)), "choosing an algorithm");
@@ -100,46 +100,45 @@ Recipe MakeRecipe(const Problem& problem, cublasLtHandle_t handle) {
     prefer(attribute, problem.alignment);
   }
   int found = 0;
-  CheckBlas(Api().cublasLtMatmulAlgoGetHeuristic(handle, &recipe.operation, &recipe.b, &recipe.a, &recipe.c, &recipe.c,
-                                                 &preference, 1, &recipe.choice, &found),
+  CheckBlas(Api().cublasLtMatmulAlgoGetHeuristic(handle, &plan.operation, &plan.b, &plan.a, &plan.c, &plan.c,
+                                                 &preference, 1, &plan.choice, &found),
             "choosing an algorithm");
   if (found == 0) {
     throw Error(Text("cuBLAS cannot multiply ", product.m, " x ", product.k, " by ", product.k, " x ", product.n,
                      " in this precision on this GPU; use fp32"));
   }
-  return recipe;
+  return plan;
 }
 
-Recipe FindRecipe(const Problem& problem) {
-  constexpr std::size_t kMostRecipes = 4096;
+MatmulPlan FindMatmulPlan(const Problem& problem) {
+  constexpr std::size_t kMostMatmulPlans = 4096;
   static std::mutex mutex;
   static std::map<int, cublasLtHandle_t> handles;
-  static std::map<Problem, Recipe> recipes;
+  static std::map<Problem, MatmulPlan> plans;
 
   const std::scoped_lock lock(mutex);
-  if (const auto found = recipes.find(problem); found != recipes.end()) return found->second;
+  if (const auto found = plans.find(problem); found != plans.end()) return found->second;
   cublasLtHandle_t& handle = handles[problem.gpu];
   if (handle == nullptr) CheckBlas(Api().cublasLtCreate(&handle), "starting");
-  if (recipes.size() == kMostRecipes) recipes.clear();
-  return recipes.emplace(problem, MakeRecipe(problem, handle)).first->second;
+  if (plans.size() == kMostMatmulPlans) plans.clear();
+  return plans.emplace(problem, MakeMatmulPlan(problem, handle)).first->second;
 }
 
 }  // namespace
 
-void Multiply(const MatrixProduct& product, DataType input_type, const void* a, const void* b, DataType output_type,
-              void* c, Workspace& workspace) {
+void Gemm(const GemmProblem& product, DataType input_type, const void* a, const void* b, DataType output_type, void* c,
+          Workspace& workspace) {
   cudaStream_t stream = Stream();
   const auto bits = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
   const std::uint32_t alignment = 1U << std::countr_zero(bits(a) | bits(b) | bits(c) | 256);
-  Recipe recipe = FindRecipe(
+  MatmulPlan plan = FindMatmulPlan(
       {CurrentGpu(), product, input_type, output_type, alignment, std::min(workspace.limit(), kMostUsefulWorkspace)});
   const float alpha = 1;
   const float beta = product.accumulate ? 1 : 0;
-  const std::size_t bytes = recipe.choice.workspaceSize;
-  CheckBlas(
-      Api().cublasLtMatmul(recipe.handle, &recipe.operation, &alpha, b, &recipe.b, a, &recipe.a, &beta, c, &recipe.c, c,
-                           &recipe.c, &recipe.choice.algo, workspace.ForRoutine(Device::kGpu, bytes), bytes, stream),
-      "multiplying matrices");
+  const std::size_t bytes = plan.choice.workspaceSize;
+  CheckBlas(Api().cublasLtMatmul(plan.handle, &plan.operation, &alpha, b, &plan.b, a, &plan.a, &beta, c, &plan.c, c,
+                                 &plan.c, &plan.choice.algo, workspace.ForRoutine(Device::kGpu, bytes), bytes, stream),
+            "multiplying matrices");
 }
 
 }  // namespace framework::gpu

@@ -7,7 +7,7 @@
 namespace framework::gpu {
 
 // a and b have `input_type`. c has the same, or fp32.
-void Multiply(const MatrixProduct& product, DataType input_type, const void* a, const void* b, DataType output_type,
-              void* c, Workspace& workspace);
+void Gemm(const GemmProblem& product, DataType input_type, const void* a, const void* b, DataType output_type, void* c,
+          Workspace& workspace);
 
 }  // namespace framework::gpu

@@ -48,7 +48,7 @@ void CheckCudnn(cudnnStatus_t status, const char* doing) {
 
 cudnnHandle_t CreateHandle() {
   const Facts facts = GatherFacts(CurrentGpu());
-  if (const std::string why = CudnnVerdict(facts, GatherCudnnFacts()); !why.empty()) throw Error(why);
+  if (const std::string why = DiagnoseCudnn(facts, GatherCudnnFacts()); !why.empty()) throw Error(why);
   cudnnHandle_t handle = nullptr;
   CheckCudnn(Api().cudnnCreate(&handle), ("starting on " + facts.name).c_str());
   return handle;

@@ -139,7 +139,7 @@ bool Convolve(const ConvolutionJob& job, const void* x, const void* w, const voi
 void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedTail& tail, void* y,
                    Workspace& workspace, const std::function<void()>& unfused) {
   cudnn::Problem problem = ProblemOf(job, tail);
-  problem.rival = unfused;
+  problem.fallback = unfused;
   std::vector<const void*> tensors{x, w, y, tail.bias};
   if (tail.residual != nullptr) tensors.push_back(tail.residual);
   if (!cudnn::Run(problem, tensors, workspace)) unfused();

@@ -20,7 +20,7 @@ namespace {
 constexpr double kLeastWorthTiming = 1e7;  // Multiplications. Below this, any engine takes as long as its launch.
 constexpr std::size_t kEnginesTimed = 16;
 constexpr std::size_t kMostProblems = 4096;
-constexpr std::size_t kRival = 9999;  // As a winner, in place of an engine's index.
+constexpr std::size_t kFallback = 9999;  // As a winner, in place of an engine's index.
 
 struct Choice {
   std::shared_ptr<const Engine> engine;  // Null if there is none.
@@ -59,20 +59,21 @@ Choice ChooseWithoutTiming(const Request& request) {
   const EngineList list = problem.list_engines();
   const std::size_t limit = request.limit;
   const std::optional<std::size_t> winner = Cache().Find(request.key);
-  if (winner == kRival && problem.rival) return {.engine = nullptr, .settled = true};
+  if (winner == kFallback && problem.fallback) return {.engine = nullptr, .settled = true};
   if (winner && *winner < list.precompiled()) {
     if (auto engine = BuildWithin(list, *winner, limit)) return {.engine = std::move(engine), .settled = true};
   }
   const bool settled = request.deterministic || problem.multiplications < kLeastWorthTiming;
-  std::shared_ptr<const Engine> thriftiest;
+  std::shared_ptr<const Engine> smallest_workspace;
   for (std::size_t i = 0; i < list.size(); ++i) {
-    if (i >= list.precompiled() && (thriftiest || problem.rival)) break;
+    if (i >= list.precompiled() && (smallest_workspace || problem.fallback)) break;
     auto engine = BuildWithin(list, i, std::numeric_limits<std::size_t>::max());
     if (!engine) continue;
     if (engine->workspace_bytes() <= limit) return {.engine = std::move(engine), .settled = settled};
-    if (!thriftiest || engine->workspace_bytes() < thriftiest->workspace_bytes()) thriftiest = std::move(engine);
+    if (!smallest_workspace || engine->workspace_bytes() < smallest_workspace->workspace_bytes())
+      smallest_workspace = std::move(engine);
   }
-  return {.engine = problem.rival ? nullptr : thriftiest, .settled = true};
+  return {.engine = problem.fallback ? nullptr : smallest_workspace, .settled = true};
 }
 
 // The best of a few runs, replayed from a graph as they will be in use, so that the host's speed plays no part.
@@ -117,10 +118,10 @@ Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
       Synchronize();
     }
   }
-  if (problem.rival) {
-    problem.rival();  // It has engines of its own to choose, and times them when it runs again.
-    if (Time(problem.rival, problem.multiplications, best) < best) {
-      winner = kRival;
+  if (problem.fallback) {
+    problem.fallback();  // It has engines of its own to choose, and times them when it runs again.
+    if (Time(problem.fallback, problem.multiplications, best) < best) {
+      winner = kFallback;
       choice.engine = nullptr;
     }
   }
@@ -129,7 +130,7 @@ Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
 }
 
 std::shared_ptr<const Engine> ChooseEngine(const Request& request, Tensors tensors) {
-  static std::recursive_mutex mutex;                                          // A rival comes back here.
+  static std::recursive_mutex mutex;                                          // A fallback comes back here.
   static auto& choices = *new std::map<std::pair<int, std::string>, Choice>;  // Never destroyed, as CUDA may go first.
 
   const std::scoped_lock lock(mutex);

@@ -15,10 +15,10 @@ struct Problem {
   std::string key;  // One line that tells it from every other problem.
   double multiplications = 0;
   std::function<EngineList()> list_engines;
-  std::function<void()> rival;  // Optional: another way to do the work, which an engine has to beat.
+  std::function<void()> fallback;  // Optional: another way to do the work, which an engine has to beat.
 };
 
-// False if cuDNN has no engine for it, or the rival is faster. Timing runs the graph many times, so it must not read
+// False if cuDNN has no engine for it, or the fallback is faster. Timing runs the graph many times, so it must not read
 // its own output.
 bool Run(const Problem& problem, Tensors tensors, Workspace& workspace);
 

@@ -2,8 +2,8 @@
 
 #include <google/protobuf/text_format.h>
 
+#include "framework/families/darknet/cfg/translate.hpp"
 #include "framework/io/content.hpp"
-#include "framework/io/darknet/translate.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
 #include "framework/io/syntax_error.hpp"

@@ -57,8 +57,8 @@ class Words {
   int line_ = 1;
 };
 
-ListedWindow TakeWindow(Words& words, int picture) {
-  ListedWindow window{.picture = picture, .label = words.TakeNumber<int>("a window's label")};
+ListedWindow TakeWindow(Words& words, int image) {
+  ListedWindow window{.image = image, .label = words.TakeNumber<int>("a window's label")};
   window.line = words.line();
   window.overlap = words.TakeNumber<float>("a window's overlap");
   for (int* corner : {&window.x1, &window.y1, &window.x2, &window.y2}) *corner = words.TakeNumber<int>("a coordinate");
@@ -71,17 +71,16 @@ WindowList ReadWindowList(const std::filesystem::path& file) {
   WindowList list;
   for (Words words(file); !words.AtEnd();) {
     const std::string_view mark = words.Take("\"#\"");
-    if (!mark.starts_with('#')) words.Fail('"', mark, R"(" stands where "# INDEX" should start the next picture)");
-    if (mark == "#") words.TakeNumber<int>("the picture's index");
-    const std::string_view name = words.Take("a picture's path", "\n");
-    list.pictures.push_back({.name = std::string(name), .line = words.line()});
+    if (!mark.starts_with('#')) words.Fail('"', mark, R"(" stands where "# INDEX" should start the next image)");
+    if (mark == "#") words.TakeNumber<int>("the image's index");
+    const std::string_view name = words.Take("an image's path", "\n");
+    list.images.push_back({.name = std::string(name), .line = words.line()});
     list.channels = words.TakeNumber<int>("the number of channels");
-    if (list.channels != 1 && list.channels != 3)
-      words.Fail("the picture has ", list.channels, " channels; use 1 or 3");
-    words.TakeNumber<int>("the picture's height");
-    words.TakeNumber<int>("the picture's width");
+    if (list.channels != 1 && list.channels != 3) words.Fail("the image has ", list.channels, " channels; use 1 or 3");
+    words.TakeNumber<int>("the image's height");
+    words.TakeNumber<int>("the image's width");
     for (int left = words.TakeNumber<int>("the number of windows"); left > 0; --left) {
-      list.windows.push_back(TakeWindow(words, static_cast<int>(list.pictures.size()) - 1));
+      list.windows.push_back(TakeWindow(words, static_cast<int>(list.images.size()) - 1));
     }
   }
   if (list.windows.empty()) throw Error(Origin(file.string()), "lists no windows; write the file again");

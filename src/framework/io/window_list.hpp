@@ -1,15 +1,15 @@
-// R-CNN's window files: pictures, each with its proposed windows and how well they overlap an object.
+// R-CNN's window files: images, each with its proposed windows and how well they overlap an object.
 #pragma once
 
 #include <filesystem>
 #include <vector>
 
-#include "framework/io/picture_list.hpp"
+#include "framework/io/image_list.hpp"
 
 namespace framework {
 
 struct ListedWindow {
-  int picture = 0;  // An index into the list's pictures.
+  int image = 0;  // An index into the list's images.
   int line = 0;
   int label = 0;
   float overlap = 0;
@@ -20,12 +20,12 @@ struct ListedWindow {
 };
 
 struct WindowList {
-  std::vector<ListedPicture> pictures;
+  std::vector<ListedImage> images;
   std::vector<ListedWindow> windows;
-  int channels = 0;  // Of the last picture.
+  int channels = 0;  // Of the last image.
 };
 
-// For each picture: `# INDEX`, the path, channels, height, width, the number of windows, and for each of those
+// For each image: `# INDEX`, the path, channels, height, width, the number of windows, and for each of those
 // `label overlap x1 y1 x2 y2`.
 WindowList ReadWindowList(const std::filesystem::path& file);
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "framework/core/random.hpp"
-#include "framework/net/executor.hpp"
-#include "framework/net/graph.hpp"
+#include "framework/net/graph/graph.hpp"
+#include "framework/net/run/executor.hpp"
 
 namespace framework {
 namespace {

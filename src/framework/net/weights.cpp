@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "framework/io/darknet/weights_file.hpp"
+#include "framework/families/darknet/weights.hpp"
+#include "framework/families/darknet/weights_file.hpp"
 #include "framework/net.hpp"
-#include "framework/net/darknet_weights.hpp"
 
 namespace framework {
 namespace {

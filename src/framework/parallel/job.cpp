@@ -72,7 +72,7 @@ pid_t process_with_mpi = 0;
 void EndMpi(int status, void* /*unused*/) {
   if (getpid() != process_with_mpi || !MpiIsRunning()) return;
   try {
-    if (status == EXIT_SUCCESS && CurrentJob()) CurrentJob()->Together("exit", [] {});
+    if (status == EXIT_SUCCESS && CurrentJob()) CurrentJob()->RunCollective("exit", [] {});
     if (status == EXIT_SUCCESS) return FinishMpi();
   } catch (const Error& error) {
     std::cerr << Text("Error: ", error.what(), '\n');
@@ -107,7 +107,7 @@ void Job::JoinThroughNccl(const NcclId& id, Ranks ranks) {
 
 void Job::Leave() {
   Job& job = *CurrentJob();
-  job.Together("exit", [] {});
+  job.RunCollective("exit", [] {});
   job.watchdog_.reset();
   if (job.nccl_) job.nccl_->Close();
   job.transport_->Close();
@@ -131,7 +131,7 @@ Job::Job(std::unique_ptr<Transport> transport)
   if (ranks_.count > 1) watchdog_.emplace([this] { return Trouble(); }, kPatience);
 }
 
-void Job::Together(const std::string& activity, const std::function<void()>& work) {
+void Job::RunCollective(const std::string& activity, const std::function<void()>& work) {
   if (failed_) throw Error("the ranks are out of step after an earlier error; start the job again, from a snapshot");
   ++activities_;
   try {
@@ -155,7 +155,7 @@ void Job::CallRoll(const std::string& activity) {
                    other->data(), "; every rank has to train in the same way"));
 }
 
-Transport& Job::Averager() {
+Transport& Job::SelectTransport() {
   if (CurrentDevice() == Device::kCpu) {
     if (transport_->replayable()) throw Error("these ranks have joined through NCCL, so they cannot train on the CPU");
     return *transport_;

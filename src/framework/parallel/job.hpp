@@ -42,10 +42,10 @@ class Job {
 
   // Runs work that needs all the ranks. `activity` completes "rank 0 is about to", and a rank that is about to do
   // something else is an error, as is one that dies meanwhile. If the work throws, the job cannot go on.
-  void Together(const std::string& activity, const std::function<void()>& work);
+  void RunCollective(const std::string& activity, const std::function<void()>& work);
 
   // For gradients on the current device: NCCL where it can connect the GPUs, and otherwise MPI.
-  Transport& Averager();
+  Transport& SelectTransport();
 
   // Gives every rank the first one's values.
   template <class T>

@@ -60,14 +60,14 @@ class MpiTransport final : public Transport {
     mpi->all_gather(mine.data(), static_cast<int>(mine.size()), all.data());
   }
 
-  void StartAverage(Device device, std::span<float> values) override {
+  void StartAllReduce(Device device, std::span<float> values) override {
     if (device == Device::kGpu) values = Download(values);
     const std::scoped_lock lock(mutex_);
     queue_.push_back(values);
     changed_.notify_all();
   }
 
-  void FinishAverages(Device device) override {
+  void FinishAllReduces(Device device) override {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return queue_.empty(); });
     lock.unlock();

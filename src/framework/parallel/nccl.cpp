@@ -80,14 +80,14 @@ class NcclTransport final : public Transport {
     Fetch(staged, all);
   }
 
-  void StartAverage(Device /*device*/, std::span<float> values) override {
+  void StartAllReduce(Device /*device*/, std::span<float> values) override {
     Follow(SideStream(), gpu::Stream());
     CheckNccl(Api().ncclAllReduce(values.data(), values.data(), values.size(), ncclFloat, ncclAvg, communicator_,
                                   SideStream()),
               "averaging gradients");
   }
 
-  void FinishAverages(Device device) override {
+  void FinishAllReduces(Device device) override {
     if (device == Device::kGpu) Follow(gpu::Stream(), SideStream());
   }
 

@@ -24,9 +24,9 @@ class Transport {
   virtual void AllGather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
 
   // Begins to replace values on the device by their means over the ranks, while other work goes on. They have to be
-  // left alone until FinishAverages, which on a GPU may only queue a wait.
-  virtual void StartAverage(Device device, std::span<float> values) = 0;
-  virtual void FinishAverages(Device device) = 0;
+  // left alone until FinishAllReduces, which on a GPU may only queue a wait.
+  virtual void StartAllReduce(Device device, std::span<float> values) = 0;
+  virtual void FinishAllReduces(Device device) = 0;
   // Whether a CUDA graph can hold those two. It then has to hold both.
   virtual bool replayable() const { return false; }
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "framework/net/parameter_store.hpp"
-#include "framework/net/plan.hpp"
+#include "framework/net/graph/parameter_store.hpp"
+#include "framework/net/plan/plan.hpp"
 
 namespace framework {
 

@@ -14,9 +14,9 @@ void FailChoice(const SolverDefinition& solver, std::string_view field, const st
   FailField(solver, field, value.empty() ? " is missing" : Text(" is \"", value, '"'), remedy);
 }
 
-std::optional<ApVersion> DetectionEvaluation(const SolverDefinition& solver) {
+std::optional<detection::ApVersion> DetectionEvaluation(const SolverDefinition& solver) {
   const std::map<std::string, bool> detects = {{"classification", false}, {"detection", true}};
-  const ApVersion version = Choose(solver, "ap_version", solver.param.ap_version(), ApVersions());
+  const detection::ApVersion version = Choose(solver, "ap_version", solver.param.ap_version(), detection::ApVersions());
   return Choose(solver, "eval_type", solver.param.eval_type(), detects) ? std::optional(version) : std::nullopt;
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "framework/definition.hpp"
-#include "framework/net/detection_score.hpp"
+#include "framework/families/detection/detection_score.hpp"
 
 namespace framework {
 
@@ -33,7 +33,7 @@ const Entry& Choose(const SolverDefinition& solver, std::string_view field, cons
 }
 
 // How tests average precision. Nothing unless eval_type is "detection".
-std::optional<ApVersion> DetectionEvaluation(const SolverDefinition& solver);
+std::optional<detection::ApVersion> DetectionEvaluation(const SolverDefinition& solver);
 
 // The checks that hold whatever the rule and the rate policy.
 void CheckCommonFields(const SolverDefinition& solver);

@@ -7,7 +7,7 @@
 
 #include "framework/core/units.hpp"
 #include "framework/parallel/job.hpp"
-#include "framework/solvers/exchange.hpp"
+#include "framework/solvers/gradient_reducer.hpp"
 #include "framework/solvers/nets.hpp"
 #include "framework/solvers/schedule.hpp"
 
@@ -41,7 +41,7 @@ void ShareWeights(Job& job, const Net& net, const std::vector<std::shared_ptr<Ne
   }
 }
 
-void LogBuckets(const Exchange& exchange, int ranks) {
+void LogBuckets(const GradientReducer& exchange, int ranks) {
   std::string sizes;
   for (const Bucket& bucket : exchange.buckets()) {
     sizes += (sizes.empty() ? ": " : ", ") + ByteSize(bucket.size() * sizeof(float));
@@ -88,15 +88,15 @@ void Replica::SeekBatch(std::int64_t batches) {
   net_.Seek((batches - shard.first) / shard.count);
 }
 
-void Replica::Together(const std::string& activity, const Progress& progress, const std::function<void()>& work) {
+void Replica::RunCollective(const std::string& activity, const Progress& progress, const std::function<void()>& work) {
   if (!job_) job_ = Job::Current();
   if (!job_) return work();
-  job_->Together(Text(activity, " on the ", CurrentDevice() == Device::kGpu ? "GPU" : "CPU"), [&] {
+  job_->RunCollective(Text(activity, " on the ", CurrentDevice() == Device::kGpu ? "GPU" : "CPU"), [&] {
     if (std::ranges::max(job_->Gather(changed_ ? 1 : 0)) != 0) Align(progress);
-    if (Transport& transport = job_->Averager(); !exchange_ || &exchange_->transport() != &transport) {
-      exchange_.reset();
-      exchange_ = std::make_unique<Exchange>(solver_, net_, transport);
-      LogBuckets(*exchange_, job_->ranks().count);
+    if (Transport& transport = job_->SelectTransport(); !reducer_ || &reducer_->transport() != &transport) {
+      reducer_.reset();
+      reducer_ = std::make_unique<GradientReducer>(solver_, net_, transport);
+      LogBuckets(*reducer_, job_->ranks().count);
     }
     work();
   });
@@ -131,12 +131,12 @@ void Replica::Align(const Progress& progress) {
 }
 
 void Replica::AverageGradients() {
-  if (exchange_) exchange_->AverageNow(/*with_gradients=*/true);
+  if (reducer_) reducer_->AverageNow(/*with_gradients=*/true);
 }
 
 float Replica::AverageLoss(float own) {
-  if (!exchange_) return own;
-  exchange_->AverageNow(/*with_gradients=*/false);
+  if (!reducer_) return own;
+  reducer_->AverageNow(/*with_gradients=*/false);
   return net_.executor().context().status().Read(Device::kCpu)->loss;
 }
 

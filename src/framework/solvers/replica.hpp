@@ -13,7 +13,7 @@
 
 namespace framework {
 
-class Exchange;
+class GradientReducer;
 class Job;
 
 // Gives every rank the first one's. For work that runs Together.
@@ -35,7 +35,7 @@ class Replica {
   ~Replica();
 
   // As Job::Together. The first time, and after any rank has noted a change, all take on the first rank's state.
-  void Together(const std::string& activity, const Progress& progress, const std::function<void()>& work);
+  void RunCollective(const std::string& activity, const Progress& progress, const std::function<void()>& work);
   void NoteChange() { changed_ = true; }
 
   // The position in the training data, as one process counts it: the batches that all the ranks have had.
@@ -63,7 +63,7 @@ class Replica {
   Net& net_;
   const std::vector<std::shared_ptr<Blob>>& history_;
   std::shared_ptr<Job> job_;
-  std::unique_ptr<Exchange> exchange_;
+  std::unique_ptr<GradientReducer> reducer_;
   bool changed_ = true;
 
   struct Wishes {

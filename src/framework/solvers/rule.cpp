@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "framework/compute/launch.hpp"
+#include "framework/families/darknet/sgd.hpp"
 #include "framework/solvers/fields.hpp"
 #include "framework/solvers/rules/adadelta.hpp"
 #include "framework/solvers/rules/adagrad.hpp"
 #include "framework/solvers/rules/adam.hpp"
-#include "framework/solvers/rules/darknet_sgd.hpp"
 #include "framework/solvers/rules/nesterov.hpp"
 #include "framework/solvers/rules/rmsprop.hpp"
 #include "framework/solvers/rules/sgd.hpp"
@@ -44,7 +44,7 @@ void RefuseMomentum(const SolverDefinition& solver) {
 
 UpdateRule MakeSgd(const SolverDefinition& solver) { return Wrap(Sgd{solver.param.momentum()}); }
 
-UpdateRule MakeDarknetSgd(const SolverDefinition& solver) { return Wrap(DarknetSgd{solver.param.momentum()}); }
+UpdateRule MakeDarknetSgd(const SolverDefinition& solver) { return Wrap(darknet::DarknetSgd{solver.param.momentum()}); }
 
 UpdateRule MakeNesterov(const SolverDefinition& solver) { return Wrap(Nesterov{solver.param.momentum()}); }
 

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "framework/solvers/darknet_schedule.hpp"
+#include "framework/families/darknet/schedule.hpp"
 #include "framework/solvers/fields.hpp"
 
 namespace framework {
@@ -27,7 +27,7 @@ Schedule::Schedule(const SolverDefinition& solver)
   const auto need = [&](bool holds, const char* field, const auto& value, const std::string& what) {
     if (!holds) FailField(solver, field, " is ", value, ", but lr_policy \"", param_.lr_policy(), "\" needs ", what);
   };
-  if (policy_ == Policy::kDarknet) CheckDarknetSchedule(solver);
+  if (policy_ == Policy::kDarknet) darknet::CheckDarknetSchedule(solver);
   if (policy_ == Policy::kStep) need(param_.stepsize() > 0, "stepsize", param_.stepsize(), "1 or more");
   if (policy_ == Policy::kPoly) need(param_.max_iter() > 0, "max_iter", param_.max_iter(), "1 or more");
   if (policy_ == Policy::kCosine) {
@@ -83,7 +83,7 @@ double Schedule::Factor(std::int64_t iteration) {
     case Policy::kExp:
       return std::pow(gamma, i);
     case Policy::kDarknet:
-      return param_.base_lr() > 0 ? DarknetRate(param_, iteration) / param_.base_lr() : 0;
+      return param_.base_lr() > 0 ? darknet::DarknetRate(param_, iteration) / param_.base_lr() : 0;
     case Policy::kInv:
       return std::pow(1 + gamma * i, -param_.power());
     case Policy::kPoly:

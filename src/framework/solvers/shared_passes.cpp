@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "framework/layers/stateful.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/parallel/job.hpp"
 
 namespace framework {
@@ -17,7 +17,7 @@ bool TakesAnyBatch(const std::shared_ptr<Layer>& layer) {
   if (param.bottom().empty()) {
     return dynamic_cast<const Shardable*>(layer.get()) != nullptr || type == "DummyData" || type == "Parameter";
   }
-  // These find a picture's name or size by counting batches.
+  // These find an image's name or size by counting batches.
   const bool counts_batches =
       param.detection_output_param().has_save_output_param() || param.detection_evaluate_param().has_name_size_file();
   return !counts_batches && type != "Python" && type != "HDF5Output" &&

@@ -8,9 +8,9 @@
 #include <utility>
 
 #include "framework/core/units.hpp"
+#include "framework/families/detection/detection_score.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/detection_score.hpp"
-#include "framework/net/executor.hpp"
+#include "framework/net/run/executor.hpp"
 #include "framework/net/score.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/solvers/fields.hpp"
@@ -18,7 +18,7 @@
 #include "framework/solvers/nets.hpp"
 #include "framework/solvers/schedule.hpp"
 #include "framework/solvers/shared_passes.hpp"
-#include "framework/solvers/tally.hpp"
+#include "framework/solvers/status_buffer.hpp"
 #include "framework/solvers/updater.hpp"
 
 namespace framework {
@@ -54,7 +54,7 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
   });
   if (DetectionEvaluation(definition_)) {
     for (const auto& test_net : test_nets_)
-      DetectionScore::RequireVerdicts(*test_net, definition_.origin.Field("eval_type"));
+      detection::DetectionScore::RequireMatches(*test_net, definition_.origin.Field("eval_type"));
   }
   monitor_ = std::make_unique<LossMonitor>(net_->executor().context(), param().iter_size(), param().average_loss());
   if (param().snapshot() > 0 && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
@@ -76,7 +76,7 @@ Solver::~Solver() = default;
 void Solver::Solve() {
   // Not after hours of work.
   if (param().snapshot_after_train() && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
-  updater_->replica().Together("solve", {iter_, *schedule_, test_nets_}, [this] {
+  updater_->replica().RunCollective("solve", {iter_, *schedule_, test_nets_}, [this] {
     LOG_IF(INFO, IsFirstRank()) << "Solving " << net_->name();
     LOG_IF(INFO, IsFirstRank()) << "Learning Rate Policy: " << param().lr_policy();
     Step(std::max<std::int64_t>(param().max_iter() - iter_, 0));
@@ -101,7 +101,7 @@ void Solver::Step(std::int64_t iterations) {
   monitor_->Reset();
   net_->executor().context().ClearStatus();
   Replica& replica = updater_->replica();
-  replica.Together(Text("take ", Plural(iterations, "step")), {iter_, *schedule_, test_nets_}, [&] {
+  replica.RunCollective(Text("take ", Plural(iterations, "step")), {iter_, *schedule_, test_nets_}, [&] {
     last_display_ = {iter_, std::chrono::steady_clock::now()};
     for (const std::int64_t end = iter_ + iterations; iter_ < end && !stop_requested_;) {
       if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
@@ -153,7 +153,7 @@ void Solver::Iterate() {
 
 void Solver::ApplyUpdate() {
   Replica& replica = updater_->replica();
-  replica.Together("apply an update", {iter_, *schedule_, test_nets_}, [&] { replica.AverageGradients(); });
+  replica.RunCollective("apply an update", {iter_, *schedule_, test_nets_}, [&] { replica.AverageGradients(); });
   updater_->SetRate(schedule_->Advance(iter_), iter_);
   updater_->Apply();
   net_->executor().RefreshViews();
@@ -198,7 +198,7 @@ void Solver::TestAll() {
   Settle(0);
   test_starts_.clear();
   for (const auto& net : test_nets_) test_starts_.push_back(net->passes());
-  updater_->replica().Together("test", {iter_, *schedule_, test_nets_}, [this] {
+  updater_->replica().RunCollective("test", {iter_, *schedule_, test_nets_}, [this] {
     for (int i = 0; i < std::ssize(test_nets_) && !stop_requested_; ++i) Test(i);
   });
   // Tests that were interrupted take place again when training goes on, and on the same data.
@@ -208,9 +208,9 @@ void Solver::TestAll() {
 
 void Solver::Test(int index) {
   LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", Testing net (#" << index << ')';
-  const std::optional<ApVersion> version = DetectionEvaluation(definition_);
+  const std::optional<detection::ApVersion> version = DetectionEvaluation(definition_);
   Score score;
-  DetectionScore detections;
+  detection::DetectionScore detections;
   Net& net = *test_nets_[index];
   for (SharedTest test(updater_->replica().job(), net, param().test_iter(index)); !test.done();) {
     updater_->replica().CallVote();

@@ -10,7 +10,7 @@
 #include <cstdint>
 
 #include "framework/compute/status.hpp"
-#include "framework/net/parameter_table.hpp"
+#include "framework/net/graph/parameter_table.hpp"
 
 namespace framework {
 

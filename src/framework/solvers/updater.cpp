@@ -2,9 +2,9 @@
 
 #include "framework/compute/total.hpp"
 #include "framework/core/memory.hpp"
-#include "framework/data/darknet/clips.hpp"
-#include "framework/net/executor.hpp"
-#include "framework/net/parameter_store.hpp"
+#include "framework/families/darknet/data/clips.hpp"
+#include "framework/net/graph/parameter_store.hpp"
+#include "framework/net/run/executor.hpp"
 
 namespace framework {
 

@@ -58,7 +58,7 @@ def _detection_output(site: Site) -> Tensor:
 @converts("Proposal")
 def _proposal(site: Site) -> list[Tensor]:
     """Candidates run through rows, columns and anchors."""
-    (objectness, offsets, picture), fields = site.bottoms, site.param.proposal_param
+    (objectness, offsets, image), fields = site.bottoms, site.param.proposal_param
     ratios = np.array(fields.ratio or [0.5, 1, 2])
     widths = np.round(fields.base_size / np.sqrt(ratios))
     shapes = np.stack([widths, np.round(widths * ratios)], axis=1)
@@ -68,7 +68,7 @@ def _proposal(site: Site) -> list[Tensor]:
 
     shifts, growths = offsets.transpose(0, 2, 3, 1).reshape(-1, len(anchors), 4).split(2, axis=2)
     boxes = corners_around(shifts * anchors + centres, growths.op("Exp") * anchors).reshape(1, -1, 4)
-    facts = picture.reshape(-1)  # Its height, its width and its scale.
+    facts = image.reshape(-1)  # Its height, its width and its scale.
     boxes = boxes.op("Min", facts.op("Gather", [1, 0, 1, 0]) - 1.0).op("Max", 0.0)
     low, high = boxes.split(2, axis=2)
     is_large = (high - low + 1.0).reduce("Min", [2], keep=False) >= facts.op("Gather", 2) * float(fields.min_size)

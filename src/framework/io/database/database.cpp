@@ -16,7 +16,7 @@ std::unique_ptr<Database> OpenByContent(const fs::path& path, Backend preferred)
   if (leveldb) return OpenLevelDb(path);
   throw Error(Origin(path.string()),
               "is no database: it has neither an LMDB's data.mdb nor a LevelDB's CURRENT; make one with "
-              "convert_imageset, or read picture files with an ImageData layer");
+              "convert_imageset, or read image files with an ImageData layer");
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ using Message = caffe::Datum;
 enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
 struct Fields {
-  PictureForm form;
+  ImageForm form;
   std::string_view data;
   int label = 0;
   bool encoded = false;
@@ -75,24 +75,24 @@ DatumDecoder::Datum DatumDecoder::Decode(std::string_view record, Colour colour)
   const Fields fields = Parse(record, floats_);
   if (fields.encoded) {
     DecodeImage(fields.data, colour, image_);
-    return {.picture = ViewOf(image_), .label = fields.label, .encoded = true};
+    return {.image = ViewOf(image_), .label = fields.label, .encoded = true};
   }
-  PictureForm form = fields.form;
+  ImageForm form = fields.form;
   form.floats = fields.data.empty();
   const std::int64_t count = form.floats ? std::ssize(floats_) : std::ssize(fields.data);
   const bool positive = std::min({form.channels, form.height, form.width}) > 0;
   if (!positive || std::int64_t{form.height} * form.width > count || form.count() != count) {
-    const char* remedy = ImageFormatOfContent(fields.data) ? "set `encoded` in a Datum that holds a picture file"
+    const char* remedy = ImageFormatOfContent(fields.data) ? "set `encoded` in a Datum that holds an image file"
                                                            : "make them agree, in a database of Datums";
     throw Error(
         Text("has ", count, " values, but its channels, height and width are ", ToString(form.shape()), "; ", remedy));
   }
   const void* values = form.floats ? static_cast<const void*>(floats_.data()) : fields.data.data();
-  return {.picture = {.form = form, .values = values, .planar = true}, .label = fields.label};
+  return {.image = {.form = form, .values = values, .planar = true}, .label = fields.label};
 }
 
-std::string SerializeDatum(const Picture& picture, int label) {
-  const PictureForm& form = picture.form;
+std::string SerializeDatum(const ImageView& image, int label) {
+  const ImageForm& form = image.form;
   Message datum;
   datum.set_channels(form.channels);
   datum.set_height(form.height);
@@ -100,17 +100,17 @@ std::string SerializeDatum(const Picture& picture, int label) {
   datum.set_label(label);
   if (form.floats) {
     datum.mutable_float_data()->Resize(static_cast<int>(form.count()), 0);
-    CopyAsPlanes(picture, datum.mutable_float_data()->mutable_data());
+    CopyAsPlanes(image, datum.mutable_float_data()->mutable_data());
   } else {
     datum.mutable_data()->resize(form.count());
-    CopyAsPlanes(picture, reinterpret_cast<std::uint8_t*>(datum.mutable_data()->data()));
+    CopyAsPlanes(image, reinterpret_cast<std::uint8_t*>(datum.mutable_data()->data()));
   }
   return datum.SerializeAsString();
 }
 
-std::string SerializeEncodedDatum(std::string_view picture_file, int label) {
+std::string SerializeEncodedDatum(std::string_view image_file, int label) {
   Message datum;
-  datum.set_data(picture_file.data(), picture_file.size());
+  datum.set_data(image_file.data(), image_file.size());
   datum.set_label(label);
   datum.set_encoded(true);
   return datum.SerializeAsString();

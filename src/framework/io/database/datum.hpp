@@ -1,11 +1,11 @@
-// The records of Caffe's databases: a picture and a label, as a Datum message.
+// The records of Caffe's databases: an image and a label, as a Datum message.
 #pragma once
 
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "framework/io/image/picture.hpp"
+#include "framework/io/image/image_view.hpp"
 
 namespace framework {
 
@@ -13,12 +13,12 @@ namespace framework {
 class DatumDecoder {
  public:
   struct Datum {
-    Picture picture;  // Points into the record or into the decoder, until its next use.
+    ImageView image;  // Points into the record or into the decoder, until its next use.
     int label = 0;
     bool encoded = false;
   };
 
-  // `colour` applies to an encoded picture. An error's message lacks its subject, as in "is not a Datum".
+  // `colour` applies to an encoded image. An error's message lacks its subject, as in "is not a Datum".
   Datum Decode(std::string_view record, Colour colour);
 
  private:
@@ -26,7 +26,7 @@ class DatumDecoder {
   std::vector<float> floats_;
 };
 
-std::string SerializeDatum(const Picture& picture, int label);
-std::string SerializeEncodedDatum(std::string_view picture_file, int label);
+std::string SerializeDatum(const ImageView& image, int label);
+std::string SerializeEncodedDatum(std::string_view image_file, int label);
 
 }  // namespace framework

@@ -97,7 +97,7 @@ class Decoder {
     }
   }
 
-  // Pairs of a count and a value. A count of 0 escapes: to end a row or the picture, to jump, or to spell pixels out.
+  // Pairs of a count and a value. A count of 0 escapes: to end a row or the image, to jump, or to spell pixels out.
   void ReadRuns() {
     for (int y = 0; y < image_.height; ++y) {
       for (int x = 0; x < image_.width; ++x) Put(y, x, 0);

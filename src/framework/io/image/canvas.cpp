@@ -18,7 +18,7 @@ void CutOut(const Image& from, const Region& region, Border border, std::span<co
   if (border == Border::kColour && !colour.empty()) {
     for (std::size_t i = 0; i < plain.size(); ++i) plain[i] = ToByte(colour[i % channels % colour.size()]);
   }
-  // The columns of `to` that the picture covers.
+  // The columns of `to` that the image covers.
   const int first = std::clamp(-region.left, 0, region.width);
   const int end = std::clamp(from.width - region.left, first, region.width);
   for (int y = 0; y < region.height; ++y) {

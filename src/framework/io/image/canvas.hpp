@@ -1,4 +1,4 @@
-// Cutting a region out of a picture, where the region may overhang it.
+// Cutting a region out of an image, where the region may overhang it.
 #pragma once
 
 #include <cstdint>

@@ -31,7 +31,7 @@ inline Error DamagedImage(std::string_view format, std::string_view reason) {
   return Error(Text("is a damaged ", format, " file (", reason, "); copy or download it again"));
 }
 
-// Refuses a large picture that the file is too short to hold, before any memory is spent on it. `pixels_per_byte` is
+// Refuses a large image that the file is too short to hold, before any memory is spent on it. `pixels_per_byte` is
 // the most that the format can pack.
 void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_t width, std::size_t file_bytes,
                        double pixels_per_byte);

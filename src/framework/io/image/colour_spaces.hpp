@@ -1,4 +1,4 @@
-// One pixel from BGR to another colour space or back, in place. The scales are those of OpenCV's 8-bit pictures.
+// One pixel from BGR to another colour space or back, in place. The scales are those of OpenCV's 8-bit images.
 #pragma once
 
 #include <algorithm>

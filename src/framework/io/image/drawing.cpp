@@ -82,36 +82,36 @@ std::string Printable(std::string_view text) {
 
 }  // namespace
 
-void FillRegion(const Region& region, Bgr colour, Image& picture) {
-  for (int y = std::max(region.top, 0); y < std::min(region.top + region.height, picture.height); ++y) {
-    for (int x = std::max(region.left, 0); x < std::min(region.left + region.width, picture.width); ++x) {
-      std::ranges::copy(colour, picture.row(y) + x * std::ssize(colour));
+void FillRegion(const Region& region, Bgr colour, Image& image) {
+  for (int y = std::max(region.top, 0); y < std::min(region.top + region.height, image.height); ++y) {
+    for (int x = std::max(region.left, 0); x < std::min(region.left + region.width, image.width); ++x) {
+      std::ranges::copy(colour, image.row(y) + x * std::ssize(colour));
     }
   }
 }
 
-void OutlineRegion(const Region& region, int thickness, Bgr colour, Image& picture) {
+void OutlineRegion(const Region& region, int thickness, Bgr colour, Image& image) {
   const auto [top, left, height, width] = region;
   const int rows = std::min(thickness, height);
   const int columns = std::min(thickness, width);
-  FillRegion({top, left, rows, width}, colour, picture);
-  FillRegion({top + height - rows, left, rows, width}, colour, picture);
-  FillRegion({top, left, height, columns}, colour, picture);
-  FillRegion({top, left + width - columns, height, columns}, colour, picture);
+  FillRegion({top, left, rows, width}, colour, image);
+  FillRegion({top + height - rows, left, rows, width}, colour, image);
+  FillRegion({top, left, height, columns}, colour, image);
+  FillRegion({top, left + width - columns, height, columns}, colour, image);
 }
 
 Region TextSize(std::string_view text, int zoom) {
   return {.height = kGlyphHeight * zoom, .width = static_cast<int>(Printable(text).size()) * kAdvance * zoom};
 }
 
-void DrawText(std::string_view text, int top, int left, int zoom, Bgr colour, Image& picture) {
+void DrawText(std::string_view text, int top, int left, int zoom, Bgr colour, Image& image) {
   for (const char character : Printable(text)) {
     const int glyph = character - ' ';
     for (int y = 0; y < kGlyphHeight; ++y) {
       const std::string_view dots =
           kFont[glyph / kGlyphsInBand * kGlyphHeight + y].substr(glyph % kGlyphsInBand * kAdvance);
       for (int x = 0; x < kGlyphWidth; ++x) {
-        if (dots[x] == '#') FillRegion({top + y * zoom, left + x * zoom, zoom, zoom}, colour, picture);
+        if (dots[x] == '#') FillRegion({top + y * zoom, left + x * zoom, zoom, zoom}, colour, image);
       }
     }
     left += kAdvance * zoom;

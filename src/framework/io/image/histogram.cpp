@@ -16,7 +16,7 @@ constexpr int kLevels = 256;
 using Histogram = std::array<std::int64_t, kLevels>;
 using Levels = std::array<std::uint8_t, kLevels>;
 
-// The region may overhang the picture, which is mirrored there.
+// The region may overhang the image, which is mirrored there.
 Histogram Count(const Image& image, const Region& region) {
   Histogram histogram{};
   for (int y = region.top; y < region.top + region.height; ++y) {
@@ -75,7 +75,7 @@ void Equalize(Image& image) {
 }
 
 void EqualizeLocally(int tiles, int clip_limit, Image& image) {
-  // As in OpenCV, a picture that does not divide evenly grows along both axes.
+  // As in OpenCV, an image that does not divide evenly grows along both axes.
   const int extra = image.height % tiles == 0 && image.width % tiles == 0 ? 0 : 1;
   const int height = image.height / tiles + extra;
   const int width = image.width / tiles + extra;

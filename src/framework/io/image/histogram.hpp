@@ -1,4 +1,4 @@
-// Histogram equalisation of a picture's first channel.
+// Histogram equalisation of an image's first channel.
 #pragma once
 
 #include "framework/io/image/image.hpp"

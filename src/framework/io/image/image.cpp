@@ -14,7 +14,7 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-// The name of a picture format that we cannot read, or nothing.
+// The name of an image format that we cannot read, or nothing.
 std::string_view ForeignFormat(std::string_view bytes) {
   const auto has = [&](std::size_t offset, std::string_view mark) {
     return bytes.size() > offset && bytes.substr(offset).starts_with(mark);
@@ -27,19 +27,19 @@ std::string_view ForeignFormat(std::string_view bytes) {
   return "";
 }
 
-Error NotAPicture(std::string_view bytes) {
+Error NotAnImage(std::string_view bytes) {
   if (const std::string_view format = ForeignFormat(bytes); !format.empty()) {
     return Error(Text("is in the ", format, " format; convert it to JPEG, PNG, BMP or PPM"));
   }
   const Content content = Classify(bytes.substr(0, kHeadBytes));
-  if (content == Content::kBinary) return Error("is not a JPEG, PNG, BMP or PPM picture; convert it to one of those");
-  return Error(WrongContent({}, content, "a picture").message());
+  if (content == Content::kBinary) return Error("is not a JPEG, PNG, BMP or PPM image; convert it to one of those");
+  return Error(WrongContent({}, content, "an image").message());
 }
 
 void CheckPixelCount(std::int64_t height, std::int64_t width) {
   constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
   if (height >= 1 && width >= 1 && height <= kMostPixels / width) return;
-  throw Error(Text("has ", height, " x ", width, " pixels; a picture may have from 1 to 2^30"));
+  throw Error(Text("has ", height, " x ", width, " pixels; an image may have from 1 to 2^30"));
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ void ConvertChannels(Colour colour, Image& image) {
 
 void DecodeImage(std::string_view bytes, Colour colour, Image& image) {
   const std::optional<ImageFormat> format = ImageFormatOfContent(bytes);
-  if (!format) throw NotAPicture(bytes);
+  if (!format) throw NotAnImage(bytes);
   int orientation = 1;
   switch (*format) {
     case ImageFormat::kJpeg:

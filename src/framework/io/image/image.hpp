@@ -1,4 +1,4 @@
-// Pictures of 8-bit values, and the files that hold them. Pixels come out as OpenCV's imread gives them.
+// Images of 8-bit values, and the files that hold them. Pixels come out as OpenCV's imread gives them.
 #pragma once
 
 #include <cstdint>

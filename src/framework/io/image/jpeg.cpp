@@ -23,7 +23,7 @@ constexpr int kExifMarker = JPEG_APP0 + 1;
   throw DamagedImage("JPEG", Decapitalize(reason.data()));
 }
 
-// The library only warns when it makes pixels up. Its other warnings, as of stray bytes, leave the picture intact.
+// The library only warns when it makes pixels up. Its other warnings, as of stray bytes, leave the image intact.
 void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
   const int code = codec->err->msg_code;
   if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC) Throw(codec);

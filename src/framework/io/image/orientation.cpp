@@ -25,7 +25,7 @@ int ExifOrientation(std::string_view tiff) {
 void TurnUpright(int orientation, Image& image) {
   if (orientation == 1) return;
   const bool transposed = orientation >= 5;
-  // Both are axes of the stored picture.
+  // Both are axes of the stored image.
   const bool rows_reversed = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
   const bool columns_reversed = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
   const Image stored = image;

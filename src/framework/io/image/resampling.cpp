@@ -46,7 +46,7 @@ double Lanczos(double distance) {
   return std::abs(angle) < 1e-6 ? 1 : 4 * std::sin(angle) * std::sin(angle / 4) / (angle * angle);
 }
 
-// With kArea and a picture that grows along either axis, a new pixel takes the two old ones where it starts.
+// With kArea and an image that grows along either axis, a new pixel takes the two old ones where it starts.
 Taps TapsFor(Interpolation method, int old_size, int new_size, bool grows) {
   const double step = static_cast<double>(old_size) / new_size;
   const auto inside = [&](int old) { return std::clamp(old, 0, old_size - 1); };

@@ -13,7 +13,7 @@ enum class Interpolation : std::uint8_t { kLinear, kArea, kNearest, kCubic, kLan
 void Resample(const Image& from, int height, int width, Interpolation method, Image& to);
 void GaussianBlur(int radius, float sigma, Image& image);
 
-// Where an index beyond the edges lands if the picture is mirrored there, without repeating its edge.
+// Where an index beyond the edges lands if the image is mirrored there, without repeating its edge.
 int Reflect(int index, int size);
 
 }  // namespace framework

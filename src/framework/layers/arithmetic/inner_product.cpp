@@ -41,9 +41,9 @@ class InnerProductLayer final : public PortableLayer {
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     WithType(top[0]->format(device).type, [&]<class T>() {
-      Multiply(device, workspace(),
-               {.m = rows_, .n = outputs_, .k = inputs_, .transpose_b = !fields().transpose(), .tf32 = tf32()},
-               bottom[0]->data<T>(device), Weights<T>(device), top[0]->mutable_data<T>(device));
+      Gemm(device, workspace(),
+           {.m = rows_, .n = outputs_, .k = inputs_, .transpose_b = !fields().transpose(), .tf32 = tf32()},
+           bottom[0]->data<T>(device), Weights<T>(device), top[0]->mutable_data<T>(device));
     });
     if (fields().bias_term()) AddBias(device, *blobs()[1], {rows_, outputs_}, *top[0]);
   }
@@ -58,19 +58,19 @@ class InnerProductLayer final : public PortableLayer {
       if (param_propagate_down(0)) {
         const T* x = bottom[0]->data<T>(device);
         const bool x_first = fields().transpose();
-        Multiply(device, workspace(),
-                 {.m = x_first ? inputs_ : outputs_,
-                  .n = x_first ? outputs_ : inputs_,
-                  .k = rows_,
-                  .transpose_a = true,
-                  .accumulate = true,
-                  .tf32 = tf32()},
-                 x_first ? x : dy, x_first ? dy : x, blobs()[0]->mutable_diff(device));
+        Gemm(device, workspace(),
+             {.m = x_first ? inputs_ : outputs_,
+              .n = x_first ? outputs_ : inputs_,
+              .k = rows_,
+              .transpose_a = true,
+              .accumulate = true,
+              .tf32 = tf32()},
+             x_first ? x : dy, x_first ? dy : x, blobs()[0]->mutable_diff(device));
       }
       if (propagate_down[0]) {
-        Multiply(device, workspace(),
-                 {.m = rows_, .n = inputs_, .k = outputs_, .transpose_b = fields().transpose(), .tf32 = tf32()}, dy,
-                 Weights<T>(device), bottom[0]->mutable_diff<T>(device));
+        Gemm(device, workspace(),
+             {.m = rows_, .n = inputs_, .k = outputs_, .transpose_b = fields().transpose(), .tf32 = tf32()}, dy,
+             Weights<T>(device), bottom[0]->mutable_diff<T>(device));
       }
     });
   }

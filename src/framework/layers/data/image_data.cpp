@@ -1,9 +1,9 @@
-// Serves the pictures and labels of a list.
+// Serves the images and labels of a list.
 #include <glog/logging.h>
 
 #include <utility>
 
-#include "framework/data/picture_list_source.hpp"
+#include "framework/data/image_list_source.hpp"
 #include "framework/io/files.hpp"
 #include "framework/layers/data/fields.hpp"
 #include "framework/layers/data/prefetching_layer.hpp"
@@ -20,23 +20,23 @@ class ImageDataLayer final : public PrefetchingLayer {
     const std::int64_t batch_size = BatchSizeField(*this, kMessage, settings.batch_size());
     CheckNewSizeFields(*this, kMessage, settings.new_height(), settings.new_width());
     WarnOfIgnoredTransformFields(*this, settings);
-    PictureListSource::Options options{
-        .list = SourceField(*this, kMessage, settings.source(), "a text file that lists the pictures"),
+    ImageListSource::Options options{
+        .list = SourceField(*this, kMessage, settings.source(), "a text file that lists the images"),
         .root_folder = ResolvePath(settings.root_folder(), origin().file()),
         .colour = settings.is_color() ? Colour::kBgr : Colour::kGrey,
         .height = static_cast<int>(settings.new_height()),
         .width = static_cast<int>(settings.new_width()),
         .order = {.shuffle = settings.shuffle(), .rand_skip = settings.rand_skip(), .seed = seed()}};
 
-    std::vector<ListedPicture> pictures = ReadPictureList(options.list);
-    LOG(INFO) << "Found " << pictures.size() << " pictures in " << options.list.string();
-    PictureListSource::Labels labels{.shapes = {Shape{}},
-                                     .write = [](const PictureListSource::Item& item, std::span<float* const> tops) {
-                                       *tops[0] = static_cast<float>(item.picture.label);
-                                     }};
-    return {std::make_unique<PictureListSource>(std::move(pictures), std::move(options), TransformOf(*this),
-                                                std::move(labels)),
-            batch_size};
+    std::vector<ListedImage> images = ReadImageList(options.list);
+    LOG(INFO) << "Found " << images.size() << " images in " << options.list.string();
+    ImageListSource::Labels labels{.shapes = {Shape{}},
+                                   .write = [](const ImageListSource::Item& item, std::span<float* const> tops) {
+                                     *tops[0] = static_cast<float>(item.image.label);
+                                   }};
+    return {
+        std::make_unique<ImageListSource>(std::move(images), std::move(options), TransformOf(*this), std::move(labels)),
+        batch_size};
   }
 };
 

@@ -22,10 +22,9 @@ class WindowDataLayer final : public PrefetchingLayer {
     CheckMean(options.mean, list.channels, options.size);
     WindowSource::Pools pools = Sort(list.windows, batch_size, options.list);
     LOG(INFO) << "Found " << pools.foreground.size() << " foreground and " << pools.background.size()
-              << " background windows in " << list.pictures.size() << " pictures";
-    return {
-        std::make_unique<WindowSource>(std::move(list.pictures), list.channels, std::move(pools), std::move(options)),
-        batch_size};
+              << " background windows in " << list.images.size() << " images";
+    return {std::make_unique<WindowSource>(std::move(list.images), list.channels, std::move(pools), std::move(options)),
+            batch_size};
   }
 
   WindowSource::Options ReadOptions() const {

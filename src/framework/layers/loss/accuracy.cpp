@@ -17,19 +17,19 @@ class AccuracyLayer final : public ClassifierLayer {
     if (fields().top_k() < 1 || fields().top_k() > classes()) {
       FailField("accuracy_param.top_k", " is ", fields().top_k(), "; use 1 to ", classes(), ", the number of classes");
     }
-    verdicts_.Resize(lines_.count());
+    results_.Resize(lines_.count());
     top[0]->Reshape({});
     if (top.size() == 2) top[1]->Reshape({classes()});
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    Verdict* verdicts = verdicts_.Overwrite(device);
+    ItemResult* results = results_.Overwrite(device);
     Launch(device, lines_,
            JudgeScores{bottom[0]->data(device), Labels(device, bottom, classes(), IgnoredLabelOf(fields())),
-                       static_cast<float>(fields().top_k()), verdicts});
+                       static_cast<float>(fields().top_k()), results});
     for (Blob* result : top) {
       AddUp(device, workspace(), lines_.count(),
-            AccuracyTerms{verdicts, lines_.count(), result != top[0], result->mutable_data(device)}, result->count());
+            AccuracyTerms{results, lines_.count(), result != top[0], result->mutable_data(device)}, result->count());
     }
   }
 
@@ -37,7 +37,7 @@ class AccuracyLayer final : public ClassifierLayer {
   std::int64_t classes() const { return lines_.extent.channels; }
 
   Lines lines_;
-  Array<Verdict> verdicts_;
+  Array<ItemResult> results_;
 };
 REGISTER_LAYER("Accuracy", AccuracyLayer);
 

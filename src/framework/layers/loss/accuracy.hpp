@@ -7,7 +7,7 @@
 
 namespace framework {
 
-struct Verdict {
+struct ItemResult {
   std::int64_t label;  // -1 if the position does not count.
   bool hit;
 };
@@ -17,31 +17,31 @@ struct JudgeScores {
   const float* scores;
   ClassLabels labels;
   float top_k;
-  Verdict* verdicts;
+  ItemResult* results;
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
     const std::int64_t label = labels.At(line.index);
-    float rivals = 0;
+    float fallbacks = 0;
     for (std::int64_t k = team.rank(); label >= 0 && k < line.length; k += team.size()) {
-      if (k != label && !(scores[line.At(k)] < scores[line.At(label)])) ++rivals;
+      if (k != label && !(scores[line.At(k)] < scores[line.At(label)])) ++fallbacks;
     }
-    rivals = team.Sum(rivals);
-    if (team.rank() == 0) verdicts[line.index] = {label, rivals < top_k};
+    fallbacks = team.Sum(fallbacks);
+    if (team.rank() == 0) results[line.index] = {label, fallbacks < top_k};
   }
 };
 
 // For Total: one result over all positions, or one for each class.
 struct AccuracyTerms {
-  const Verdict* verdicts;
+  const ItemResult* results;
   std::int64_t positions;
   bool by_class;
   float* accuracy;
 
   HOST_DEVICE Term At(std::int64_t index) const {
-    const Verdict verdict = verdicts[TakeCoordinate(index, positions)];
-    if (verdict.label < 0 || (by_class && verdict.label != index)) return {};
-    return {verdict.hit ? 1.F : 0.F, 1};
+    const ItemResult result = results[TakeCoordinate(index, positions)];
+    if (result.label < 0 || (by_class && result.label != index)) return {};
+    return {result.hit ? 1.F : 0.F, 1};
   }
   HOST_DEVICE void Finish(std::int64_t result, double hits, double counted) const {
     accuracy[result] = static_cast<float>(hits / Max(counted, 1.0));

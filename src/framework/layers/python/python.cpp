@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "framework/core/system.hpp"
+#include "framework/families/detection/layers/proposal.hpp"
 #include "framework/layer.hpp"
-#include "framework/layers/detection/proposal.hpp"
 #include "framework/layers/python/plugin.hpp"
 
 namespace framework {
@@ -31,7 +31,7 @@ std::shared_ptr<Layer> CreateInPython(const caffe::LayerParameter& param) {
   try {
     if (!started) StartPython();
   } catch (const Error& error) {
-    if (IsPythonProposal(param)) return StandInForPythonProposal(param, error.message());
+    if (detection::IsPythonProposal(param)) return detection::StandInForPythonProposal(param, error.message());
     throw;
   }
   started = true;

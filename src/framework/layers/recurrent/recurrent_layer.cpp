@@ -170,32 +170,32 @@ Continuation RecurrentLayer::ContinuationAt(Device device, const Blobs& bottom, 
 void RecurrentLayer::Project(Device device, int weights, std::int64_t rows, const float* x, float* y,
                              bool accumulate) const {
   const Blob& w = *blobs()[weights];
-  const MatrixProduct product{.m = rows,
-                              .n = w.shape(0),
-                              .k = w.shape(1),
-                              .transpose_b = true,
-                              .accumulate = accumulate,
-                              .tf32 = context().tensor_cores()};
-  Multiply(device, workspace(), product, x, w.data(device), y);
+  const GemmProblem product{.m = rows,
+                            .n = w.shape(0),
+                            .k = w.shape(1),
+                            .transpose_b = true,
+                            .accumulate = accumulate,
+                            .tf32 = context().tensor_cores()};
+  Gemm(device, workspace(), product, x, w.data(device), y);
 }
 
 void RecurrentLayer::ProjectBack(Device device, int weights, std::int64_t rows, const float* dy, float* dx) const {
   const Blob& w = *blobs()[weights];
-  const MatrixProduct product{.m = rows, .n = w.shape(1), .k = w.shape(0), .tf32 = context().tensor_cores()};
-  Multiply(device, workspace(), product, dy, w.data(device), dx);
+  const GemmProblem product{.m = rows, .n = w.shape(1), .k = w.shape(0), .tf32 = context().tensor_cores()};
+  Gemm(device, workspace(), product, dy, w.data(device), dx);
 }
 
 void RecurrentLayer::AddWeightGradient(Device device, int weights, std::int64_t rows, const float* x,
                                        const float* dy) const {
   if (!param_propagate_down(weights)) return;
   Blob& w = *blobs()[weights];
-  const MatrixProduct product{.m = w.shape(0),
-                              .n = w.shape(1),
-                              .k = rows,
-                              .transpose_a = true,
-                              .accumulate = true,
-                              .tf32 = context().tensor_cores()};
-  Multiply(device, workspace(), product, dy, x, w.mutable_diff(device));
+  const GemmProblem product{.m = w.shape(0),
+                            .n = w.shape(1),
+                            .k = rows,
+                            .transpose_a = true,
+                            .accumulate = true,
+                            .tf32 = context().tensor_cores()};
+  Gemm(device, workspace(), product, dy, x, w.mutable_diff(device));
 }
 
 }  // namespace framework

@@ -2,9 +2,9 @@
 // does forward, the other does backward.
 #include "framework/layers/vision/convolution.hpp"
 
-#include "framework/compute/convolver.hpp"
+#include "framework/compute/convolution/convolver.hpp"
+#include "framework/compute/convolution/space_to_depth.hpp"
 #include "framework/compute/side_by_side.hpp"
-#include "framework/compute/space_to_depth.hpp"
 #include "framework/core/units.hpp"
 #include "framework/layers/portable_layer.hpp"
 #include "framework/layers/vision/folding.hpp"

@@ -1,5 +1,6 @@
 // Unrolls the windows of a convolution: the top has a channel for each (channel, kernel cell) of the bottom.
-#include "framework/compute/columns.hpp"
+#include "framework/compute/convolution/im2col.hpp"
+
 #include "framework/layers/portable_layer.hpp"
 #include "framework/layers/vision/window_fields.hpp"
 
@@ -24,13 +25,13 @@ class Im2colLayer final : public PortableLayer {
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    const ImageToColumns unroll{geometry_, bottom[0]->data(device), top[0]->mutable_data(device)};
+    const Im2col unroll{geometry_, bottom[0]->data(device), top[0]->mutable_data(device)};
     Launch(device, unroll.Domain(), unroll);
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
                 const Blobs& bottom) override {
-    const ColumnsToImage fold{geometry_, top[0]->diff(device), bottom[0]->mutable_diff(device)};
+    const Col2im fold{geometry_, top[0]->diff(device), bottom[0]->mutable_diff(device)};
     Launch(device, fold.Domain(), fold);
   }
 

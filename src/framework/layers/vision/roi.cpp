@@ -47,7 +47,7 @@ class RoiLayer : public PortableLayer, public FaultWording {
     width_ = static_cast<int>(fields.pooled_w());
     scale_ = fields.spatial_scale();
     if (!(scale_ > 0) || std::isinf(scale_)) {
-      FailField(Text(message, ".spatial_scale"), " is ", scale_, "; use the size of the features over the picture's");
+      FailField(Text(message, ".spatial_scale"), " is ", scale_, "; use the size of the features over the image's");
     }
   }
 

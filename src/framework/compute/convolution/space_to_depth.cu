@@ -1,0 +1,9 @@
+#include "framework/compute/convolution/space_to_depth_kernels.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_TYPED_KERNEL(Images, PackBlocks);
+INSTANTIATE_TYPED_KERNEL(Indices, UnpackBlocks);
+
+}  // namespace framework

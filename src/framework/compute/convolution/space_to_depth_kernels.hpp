@@ -1,0 +1,75 @@
+// The kernels of compute/space_to_depth.hpp. Images and filters are rearranged alike.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/core/domains.hpp"
+
+namespace framework {
+
+// Each block of pixels of the padded `plain` array is one pixel of the `packed` one. Its channels are in the order
+// (channel, row in the block, column in the block), and any that remain are zeros.
+struct BlockLayout {
+  struct Axis {
+    int block;
+    int pad;
+  };
+
+  Images plain;
+  Images packed;
+  Axis rows;
+  Axis columns;
+};
+
+// Over the packed Images.
+template <class T>
+struct PackBlocks : BlockLayout {
+  const float* from;
+  T* to;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    const auto first = static_cast<int>(p.channel);
+    int dx = first % columns.block;
+    int dy = first / columns.block % rows.block;
+    int channel = first / columns.block / rows.block;
+    Store(to + i, MakeLanes<N>([&](int /*lane*/) {
+            const float value =
+                At(p.image, channel, p.row * rows.block + dy - rows.pad, p.column * columns.block + dx - columns.pad);
+            if (++dx == columns.block) dx = 0;
+            if (dx == 0 && ++dy == rows.block) dy = 0;
+            if (dx == 0 && dy == 0) ++channel;
+            return value;
+          }));
+  }
+
+  HOST_DEVICE float At(std::int64_t image, int channel, int row, int column) const {
+    const bool inside =
+        channel < plain.channels && row >= 0 && row < plain.height && column >= 0 && column < plain.width;
+    return inside ? from[plain.PlaneStart(image, channel) + std::int64_t{row} * plain.width + column] : 0;
+  }
+};
+
+// Over Indices, a plain element each: the gradient of PackBlocks.
+template <class T>
+struct UnpackBlocks : BlockLayout {
+  const T* from;
+  float* to;
+  bool accumulate;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    const Position p = plain.PositionOf(i);
+    const int y = p.row + rows.pad;
+    const int x = p.column + columns.pad;
+    const int row = y / rows.block;
+    const int column = x / columns.block;
+    const std::int64_t channel = (p.channel * rows.block + y % rows.block) * columns.block + x % columns.block;
+    const std::int64_t at =
+        packed.PlaneStart(p.image, channel) + (std::int64_t{row} * packed.width + column) * packed.pixel_stride();
+    // No window may reach the last rows and columns.
+    const float value = row < packed.height && column < packed.width ? LoadOne(from + at) : 0;
+    to[i] = accumulate ? to[i] + value : value;
+  }
+};
+
+}  // namespace framework

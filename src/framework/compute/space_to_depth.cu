@@ -1,9 +1,0 @@
-#include "framework/compute/space_to_depth_kernels.hpp"
-#include "framework/gpu/loops.cuh"
-
-namespace framework {
-
-INSTANTIATE_TYPED_KERNEL(Images, PackBlocks);
-INSTANTIATE_TYPED_KERNEL(Indices, UnpackBlocks);
-
-}  // namespace framework

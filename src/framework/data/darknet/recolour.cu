@@ -1,8 +1,0 @@
-#include "framework/data/darknet/recolour.hpp"
-#include "framework/gpu/loops.cuh"
-
-namespace framework {
-
-INSTANTIATE_KERNEL(Indices, darknet::Recolour);
-
-}  // namespace framework

@@ -1,0 +1,144 @@
+#include "framework/families/darknet/data/augmentation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "framework/io/image/resize.hpp"
+
+namespace framework::darknet {
+namespace {
+
+float Between(float low, float high, RandomStream& random) { return std::lerp(low, high, random.Uniform()); }
+
+detection::Box BoxOf(const Region& region) {
+  const auto left = static_cast<float>(region.left);
+  const auto top = static_cast<float>(region.top);
+  return {left, top, left + static_cast<float>(region.width), top + static_cast<float>(region.height)};
+}
+
+// In whole pixels, and never empty.
+Region WindowOn(const Image& image, const Augmentation& augmentation, const ImageForm& input) {
+  const detection::Box whole = BoxOf(image.whole());
+  detection::Box box = detection::Scaled(augmentation.window, whole.x2, whole.y2);
+  if (augmentation.letter_box) {
+    const float aspect = static_cast<float>(input.width) / static_cast<float>(input.height);
+    const float across = std::max(whole.y2 * aspect - whole.x2, 0.F) / 2;
+    const float down = std::max(whole.x2 / aspect - whole.y2, 0.F) / 2;
+    box = {box.x1 - across, box.y1 - down, box.x2 + across, box.y2 + down};
+  }
+  const auto pixels = [](float length) { return static_cast<int>(std::lround(length)); };
+  return {pixels(box.y1), pixels(box.x1), std::max(pixels(box.height()), 1), std::max(pixels(box.width()), 1)};
+}
+
+void CutOut(const DecodedImage& decoded, const Region& window, Image& out) {
+  const Image& image = decoded.image;
+  const int channels = image.channels;
+  out.Reshape(channels, window.height, window.width);
+  std::vector<std::uint8_t> fill(out.row_size());
+  for (std::size_t i = 0; i < fill.size(); i += channels) std::copy_n(decoded.mean.begin(), channels, &fill[i]);
+  const std::int64_t first = std::max(window.left, 0);
+  const std::int64_t shared = std::min(window.left + window.width, image.width) - first;
+  for (int y = 0; y < window.height; ++y) {
+    std::ranges::copy(fill, out.row(y));
+    if (const int row = window.top + y; row >= 0 && row < image.height && shared > 0) {
+      std::copy_n(image.row(row) + first * channels, shared * channels, out.row(y) + (first - window.left) * channels);
+    }
+  }
+}
+
+template <int kChannels>
+void CopyBackwards(const std::uint8_t* last, int pixels, std::uint8_t* out) {
+  for (std::int64_t x = 0; x < pixels; ++x) std::memcpy(out + x * kChannels, last - x * kChannels, kChannels);
+}
+
+// Along one axis of `size`: where the part starts that a tile shows. The image spans `first` to `end`, amid fill.
+int StartOfPart(int tile_start, int tile_size, int size, float first, float end) {
+  const float start = tile_start == 0 ? end - static_cast<float>(tile_size) : first;
+  return static_cast<int>(std::clamp(start, 0.F, static_cast<float>(size - tile_size)));
+}
+
+}  // namespace
+
+float DrawFactor(float largest, RandomStream& random) {
+  const float factor = Between(1, largest, random);
+  return random.Below(2) == 0 ? factor : 1 / factor;
+}
+
+DecodedImage::DecodedImage(const LabelledImage& labelled, Colour colour) : boxes(labelled.boxes) {
+  labelled.Read(colour, image);
+  for (int c = 0; c < image.channels; ++c) {
+    std::int64_t sum = 0;
+    for (std::size_t i = c; i < image.values.size(); i += image.channels) sum += image.values[i];
+    const std::int64_t area = std::int64_t{image.height} * image.width;
+    mean.at(c) = static_cast<std::uint8_t>((sum + area / 2) / area);
+  }
+}
+
+Augmentation::Augmentation(const caffe::DarknetDataParameter& fields, RandomStream& random)
+    : letter_box(fields.letter_box()), mirrored(fields.flip() && random.Below(2) == 1) {
+  const auto jitter = [&] { return Between(-fields.jitter(), fields.jitter(), random); };
+  const auto zoom = [&] { return Between((1 - fields.resize()) / 2, (1 - 1 / fields.resize()) / 2, random); };
+  const float near = zoom();
+  const float far = zoom();
+  window = {near + jitter(), near + jitter(), 1 - far - jitter(), 1 - far - jitter()};
+  colours = {Between(-fields.hue(), fields.hue(), random), DrawFactor(fields.saturation(), random),
+             DrawFactor(fields.exposure(), random)};
+}
+
+void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation, const Region& tile, bool bound) {
+  thread_local Image cut;
+  thread_local Image stretched;
+  const Region window = WindowOn(decoded.image, augmentation, form_);
+  CutOut(decoded, window, cut);
+  Resize(cut, cut.whole(), form_.height, form_.width, stretched);
+
+  // From fractions of the image to pixels of the window, once that is stretched and mirrored.
+  const detection::Box whole = BoxOf(decoded.image.whole());
+  const detection::Box canvas = BoxOf(stretched.whole());
+  const auto place = [&](const detection::Box& box) {
+    const detection::Box seen =
+        detection::Clamped(detection::RelativeTo(detection::Scaled(box, whole.x2, whole.y2), BoxOf(window)));
+    return detection::Scaled(augmentation.mirrored ? detection::Box{1 - seen.x2, seen.y1, 1 - seen.x1, seen.y2} : seen,
+                             canvas.x2, canvas.y2);
+  };
+  const detection::Box content = place(detection::kWholeImage);
+  const int left = StartOfPart(tile.left, tile.width, form_.width, content.x1, content.x2);
+  const int top = StartOfPart(tile.top, tile.height, form_.height, content.y1, content.y2);
+
+  const std::int64_t channels = form_.channels;
+  for (int y = 0; y < tile.height; ++y) {
+    std::uint8_t* out = pixels_ + (tile.top + y) * stretched.row_size() + tile.left * channels;
+    if (augmentation.mirrored) {
+      const std::uint8_t* last = stretched.row(top + y) + (form_.width - 1 - left) * channels;
+      channels == 1 ? CopyBackwards<1>(last, tile.width, out) : CopyBackwards<3>(last, tile.width, out);
+    } else {
+      std::copy_n(stretched.row(top + y) + left * channels, tile.width * channels, out);
+    }
+  }
+
+  const auto dx = static_cast<float>(tile.left - left);
+  const auto dy = static_cast<float>(tile.top - top);
+  for (const LabelledBox& labelled : decoded.boxes) {
+    const detection::Box placed = place(labelled.box);
+    const detection::Box moved{placed.x1 + dx, placed.y1 + dy, placed.x2 + dx, placed.y2 + dy};
+    const detection::Box box = detection::Intersection(moved, bound ? BoxOf(tile) : canvas);
+    if (box.width() >= 1 && box.height() >= 1) boxes_.push_back({labelled.label, box});
+  }
+}
+
+void Canvas::WriteLabels(RandomStream& random, std::span<float> rows) {
+  constexpr std::size_t kColumns = 5;
+  std::ranges::fill(rows, 0.F);
+  for (std::size_t i = 0; i < std::min(boxes_.size(), rows.size() / kColumns); ++i) {
+    std::swap(boxes_[i], boxes_[i + random.Below(static_cast<std::int64_t>(boxes_.size() - i))]);
+    const detection::Box box =
+        detection::Scaled(boxes_[i].box, 1 / static_cast<float>(form_.width), 1 / static_cast<float>(form_.height));
+    std::ranges::copy(
+        std::array{box.centre_x(), box.centre_y(), box.width(), box.height(), static_cast<float>(boxes_[i].label)},
+        &rows[i * kColumns]);
+  }
+}
+
+}  // namespace framework::darknet

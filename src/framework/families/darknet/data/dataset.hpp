@@ -1,0 +1,54 @@
+// Darknet's data sets: a .data file, which names lists of images, which have label files beside them.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "framework/families/darknet/cfg/cfg.hpp"
+#include "framework/families/detection/box.hpp"
+#include "framework/families/detection/label_map.hpp"
+#include "framework/io/image/image.hpp"
+
+namespace framework::darknet {
+
+// A path in it is tried from the working directory, and then beside the file.
+class DataFile {
+ public:
+  explicit DataFile(const std::filesystem::path& file);
+
+  // Throws if the file states another number of classes.
+  void RequireClasses(int classes) const;
+  // These throw if the key or its file is missing.
+  std::filesystem::path TrainList() const { return Named("train"); }
+  std::filesystem::path ValidList() const { return Named(keys_.Has("valid") ? "valid" : "train"); }
+  detection::ClassNames Names() const;  // None, without the key.
+  std::filesystem::path BackupFolder() const { return keys_.Word("backup", "backup"); }
+
+ private:
+  std::filesystem::path Named(const char* key) const;
+
+  Section keys_;
+};
+
+struct LabelledBox {
+  int label = 0;
+  detection::Box box;
+};
+
+// A line of a label file: `class x y width height`.
+LabelledBox ParseLabelLine(const std::string& line, const Origin& origin);
+
+struct LabelledImage {
+  std::filesystem::path file;
+  Origin listed_at;
+  std::vector<LabelledBox> boxes;
+
+  void Read(Colour colour, Image& image) const;  // An error names the list's line too.
+};
+
+// The images of a list, with the boxes whose class is below `classes`. Warns of other boxes, and of missing label
+// files. Throws if an image is missing, or if no image has a label file.
+std::vector<LabelledImage> ReadLabelledImages(const std::filesystem::path& list, int classes);
+
+}  // namespace framework::darknet

@@ -1,0 +1,8 @@
+#include "framework/families/darknet/data/recolour.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Indices, darknet::Recolour);
+
+}  // namespace framework

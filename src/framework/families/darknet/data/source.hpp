@@ -1,0 +1,51 @@
+// Darknet's training data: images or clips drawn at random, augmented, and perhaps in changing sizes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "framework/data/item_source.hpp"
+#include "framework/families/darknet/data/augmentation.hpp"
+
+namespace framework::darknet {
+
+// An item is an image and its rows of labels. The fields have been checked.
+class Source final : public ItemSource {
+ public:
+  Source(std::vector<LabelledImage> images, caffe::DarknetDataParameter fields, std::uint64_t seed, int ranks);
+
+  std::int64_t num_items() const override { return std::ssize(images_); }
+  std::vector<Shape> item_shapes() const override { return ShapesOf(FormIn(0)); }
+  int useful_threads(std::int64_t batch_size) const override { return DecodingThreads(batch_size); }
+  RawBatch Read(std::int64_t first, std::int64_t count) override;
+
+ private:
+  // Where an item lies. Without `track`, each is a clip of its own.
+  struct Place {
+    std::int64_t clip;  // The position of its first item.
+    std::int64_t stream;
+    std::int64_t frame;
+  };
+
+  Place PlaceOf(std::int64_t position) const;
+  std::int64_t IterationOf(std::int64_t position) const {
+    return position / fields_.batch_size() / fields_.subdivisions() / ranks_;
+  }
+  ImageForm FormIn(std::int64_t iteration) const;
+  std::vector<Shape> ShapesOf(const ImageForm& form) const { return {form.shape(), {fields_.max_boxes(), 5}}; }
+  void Write(std::int64_t position, const ImageForm& form, std::span<float* const> tops);
+  std::shared_ptr<const DecodedImage> Decoded(std::int64_t entry);
+
+  std::vector<LabelledImage> images_;
+  caffe::DarknetDataParameter fields_;
+  std::uint64_t seed_;
+  int ranks_;  // Each takes a batch of all its subdivisions in an iteration.
+
+  std::mutex cache_mutex_;
+  std::vector<std::shared_ptr<const DecodedImage>> cache_;  // Those that were drawn while there was room.
+  std::size_t cache_room_;
+};
+
+}  // namespace framework::darknet

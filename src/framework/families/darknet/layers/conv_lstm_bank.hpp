@@ -1,0 +1,64 @@
+// One bank of a ConvLSTM: a convolution with its bias or normalization, which runs once for each frame.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "framework/compute/convolution/convolver.hpp"
+#include "framework/layer.hpp"
+#include "framework/layers/context.hpp"
+#include "framework/layers/normalization/batch_norm_kernels.hpp"
+
+namespace framework::darknet::conv_lstm {
+
+// Among a bank's parameters. The last three come with normalization only.
+enum ParameterId : std::uint8_t { kKernel, kBias, kScale, kMean, kVariance };
+
+inline int ParametersPerBank(const caffe::ConvLSTMParameter& fields) { return fields.batch_normalize() ? 5 : 2; }
+
+class Bank {
+ public:
+  // Its parameters are the layer's from `first_parameter` on.
+  Bank(const Layer& layer, LayerContext& context, int first_parameter);
+
+  void Reshape(int frames, const Blob& input);
+  void SetFormat(Device device, Format format);
+
+  void Forward(Device device, int frame, const Blob& input);
+  const Blob& terms(int frame) const { return normalizes() ? frames_[frame].normalized : frames_[frame].convolved; }
+
+  // Takes the gradient of a frame's terms in its data.
+  Blob& gradient() { return gradient_; }
+  // Adds to the parameters' diffs, and overwrites `input_gradient` unless that is null.
+  void Backward(Device device, int frame, const Blob& input, Buffer* input_gradient);
+
+ private:
+  struct Frame {
+    Blob convolved;
+    Blob normalized;
+    Array<ChannelMoments> moments;
+  };
+
+  const caffe::ConvLSTMParameter& fields() const { return layer_.param().conv_lstm_param(); }
+  bool normalizes() const { return fields().batch_normalize(); }
+  bool MeasuresBatches() const;
+  Blob& Parameter(ParameterId id) const { return *layer_.blobs()[first_parameter_ + id]; }
+  bool Learns(ParameterId id) const { return layer_.param_propagate_down(first_parameter_ + id); }
+  Convolver ConvolverOn(Device device) const;
+  Normalization NormalizationOf(Device device, const Frame& frame) const;
+  void Normalize(Device device, Frame& frame);
+  void NormalizeGradient(Device device, const Frame& frame);
+
+  const Layer& layer_;
+  LayerContext& context_;
+  int first_parameter_;
+  ConvolutionGeometry geometry_;
+  std::deque<Frame> frames_;
+  Blob gradient_;
+  WeightCache kernel_;
+  mutable HostConvolution host_;
+  Array<GradientMoments> gradient_moments_;
+  Array<float> one_{1};  // BatchNorm's third statistic.
+};
+
+}  // namespace framework::darknet::conv_lstm

@@ -1,0 +1,151 @@
+// One frame of a ConvLSTM, given the terms that its convolutions have made:
+//
+//   f, i, o = sigmoid(U + W + V)   g = tanh(U + W)   c = f c' + i g   h = o tanh(c)
+//
+// U comes from the input, W from the last h, and V, the peephole, from c' for f and i, and from c for o. Each term is
+// activated before they are added. Since o waits for a convolution of c, each direction has two kernels.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/layers/activation/functions.hpp"
+
+namespace framework::darknet::conv_lstm {
+
+enum Gate : std::uint8_t { kForget, kInput, kCandidate, kOutput, kGates };
+
+// A bank is the convolutions that read the same blob, side by side as one. A layer's parameters are those of each bank
+// in turn: kernel and bias, then with normalization scale, mean and variance.
+enum BankId : std::uint8_t { kFromInput, kFromHidden, kFromOldCell, kFromNewCell, kBanks };
+
+struct GateRange {
+  int first;
+  int count;
+};
+
+HOST_DEVICE constexpr GateRange GatesOf(int bank) {
+  return bank == kFromOldCell   ? GateRange{kForget, 2}
+         : bank == kFromNewCell ? GateRange{kOutput, 1}
+                                : GateRange{0, kGates};
+}
+
+// A bank's channels run through its groups, then the gates, then the group's outputs.
+HOST_DEVICE std::int64_t ChannelInBank(int bank, int gate, std::int64_t output, std::int64_t outputs_per_group) {
+  const GateRange gates = GatesOf(bank);
+  const std::int64_t in_group = TakeCoordinate(output, outputs_per_group);
+  return (output * gates.count + gate - gates.first) * outputs_per_group + in_group;
+}
+
+struct Activation {
+  enum class Kind : std::uint8_t { kLinear, kLeaky, kRelu, kLogistic, kTanh, kSwish, kMish };  // As in the schema.
+  Kind kind;
+
+  HOST_DEVICE float negative_slope() const { return kind == Kind::kLinear ? 1 : kind == Kind::kLeaky ? 0.1F : 0; }
+
+  HOST_DEVICE float Value(float x) const {
+    if (kind <= Kind::kRelu) return x > 0 ? x : negative_slope() * x;
+    if (kind <= Kind::kTanh) return kind == Kind::kTanh ? tanhf(x) : Logistic(x);
+    return kind == Kind::kSwish ? Swish{1}.Value(x) : Mish::Value(x);
+  }
+  HOST_DEVICE float Slope(float x) const {
+    if (kind <= Kind::kRelu) return x > 0 ? 1 : negative_slope();
+    if (kind <= Kind::kTanh) return kind == Kind::kTanh ? Tanh::Slope(Value(x)) : Sigmoid::Slope(Value(x));
+    return kind == Kind::kSwish ? Swish{1}.Slope(x) : Mish::Slope(x);
+  }
+};
+
+// The terms of one frame, and in the backward pass their gradients. Indices are those of h.
+struct Terms {
+  Extent extent;  // Of h, around its channels.
+  std::int64_t outputs_per_group;
+  Activation activation;
+  const float* values[kBanks];  // Before the activation. Null for a bank that the layer lacks.
+  float* gradients[kBanks];
+
+  // Calls visit(bank, index in that bank) for each of a gate's terms.
+  template <class Visit>
+  HOST_DEVICE void ForEach(int gate, std::int64_t i, const Visit& visit) const {
+    const std::int64_t inner = TakeCoordinate(i, extent.inner);
+    const std::int64_t output = TakeCoordinate(i, extent.channels);
+    UNROLL
+    for (int bank = 0; bank < kBanks; ++bank) {
+      const GateRange gates = GatesOf(bank);
+      if (values[bank] == nullptr || gate < gates.first || gate >= gates.first + gates.count) continue;
+      const std::int64_t channel = ChannelInBank(bank, gate, output, outputs_per_group);
+      visit(bank, (i * gates.count * extent.channels + channel) * extent.inner + inner);
+    }
+  }
+
+  HOST_DEVICE float Value(int gate, std::int64_t i) const {
+    float sum = 0;
+    ForEach(gate, i, [&](int bank, std::int64_t at) { sum += activation.Value(values[bank][at]); });
+    return gate == kCandidate ? tanhf(sum) : Logistic(sum);
+  }
+  HOST_DEVICE void SetGradients(int gate, std::int64_t i, float of_sum) const {
+    ForEach(gate, i,
+            [&](int bank, std::int64_t at) { gradients[bank][at] = of_sum * activation.Slope(values[bank][at]); });
+  }
+};
+
+// All over Indices, an element of h each.
+
+struct UpdateCell {
+  Terms terms;
+  float limit;  // Of what the next frame gets.
+  const float* old_cell;
+  float* cell;
+  float* clipped_cell;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    const float c = terms.Value(kForget, i) * old_cell[i] + terms.Value(kInput, i) * terms.Value(kCandidate, i);
+    cell[i] = c;
+    clipped_cell[i] = Min(Max(c, -limit), limit);
+  }
+};
+
+struct EmitHidden {
+  Terms terms;
+  const float* cell;
+  float* hidden;
+
+  HOST_DEVICE void operator()(std::int64_t i) const { hidden[i] = terms.Value(kOutput, i) * tanhf(cell[i]); }
+};
+
+// The clip passes the gradient unchanged. What comes from the next frame is null for the last.
+struct EmitHiddenGradient {
+  Terms terms;
+  const float* cell;
+  const float* from_top;
+  const float* from_next_hidden;
+  const float* from_next_cell;
+  float* cell_gradient;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    const float dh = from_top[i] + LoadIfPresent<1>(from_next_hidden, i)[0];
+    const float o = terms.Value(kOutput, i);
+    const float squashed = tanhf(cell[i]);
+    terms.SetGradients(kOutput, i, dh * squashed * Sigmoid::Slope(o));
+    cell_gradient[i] = dh * o * Tanh::Slope(squashed) + LoadIfPresent<1>(from_next_cell, i)[0];
+  }
+};
+
+struct UpdateCellGradient {
+  Terms terms;
+  const float* old_cell;
+  const float* cell_gradient;
+  float* old_cell_gradient;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    const float dc = cell_gradient[i];
+    const float forget = terms.Value(kForget, i);
+    const float input = terms.Value(kInput, i);
+    const float candidate = terms.Value(kCandidate, i);
+    terms.SetGradients(kForget, i, dc * old_cell[i] * Sigmoid::Slope(forget));
+    terms.SetGradients(kInput, i, dc * candidate * Sigmoid::Slope(input));
+    terms.SetGradients(kCandidate, i, dc * input * Tanh::Slope(candidate));
+    old_cell_gradient[i] = dc * forget;
+  }
+};
+
+}  // namespace framework::darknet::conv_lstm

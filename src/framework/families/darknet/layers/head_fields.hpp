@@ -1,0 +1,38 @@
+// The fields that every layer of a Region or Yolo head has, checked and ready for kernels.
+#pragma once
+
+#include <string>
+
+#include "framework/families/darknet/layers/head.hpp"
+#include "framework/layer.hpp"
+
+namespace framework::darknet::yolo {
+
+class HeadFields {
+ public:
+  void ReadRegion(const Layer& layer);
+  void ReadYolo(const Layer& layer);
+
+  // `described` is the head's blob in words. A Yolo head's boxes need the net's `input` too, for its size.
+  void Fit(const Layer& layer, const Blob& head, const std::string& described);
+  void FitInput(const Layer& layer, const Blob& input, const std::string& described);
+
+  const Grid& grid() const { return grid_; }
+  int anchors() const { return static_cast<int>(anchors_.size()); }
+  BoxCoding CodingOn(Device device) const {
+    return {anchors_.Read(device), anchor_of_slot_.Read(device), unit_, squares_sizes_};
+  }
+
+ private:
+  template <class Fields>
+  void Read(const Layer& layer, const Fields& fields, const std::vector<std::uint32_t>& mask);
+
+  std::string message_;
+  Grid grid_;
+  Array<Size> anchors_;
+  Array<int> anchor_of_slot_;
+  Size unit_{};
+  bool squares_sizes_ = false;
+};
+
+}  // namespace framework::darknet::yolo

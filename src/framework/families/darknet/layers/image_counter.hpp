@@ -1,0 +1,50 @@
+// The count of images that a net has been trained on. It is an ImageCounter layer's one statistic, so that every kind
+// of weights file keeps it. A float counts no further than 2^24, so the statistic is two digits to that base.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/core/lanes.hpp"
+
+namespace framework::darknet {
+
+inline constexpr int kCountDigitBits = 24;
+
+HOST_DEVICE std::uint64_t ReadCount(const float* digits) {
+  const auto digit = [](float value) { return static_cast<std::uint64_t>(value > 0 ? Min(value, 0x1p40F) : 0); };
+  return digit(digits[0]) + (digit(digits[1]) << kCountDigitBits);
+}
+
+HOST_DEVICE void WriteCount(std::uint64_t count, float* digits) {
+  digits[0] = static_cast<float>(count % (1 << kCountDigitBits));
+  digits[1] = static_cast<float>(count >> kCountDigitBits);
+}
+
+// Over one index.
+struct CountImages {
+  std::int64_t images;
+  float* digits;
+  float* top;  // May be null.
+
+  HOST_DEVICE void operator()(std::int64_t /*index*/) const {
+    const std::uint64_t count = ReadCount(digits) + images;
+    WriteCount(count, digits);
+    if (top != nullptr) *top = static_cast<float>(count);
+  }
+};
+
+// Over Elements.
+template <class T>
+struct PassGradientAfter {
+  const float* seen;
+  float until;
+  const T* dy;
+  T* dx;
+
+  template <int N>
+  HOST_DEVICE void Run(std::int64_t i) const {
+    Store(dx + i, *seen > until ? Load<N>(dy + i) : Pack<T, N>{});
+  }
+};
+
+}  // namespace framework::darknet

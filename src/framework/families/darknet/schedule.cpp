@@ -1,0 +1,73 @@
+#include "framework/families/darknet/schedule.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "framework/core/units.hpp"
+#include "framework/solvers/fields.hpp"
+
+namespace framework::darknet {
+namespace {
+
+using Fields = caffe::DarknetSchedule;
+
+// From 0 to 1: how far iteration k has come in its wave.
+double PhaseInWave(const caffe::SolverParameter& solver, double k) {
+  const Fields& fields = solver.darknet_schedule();
+  auto length = static_cast<double>(fields.has_sgdr_cycle() ? fields.sgdr_cycle() : solver.max_iter());
+  if (fields.sgdr_mult() == 1) return (std::fmod(k - 1, length) + 1) / length;
+  while (k > length) {
+    k -= length;
+    length *= static_cast<double>(fields.sgdr_mult());
+  }
+  return k / length;
+}
+
+}  // namespace
+
+void CheckDarknetSchedule(const SolverDefinition& solver) {
+  const Fields& fields = solver.param.darknet_schedule();
+  if (fields.steps_size() != fields.scales_size()) {
+    FailField(solver, "darknet_schedule.scales", " is given ", Plural(fields.scales_size(), "time"), " for ",
+              Plural(fields.steps_size(), "step"), "; give one for each");
+  }
+  const auto need_positive = [&](const char* field, std::int64_t value) {
+    if (value < 1) FailField(solver, field, " is ", value, "; use 1 or more");
+  };
+  need_positive("darknet_schedule.step", fields.step());
+  need_positive("darknet_schedule.sgdr_mult", fields.sgdr_mult());
+  if (fields.has_sgdr_cycle()) need_positive("darknet_schedule.sgdr_cycle", fields.sgdr_cycle());
+  if (fields.policy() == Fields::POLY || (fields.policy() == Fields::SGDR && !fields.has_sgdr_cycle())) {
+    need_positive("max_iter", solver.param.max_iter());
+  }
+}
+
+double DarknetRate(const caffe::SolverParameter& solver, std::int64_t iteration) {
+  const Fields& fields = solver.darknet_schedule();
+  const auto k = static_cast<double>(iteration + 1);
+  const auto step = static_cast<double>(fields.step());
+  double rate = solver.base_lr();
+  if (iteration + 1 < fields.burn_in())
+    return rate * std::pow(k / static_cast<double>(fields.burn_in()), fields.power());
+  switch (fields.policy()) {
+    case Fields::CONSTANT:
+      break;
+    case Fields::POLY:
+      return rate * std::pow(std::max(1 - k / solver.max_iter(), 0.0), fields.power());
+    case Fields::STEPS:
+      for (int j = 0; j < fields.steps_size(); ++j) rate *= fields.steps(j) <= iteration + 1 ? fields.scales(j) : 1;
+      break;
+    case Fields::STEP:
+      return rate * std::pow(fields.scale(), std::floor(k / step));
+    case Fields::EXP:
+      return rate * std::pow(fields.gamma(), k);
+    case Fields::SIGMOID:
+      return rate / (1 + std::exp(fields.gamma() * (k - step)));
+    case Fields::SGDR:
+      return std::lerp(double{solver.min_lr()}, rate, (1 + std::cos(std::numbers::pi * PhaseInWave(solver, k))) / 2);
+  }
+  return rate;
+}
+
+}  // namespace framework::darknet

@@ -1,0 +1,40 @@
+// What a net with Region or Yolo heads needs to serve a Detector, and Darknet's way of scoring one.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "framework/families/darknet/data/dataset.hpp"
+#include "framework/families/detection/average_precision.hpp"
+#include "framework/families/detection/detector.hpp"
+
+namespace framework::darknet {
+
+inline constexpr float kUsualThreshold = 0.25F;
+inline constexpr float kScoringThreshold = 0.005F;
+
+struct Heads {
+  int classes = 0;
+  bool letter_box = false;
+};
+
+// Adds layers to the TEST phase that turn the heads into one output of detections, each scoring above `threshold`.
+// Returns what the last head says; nothing, and the net is as it was, if it has no head or has such an output already.
+std::optional<Heads> AddDetectionOutput(NetDefinition& net, float threshold);
+
+// RGB from 0 to 1, resized with the corners aligned: stretched, or with `letter_box` centred on grey.
+detection::ImageFeeder Feeder(bool letter_box);
+// That, for a net that ends in YoloDetectionOutput, and then `steps` may change only the size. Otherwise Stretching.
+detection::ImageFeeder FeederFor(const Net& net, const detection::Preprocessing& steps);
+
+struct ClassResult {
+  detection::PrecisionCurve curve;
+  std::int64_t true_positives = 0;  // Both among the detections above the threshold for counting.
+  std::int64_t false_positives = 0;
+};
+
+// Runs the images in order. A detection has to overlap its truth by more than `least_iou`.
+std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vector<LabelledImage>& images, int classes,
+                                  float least_iou, float threshold_for_counting);
+
+}  // namespace framework::darknet

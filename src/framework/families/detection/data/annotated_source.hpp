@@ -1,0 +1,52 @@
+// The AnnotatedDatums of a database in the order of their keys, augmented into a top of images and one of true boxes.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "framework/data/item_source.hpp"
+#include "framework/data/record_stream.hpp"
+#include "framework/data/transform.hpp"
+#include "framework/families/detection/data/framing.hpp"
+
+namespace framework::detection {
+
+class AnnotatedSource final : public ItemSource {
+ public:
+  // `colour` is that of encoded images, and `check` belongs to `layer`. Reads the first record, for its shape and to
+  // see whether the second top is boxes or class labels.
+  AnnotatedSource(RecordStream records, Colour colour, Transform transform, const caffe::LayerParameter& layer,
+                  const FieldChecker& check, std::uint64_t seed);
+
+  std::int64_t num_items() const override { return records_.database().size(); }
+  std::vector<Shape> item_shapes() const override { return ShapesFor(first_form_); }
+  Shape list_shape() const override { return {1, 1, 1, kGroundTruthColumns}; }
+  int useful_threads(std::int64_t batch_size) const override { return DecodingThreads(batch_size); }
+  RawBatch Read(std::int64_t first, std::int64_t count) override;
+
+ private:
+  struct Example;
+  struct Fetched;
+
+  std::vector<Shape> ShapesFor(const ImageForm& form) const;
+  std::shared_ptr<Fetched> Fetch(std::int64_t first, std::int64_t count);
+  void Load(const Record& record, std::int64_t position, Example& example) const;
+  void Pack(Example& example, std::int64_t position, const ImageForm& batch, float* item) const;
+  void FollowTransform(ImageSize framed, const Placement& placement, const ImageForm& batch,
+                       std::vector<GroundTruth>& boxes) const;
+
+  RecordStream records_;
+  Colour colour_;
+  Transform transform_;
+  Framing framing_;
+  caffe::DistortionParameter distortion_;
+  std::vector<float> canvas_colour_;
+  std::uint64_t seed_;
+  ImageForm first_form_;
+  bool has_boxes_ = false;
+  mutable std::atomic_flag warned_of_flat_box_;
+};
+
+}  // namespace framework::detection

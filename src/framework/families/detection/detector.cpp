@@ -1,0 +1,128 @@
+#include "framework/families/detection/detector.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "framework/core/units.hpp"
+#include "framework/io/image/resize.hpp"
+
+namespace framework::detection {
+namespace {
+
+bool IsFinite(float value) { return std::isfinite(value); }
+
+Origin FileOf(const Net& net) { return net.layers().front()->origin().AtLine(0); }
+
+std::string Listed(const Net& net, const std::vector<int>& ids) {
+  std::string list;
+  for (const int id : ids) {
+    list += Text(list.empty() ? "" : ", ", '"', net.blob_names()[id], "\" (", ToString(net.blobs()[id]->shape()), ')');
+  }
+  return list.empty() ? "none" : list;
+}
+
+int FindOutput(const Net& net) {
+  std::vector<int> found = net.output_ids();
+  std::erase_if(found, [&](int id) {
+    const Shape& shape = net.blobs()[id]->shape();
+    return shape.size() != 4 || shape[0] != 1 || shape[1] != 1 || shape[3] != kDetectionColumns;
+  });
+  if (found.size() == 1) return found[0];
+  throw Error(FileOf(net), Text("detecting needs one output of 1 x 1 x N x 7, but the net has ",
+                                Listed(net, net.output_ids()), "; use a deploy net that ends in DetectionOutput"));
+}
+
+int FindInput(const Net& net) {
+  if (net.input_ids().size() == 1) {
+    const Blob& input = *net.blobs()[net.input_ids()[0]];
+    if (input.num_axes() == 4 && (input.channels() == 1 || input.channels() == 3)) return net.input_ids()[0];
+  }
+  throw Error(FileOf(net), Text("detecting needs one input of images with 1 or 3 channels, but the net has ",
+                                Listed(net, net.input_ids()), "; use a deploy net"));
+}
+
+// Scores that are NaN would pass for an image with nothing in it.
+void RequireFiniteWeights(const Net& net) {
+  for (const auto& layer : net.layers()) {
+    for (const auto& blob : layer->blobs()) {
+      if (!std::ranges::all_of(blob->values(), IsFinite))
+        layer->Fail("its weights are not finite; use an earlier snapshot");
+    }
+  }
+}
+
+void Stretch(const Preprocessing& steps, const Image& image, Blob& input) {
+  const int channels = static_cast<int>(input.channels());
+  if (steps.mean.size() > 1 && std::ssize(steps.mean) != channels) {
+    throw Error(Text("the mean has ", steps.mean.size(), " values, but the net's input has ",
+                     Plural(channels, "channel"), "; give one for each, or one for all"));
+  }
+  if (steps.height > 0) input.Reshape({1, channels, steps.height, steps.width});
+  Image sized = image;
+  ConvertChannels(channels == 1 ? Colour::kGrey : Colour::kBgr, sized);
+  ResizeInPlace(sized, static_cast<int>(input.height()), static_cast<int>(input.width()));
+  float* out = input.data_buffer()->OverwritePlain();
+  for (int c = 0; c < channels; ++c) {
+    const float mean = steps.mean.empty() ? 0 : steps.mean[c % steps.mean.size()];
+    for (std::size_t i = steps.rgb ? channels - 1 - c : c; i < sized.values.size(); i += channels) {
+      *out++ = (static_cast<float>(sized.values[i]) - mean) * steps.scale;
+    }
+  }
+}
+
+}  // namespace
+
+ImageFeeder Stretching(Preprocessing preprocessing) {
+  constexpr int kLongestSide = 1 << 14;
+  const auto [least, most] = std::minmax(preprocessing.height, preprocessing.width);
+  if (least < 0 || (least == 0 && most > 0) || most > kLongestSide) {
+    throw Error(Text("the input's height is to be ", preprocessing.height, " and its width ", preprocessing.width,
+                     "; give both, from 1 to ", kLongestSide, ", or neither"));
+  }
+  if (!IsFinite(preprocessing.scale) || !std::ranges::all_of(preprocessing.mean, IsFinite)) {
+    throw Error("the mean or the scale is not finite; use ordinary numbers");
+  }
+  return [steps = std::move(preprocessing)](const Image& image, Blob& input) {
+    Stretch(steps, image, input);
+    return kWholeImage;
+  };
+}
+
+Detector::Detector(Net& net, ImageFeeder feeder)
+    : net_(net), feeder_(std::move(feeder)), input_(FindInput(net)), output_(FindOutput(net)) {
+  RequireFiniteWeights(net);
+}
+
+std::vector<Detection> Detector::DetectAll(const Image& image) {
+  Blob& input = *net_.blobs()[input_];
+  if (input.count(1) == 0)
+    throw Error(FileOf(net_), Text("its input is ", ToString(input.shape()), "; give it a size"));
+  input.Reshape({1, input.channels(), input.height(), input.width()});
+  const Box window = feeder_(image, input);
+  net_.Forward();
+  std::vector<Detection> detections = ReadDetections(*net_.blobs()[output_]);
+  for (Detection& detection : detections) {
+    const Box& box = detection.box;
+    if (!IsFinite(detection.score) || std::isunordered(box.x1, box.y1) || std::isunordered(box.x2, box.y2)) {
+      throw Error(FileOf(net_), "a detection is not finite; check the weights, the mean and the scale");
+    }
+    detection.box = RelativeTo(box, window);
+  }
+  return detections;
+}
+
+std::vector<Detection> Detector::Detect(const Image& image, float threshold) {
+  if (std::isnan(threshold)) throw Error("the threshold is NaN; use a score from 0 to 1");
+  std::vector<Detection> detections = DetectAll(image);
+  std::erase_if(detections, [&](const Detection& detection) { return detection.score < threshold; });
+  for (Detection& detection : detections) {
+    detection.box = Scaled(Clamped(detection.box), static_cast<float>(image.width), static_cast<float>(image.height));
+  }
+  std::ranges::sort(detections, {},
+                    [](const Detection& d) { return std::tuple(-d.score, d.label, d.box.y1, d.box.x1); });
+  return detections;
+}
+
+}  // namespace framework::detection

@@ -1,0 +1,64 @@
+#include "framework/families/detection/label_map.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <vector>
+
+#include "caffe.pb.h"
+#include "framework/io/files.hpp"
+#include "framework/io/prototxt.hpp"
+
+namespace framework::detection {
+namespace {
+
+// Blank lines are passed over, as Darknet's users leave one at the end.
+Origin ParseNames(const std::string& text, const std::string& file, caffe::LabelMap& message) {
+  Origin origin(file);
+  std::vector<Origin> lines;
+  std::istringstream stream(text);
+  int number = 1;
+  for (std::string line; std::getline(stream, line); ++number) {
+    line.erase(0, line.find_first_not_of(" \t"));
+    line.erase(line.find_last_not_of(" \t") + 1);
+    if (line.empty()) continue;
+    caffe::LabelMapItem& item = *message.add_item();
+    item.set_name(line);
+    item.set_label(message.item_size() - 1);
+    lines.push_back(origin.AtLine(number));
+  }
+  origin.SetEntries("item", std::move(lines));
+  return origin;
+}
+
+}  // namespace
+
+std::string NameOf(int label, const ClassNames& names) {
+  const auto found = names.find(label);
+  return found == names.end() ? Text(label) : found->second;
+}
+
+LabelMap ReadLabelMap(const std::filesystem::path& file, bool unique_names) {
+  const std::string text = ReadText(file, "a label map");
+  caffe::LabelMap message;
+  const bool is_prototxt = text.find('{') != std::string::npos && text.find("item") != std::string::npos;
+  const Origin origin =
+      (is_prototxt ? ParsePrototxt(text, file.string(), message) : ParseNames(text, file.string(), message));
+  if (message.item().empty()) {
+    throw Error(Origin(file.string()), R"(it names no class; add lines such as item { name: "cat" label: 1 })");
+  }
+  LabelMap map;
+  for (int i = 0; i < message.item_size(); ++i) {
+    const caffe::LabelMapItem& item = message.item(i);
+    const Origin place = origin.Field("item", i);
+    if (!item.has_name() || !item.has_label()) throw Error(place, "this item needs both a name and a label");
+    if (item.label() < 0) throw Error(place, Text("the label is ", item.label(), "; use 0 or more"));
+    if (!map.labels.insert_or_assign(item.name(), item.label()).second && unique_names) {
+      throw Error(place, Text("the name \"", item.name(), "\" is given twice; keep one"));
+    }
+    map.names.try_emplace(item.label(), item.name());
+    map.display_names.try_emplace(item.label(), item.has_display_name() ? item.display_name() : item.name());
+  }
+  return map;
+}
+
+}  // namespace framework::detection

@@ -1,0 +1,22 @@
+#include "framework/families/detection/layers/multibox_loss.hpp"
+#include "framework/families/detection/layers/proposal_kernels.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Indices, detection::LayOutPriors);
+INSTANTIATE_KERNEL(Indices, detection::DecodeBoxes);
+
+INSTANTIATE_KERNEL(Indices, detection::ChooseTargets);
+INSTANTIATE_KERNEL(Jobs, detection::FindFirstChoices);
+INSTANTIATE_KERNEL(Jobs, detection::ClaimCandidates);
+INSTANTIATE_KERNEL(Indices, detection::MeasurePriors);
+INSTANTIATE_KERNEL(Jobs, detection::CountHardest);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<detection::MultiBoxTerms>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::LocationSlopes>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::ConfidenceSlopes>);
+
+INSTANTIATE_KERNEL(Indices, detection::DecodeAnchors);
+INSTANTIATE_KERNEL(Indices, detection::WriteProposals);
+
+}  // namespace framework

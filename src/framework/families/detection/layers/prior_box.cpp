@@ -1,0 +1,142 @@
+// The priors of one feature map. Only the bottoms' shapes matter.
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "framework/families/detection/layers/fields.hpp"
+#include "framework/families/detection/layers/priors.hpp"
+#include "framework/layers/portable_layer.hpp"
+
+namespace framework::detection {
+namespace {
+
+using Size = LayOutPriors::Size;
+
+class PriorBoxLayer final : public PortableLayer {
+  Arity arity() const override { return {.min_bottoms = 1, .max_bottoms = 2, .min_tops = 1, .max_tops = 1}; }
+  Traits traits() const override {
+    return {.types = Types::kAny,
+            .layouts = Layouts::kAny,
+            .formatted_bottoms = 1,
+            .formatted_tops = 0,
+            .backward_reads = Reads::kNothing,
+            .replayable = true};
+  }
+  bool HasGradient(int /*bottom*/) const override { return false; }
+
+  void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
+    const std::vector<Size> sizes = SizesInCell();
+    sizes_.Resize(std::ssize(sizes));
+    std::ranges::copy(sizes, sizes_.Overwrite(Device::kCpu));
+    image_ = StatedSize("img_size", "img_h", "img_w");
+    step_ = StatedSize("step", "step_h", "step_w");
+    if (!image_ && bottom.size() < 2) Fail("it needs the images as a second bottom, or prior_box_param.img_size");
+    FieldChecker(origin()).Range("prior_box_param.offset", fields().offset());
+    if (const int count = fields().variance_size(); count > 1 && count != 4) {
+      FailField("prior_box_param.variance", " is given ", count, " times; give four, or one for all");
+    }
+    for (const float variance : fields().variance())
+      FieldChecker(origin()).Positive("prior_box_param.variance", variance);
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    for (int i = 0; i < (image_ ? 1 : 2); ++i) {
+      if (bottom[i]->num_axes() != 4 || bottom[i]->count(2) == 0) Fail(Describe(bottom, i), " has to be N x C x H x W");
+    }
+    top[0]->Reshape({1, 2, Count({4, bottom[0]->count(2), sizes_.size()})});
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    const Size map = SizeOf(*bottom[0]);
+    const Size image = image_ ? *image_ : SizeOf(*bottom[1]);
+    const auto& variances = fields().variance();
+    const std::int64_t count = top[0]->count() / 8;
+    Launch(device, Indices{count, 8},
+           LayOutPriors{.sizes = sizes_.Read(device),
+                        .per_cell = sizes_.size(),
+                        .columns = bottom[0]->width(),
+                        .count = count,
+                        .image = image,
+                        .step = step_.value_or(Size{image.width / map.width, image.height / map.height}),
+                        .offset = fields().offset(),
+                        .clip = fields().clip(),
+                        .variance = MakeLanes<4>(
+                            [&](int k) { return variances.empty() ? 0.1F : variances[k % variances.size()]; }),
+                        .out = top[0]->mutable_data(device)});
+  }
+
+  static Size SizeOf(const Blob& blob) { return {static_cast<float>(blob.width()), static_cast<float>(blob.height())}; }
+
+  // Those beyond 1.
+  std::vector<float> Ratios() const {
+    std::vector<float> ratios = {1};
+    for (const float ratio : fields().aspect_ratio()) {
+      FieldChecker(origin()).Positive("prior_box_param.aspect_ratio", ratio);
+      if (std::ranges::any_of(ratios, [&](float known) { return std::abs(known - ratio) < 1e-6F; })) continue;
+      ratios.push_back(ratio);
+      if (fields().flip()) ratios.push_back(1 / ratio);
+    }
+    return {ratios.begin() + 1, ratios.end()};
+  }
+
+  // Trained models depend on the sizes being cut to integers.
+  std::vector<Size> SizesInCell() const {
+    const auto& least = fields().min_size();
+    const auto& most = fields().max_size();
+    if (least.empty()) FailField("prior_box_param.min_size", " is missing; give the side of the smallest box");
+    if (!most.empty() && most.size() != least.size()) {
+      FailField("prior_box_param.max_size", " has ", most.size(), " entries, and min_size has ", least.size(),
+                "; give one for each, or none");
+    }
+    const std::vector<float> ratios = Ratios();
+    std::vector<Size> sizes;
+    for (int i = 0; i < least.size(); ++i) {
+      FieldChecker(origin()).Range("prior_box_param.min_size", least[i], 1);
+      const float side = std::trunc(least[i]);
+      sizes.push_back({side, side});
+      if (!most.empty()) {
+        if (!(most[i] > least[i] && std::isfinite(most[i]))) {
+          FailField("prior_box_param.max_size", " is ", most[i], "; use more than its min_size, ", least[i]);
+        }
+        const float between = std::sqrt(side * std::trunc(most[i]));
+        sizes.push_back({between, between});
+      }
+      for (const float ratio : ratios) sizes.push_back({side * std::sqrt(ratio), side / std::sqrt(ratio)});
+    }
+    return sizes;
+  }
+
+  // From one field for both axes, or from a pair.
+  std::optional<Size> StatedSize(const char* both, const char* height, const char* width) const {
+    const std::optional<float> side = Stated(both);
+    const std::optional<float> rows = Stated(height);
+    const std::optional<float> columns = Stated(width);
+    if (rows.has_value() != columns.has_value() || (side && rows)) {
+      FailField("prior_box_param", " takes either ", both, ", or both ", height, " and ", width);
+    }
+    if (side) return Size{*side, *side};
+    return rows ? std::optional(Size{*columns, *rows}) : std::nullopt;
+  }
+
+  std::optional<float> Stated(const char* name) const {
+    const auto* field = caffe::PriorBoxParameter::descriptor()->FindFieldByName(name);
+    const auto& reflection = *caffe::PriorBoxParameter::GetReflection();
+    if (!reflection.HasField(fields(), field)) return std::nullopt;
+    const float value = field->type() == google::protobuf::FieldDescriptor::TYPE_FLOAT
+                            ? reflection.GetFloat(fields(), field)
+                            : static_cast<float>(reflection.GetUInt32(fields(), field));
+    FieldChecker(origin()).Positive(Text("prior_box_param.", name), value);
+    return value;
+  }
+
+  const caffe::PriorBoxParameter& fields() const { return param().prior_box_param(); }
+
+  Array<Size> sizes_;
+  std::optional<Size> image_;
+  std::optional<Size> step_;
+};
+REGISTER_LAYER("PriorBox", PriorBoxLayer);
+
+}  // namespace
+}  // namespace framework::detection

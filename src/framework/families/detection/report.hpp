@@ -1,0 +1,21 @@
+// Showing detections: to programs as JSON, and to people as boxes on the image. Boxes here are in pixels.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "framework/families/detection/detection.hpp"
+#include "framework/families/detection/label_map.hpp"
+#include "framework/io/image/image.hpp"
+
+namespace framework::detection {
+
+// {"picture": "a.jpg", "label": 2, "name": "WBC", "score": 0.9871, "box": [260.12, 177.00, 491.50, 376.25]}
+// A class without a name goes by its number.
+std::string JsonLine(std::string_view image, const Detection& detection, const ClassNames& names);
+
+// Outlines each box on a BGR image in its class's colour, with a tag of its name and score. The best lie on top.
+void DrawDetections(std::span<const Detection> detections, const ClassNames& names, Image& image);
+
+}  // namespace framework::detection

@@ -1,0 +1,34 @@
+// The structure file of situation recognition: the verbs, the roles of each, and how many values a role can take.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace framework::situation {
+
+struct FrameStructure {
+  // Labels are fp32, which counts exactly this far.
+  static constexpr int kLargestCount = 1 << 24;
+
+  struct Verb {
+    std::string name;
+    int line = 0;
+    int first_role = 0;
+    int roles = 0;
+  };
+  struct Role {
+    std::string name;
+    int verb = 0;
+    int values = 0;
+  };
+
+  std::vector<Verb> verbs;
+  std::vector<Role> roles;  // Of all the verbs, in order.
+};
+
+// A line is `VERB INDEX ROLE_COUNT`, then `ROLE INDEX VALUE_COUNT` for each role.
+FrameStructure ReadFrameStructure(const std::filesystem::path& file);
+
+}  // namespace framework::situation

@@ -1,0 +1,19 @@
+#include "framework/families/situation/layers/frame_accuracy.hpp"
+#include "framework/families/situation/layers/frame_loss_kernels.hpp"
+#include "framework/gpu/loops.cuh"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Lines, situation::SummariseRoles);
+INSTANTIATE_KERNEL(Indices, situation::WeighVerbs);
+INSTANTIATE_KERNEL(Lines, situation::NormaliseVerbs);
+INSTANTIATE_KERNEL(Indices, situation::ScoreEvents);
+INSTANTIATE_KERNEL(ChannelSums, Total<situation::NoisyOrTerms>);
+INSTANTIATE_KERNEL(Indices, situation::DecodeBestFrames);
+INSTANTIATE_KERNEL(Lines, situation::DecodeMarginals);
+INSTANTIATE_KERNEL(Lines, situation::FrameGradient);
+
+INSTANTIATE_KERNEL(Lines, situation::JudgeFrames);
+INSTANTIATE_KERNEL(Lines, situation::CountFrames);
+
+}  // namespace framework

@@ -1,0 +1,94 @@
+#include "framework/net/graph/graph.hpp"
+
+#include <glog/logging.h>
+
+#include <algorithm>
+
+namespace framework {
+namespace {
+
+// In Caffe's words, which tools that summarise a net look for.
+void LogShape(const Blob& top, float loss_weight) {
+  std::string sizes;
+  for (const std::int64_t size : top.shape()) sizes += Text(size, ' ');
+  LOG(INFO) << "Top shape: " << sizes << '(' << top.count() << ')';
+  LOG_IF(INFO, loss_weight != 0) << "    with loss weight " << loss_weight;
+}
+
+// Marks what has something learnable at or below it.
+void MarkLearning(Graph& graph) {
+  std::vector<bool> learning(graph.values.size());
+  for (Node& node : graph.nodes) {
+    const caffe::LayerParameter& param = node.layer->param();
+    for (int i = 0; i < std::ssize(node.bottoms); ++i) {
+      const bool wanted = param.propagate_down().empty() ? bool{learning[node.bottoms[i]]} : param.propagate_down(i);
+      node.propagate_down.push_back(wanted);
+      node.needs_backward = node.needs_backward || learning[node.bottoms[i]];
+    }
+    auto& slots = node.layer->parameter_slots();
+    for (int i = 0; i < std::ssize(slots); ++i) {
+      slots[i].propagate_down = slots[i].learnable && (i >= param.param_size() || param.param(i).lr_mult() != 0);
+      node.needs_backward = node.needs_backward || slots[i].propagate_down;
+    }
+    for (const int top : node.tops) learning[top] = node.needs_backward;
+  }
+}
+
+// Unmarks what no gradient of a loss reaches.
+void UnmarkUnreached(Graph& graph) {
+  std::vector<bool> reached(graph.values.size());
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    const auto has_gradient = [&](int top) { return reached[top] || graph.values[top].loss_weight != 0; };
+    node->needs_backward = node->needs_backward && std::ranges::any_of(node->tops, has_gradient);
+    for (int i = 0; i < std::ssize(node->bottoms); ++i) {
+      reached[node->bottoms[i]] = node->needs_backward && node->propagate_down[i] && node->layer->HasGradient(i);
+      node->propagate_down[i] = reached[node->bottoms[i]];
+    }
+  }
+}
+
+}  // namespace
+
+Blobs Graph::BlobsOf(const std::vector<int>& value_ids) const {
+  Blobs found;
+  found.reserve(value_ids.size());
+  for (const int id : value_ids) found.push_back(values[id].blob.get());
+  return found;
+}
+
+void SetUpLayers(Graph& graph) {
+  constexpr std::size_t kMostTopsLogged = 8;
+  for (const Node& node : graph.nodes) {
+    const Blobs bottom = graph.BlobsOf(node.bottoms);
+    const Blobs top = graph.BlobsOf(node.tops);
+    OnBehalfOf(*node.layer, [&] {
+      node.layer->LayerSetUp(bottom, top);
+      node.layer->Reshape(bottom, top);
+    });
+    LOG(INFO) << "Setting up " << node.layer->name();
+    for (std::size_t i = 0; i < std::min(top.size(), kMostTopsLogged); ++i) {
+      LogShape(*top[i], graph.values[node.tops[i]].loss_weight);
+    }
+    LOG_IF(INFO, top.size() > kMostTopsLogged) << "    and " << top.size() - kMostTopsLogged << " more tops";
+  }
+  std::size_t bytes = 0;
+  for (const Value& value : graph.values) bytes += value.blob->count() * sizeof(float);
+  LOG(INFO) << "Memory required for data: " << bytes;
+}
+
+void MarkBackward(bool force_backward, Graph& graph) {
+  MarkLearning(graph);
+  UnmarkUnreached(graph);
+  for (Node& node : graph.nodes) {
+    auto& slots = node.layer->parameter_slots();
+    if (force_backward) {
+      for (int i = 0; i < std::ssize(node.bottoms); ++i) node.propagate_down[i] = node.layer->HasGradient(i);
+      for (auto& slot : slots) slot.propagate_down = slot.learnable;
+    }
+    const bool has_work = std::ranges::any_of(node.propagate_down, std::identity{}) ||
+                          std::ranges::any_of(slots, &Layer::ParameterSlot::propagate_down);
+    node.needs_backward = (node.needs_backward || force_backward) && has_work;
+  }
+}
+
+}  // namespace framework

@@ -1,0 +1,8 @@
+#include "framework/gpu/loops.cuh"
+#include "framework/net/graph/parameter_table.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Indices, ClearGradients);
+
+}  // namespace framework

@@ -1,8 +1,0 @@
-#include "framework/gpu/loops.cuh"
-#include "framework/net/parameter_table.hpp"
-
-namespace framework {
-
-INSTANTIATE_KERNEL(Indices, ClearGradients);
-
-}  // namespace framework

@@ -1,0 +1,44 @@
+// Averages a training net's gradients, loss and statistics over the ranks, within its backward pass.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "framework/net/run/executor.hpp"
+#include "framework/parallel/transport.hpp"
+#include "framework/solvers/buckets.hpp"
+#include "framework/solvers/status_buffer.hpp"
+
+namespace framework {
+
+// While it lives, every training pass of the net shares its loss and status, and one that ends an iteration the rest.
+class GradientReducer {
+ public:
+  GradientReducer(const caffe::SolverParameter& solver, Net& net, Transport& transport);
+  GradientReducer(const GradientReducer&) = delete;
+  GradientReducer& operator=(const GradientReducer&) = delete;
+  ~GradientReducer();
+
+  const Transport& transport() const { return transport_; }
+  const std::vector<Bucket>& buckets() const { return buckets_; }
+
+  // The same, after passes that were no training passes.
+  void AverageNow(bool with_gradients);
+
+ private:
+  Executor::Interludes MakeInterludes(const Plan& plan, bool ends_iteration);
+  void Start(std::span<float> values);
+  std::span<float> CopyStatus(bool with_statistics, bool back);
+
+  Net& net_;
+  Transport& transport_;
+  bool overlaps_;
+  std::vector<Bucket> buckets_;
+  std::vector<Blob*> statistics_;
+  Table<StatisticEntry> statistics_table_;
+  Array<float> status_buffer_;
+  std::int64_t first_pass_ = net_.passes();
+};
+
+}  // namespace framework
