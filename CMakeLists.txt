@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(demitasse VERSION 0.1.0 DESCRIPTION "Caffe for today's machines" LANGUAGES C CXX)  # FindHDF5 needs C.
+project(demitasse VERSION 0.2.0 DESCRIPTION "Caffe for today's machines" LANGUAGES C CXX)  # FindHDF5 needs C.
 
 set(DEMITASSE_CUDA AUTO CACHE STRING "GPU support: AUTO (if CUDA is found), ON (fail without it) or OFF")
 set_property(CACHE DEMITASSE_CUDA PROPERTY STRINGS AUTO ON OFF)
@@ -22,6 +22,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Onednn.cmake)
 include(cmake/Python.cmake)
 include(cmake/Library.cmake)
+include(cmake/LayerTest.cmake)
 include(cmake/Parallel.cmake)
 
 add_subdirectory(tools)  # CTest stays off: its `test` target would collide with the program tools/test.

@@ -13,7 +13,7 @@
 
 #include "framework/gpu/graph.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/solver.hpp"
 
 DEFINE_string(solver, "", "A solver whose net has Input layers. Beside it, NAME.f32 holds the values of each input");
@@ -44,7 +44,7 @@ void Run() {
 
   // A net with nothing to learn is timed without the solver: only its two passes.
   const bool learns = std::ranges::any_of(net.layers(), [](const auto& layer) { return !layer->blobs().empty(); });
-  const auto passes = [&] { net.executor().Train(/*clear=*/false, nullptr); };
+  const auto passes = [&] { ExecutorOf(net).Train({.forward = true, .backward = true}); };
   int launches = 0;
   if constexpr (kWithCuda) {
     if (!learns && !FLAGS_cpu) {

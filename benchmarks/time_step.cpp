@@ -12,7 +12,8 @@
 #include <string>
 #include <vector>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/net/inspect/gpu_need.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/solver.hpp"
 
@@ -112,7 +113,7 @@ std::int64_t CountLearned(const Net& net) {
 
 // What `caffe check` would say.
 std::size_t Estimate(const Net& net) {
-  MemoryNeed need = net.executor().NeedOnGpu(!FLAGS_inference);
+  MemoryNeed need = NeedOnGpu(net, !FLAGS_inference);
   if (need.backward) need.others = need.parameters / 2;
   return need.least() + need.workspace();
 }
@@ -153,7 +154,7 @@ void Run() {
   for (int window = 0; window < FLAGS_windows; ++window) {
     times += Text(window > 0 ? ", " : "", 1000 * time_steps(FLAGS_steps) / FLAGS_steps);
   }
-  const std::int64_t graphs = net->executor().graphs_replayed();
+  const std::int64_t graphs = ExecutorOf(*net).graphs_replayed();
   const std::size_t estimate = FLAGS_cpu ? 0 : Estimate(*net);
   std::cout << R"({"step_ms": [)" << times << R"(], "first_step_s": )" << first_step_seconds << R"(, "warm_s": )"
             << warm_seconds << R"(, "peak_bytes": )" << PeakGpuMemory() << R"(, "estimated_bytes": )" << estimate

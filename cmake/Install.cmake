@@ -2,8 +2,8 @@
 # a PATH. python/CMakeLists.txt installs the Python module.
 
 set_target_properties(demitasse PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # Keeps the OpenMP build of OpenBLAS.
-install(TARGETS demitasse EXPORT demitasse INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(DIRECTORY include/framework TYPE INCLUDE)
+install(TARGETS demitasse layer_test EXPORT demitasse INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/framework "${DEMITASSE_GENERATED_DIR}/framework" TYPE INCLUDE)
 install(FILES "${DEMITASSE_GENERATED_DIR}/caffe.pb.h" TYPE INCLUDE)
 install(FILES proto/caffe.proto DESTINATION "${CMAKE_INSTALL_DATADIR}/demitasse")
 

@@ -1,26 +1,12 @@
-// Shapes, and how a blob's elements are stored where a device works on them.
+// How a blob's elements are stored where a device works on them.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <string>
-#include <vector>
 
 namespace framework {
 
-// Caffe's logical shape, such as (N, C, H, W), whatever the layout in memory. A scalar has no axes.
-using Shape = std::vector<std::int64_t>;
-
-inline constexpr int kMaxAxes = 32;
-inline constexpr std::int64_t kMaxCount = std::int64_t{1} << 36;  // 256 GiB of fp32.
-
-// The number of elements. Throws if an axis is negative or a limit above is exceeded.
-std::int64_t Count(const Shape& shape);
-std::string ToString(const Shape& shape);  // "2 x 3 x 5", or "scalar".
-
+// kit/element_types.hpp has the C++ type, the size and the name of each.
 enum class DataType : std::uint8_t { kFloat, kBFloat16 };
-
-constexpr std::size_t SizeOf(DataType type) { return type == DataType::kFloat ? 4 : 2; }
 
 enum class Layout : std::uint8_t {
   kPlain,         // Row-major in the order of the shape.

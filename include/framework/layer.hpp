@@ -2,35 +2,27 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "caffe.pb.h"
 #include "framework/blob.hpp"
+#include "framework/data_source.hpp"
 #include "framework/error.hpp"
 #include "framework/traits.hpp"
 
 namespace framework {
 
+class LayerBinding;
 class LayerContext;
-
-// The face that a layer which serves batches shows to solvers and tools.
-class DataSource {
- public:
-  virtual ~DataSource() = default;
-
-  virtual std::int64_t batch_size() const = 0;
-  virtual std::int64_t num_items() const = 0;  // In one pass over the source.
-  // Makes `batch`, counted from the first that this layer ever served, the next one.
-  virtual void Seek(std::int64_t batch) = 0;
-  // Serves only the first `items` of the next batch.
-  virtual void TruncateNextBatch(std::int64_t items) = 0;
-};
+class Workspace;
+struct Operand;
+struct Role;
 
 // A layer overrides Reshape and Forward_cpu, and Backward_cpu if it has a gradient. That is enough for it to work in
 // any net on either device: it gets private, plain fp32 blobs. The rest is optional.
@@ -61,9 +53,27 @@ class Layer {
   virtual bool HasGradient(int /*bottom*/) const { return true; }
   // A loss layer's first top is made if the prototxt has none, and has weight 1 unless the prototxt says otherwise.
   virtual bool is_loss() const { return false; }
+  // What the layer computes, if that is something that the planner can fuse. kit/role.hpp lists the roles.
+  virtual Role role() const;
+
+  // These two are for the blobs' present shapes and formats. Only what can be large needs counting.
+  virtual Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const { return {}; }
+  // The multiplications and additions of a forward pass with the weights.
+  virtual double operations(const Blobs& /*bottom*/, const Blobs& /*top*/) const { return 0; }
+
   virtual DataSource* source() { return nullptr; }
+  // By default this follows from the layer's source if it has no bottoms, and otherwise from its carried state.
+  virtual Sharding sharding();
+  // Values other than parameters that go from one forward pass to the next. Snapshots keep them.
+  virtual std::span<Blob> carried_state() { return {}; }
   // Forgets what the layer carries from one forward pass to the next.
   virtual void ResetState() {}
+
+  // The message for a value that the index guard `what` has refused, or nothing for the standard message.
+  virtual std::optional<std::string> DescribeFault(std::string_view /*what*/, const std::string& /*value*/,
+                                                   int /*position*/) const {
+    return std::nullopt;
+  }
 
   const caffe::LayerParameter& param() const { return param_; }
   const std::string& name() const { return param_.name(); }
@@ -75,6 +85,10 @@ class Layer {
   const std::vector<std::shared_ptr<Blob>>& blobs() const { return blobs_; }
   // Whether the backward pass has to compute the gradient of a parameter.
   bool param_propagate_down(int index) const { return slots_.at(index).propagate_down; }
+  // False for a statistic, which solvers leave alone.
+  bool is_learnable(int index) const { return slots_.at(index).learnable; }
+  // The key of the layer's random numbers, which is derived from the net's seed.
+  std::uint64_t seed() const { return seed_; }
 
   // Throws an Error that names the file, the line and this layer.
   template <class... Parts>
@@ -87,24 +101,14 @@ class Layer {
     Throw(origin_.Field(path), Text(path, parts...));
   }
 
-  // For the net's use: what a layer is given before LayerSetUp, and what the net learns about each parameter.
-  struct ParameterSlot {
-    std::optional<caffe::FillerParameter> filler;
-    bool learnable = true;
-    bool propagate_down = true;
-  };
-  void Attach(caffe::LayerParameter param, Origin origin, std::shared_ptr<LayerContext> context, std::uint64_t seed);
-  void AttachLike(const Layer& other) { Attach(other.param_, other.origin_, other.context_, other.seed_); }
-  void ForgetWrittenBlobs() { param_.clear_blobs(); }
-  std::vector<ParameterSlot>& parameter_slots() { return slots_; }
-  std::uint64_t seed() const { return seed_; }  // The layer's own, derived from the net's.
-  void set_seed(std::uint64_t seed) { seed_ = seed; }
-
  protected:
   // Adds a parameter, which starts at zero if it has no filler.
   Blob& AddParameter(const Shape& shape, std::optional<caffe::FillerParameter> filler = std::nullopt);
-  // Adds a blob that is saved with the parameters, but that solvers leave alone.
-  Blob& AddStatistic(const Shape& shape);
+  // Adds a blob that is saved with the parameters, but that solvers leave alone. Ranks average it after each iteration
+  // if it depends on the batches that a rank has seen.
+  Blob& AddStatistic(const Shape& shape, bool depends_on_batches = true);
+  // Describes a parameter for role(). An index past the last parameter gives an absent operand.
+  Operand OperandAt(int index) const;
 
   // The axis of `blob` that a field names, counted from the start.
   int Axis(std::string_view field, int axis, const Blob& blob) const;
@@ -115,6 +119,15 @@ class Layer {
   Workspace& workspace() const;
 
  private:
+  friend class LayerBinding;
+
+  struct ParameterSlot {
+    std::optional<caffe::FillerParameter> filler;
+    bool learnable = true;
+    bool propagate_down = true;
+    bool averaged_over_ranks = false;
+  };
+
   [[noreturn]] void Throw(const Origin& origin, const std::string& message) const;
 
   caffe::LayerParameter param_;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "framework/format.hpp"
+#include "framework/shape.hpp"
 
 namespace framework {
 

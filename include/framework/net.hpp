@@ -16,10 +16,8 @@
 
 namespace framework {
 
-class Executor;
 class Net;
-class ParameterStore;
-struct Graph;
+struct NetInternals;
 
 // What the planner may do. These can be changed between passes.
 struct PlanOptions {
@@ -33,6 +31,8 @@ struct PlanOptions {
   bool forward_only = false;
   // For tests: fill shared memory with NaN whenever the plan says that it is dead.
   bool poison_dead_memory = false;
+  // For tests: the CPU follows `precision` too, with the formats and kernels that the GPU has. That is slow.
+  bool precision_applies_to_cpu = false;
 };
 
 struct NetOptions {
@@ -52,6 +52,12 @@ struct WeightsReport {
   std::vector<std::string> loaded;
   std::vector<std::string> left_alone;  // In the net, but not in the file.
   std::vector<std::string> ignored;     // In the file, but not in the net.
+};
+
+struct SaveOptions {
+  // "caffemodel", "hdf5" or "darknet". If it is empty, .h5 and .hdf5 mean the second, and .weights the third.
+  std::string format;
+  bool with_diffs = false;
 };
 
 // One step of the plan: a layer, several fused into one, or a change of format.
@@ -102,10 +108,7 @@ class Net {
   // Copies parameters from a .caffemodel or an HDF5 file into the layers of the same name. Throws, and changes
   // nothing, if a shape differs or no layer matches. Darknet's .weights have no names, and fill the layers in order.
   WeightsReport LoadWeights(const std::filesystem::path& file);
-  // By extension, .h5 and .hdf5 mean HDF5, and .weights means Darknet's format.
-  enum class WeightsFormat : std::uint8_t { kByExtension, kBinaryProto, kHdf5, kDarknet };
-  void SaveWeights(const std::filesystem::path& file, WeightsFormat format = WeightsFormat::kByExtension,
-                   bool with_diffs = false) const;
+  void SaveWeights(const std::filesystem::path& file, const SaveOptions& options = {}) const;
   // From now on, layers named like one of the other net's use its parameters.
   void ShareParametersWith(const Net& other);
 
@@ -134,13 +137,10 @@ class Net {
   Layer& layer(std::string_view name) const;
   Layer* FindLayer(std::string_view name) const;  // Null if there is none.
 
-  // For solvers.
-  ParameterStore& parameters() const;
-  Executor& executor() const { return *executor_; }
-
  private:
-  std::unique_ptr<Graph> graph_;
-  std::unique_ptr<Executor> executor_;
+  friend struct NetInternals;
+
+  std::unique_ptr<NetInternals> internals_;
 };
 
 }  // namespace framework

@@ -16,9 +16,11 @@
 
 namespace framework {
 
-class LossMonitor;
+class Replica;
 class Schedule;
+class TrainingQueue;
 class Updater;
+struct PassStatus;
 
 struct SolverOptions {
   std::optional<Precision> precision;  // Overrides the solver's `precision` field.
@@ -75,10 +77,13 @@ class Solver {
 
  private:
   void Iterate();
+  float UpdateWeights();
+  void RunCallbacks(const std::vector<std::function<void()>>& callbacks);
+  void Display(float learning_rate);
   void Test(int index);
-  void Display(float rate);
   void HandleAction();
-  void Settle(std::size_t lag);
+  void RunCollective(const std::string& activity, const std::function<void()>& work);
+  [[noreturn]] void FailAt(std::int64_t iteration, std::int64_t pass, const PassStatus& status);
   std::filesystem::path SnapshotPrefix() const;
   std::filesystem::path SnapshotPath(std::string_view extension) const;
   bool Due(std::int64_t interval) const { return interval > 0 && iter_ % interval == 0; }
@@ -88,7 +93,8 @@ class Solver {
   std::vector<std::shared_ptr<Net>> test_nets_;
   std::unique_ptr<Schedule> schedule_;
   std::unique_ptr<Updater> updater_;
-  std::unique_ptr<LossMonitor> monitor_;
+  std::unique_ptr<Replica> replica_;
+  std::unique_ptr<TrainingQueue> queue_;
   std::vector<std::function<void()>> on_start_;
   std::vector<std::function<void()>> on_gradients_ready_;
   std::function<SolverAction()> action_function_;

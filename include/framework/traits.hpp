@@ -35,6 +35,12 @@ enum class Layouts : std::uint8_t {
   kFastest,  // Channels-last for oneDNN, and when the precision lets tensor cores work.
 };
 
+// The bytes that a layer holds on the GPU, besides its blobs and parameters.
+struct Footprint {
+  std::int64_t fixed = 0;      // What does not grow with the batch, such as weights in another format.
+  std::int64_t per_batch = 0;  // What does, such as values that are saved for the backward pass.
+};
+
 struct Traits {
   Types types = Types::kFloat;
   Layouts layouts = Layouts::kPlain;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "framework/core/buffer.hpp"
 #include "framework/core/memory.hpp"
 
 namespace framework::python {

@@ -15,7 +15,7 @@
 #include "framework/families/darknet/yolo_detector.hpp"
 #include "framework/memory_data.hpp"
 #include "framework/net/graph/graph.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/python_layer.hpp"
@@ -76,7 +76,7 @@ void LoadWeights(const NetHandle& self, const fs::path& file) {
 
 void SaveWeights(const NetHandle& self, const fs::path& file, bool hdf5) {
   const NetLockReleasingGil lock(*self.lock);
-  self.net->SaveWeights(file, hdf5 ? Net::WeightsFormat::kHdf5 : Net::WeightsFormat::kByExtension);
+  self.net->SaveWeights(file, {.format = hdf5 ? "hdf5" : ""});
 }
 
 void ShareWith(const NetHandle& self, const NetHandle& other) {
@@ -119,15 +119,12 @@ void SetInputArrays(const NetHandle& self, const nb::object& data, const nb::obj
 void Observe(const NetHandle& self, nb::object observer) {
   const auto kept = Keep(std::move(observer));
   const Running running(self);
-  PlanOptions options = self.net->plan_options();
-  options.optimize = false;
-  self.net->SetPlanOptions(std::move(options));
-  Executor& executor = self.net->executor();
-  executor.set_observer([&executor, kept](Executor::Moment moment, int layer) {
-    const MidPass mid_pass(executor.context());
-    executor.RefreshViews();
-    InPython([&] { (*kept)(static_cast<int>(moment), layer); });
-  });
+  ExecutorOf(*self.net).SetObserver("python",
+                                    [&graph = GraphOf(*self.net), kept](Moment moment, const StepRunner& runner) {
+                                      const MidPass mid_pass(*graph.context);
+                                      graph.RefreshViews();
+                                      InPython([&] { (*kept)(static_cast<int>(moment), runner.step().declared); });
+                                    });
 }
 
 template <class... Arguments, class Result>
@@ -140,13 +137,11 @@ auto Run(Result (Net::*member)(Arguments...)) {
 
 }  // namespace
 
-Running::Running(const NetHandle& handle) : lock_(*handle.lock), net_(*handle.net) {
-  MidPass::Forbid(net_.executor().context());
-}
+Running::Running(const NetHandle& handle) : lock_(*handle.lock), net_(*handle.net) { MidPass::Forbid(ContextOf(net_)); }
 
 Running::~Running() {
   try {
-    net_.executor().RefreshViews();
+    GraphOf(net_).RefreshViews();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU is lost, which the work has reported.
   }
 }

@@ -13,7 +13,8 @@
 #include <vector>
 
 #include "framework/compute/copy.hpp"
-#include "framework/families/detection/layers/proposal.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/layers/python/stand_ins.hpp"
 #include "python/bindings/blob.hpp"
 
 namespace framework::python {
@@ -70,6 +71,9 @@ class PythonLayer final : public Layer {
       top_in_place_of_.push_back(top == param.top().end() ? -1 : static_cast<int>(top - param.top().begin()));
     }
   }
+
+  // A data layer divides its batches by caffe.solver_rank(), as in Caffe.
+  Sharding sharding() override { return Sharding::kInOrder; }
 
   nb::object TakeDriver() {
     nb::object driver = *driver_;
@@ -189,13 +193,13 @@ class PythonLayer final : public Layer {
 
 void RegisterPythonLayer() {
   RegisterLayer("Python", [](const caffe::LayerParameter& param) -> std::shared_ptr<Layer> {
-    if (detection::IsPythonProposal(param)) {
+    if (const auto stand_in = FindStandIn(param)) {
       std::string why;
       InPython([&] {
         const nb::object ask = nb::module_::import_("caffe.layer").attr("why_not_importable");
         why = nb::cast<std::string>(ask(param.python_param().module()));
       });
-      if (!why.empty()) return detection::StandInForPythonProposal(param, why);
+      if (!why.empty()) return stand_in(param, why);
     }
     return std::make_shared<PythonLayer>(param);
   });

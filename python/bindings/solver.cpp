@@ -15,7 +15,7 @@
 #include <utility>
 #include <vector>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/solvers/replica.hpp"
 #include "python/bindings/log.hpp"
@@ -66,7 +66,7 @@ class SolverHandle {
     interruption_ = nullptr;
     {
       const Running running({solver_->net(), lock_});
-      for (const auto& net : solver_->test_nets()) MidPass::Forbid(net->executor().context());
+      for (const auto& net : solver_->test_nets()) MidPass::Forbid(ContextOf(*net));
       work(*solver_);
     }
     if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));

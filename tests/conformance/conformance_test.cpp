@@ -15,11 +15,12 @@
 
 #include "framework/memory_data.hpp"
 #include "framework/solver.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/snapshots.hpp"
+#include "tests/support/tensor.hpp"
 #include "tests/support/zoo.hpp"
 
 namespace framework::test {

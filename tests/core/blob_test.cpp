@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "framework/core/buffer.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/tensor.hpp"
@@ -62,10 +63,6 @@ TEST(Blob, SharesDataAndDiffSeparately) {
   SetGradients(owner, Counting({2}));
   EXPECT_THAT(Values(sharer), ShapedNear({1, 2}, {1, 2}));
   EXPECT_THAT(Gradients(sharer), Near({0, 0}));
-
-  sharer.UnshareData();
-  SetValues(owner, Filled({2}, 9));
-  EXPECT_THAT(Values(sharer), Near({1, 2}));
 }
 
 TEST(Buffer, VersionChangesWithWritesOnly) {

@@ -1,4 +1,4 @@
-#include "framework/core/divisor.hpp"
+#include "framework/kit/divisor.hpp"
 
 #include <gtest/gtest.h>
 

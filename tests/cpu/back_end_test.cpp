@@ -7,12 +7,14 @@
 #include <limits>
 #include <string>
 
-#include "framework/core/portable.hpp"
-#include "framework/core/random.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/core/threads.hpp"
+#include "framework/kit/portable.hpp"
+#include "framework/kit/random.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {

@@ -9,7 +9,7 @@
 #include "framework/families/darknet/schedule.hpp"
 #include "framework/families/darknet/weights.hpp"
 #include "framework/families/darknet/weights_file.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/solver.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
@@ -81,7 +81,7 @@ TEST(DarknetCfg, BecomesLayersThatFuse) {
   const auto steps = [](caffe::Phase phase) {
     const auto net = CfgNet(Text(kNormalized, kHead), {.phase = phase, .plan = Planned()});
     std::vector<std::size_t> sizes;
-    for (const Step& step : net->executor().plan().steps) {
+    for (const Step& step : ExecutorOf(*net).PlanFor(CurrentDevice()).steps) {
       if (!step.parts.empty()) sizes.push_back(step.parts.size());
     }
     return sizes;
@@ -186,7 +186,7 @@ SolverDefinition SolverOf(const std::string& keys) {
 TEST(DarknetSolver, FollowsEveryPolicy) {
   // For iteration k, from 1, with learning_rate=1.
   const auto rate = [](const char* keys, int k) {
-    return 2 * darknet::DarknetRate(SolverOf(Text("learning_rate=1\n", keys)).param, k - 1);
+    return 2 * darknet::LearningRate(SolverOf(Text("learning_rate=1\n", keys)).param, k - 1);
   };
   EXPECT_DOUBLE_EQ(rate("burn_in=10", 5), 1. / 16);
   EXPECT_DOUBLE_EQ(rate("burn_in=10", 10), 1);

@@ -10,7 +10,7 @@
 #include <string>
 #include <utility>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/reference.hpp"
 
@@ -160,7 +160,7 @@ TEST_ON_GPU(ConvLSTM, TrainsInAGraphOnTensorCores) {
       losses.values.push_back(net.Forward());
       net.Backward();
     }
-    EXPECT_EQ(net.executor().graphs_replayed() > 0, CurrentDevice() == Device::kGpu);
+    EXPECT_EQ(ExecutorOf(net).graphs_replayed() > 0, CurrentDevice() == Device::kGpu);
     return losses;
   };
   const Tensor in_tf32 = run(Planned(Precision::kTf32));

@@ -62,17 +62,19 @@ class Squares : public ScratchDir {
   }
 };
 
-std::unique_ptr<Net> DataNet(const std::string& fields) {
+std::unique_ptr<Net> DataNet(const std::string& fields, std::uint64_t seed = 1) {
   return MakeNet(
       LayerText(Text(R"(type: "DarknetData" darknet_data_param { source: "train.txt" classes: 1 )", fields, '}'), {},
-                {"data", "label"}));
+                {"data", "label"}),
+      {.seed = seed});
 }
 
 float At(const Blob& data, int image, int channel, int y, int x) {
   return data.cpu_data()[((image * data.channels() + channel) * data.height() + y) * data.width() + x];
 }
 
-// The pixels that are red but in no box, and those that are in a box but not red, more than two from its edge.
+// The pixels that are red but in no box, and those that are in a box but not red, more than two from its edge. A box
+// under one pixel thick is dropped, so only red that is three pixels thick has to have one.
 int MisplacedPixels(const Net& net, int image) {
   const Blob& data = net.blob("data");
   const std::span<const float> rows = net.blob("label").values().subspan(image * net.blob("label").count(1));
@@ -86,7 +88,10 @@ int MisplacedPixels(const Net& net, int image) {
         depth = std::max(depth, std::min({x + 0.5F - box.x1, box.x2 - x - 0.5F, y + 0.5F - box.y1, box.y2 - y - 0.5F}));
       }
       const bool on_rim = std::min<std::int64_t>({x, y, data.width() - 1 - x, data.height() - 1 - y}) < 2;
-      if (std::abs(depth) > 2 && !on_rim && (depth > 0) != (At(data, image, 0, y, x) > 0.5F)) ++misplaced;
+      if (on_rim || std::abs(depth) <= 2) continue;
+      const auto is_red = [&](int down, int across) { return At(data, image, 0, y + down, x + across) > 0.5F; };
+      const bool is_thick_red = is_red(0, 0) && is_red(-1, 0) && is_red(1, 0) && is_red(0, -1) && is_red(0, 1);
+      if (depth > 0 ? !is_red(0, 0) : is_thick_red) ++misplaced;
     }
   }
   return misplaced;
@@ -95,12 +100,14 @@ int MisplacedPixels(const Net& net, int image) {
 TEST_ON_DEVICES(DarknetData, MovesBoxesWithTheirPixels) {
   const Squares squares;
   for (const char* fields : {"jitter: 0.3 resize: 1.5", "letter_box: true", "mosaic: true mosaic_bound: true"}) {
-    const auto net = DataNet(Text("batch_size: 16 height: 48 width: 40 max_boxes: 5 ", fields));
-    net->Forward();
-    int misplaced = 0;
-    for (int image = 0; image < 16; ++image) misplaced += MisplacedPixels(*net, image);
-    EXPECT_LT(misplaced, 30) << fields;  // A tile may show a sliver too thin to keep its box.
-    EXPECT_GE(std::ranges::count_if(net->blob("label").values(), [](float value) { return value > 0; }), 4 * 12);
+    for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+      const auto net = DataNet(Text("batch_size: 16 height: 48 width: 40 max_boxes: 5 ", fields), seed);
+      net->Forward();
+      int misplaced = 0;
+      for (int image = 0; image < 16; ++image) misplaced += MisplacedPixels(*net, image);
+      EXPECT_EQ(misplaced, 0) << fields << ", seed " << seed;
+      EXPECT_GE(std::ranges::count_if(net->blob("label").values(), [](float value) { return value > 0; }), 4 * 8);
+    }
   }
 }
 

@@ -1,8 +1,8 @@
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5.hpp"
-#include "tests/support/nets.hpp"
 
 namespace framework::test {
 namespace {

@@ -7,12 +7,13 @@
 #include "framework/io/blob_proto.hpp"
 #include "framework/io/database/writer.hpp"
 #include "framework/memory_data.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5.hpp"
 #include "tests/support/log_capture.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "framework/families/detection/layers/matching.hpp"
+#include "framework/kit/workspace.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/tensor.hpp"
 

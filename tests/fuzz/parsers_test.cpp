@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/core/random.hpp"
+#include "framework/kit/random.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace framework::test {

@@ -9,10 +9,10 @@
 #include "framework/io/image/image.hpp"
 #include "framework/io/prototxt.hpp"
 #include "framework/io/weights.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/nets.hpp"
 
 namespace framework::test {
 namespace {

@@ -1,9 +1,9 @@
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5.hpp"
 #include "tests/support/log_capture.hpp"
-#include "tests/support/nets.hpp"
 
 namespace framework::test {
 namespace {
@@ -110,7 +110,7 @@ TEST_ON_DEVICES(SavedWeights, HaveCaffesLayout) {
   EXPECT_EQ(proto.layer(3).blobs(0).diff_size(), 0);
 
   SetGradients(Parameter(*net, "b/1"), Counting({2}));
-  net->SaveWeights("diffs", Net::WeightsFormat::kHdf5, true);
+  net->SaveWeights("diffs", {.format = "hdf5", .with_diffs = true});
   const Tensors arrays = ReadHdf5("diffs").arrays;
   EXPECT_EQ(arrays.at("data/a/0"), Counting({2, 3}, 300));
   EXPECT_FALSE(arrays.contains("data/b/0"));

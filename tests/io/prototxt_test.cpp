@@ -1,7 +1,7 @@
 #include <string>
 
-#include "framework/core/random.hpp"
 #include "framework/definition.hpp"
+#include "framework/kit/random.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 

@@ -1,9 +1,9 @@
 #include <google/protobuf/text_format.h>
 
-#include "framework/core/random.hpp"
 #include "framework/io/binary_proto.hpp"
 #include "framework/io/solver_state.hpp"
 #include "framework/io/weights.hpp"
+#include "framework/kit/random.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5.hpp"

@@ -1,6 +1,5 @@
 // CheckLayer itself: it has to catch the mistakes that layers' authors make.
 #include <gmock/gmock.h>
-#include <gtest/gtest-spi.h>
 #include <gtest/gtest.h>
 
 #include <cstdint>
@@ -48,23 +47,21 @@ class TestFlawedLayer final : public Layer {
 REGISTER_LAYER("TestFlawed", TestFlawedLayer);
 
 std::string Complaints(const char* flaw) {
-  testing::TestPartResultArray results;
-  {
-    const testing::ScopedFakeTestPartResultReporter reporter(&results);
+  try {
     CheckLayer(Text("name: '", flaw, "' type: 'TestFlawed'"), {.shape = {2, 3, 2}});
+  } catch (const Error& error) {
+    return error.what();
   }
-  std::string text;
-  for (int i = 0; i < results.size(); ++i) text += results.GetTestPartResult(i).message();
-  return text;
+  return "";
 }
 
 TEST(CheckLayer, CatchesEachFlaw) {
   EXPECT_EQ(Complaints("flawless"), "");
   EXPECT_THAT(Complaints("is_slightly_off"), HasSubstr("finite differences"));
-  EXPECT_THAT(Complaints("overwrites_its_parameter_gradient"), HasSubstr("Backward must"));
-  EXPECT_THAT(Complaints("adds_to_its_bottom_gradient"), HasSubstr("Backward must"));
-  EXPECT_THAT(Complaints("hides_a_read"), HasSubstr("in pass 0"));
-  EXPECT_THAT(Complaints("keeps_its_shape"), testing::ContainsRegex("in pass [67]"));
+  EXPECT_THAT(Complaints("overwrites_its_parameter_gradient"), HasSubstr("Backward has to"));
+  EXPECT_THAT(Complaints("adds_to_its_bottom_gradient"), HasSubstr("Backward has to"));
+  EXPECT_THAT(Complaints("hides_a_read"), HasSubstr("pass 0"));
+  EXPECT_THAT(Complaints("keeps_its_shape"), testing::ContainsRegex("pass [67]"));
 }
 
 }  // namespace

@@ -7,11 +7,13 @@
 #include <memory>
 #include <vector>
 
-#include "framework/core/random.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/random.hpp"
+#include "framework/net/internals.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/layers.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {
@@ -58,7 +60,7 @@ TEST_ON_DEVICES(Arena, GrowsWithTheBatchBeforeThePassAndNeverShrinks) {
     SetValues(net->blob("x"), Uniform({batch, kUnit}, 1));
     net->Forward();
     EXPECT_TRUE(Agree(Values(net->blob("y")), Values(net->blob("x")), 0));
-    return net->executor().plan().arena.bytes() / sizeof(float);
+    return ExecutorOf(*net).PlanFor(CurrentDevice()).arena.bytes() / sizeof(float);
   };
   EXPECT_EQ(bytes_at(1), 2 * kUnit);
   EXPECT_EQ(bytes_at(3), 6 * kUnit);

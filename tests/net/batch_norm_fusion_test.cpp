@@ -57,12 +57,10 @@ std::vector<std::vector<std::string>> Steps(Net& net) {
 
 void CheckInEveryPrecision(const Block& block, const Shape& shape, caffe::Phase phase = caffe::TRAIN) {
   for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
-    if (CurrentDevice() == Device::kCpu && precision != Precision::kFp32) break;
     // tf32 changes only the layout here. In bf16, the fused kernel rounds nothing before its ReLU.
-    EXPECT_TRUE(MatchesReference(NetText(block, shape), {.phase = phase,
-                                                         .plan = Planned(precision),
-                                                         .tolerance = precision == Precision::kBf16 ? 2e-2 : 2e-4,
-                                                         .has_kinks = block.relu}));
+    EXPECT_TRUE(MatchesReference(
+        NetText(block, shape),
+        {.phase = phase, .plan = Planned(precision), .tolerance = precision == Precision::kBf16 ? 2e-2 : 2e-4}));
   }
 }
 
@@ -99,7 +97,7 @@ TEST_ON_DEVICES(Fusion, LeavesNearMissesRight) {
       {.eltwise = true, .relu = true, .eltwise_fields = "eltwise_param { operation: PROD }"},
   };
   for (const Block& block : blocks) {
-    EXPECT_TRUE(MatchesReference(NetText(block, {3, 8, 3, 5}), {.plan = Planned(), .has_kinks = true}));
+    EXPECT_TRUE(MatchesReference(NetText(block, {3, 8, 3, 5}), {.plan = Planned()}));
   }
 }
 

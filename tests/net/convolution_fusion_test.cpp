@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "framework/compute/convolution/convolver.hpp"
 #include "framework/compute/convolution/space_to_depth.hpp"
+#include "framework/kit/workspace.hpp"
 #include "framework/net/inspect/cost.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/reference.hpp"
 
@@ -49,13 +51,11 @@ PlanOptions ForwardOnly(PlanOptions plan) {
 
 void CheckInEveryPrecision(const Block& block, const Shape& shape, int outputs, bool forward_only) {
   for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
-    if (CurrentDevice() == Device::kCpu && precision != Precision::kFp32) break;
     const double tolerance = precision == Precision::kBf16 ? 2e-2 : precision == Precision::kTf32 ? 4e-3 : 2e-4;
     EXPECT_TRUE(MatchesReference(NetText(block, shape, outputs),
                                  {.phase = forward_only ? caffe::TEST : caffe::TRAIN,
                                   .plan = forward_only ? ForwardOnly(Planned(precision)) : Planned(precision),
-                                  .tolerance = tolerance,
-                                  .has_kinks = block.relu != nullptr}));
+                                  .tolerance = tolerance}));
   }
 }
 
@@ -93,7 +93,7 @@ TEST_ON_GPU(ConvolutionFusion, MatchesWithTimedEngines) {
   CheckInEveryPrecision({.relu = nullptr}, {2, 48, 17, 15}, 64, false);
 }
 
-TEST_ON_GPU(ConvolutionFusion, MatchesOnPackedImages) {
+TEST_ON_DEVICES(ConvolutionFusion, MatchesOnPackedImages) {
   for (const char* convolution :
        {"kernel_size: 7 stride: 2 pad: 3", "kernel_size: 3 pad: 1", "kernel_size: 5 stride: 4"}) {
     CheckInEveryPrecision({.convolution = convolution, .relu = nullptr}, {2, 3, 13, 10}, 8, false);
@@ -173,7 +173,6 @@ TEST_ON_DEVICES(Depthwise, MatchesInEveryFormat) {
   }
 }
 
-// The planner packs images for tensor cores alone, but the rearrangement works on plain arrays too.
 TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
   using Axis = ConvolutionGeometry::Axis;
   const auto axis = [](std::int64_t in, std::int64_t kernel, std::int64_t stride, std::int64_t pad) {
@@ -185,10 +184,11 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
   for (const auto& [rows, columns] : windows) {
     const ConvolutionGeometry geometry{
         .batch = 2, .in_channels = 3, .out_channels = 4, .num_axes = 2, .axis = {rows, columns}};
-    ASSERT_TRUE(SpaceToDepth::Suits(geometry));
+    ASSERT_TRUE(SuitsSpaceToDepth(geometry));
     const auto run = [&](bool packed) {
       Workspace workspace;
-      const Convolver convolver{CurrentDevice(), geometry, Format{}, false, workspace};
+      const Format y_format{.layout = packed ? Layout::kChannelsLast : Layout::kPlain};
+      const ConvolutionProblem problem{CurrentDevice(), geometry, Format{}, y_format, false, &workspace};
       Blob x;
       Blob weights;
       Blob y({2, 4, geometry.axis[0].out, geometry.axis[1].out});
@@ -196,17 +196,11 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
       SetValues(weights, Uniform({4, 3, geometry.axis[0].kernel, geometry.axis[1].kernel}, 2));
       SetGradients(weights, Uniform(weights.shape(), 3));
       SetGradients(y, Uniform(y.shape(), 4));
-      if (packed) {
-        SpaceToDepth packer;
-        packer.Pack(convolver, x)
-            .Forward(*packer.images().data_buffer(), packer.Weights(convolver, weights), *y.data_buffer());
-        packer.BackwardData(convolver, *y.diff_buffer(), weights, x);
-        packer.BackwardFilter(convolver, *y.diff_buffer(), weights);
-      } else {
-        convolver.Forward(*x.data_buffer(), weights, *y.data_buffer());
-        convolver.BackwardData(*y.diff_buffer(), weights, *x.diff_buffer());
-        convolver.BackwardFilter(*x.data_buffer(), *y.diff_buffer(), weights);
-      }
+      y.data_buffer()->SetFormat(problem.device, y_format);
+      y.diff_buffer()->SetFormat(problem.device, y_format);
+      Convolver convolver;
+      convolver.Forward(problem, *x.data_buffer(), weights, {}, *y.data_buffer());
+      convolver.Backward(problem, workspace, x, /*propagate_down=*/true, {&weights, /*learns=*/true}, y);
       return Tensors{
           {"output y", Values(y)}, {"input_gradient x", Gradients(x)}, {"parameter_gradient w", Gradients(weights)}};
     };
@@ -216,7 +210,7 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
 
 TEST(Cost, CountsAFusedConvolution) {
   const auto net = MakeNet(NetText({}, {2, 5, 7, 3}, 4), {.plan = Planned()});
-  const Plan& plan = net->executor().plan();
+  const Plan& plan = ExecutorOf(*net).PlanFor(CurrentDevice());
   const Step& step = *std::ranges::find_if(plan.steps, [](const Step& each) { return !each.parts.empty(); });
   constexpr double kX = 2 * 5 * 21;
   constexpr double kY = 2 * 4 * 21;

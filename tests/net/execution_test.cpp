@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/net/score.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"
@@ -191,9 +192,9 @@ TEST_ON_GPU(Execution, ReplaysBothPassesFromGraphs) {
   for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
     const auto net = ReadyClassifier(Planned(precision));
     for (int pass = 0; pass < kPassesUntilReplay; ++pass) RunPass(*net, pass);
-    const std::int64_t before = net->executor().graphs_replayed();
+    const std::int64_t before = ExecutorOf(*net).graphs_replayed();
     RunPass(*net, 0);
-    EXPECT_GE(net->executor().graphs_replayed() - before, 2) << ToString(precision);
+    EXPECT_GE(ExecutorOf(*net).graphs_replayed() - before, 2) << ToString(precision);
   }
 }
 
@@ -219,16 +220,16 @@ TEST_ON_DEVICES(Execution, DebugInfoLogsEveryLayer) {
 
 TEST(Score, WeighsBatchesAndFollowsOutputsThatChangeSize) {
   const auto net = MakeNet(InputLayer("x", {2}) + LayerText("type: 'ReLU' loss_weight: 2", {"x"}, {"y"}));
-  Score score;
+  MeanScore score;
   SetValues(net->blob("x"), {{2}, {1, 7}});
   score.AddBatch(*net, 3);
   SetValues(net->blob("x"), {{1}, {5}});
-  EXPECT_THAT(score.AddBatch(*net, 1), testing::SizeIs(1));
+  score.AddBatch(*net, 1);
 
   EXPECT_FLOAT_EQ(score.loss(), (3 * 16 + 10) / 4.0F);
-  ASSERT_THAT(score.means(), testing::SizeIs(2));
-  EXPECT_EQ(ToString(score.means()[0]), "y = 2 (* 2 = 4 loss)");
-  EXPECT_EQ(ToString(score.means()[1]), "y = 7 (* 2 = 14 loss)");
+  ASSERT_THAT(score.Summarize(), testing::SizeIs(2));
+  EXPECT_EQ(ToString(score.Summarize()[0]), "y = 2 (* 2 = 4 loss)");
+  EXPECT_EQ(ToString(score.Summarize()[1]), "y = 7 (* 2 = 14 loss)");
 }
 
 }  // namespace

@@ -6,17 +6,18 @@
 #include <iostream>
 #include <string>
 
-#include "framework/compute/arithmetic.hpp"
 #include "framework/core/gpu_memory.hpp"
 #include "framework/gpu_options.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/net/inspect/cross_check.hpp"
 #include "framework/net/run/executor.hpp"
+#include "framework/net/run/memory_need.hpp"
 #include "framework/solver.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/layers.hpp"
-#include "tests/support/nets.hpp"
 
 namespace framework::test {
 namespace {

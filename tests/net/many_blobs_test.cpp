@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "framework/core/portable.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/gpu/graph.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/kit/portable.hpp"
+#include "framework/net/internals.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"
@@ -152,7 +153,7 @@ TEST_ON_GPU(ManyBlobs, AStepIsAFewLaunches) {
   if constexpr (kWithCuda) {
     for (const PlanOptions& plan : {PlanOptions{.keep = std::vector<std::string>{}}, PlanOptions{}}) {
       const auto net = MakeNet(SlicedNet(kPublished), {.plan = plan});
-      const auto step = [&] { net->executor().Train(/*clear=*/false, nullptr); };
+      const auto step = [&] { ExecutorOf(*net).Train({.forward = true, .backward = true}); };
       step();
       EXPECT_THAT(gpu::CapturedGraph(step).launches(), testing::AllOf(testing::Gt(0), testing::Le(12)));
     }

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/reference.hpp"
 
 namespace framework::test {
@@ -22,8 +22,9 @@ int NetCount() {
 }
 
 void CheckRandomNets(std::uint64_t first_seed, Comparison comparison) {
+  const bool with_kinks = comparison.plan.precision == Precision::kFp32;
   for (std::uint64_t seed = first_seed; seed < first_seed + NetCount(); ++seed) {
-    const std::string net = RandomNet(seed, comparison.has_kinks);
+    const std::string net = RandomNet(seed, with_kinks);
     comparison.phase = seed % 4 == 0 ? caffe::TEST : caffe::TRAIN;
     try {
       ASSERT_TRUE(MatchesReference(net, comparison)) << "seed " << seed;
@@ -33,27 +34,33 @@ void CheckRandomNets(std::uint64_t first_seed, Comparison comparison) {
   }
 }
 
-TEST_ON_DEVICES(RandomNets, MatchWhenOnlyOutputsAreKept) { CheckRandomNets(0, {.plan = Planned(), .has_kinks = true}); }
+TEST_ON_DEVICES(RandomNets, MatchWhenOnlyOutputsAreKept) { CheckRandomNets(0, {.plan = Planned()}); }
 
 TEST_ON_DEVICES(RandomNets, MatchWhenEveryBlobIsKept) {
-  CheckRandomNets(1'000'000, {.plan = {.poison_dead_memory = true}, .has_kinks = true});
+  CheckRandomNets(1'000'000, {.plan = {.poison_dead_memory = true}});
 }
 
 TEST_ON_DEVICES(RandomNets, MatchWithoutABackwardPass) {
   PlanOptions plan = Planned();
   plan.forward_only = true;
-  CheckRandomNets(0, {.plan = plan, .has_kinks = true});
+  CheckRandomNets(0, {.plan = plan});
 }
 
-TEST_ON_GPU(RandomNets, MatchUnplanned) { CheckRandomNets(0, {.plan = Unplanned(), .has_kinks = true}); }
-
-// Rounding adds up through a dozen layers, but stays far below what a wrong layout or a stale buffer would give.
-TEST_ON_GPU(RandomNets, MatchInTf32) {
-  CheckRandomNets(2'000'000, {.plan = Planned(Precision::kTf32), .tolerance = 0.02});
+// In these nets, all that is learned is a bias before a BatchNorm. Its gradient is zero in theory, so what either net
+// computes is the rounding error of a sum that cancels, and no larger gradient gives it a scale.
+TEST_ON_DEVICES(RandomNets, MatchWhereTheOnlyGradientCancels) {
+  for (const std::uint64_t seed : {587, 826}) EXPECT_TRUE(MatchesReference(RandomNet(seed, true), {.plan = Planned()}));
 }
 
-TEST_ON_GPU(RandomNets, MatchInBf16) {
-  CheckRandomNets(3'000'000, {.plan = Planned(Precision::kBf16), .tolerance = 0.15});
+TEST_ON_GPU(RandomNets, MatchUnplanned) { CheckRandomNets(0, {.plan = Unplanned()}); }
+
+// Each tolerance is five roundings of its type.
+TEST_ON_DEVICES(RandomNets, MatchInTf32) {
+  CheckRandomNets(2'000'000, {.plan = Planned(Precision::kTf32), .tolerance = 0.0025});
+}
+
+TEST_ON_DEVICES(RandomNets, MatchInBf16) {
+  CheckRandomNets(3'000'000, {.plan = Planned(Precision::kBf16), .tolerance = 0.02});
 }
 
 }  // namespace

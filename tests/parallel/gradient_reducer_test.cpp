@@ -8,16 +8,17 @@
 #include <string>
 #include <vector>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/parallel/launcher.hpp"
 #include "framework/solver.hpp"
 #include "framework/solvers/buckets.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/hdf5.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 #include "tests/support/training.hpp"
 
 namespace framework::test {
@@ -82,7 +83,7 @@ class OneRank : public testing::Test {
 
   static std::vector<std::size_t> BucketSizes(const Solver& solver) {
     std::vector<std::size_t> sizes;
-    for (const Bucket& bucket : CutIntoBuckets(solver.net()->parameters(), solver.param())) {
+    for (const Bucket& bucket : CutIntoBuckets(GraphOf(*solver.net()).parameters, solver.param())) {
       sizes.push_back(bucket.size());
     }
     return sizes;
@@ -186,7 +187,7 @@ TEST_F(OneRank, AveragesThroughNcclWithinTheCapturedStepOnGpu) {
   const auto train = [] {
     Solver solver("solver.prototxt", {.keep_all_blobs = false});
     solver.Step(8);
-    return std::pair(ParameterValues(*solver.net()), solver.net()->executor().graphs_replayed());
+    return std::pair(ParameterValues(*solver.net()), ExecutorOf(*solver.net()).graphs_replayed());
   };
   const auto [alone, graphs_alone] = train();
   setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/1);

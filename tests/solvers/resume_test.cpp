@@ -9,16 +9,17 @@
 #include <string>
 #include <thread>
 
-#include "framework/core/random.hpp"
 #include "framework/io/solver_state.hpp"
+#include "framework/kit/random.hpp"
 #include "framework/solver.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/log_capture.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/snapshots.hpp"
+#include "tests/support/tensor.hpp"
 #include "tests/support/training.hpp"
 
 namespace framework::test {

@@ -9,11 +9,12 @@
 #include <utility>
 #include <vector>
 
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/log_capture.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {

@@ -9,15 +9,16 @@
 #include <string>
 #include <utility>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/net/score.hpp"
 #include "framework/solver.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/log_capture.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/snapshots.hpp"
+#include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {
@@ -45,9 +46,9 @@ TEST_ON_DEVICES(Training, LearnsInEveryPrecision) {
   for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
     Solver solver(Small("test_iter: 1 test_interval: 1000"), {.precision = precision, .keep_all_blobs = false});
     solver.Step(40);
-    Score score;
+    MeanScore score;
     for (int batch = 0; batch < 7; ++batch) score.AddBatch(*solver.test_nets()[0]);
-    EXPECT_EQ(ToString(score.means()[0]), "accuracy = 1") << ToString(precision);
+    EXPECT_EQ(ToString(score.Summarize()[0]), "accuracy = 1") << ToString(precision);
     EXPECT_LT(score.loss(), 0.05) << ToString(precision);
   }
 }
@@ -65,9 +66,9 @@ TEST_ON_GPU(Training, StepIsOneGraph) {
   const Workshop workshop;
   Solver solver(Small(), {.precision = Precision::kBf16, .keep_all_blobs = false});
   solver.Step(6);
-  const std::int64_t before = solver.net()->executor().graphs_replayed();
+  const std::int64_t before = ExecutorOf(*solver.net()).graphs_replayed();
   solver.Step(10);
-  EXPECT_EQ(solver.net()->executor().graphs_replayed() - before, 10);
+  EXPECT_EQ(ExecutorOf(*solver.net()).graphs_replayed() - before, 10);
 }
 
 TEST_ON_DEVICES(Training, IterSizeEqualsALargerBatch) {

@@ -4,26 +4,13 @@
 #include <gtest/gtest.h>
 
 #include "framework/device.hpp"
+#include "layer_test/nets.hpp"
 
 namespace framework::test {
 
 // Switches to GPU 0. If it is unusable this returns false, and marks the test as skipped, or as failed where
 // DEMITASSE_REQUIRE_GPU is 1.
 bool UseGpuOrSkip();
-
-// Runs on the CPU while it lives: for the reference that a GPU test compares with.
-class OnCpu {
- public:
-  OnCpu() { UseCpu(); }
-  OnCpu(const OnCpu&) = delete;
-  OnCpu& operator=(const OnCpu&) = delete;
-  ~OnCpu() {
-    if (previous_ == Device::kGpu) UseGpu(0);
-  }
-
- private:
-  Device previous_ = CurrentDevice();
-};
 
 }  // namespace framework::test
 

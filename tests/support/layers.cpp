@@ -4,21 +4,6 @@
 
 namespace framework::test {
 
-std::string LayerText(std::string_view layer, const std::vector<std::string>& bottoms,
-                      const std::vector<std::string>& tops) {
-  std::string text = Text("layer { ", layer.starts_with("name:") ? "" : "name: 'layer' ");
-  for (const std::string& bottom : bottoms) text += Text("bottom: '", bottom, "' ");
-  for (const std::string& top : tops) text += Text("top: '", top, "' ");
-  return Text(text, layer, "\n}\n");
-}
-
-std::vector<std::string> Numbered(std::string_view prefix, std::size_t count) {
-  std::vector<std::string> names;
-  names.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) names.push_back(Text(prefix, i));
-  return names;
-}
-
 std::unique_ptr<Net> LayerNet(std::string_view layer, const Given& given) {
   const std::vector<std::string> inputs = Numbered("x", given.bottoms.size());
   std::string text = "force_backward: true\n";

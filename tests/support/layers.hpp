@@ -14,17 +14,13 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/kit/layer_test.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/tensor.hpp"
 
 namespace framework::test {
-
-// The prototxt of the layer. It is named "layer", unless its text starts with a name.
-std::string LayerText(std::string_view layer, const std::vector<std::string>& bottoms,
-                      const std::vector<std::string>& tops);
-std::vector<std::string> Numbered(std::string_view prefix, std::size_t count);  // "x0", "x1"...
 
 struct Given {
   std::vector<Tensor> bottoms;
@@ -45,32 +41,5 @@ Tensor Backward(std::string_view layer, const Given& given, const std::vector<fl
 
 // The message with which the layer refuses bottoms of these shapes.
 std::string SetUpError(std::string_view layer, const std::vector<Shape>& bottoms = {{2, 3, 5, 7}}, int tops = 1);
-
-struct Bottom {
-  Shape shape;
-  float low = -1;
-  float high = 1;
-  int classes = 0;  // If set, the bottom holds labels below this, and has no gradient.
-  // What it is resized to. By default the first axis grows by 2.
-  std::optional<Shape> next_shape;
-};
-
-struct LayerCheck {
-  Shape shape;  // Short for one bottom with the defaults.
-  std::vector<Bottom> bottoms;
-  int tops = 1;
-  caffe::Phase phase = caffe::TRAIN;
-  std::optional<float> kink;  // Inputs keep away from this value.
-  bool distinct = false;      // Inputs keep away from each other, for layers that take a maximum.
-  bool has_gradient = true;
-};
-
-// Checks a layer on random inputs and parameters.
-//
-// On the CPU: its gradients against finite differences; that it overwrites the bottoms' gradients and adds to the
-// parameters'; and that a planned net, in place or not, equals a fresh unplanned one through changes of shape.
-// On the GPU: that net against the CPU in every precision, with the bottoms in the format that a convolution would
-// leave them in, for enough passes to replay a captured graph.
-void CheckLayer(std::string_view layer, LayerCheck check);
 
 }  // namespace framework::test

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <vector>
 
-#include "framework/core/random.hpp"
+#include "framework/kit/random.hpp"
 #include "tests/support/layers.hpp"
 
 namespace framework::test {

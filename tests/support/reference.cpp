@@ -1,13 +1,18 @@
 #include "tests/support/reference.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
-#include "framework/core/random.hpp"
+#include "framework/kit/random.hpp"
+#include "framework/net/internals.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 
 namespace framework::test {
 namespace {
@@ -27,38 +32,93 @@ void FeedInputs(const Net& net, std::uint64_t seed, Precision precision, bool gr
   }
 }
 
-std::vector<Tensors> RunPasses(Net& net, std::uint64_t seed, Precision precision) {
-  RandomizeParameters(net, seed, precision);
+// Makes an eager net round as another implementation might: each value and gradient that a layer computes changes by
+// up to `size` of itself. As in real rounding, equal values change alike, so their errors add up.
+void AddJitter(Net& net, float size, std::uint64_t pattern) {
+  ExecutorOf(net).SetObserver("jitter", [=](Moment moment, const StepRunner& runner) {
+    const auto jitter = [&](std::span<float> values, float least = 0) {
+      for (float& value : values) {
+        const float share = 2 * RandomStream(pattern, BitsOf(value)).Uniform() - 1;
+        value += std::max(std::abs(value), least) * size * share;
+      }
+    };
+    for (std::size_t i = 0; moment == Moment::kAfterBackward && i < runner.bottom().size(); ++i) {
+      if (runner.step().propagate_down[i]) jitter(runner.bottom()[i]->mutable_gradients());
+    }
+    if (moment != Moment::kAfterForward || runner.step().layer->name().starts_with("label")) return;
+    // A sum with weights may be rounded before its bias is added, so its error does not shrink with the result.
+    const float least = runner.step().layer->blobs().empty() ? 0 : 1;
+    for (Blob* top : runner.top()) jitter(top->mutable_values(), least);
+  });
+}
+
+// In fp32 it stands for the roundings of a long sum, and in the narrow types for one.
+float RoundingError(Precision precision) {
+  if (precision == Precision::kFp32) return 0x1p-20F;
+  return precision == Precision::kTf32 ? 0x1p-10F : 0x1p-8F;
+}
+
+std::vector<Tensors> RunPasses(Net& net, Precision precision) {
+  constexpr std::uint64_t kSeed = 1;
+  RandomizeParameters(net, kSeed, precision);
   std::vector<Tensors> results;
   for (int pass = 0; pass < kPasses; ++pass) {
     if (pass % 2 == 0) net.ClearParamDiffs();
-    FeedInputs(net, DeriveSeed(seed, pass), precision, pass == kFirstLargerPass);
-    results.push_back(RunPass(net, DeriveSeed(seed, pass), precision));
+    FeedInputs(net, DeriveSeed(kSeed, pass), precision, pass == kFirstLargerPass);
+    results.push_back(RunPass(net, DeriveSeed(kSeed, pass), precision));
   }
   return results;
 }
 
-testing::AssertionResult Compare(std::string_view text, const Comparison& comparison, std::uint64_t seed) {
-  const Precision precision = comparison.plan.precision;
-  const auto actual = RunPasses(*MakeNet(text, {.phase = comparison.phase, .plan = comparison.plan}), seed, precision);
+std::vector<Tensors> RunReference(std::string_view text, const Comparison& comparison, float jitter = 0,
+                                  std::uint64_t pattern = 0) {
   const OnCpu on_cpu;
   const PlanOptions unplanned = {.optimize = false, .forward_only = comparison.plan.forward_only};
-  const auto expected = RunPasses(*MakeNet(text, {.phase = comparison.phase, .plan = unplanned}), seed, precision);
-  for (std::size_t pass = 0; pass < actual.size(); ++pass) {
-    testing::AssertionResult result = Agree(actual[pass], expected[pass], comparison.tolerance, 0.1);
-    if (!result) {
-      return result << Text("\nin pass ", pass, " of phase ", caffe::Phase_Name(comparison.phase), ", in ",
-                            ToString(precision), ", of\n", text);
+  const auto net = MakeNet(text, {.phase = comparison.phase, .plan = unplanned});
+  if (jitter != 0) AddJitter(*net, jitter, pattern);
+  return RunPasses(*net, comparison.plan.precision);
+}
+
+using Slack = std::map<std::string, double>;
+
+// For each pass and array, twice the furthest that any jitter moves the reference.
+std::vector<Slack> MeasureSensitivity(std::string_view text, const Comparison& comparison,
+                                      const std::vector<Tensors>& expected) {
+  constexpr std::uint64_t kPatterns = 24;
+  constexpr double kMargin = 2;  // A layer may round more than once.
+  std::vector<Slack> slack(kPasses);
+  for (std::uint64_t run = 0; run < kPatterns; ++run) {
+    const std::vector<Tensors> moved = RunReference(text, comparison, RoundingError(comparison.plan.precision), run);
+    for (int pass = 0; pass < kPasses; ++pass) {
+      for (const auto& [name, tensor] : expected[pass]) {
+        const std::vector<float>& others = moved[pass].at(name).values;
+        double& most = slack[pass][name];
+        for (std::size_t i = 0; i < others.size(); ++i)
+          most = std::max(most, kMargin * std::abs(others[i] - tensor.values[i]));
+      }
     }
   }
-  return testing::AssertionSuccess();
+  return slack;
 }
 
 }  // namespace
 
 testing::AssertionResult MatchesReference(std::string_view net, const Comparison& comparison) {
-  const testing::AssertionResult first = Compare(net, comparison, 1);
-  return first || !comparison.has_kinks ? first : Compare(net, comparison, 2);
+  const Precision precision = comparison.plan.precision;
+  const auto actual = RunPasses(*MakeNet(net, {.phase = comparison.phase, .plan = comparison.plan}), precision);
+  const auto expected = RunReference(net, comparison);
+  std::vector<Slack> slack;  // It takes many more runs, so it is measured only when it is needed.
+  for (int pass = 0; pass < kPasses; ++pass) {
+    constexpr double kFloorShare = 0.1;
+    if (Difference(actual[pass], expected[pass], comparison.tolerance, kFloorShare).empty()) continue;
+    if (slack.empty()) slack = MeasureSensitivity(net, comparison, expected);
+    const std::string fault = Difference(actual[pass], expected[pass], comparison.tolerance, kFloorShare, slack[pass]);
+    if (fault.empty()) continue;
+    return testing::AssertionFailure() << Text(fault, "\nin pass ", pass, " of phase ",
+                                               caffe::Phase_Name(comparison.phase), ", in ", ToString(precision),
+                                               ", of\n", net);
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace framework::test

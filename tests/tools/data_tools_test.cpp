@@ -6,9 +6,9 @@
 
 #include "framework/io/database/database.hpp"
 #include "framework/io/image/image.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/zoo.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "framework/core/portable.hpp"
+#include "framework/kit/portable.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"

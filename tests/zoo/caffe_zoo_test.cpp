@@ -17,9 +17,10 @@
 #include "framework/io/database/datum.hpp"
 #include "framework/io/database/writer.hpp"
 #include "framework/solver.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/nets.hpp"
+#include "tests/support/tensor.hpp"
 #include "tests/support/zoo.hpp"
 
 namespace framework::test {

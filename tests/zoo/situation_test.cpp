@@ -8,10 +8,11 @@
 #include <string>
 
 #include "framework/solver.hpp"
+#include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
 #include "tests/support/files.hpp"
-#include "tests/support/nets.hpp"
 #include "tests/support/process.hpp"
+#include "tests/support/tensor.hpp"
 #include "tests/support/zoo.hpp"
 
 namespace framework::test {

@@ -6,9 +6,9 @@
 #include <sstream>
 
 #include "framework/core/diagnosis.hpp"
-#include "framework/core/portable.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework::tools {
 namespace {

@@ -13,7 +13,8 @@
 #include "framework/net.hpp"
 #include "framework/net/inspect/cost.hpp"
 #include "framework/net/inspect/cross_check.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/inspect/gpu_need.hpp"
+#include "framework/net/internals.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/commands/commands.hpp"
@@ -58,7 +59,7 @@ bool PrintLayers(const Net& net) {
   };
 
   print("layer", "type", "parameters", "GFLOP", "tops");
-  const Plan& plan = net.executor().plan();
+  const Plan& plan = ExecutorOf(net).PlanFor(CurrentDevice());
   std::int64_t parameters = 0;
   double forward = 0;
   double backward = 0;
@@ -80,7 +81,7 @@ bool PrintLayers(const Net& net) {
 void PrintMemory(Net& net, PlanOptions options, bool training) {
   options.forward_only = !training;
   net.SetPlanOptions(options);
-  MemoryNeed need = net.executor().NeedOnGpu(training);
+  MemoryNeed need = NeedOnGpu(net, training);
   if (training) need.others = need.parameters / 2;  // Momentum.
   std::cout << (training ? "Training with SGD" : "A forward pass") << " in " << ToString(options.precision)
             << " needs about " << ByteSize(need.least() + need.workspace())

@@ -1,9 +1,9 @@
 // MNIST's IDX files as a database: of digits, or of pairs of them.
 #include <glog/logging.h>
 
-#include "framework/core/random.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/idx.hpp"
+#include "framework/kit/random.hpp"
 #include "tools/cli/conversion.hpp"
 #include "tools/commands/commands.hpp"
 

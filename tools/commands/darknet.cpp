@@ -38,7 +38,7 @@ void SavePartialWeights(const Operands& operands) {
   darknet::SetImagesSeen(whole, 0);
   cfg.sections.erase(cfg.sections.begin() + static_cast<std::ptrdiff_t>(count), cfg.sections.end());
   const Net part(darknet::TranslateNet(cfg), {.phase = caffe::TEST, .share_parameters_with = &whole});
-  part.SaveWeights(operands[2], Net::WeightsFormat::kDarknet);
+  part.SaveWeights(operands[2], {.format = "darknet"});
   LOG(INFO) << "Wrote " << operands[2];
 }
 

@@ -100,7 +100,7 @@ class Training {
 
   void Iterate() {
     const Clock::time_point begun = Clock::now();
-    const double rate = darknet::DarknetRate(solver_.param(), solver_.iter()) * static_cast<double>(batching_.rows);
+    const double rate = darknet::LearningRate(solver_.param(), solver_.iter()) * static_cast<double>(batching_.rows);
     solver_.Step(1);
     const float loss = solver_.smoothed_loss();
     average_loss_ = 0.9F * average_loss_.value_or(loss) + 0.1F * loss;

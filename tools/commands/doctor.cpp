@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "framework/core/diagnosis.hpp"
-#include "framework/core/portable.hpp"
 #include "framework/core/units.hpp"
+#include "framework/kit/portable.hpp"
 #include "framework/net/inspect/cross_check.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/help.hpp"

@@ -81,11 +81,12 @@ void RequireFinite(const std::string& name, float value, std::int64_t batch) {
 }
 
 std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
-  Score score;
+  MeanScore score;
   ProgressBar progress("Testing", pass.batches);
   for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
     const double weight = batch + 1 == pass.batches ? ShortenLastBatch(net, pass.sources) : 1;
-    for (const OutputValue& output : score.AddBatch(net, weight)) {
+    score.AddBatch(net, weight);
+    for (const OutputValue& output : CurrentOutputs(net)) {
       LOG(INFO) << "Batch " << batch << ", " << output.name << " = " << output.value;
       RequireFinite("the output \"" + output.name + '"', output.value, batch);
     }
@@ -93,7 +94,7 @@ std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
     progress.Update(batch + 1);
   }
   LOG(INFO) << "Loss: " << score.loss();
-  return score.means();
+  return score.Summarize();
 }
 
 bool EvaluatesDetections(const Net& net) {
@@ -102,14 +103,14 @@ bool EvaluatesDetections(const Net& net) {
 }
 
 std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, detection::ApVersion version) {
-  detection::DetectionScore score;
+  detection::DetectionScore score(version, /*logs_classes=*/true);
   ProgressBar progress("Testing", pass.batches);
   for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
     if (batch + 1 == pass.batches) ShortenLastBatch(net, pass.sources);
     score.AddBatch(net);
     progress.Update(batch + 1);
   }
-  return score.Means(version, /*log_classes=*/true);
+  return score.Summarize();
 }
 
 detection::ApVersion ApVersionFlag() {

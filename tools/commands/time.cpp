@@ -10,7 +10,7 @@
 #include "framework/compute/timing.hpp"
 #include "framework/net.hpp"
 #include "framework/net/inspect/cost.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/progress_bar.hpp"
@@ -42,7 +42,7 @@ struct Row {
 
 // A row for every declared layer, then one for every step that belongs to none.
 std::vector<Row> RowsByLayer(const Net& net, const std::vector<StepTime>& steps) {
-  const Plan& plan = net.executor().plan();
+  const Plan& plan = ExecutorOf(net).PlanFor(CurrentDevice());
   std::vector<Row> rows;
   for (const auto& layer : net.layers()) rows.emplace_back().name = layer->name();
   for (std::size_t i = 0; i < steps.size(); ++i) {

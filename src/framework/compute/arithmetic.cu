@@ -1,5 +1,5 @@
-#include "framework/compute/arithmetic.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

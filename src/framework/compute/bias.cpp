@@ -1,7 +1,7 @@
 #include "framework/compute/bias.hpp"
 
-#include "framework/compute/arithmetic.hpp"
-#include "framework/compute/launch.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework {
 

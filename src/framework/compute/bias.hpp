@@ -2,6 +2,7 @@
 #pragma once
 
 #include "framework/blob.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework {
 

@@ -1,10 +1,10 @@
 #include "framework/compute/copy.hpp"
 
-#include "framework/compute/arithmetic.hpp"
-#include "framework/compute/launch.hpp"
-#include "framework/core/rearrange.hpp"
+#include "framework/core/convert.hpp"
 #include "framework/error.hpp"
 #include "framework/gpu/convert.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework {
 namespace {
@@ -17,8 +17,7 @@ void Copy(Device device, const Blob& from_blob, Buffer& from, const Blob& to_blo
   }
   const void* source = from.Read(device);
   if (device == Device::kCpu) {
-    Rearrange(LogicalExtent(from_blob), static_cast<const float*>(source), from.format(device).layout,
-              static_cast<float*>(to.Overwrite(device)), to.format(device).layout);
+    ConvertOnHost(LogicalExtent(from_blob), source, from.format(device), to.Overwrite(device), to.format(device));
   } else if constexpr (kWithCuda) {
     gpu::Convert(LogicalExtent(from_blob), source, from.format(device), to.Overwrite(device), to.format(device));
   }

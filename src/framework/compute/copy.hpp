@@ -2,6 +2,7 @@
 #pragma once
 
 #include "framework/blob.hpp"
+#include "framework/core/buffer.hpp"
 
 namespace framework {
 

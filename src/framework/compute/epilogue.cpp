@@ -1,32 +1,33 @@
 #include "framework/compute/epilogue.hpp"
 
-#include "framework/compute/bias.hpp"
 #include "framework/compute/epilogue_kernels.hpp"
-#include "framework/compute/launch.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework {
 
-void Epilogue::Forward(Device device, const Extent& extent, Blob& top) const {
-  if (empty()) return;
-  WithType(top.format(device).type, [&]<class T>() {
-    Launch(device, Channels{extent},
-           ApplyEpilogue<T>{.bias = bias != nullptr ? bias->data(device) : nullptr,
-                            .residual = residual != nullptr ? residual->data<T>(device) : nullptr,
-                            .negative_slope = negative_slope.value_or(1),
-                            .y = top.mutable_data<T>(device)});
+void Epilogue::Apply(Device device, const Extent& extent, Buffer& from, Buffer& y) const {
+  if (empty() && &from == &y) return;
+  WithType(y.format(device).type, [&]<class T>() {
+    WithFunction(activation, [&]<class Function>(const Function& function) {
+      Launch(device, Channels{extent},
+             ApplyEpilogue<T, Function>{.x = static_cast<const T*>(from.Read(device)),
+                                        .bias = bias != nullptr ? bias->data(device) : nullptr,
+                                        .residual = residual != nullptr ? residual->data<T>(device) : nullptr,
+                                        .function = function,
+                                        .y = static_cast<T*>(y.Overwrite(device))});
+    });
   });
 }
 
-void Epilogue::Backward(Device device, const Extent& extent, Blob& top, Workspace& workspace) const {
-  if (!negative_slope) {
-    if (bias != nullptr) AddBiasGradient(device, top, extent, *bias, workspace);
-    return;
-  }
-  const float slope = *negative_slope;
-  float* bias_gradient = bias != nullptr ? bias->mutable_diff(device) : nullptr;
+void EpilogueBackward(Device device, const Extent& extent, const Activation& activation, const Blob& seen, Blob& top,
+                      float* bias_gradient, Workspace& workspace) {
   WithType(top.format(device).type, [&]<class T>() {
-    Launch(device, ChannelSums{extent, &workspace},
-           RectifyGradient<T>{{}, top.data<T>(device), top.mutable_diff<T>(device), slope, bias_gradient});
+    const T* values = activation.backward_reads() == Reads::kNothing ? nullptr : seen.data<T>(device);
+    WithFunction(activation, [&]<class Function>(const Function& function) {
+      Launch(device, ChannelSums{extent, &workspace},
+             EpilogueGradient<T, Function>{{}, values, top.mutable_diff<T>(device), function, bias_gradient});
+    });
   });
 }
 

@@ -1,9 +1,11 @@
 #include "framework/compute/epilogue_kernels.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 
-INSTANTIATE_TYPED_KERNEL(Channels, ApplyEpilogue);
-INSTANTIATE_TYPED_KERNEL(ChannelSums, RectifyGradient);
+INSTANTIATE_TYPED_KERNEL(Channels, ApplyEpilogue, activations::Relu);
+INSTANTIATE_TYPED_KERNEL(Channels, ApplyEpilogue, Activation);
+INSTANTIATE_TYPED_KERNEL(ChannelSums, EpilogueGradient, activations::Relu);
+INSTANTIATE_TYPED_KERNEL(ChannelSums, EpilogueGradient, Activation);
 
 }  // namespace framework

@@ -3,21 +3,23 @@
 
 #include <cstdint>
 
-#include "framework/compute/arithmetic.hpp"
+#include "framework/kit/activation.hpp"
+#include "framework/kit/arithmetic.hpp"
 
 namespace framework {
 
-// Over Channels. `bias` and `residual` may be null.
-template <class T>
+// Over Channels. `bias` and `residual` may be null, and `y` may be `x`.
+template <class T, class Function>
 struct ApplyEpilogue {
+  const T* x;
   const float* bias;
   const T* residual;
-  float negative_slope;  // 1 without a ReLU.
+  Function function;
   T* y;
 
   template <int N>
   struct Loaded {
-    Pack<T, N> y;
+    Pack<T, N> x;
     Pack<T, N> residual;
   };
 
@@ -27,38 +29,36 @@ struct ApplyEpilogue {
   }
   template <int N>
   HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
-    return {Load<N>(y + i), LoadIfPresent<N>(residual, i)};
+    return {Load<N>(x + i), LoadIfPresent<N>(residual, i)};
   }
   template <int N>
   HOST_DEVICE void Run(const Lanes<N>& shift, const Loaded<N>& in, std::int64_t i) const {
-    Store(y + i, MakeLanes<N>([&](int j) {
-            const float value = in.y[j] + shift[j] + in.residual[j];
-            return value > 0 ? value : value * negative_slope + 0.F;  // Adding 0 turns -0 into 0.
-          }));
+    Store(y + i, ValuesOf(function, MakeLanes<N>([&](int j) { return in.x[j] + shift[j] + in.residual[j]; })));
   }
 };
 
-// Over ChannelSums. `bias_gradient` may be null.
-template <class T>
-struct RectifyGradient : WithoutConstants {
-  const T* y;
+// Over ChannelSums. `seen` and `bias_gradient` may be null.
+template <class T, class Function>
+struct EpilogueGradient : WithoutConstants {
+  const T* seen;
   T* dy;
-  float negative_slope;
+  Function function;
   float* bias_gradient;
 
   template <int N>
   struct Loaded {
-    Pack<T, N> y;
+    Pack<T, N> seen;
     Pack<T, N> dy;
   };
 
   template <int N>
   HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
-    return {Load<N>(y + i), Load<N>(dy + i)};
+    return {LoadIfPresent<N>(seen, i), Load<N>(dy + i)};
   }
   template <int N>
   HOST_DEVICE void Add(None /*constants*/, const Loaded<N>& in, std::int64_t i, Sums<N>& sums) const {
-    const Lanes<N> g = MakeLanes<N>([&](int j) { return in.dy[j] * (in.y[j] > 0 ? 1 : negative_slope); });
+    const Lanes<N> derivative = DerivativesOf(function, MakeLanes<N>([&](int j) { return in.seen[j]; }));
+    const Lanes<N> g = MakeLanes<N>([&](int j) { return in.dy[j] * derivative[j]; });
     Store(dy + i, g);
     UNROLL
     for (int j = 0; j < N; ++j) sums.first[j] += g[j];

@@ -2,8 +2,9 @@
 
 #include <utility>
 
-#include "framework/compute/launch.hpp"
 #include "framework/compute/memory_order.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework {
 

@@ -1,5 +1,5 @@
 #include "framework/compute/joiner.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

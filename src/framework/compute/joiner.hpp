@@ -6,7 +6,7 @@
 
 #include "framework/blob.hpp"
 #include "framework/compute/table.hpp"
-#include "framework/core/lanes.hpp"
+#include "framework/kit/lanes.hpp"
 
 namespace framework {
 

@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "framework/core/portable.hpp"
 #include "framework/core/recording.hpp"
 #include "framework/gpu/graph.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "framework/buffer.hpp"
-#include "framework/core/portable.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 

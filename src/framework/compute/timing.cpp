@@ -5,8 +5,11 @@
 #include <cstdint>
 
 #include "framework/compute/copy.hpp"
-#include "framework/compute/multiply.hpp"
 #include "framework/gpu/graph.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/gemm.hpp"
+#include "framework/kit/portable.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework {
 namespace {
@@ -52,9 +55,10 @@ double Milliseconds(Device device, const std::function<void()>& work) {
 }
 
 Peaks MeasurePeaks(Device device, Precision precision) {
-  const bool narrow = device == Device::kGpu && precision == Precision::kBf16;
-  return {CopyRate(device),
-          narrow ? ProductRate<BFloat16>(device, true) : ProductRate<float>(device, precision != Precision::kFp32)};
+  if (device == Device::kCpu) precision = Precision::kFp32;
+  return {CopyRate(device), WithType(StorageType(precision), [&]<class T>() {
+            return ProductRate<T>(device, /*tensor_cores=*/precision != Precision::kFp32);
+          })};
 }
 
 }  // namespace framework

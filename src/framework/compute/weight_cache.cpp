@@ -1,9 +1,10 @@
-#include "framework/compute/weight_cache.hpp"
+#include "framework/kit/weight_cache.hpp"
 
 #include <algorithm>
 #include <utility>
 
 #include "framework/compute/copy.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/core/recording.hpp"
 
 namespace framework {
@@ -13,12 +14,12 @@ std::uint64_t VersionOf(const Blob* blob) { return blob->data_buffer()->version(
 
 }  // namespace
 
-void Derivation::Prepare(Blob& result, const Shape& shape, Format format) {
-  if (result.shape() == shape && result.format(Device::kGpu) == format) return;
+void Derivation::Prepare(Device device, Blob& result, const Shape& shape, Format format) {
+  if (result.shape() == shape && result.format(device) == format) return;
   Recording::Forbid("it has yet to convert its weights");
   result.Reshape(shape);
   result.data_buffer()->Clear();
-  result.data_buffer()->SetFormat(Device::kGpu, format);
+  result.data_buffer()->SetFormat(device, format);
   versions_.clear();
 }
 
@@ -51,8 +52,8 @@ bool Derivation::IsCurrent(const std::vector<const Blob*>& sources) const {
 }
 
 const Blob& WeightCache::Get(Device device, const Blob& master, Format format) {
-  if (device == Device::kCpu || format == master.format(device)) return master;
-  derivation_.Prepare(copy_, master.shape(), format);
+  if (format == master.format(device)) return master;
+  derivation_.Prepare(device, copy_, master.shape(), format);
   derivation_.Update(device, {&master}, [this, device, &master] { CopyData(device, master, copy_); });
   return copy_;
 }

@@ -1,9 +1,9 @@
 #include "framework/blob.hpp"
 
-#include <cstring>
 #include <functional>
 #include <numeric>
 
+#include "framework/core/buffer.hpp"
 #include "framework/error.hpp"
 
 namespace framework {
@@ -15,15 +15,9 @@ void RequireSameCount(const Blob& blob, const Blob& other) {
                    ToString(other.shape())));
 }
 
-void MakePrivate(std::shared_ptr<Buffer>& buffer) {
-  const std::shared_ptr<Buffer> copy = Buffer::Create(buffer->extent());
-  if (!buffer->untouched()) std::memcpy(copy->OverwritePlain(), buffer->ReadPlain(), buffer->count() * sizeof(float));
-  const Device device = buffer->format(Device::kCpu) != Format{} ? Device::kCpu : Device::kGpu;
-  copy->SetFormat(device, buffer->format(device));
-  buffer = copy;
-}
-
 }  // namespace
+
+Blob::Blob() : data_(Buffer::Create()), diff_(Buffer::Create()) {}
 
 void Blob::Reshape(const Shape& shape) {
   count_ = Count(shape);
@@ -71,9 +65,21 @@ void Blob::ShareDiff(const Blob& other) {
   diff_ = other.diff_;
 }
 
-void Blob::UnshareData() { MakePrivate(data_); }
+Format Blob::format(Device device) const { return data_->format(device); }
 
-void Blob::UnshareDiff() { MakePrivate(diff_); }
+const float* Blob::cpu_data() const { return Sized(*data_).ReadPlain(); }
+const float* Blob::cpu_diff() const { return Sized(*diff_).ReadPlain(); }
+float* Blob::mutable_cpu_data() { return Sized(*data_).ModifyPlain(); }
+float* Blob::mutable_cpu_diff() { return Sized(*diff_).ModifyPlain(); }
+
+const void* Blob::Read(Buffer& buffer, Device device, std::size_t element_size) const {
+  return Checked(buffer, device, element_size).Read(device);
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): the buffer is part of the blob.
+void* Blob::Modify(Buffer& buffer, Device device, std::size_t element_size) {
+  return Checked(buffer, device, element_size).Modify(device);
+}
 
 Buffer& Blob::Checked(Buffer& buffer, Device device, std::size_t element_size) const {
   const std::size_t stored_size = SizeOf(buffer.format(device).type);

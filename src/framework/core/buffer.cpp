@@ -1,13 +1,13 @@
-#include "framework/buffer.hpp"
+#include "framework/core/buffer.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <utility>
 
+#include "framework/core/convert.hpp"
 #include "framework/core/gpu_memory.hpp"
 #include "framework/core/memory.hpp"
-#include "framework/core/rearrange.hpp"
 #include "framework/core/recording.hpp"
 
 namespace framework {
@@ -90,19 +90,18 @@ void* Buffer::Reserve(Side side) {
 void Buffer::Fetch(Side side, void* address) {
   if ((current_ & side) != 0) return;
   const Format on_gpu = format(Device::kGpu);
-  auto* floats = static_cast<float*>(address);
   if (untouched() && side == kGpu) {
     gpu::Zero(address, Bytes(capacity_, on_gpu.type));
   } else if (untouched()) {
     std::memset(address, 0, Bytes(capacity_, DataType::kFloat));
   } else if (side == kPlain && current_ == kGpu) {
-    gpu::Download(extent_, Reserve(kGpu), on_gpu, floats);
+    gpu::Download(extent_, Reserve(kGpu), on_gpu, static_cast<float*>(address));
   } else if (side == kPlain) {
-    Rearrange(extent_, static_cast<const float*>(Reserve(kCpu)), format_.layout, floats, Layout::kPlain);
+    ConvertOnHost(extent_, Reserve(kCpu), format_, address, Format{});
   } else if (side == kGpu) {
     gpu::Upload(extent_, ReadPlain(), address, on_gpu);
   } else {
-    Rearrange(extent_, ReadPlain(), Layout::kPlain, floats, format_.layout);
+    ConvertOnHost(extent_, ReadPlain(), Format{}, address, format_);
   }
   current_ |= side;
 }
@@ -159,9 +158,5 @@ void Buffer::MoveTo(std::shared_ptr<Memory> memory, std::int64_t offset, bool fi
   view_.reset();
   if (values != nullptr) std::memcpy(OverwritePlain(), values, Bytes(count(), DataType::kFloat));
 }
-
-Workspace::Workspace() : temporary_(std::make_shared<Memory>()), routine_(std::make_shared<Memory>()) {}
-
-void* Workspace::Get(Memory& memory, Device device, std::size_t bytes) { return memory.Get(device, bytes); }
 
 }  // namespace framework

@@ -9,9 +9,9 @@
 #include <random>
 
 #include "framework/core/gpu_memory.hpp"
-#include "framework/core/portable.hpp"
-#include "framework/core/random.hpp"
 #include "framework/error.hpp"
+#include "framework/kit/portable.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 namespace {

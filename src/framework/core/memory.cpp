@@ -7,10 +7,10 @@
 #include <cstdlib>
 
 #include "framework/core/gpu_memory.hpp"
-#include "framework/core/portable.hpp"
 #include "framework/core/recording.hpp"
 #include "framework/core/units.hpp"
 #include "framework/error.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 namespace {

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "framework/buffer.hpp"
+#include "framework/core/buffer.hpp"
 
 namespace framework {
 

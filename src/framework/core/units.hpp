@@ -1,12 +1,14 @@
-// Quantities as messages show them.
+// Quantities and lists as messages show them.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <iomanip>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "framework/error.hpp"
 
@@ -24,6 +26,16 @@ inline std::string ByteSize(std::size_t bytes) {
 // "1 top", "3 tops".
 inline std::string Plural(std::int64_t count, std::string_view noun) {
   return Text(count, ' ', noun, count == 1 ? "" : "s");
+}
+
+// "a", "b", "c" and 7 more.
+inline std::string Enumerate(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostListed = 10;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(names.size(), kMostListed); ++i) {
+    text += Text(i == 0 ? "" : ", ", '"', names[i], '"');
+  }
+  return names.size() > kMostListed ? Text(text, " and ", names.size() - kMostListed, " more") : text;
 }
 
 }  // namespace framework

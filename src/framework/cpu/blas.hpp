@@ -1,7 +1,7 @@
 // Matrix products through OpenBLAS.
 #pragma once
 
-#include "framework/core/matrix_product.hpp"
+#include "framework/kit/gemm_problem.hpp"
 
 namespace framework::cpu {
 

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "framework/core/portable.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/gpu/staging.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <utility>
 
-#include "framework/core/portable.hpp"
 #include "framework/data/permutation.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 

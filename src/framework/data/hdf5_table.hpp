@@ -10,6 +10,7 @@
 
 #include "framework/error.hpp"
 #include "framework/format.hpp"
+#include "framework/shape.hpp"
 
 namespace framework {
 

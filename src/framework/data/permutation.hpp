@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "framework/core/random.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "framework/core/portable.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 namespace {

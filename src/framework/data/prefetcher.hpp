@@ -11,7 +11,7 @@
 
 #include "framework/data/batch.hpp"
 #include "framework/data/item_source.hpp"
-#include "framework/data/shard.hpp"
+#include "framework/data_source.hpp"
 
 namespace framework {
 

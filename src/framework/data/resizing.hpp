@@ -5,9 +5,9 @@
 #include <string_view>
 
 #include "caffe.pb.h"
-#include "framework/core/random.hpp"
 #include "framework/io/field_checker.hpp"
 #include "framework/io/image/image.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <limits>
 
-#include "framework/compute/launch.hpp"
-#include "framework/core/random.hpp"
 #include "framework/data/noise.hpp"
+#include "framework/kit/launch.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 namespace {

@@ -1,5 +1,5 @@
 #include "framework/data/transform_kernel.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

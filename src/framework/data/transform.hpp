@@ -6,12 +6,12 @@
 #include <memory>
 #include <optional>
 
-#include "framework/buffer.hpp"
 #include "framework/data/item_source.hpp"
 #include "framework/data/mean.hpp"
 #include "framework/data/resizing.hpp"
 #include "framework/data/transform_kernel.hpp"
 #include "framework/io/image/image_view.hpp"
+#include "framework/kit/array.hpp"
 
 namespace framework {
 

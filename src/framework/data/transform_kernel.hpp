@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "framework/core/domains.hpp"
+#include "framework/kit/domains.hpp"
 
 namespace framework {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "framework/core/random.hpp"
 #include "framework/io/image/resize.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 namespace {

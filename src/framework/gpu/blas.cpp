@@ -61,9 +61,18 @@ struct MatmulPlan {
   cublasLtMatmulHeuristicResult_t choice;
 };
 
+cudaDataType_t CudaTypeOf(DataType type) {
+  switch (type) {
+    case DataType::kFloat:
+      return CUDA_R_32F;
+    case DataType::kBFloat16:
+      return CUDA_R_16BF;
+  }
+  __builtin_unreachable();
+}
+
 void Describe(cublasLtMatrixLayoutOpaque_t& layout, DataType type, std::int64_t rows, std::int64_t columns) {
-  CheckBlas(Api().cublasLtMatrixLayoutInit_internal(
-                &layout, sizeof(layout), type == DataType::kFloat ? CUDA_R_32F : CUDA_R_16BF, columns, rows, columns),
+  CheckBlas(Api().cublasLtMatrixLayoutInit_internal(&layout, sizeof(layout), CudaTypeOf(type), columns, rows, columns),
             "describing a matrix");
 }
 

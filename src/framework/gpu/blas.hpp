@@ -1,8 +1,9 @@
 // Matrix products through cuBLASLt.
 #pragma once
 
-#include "framework/buffer.hpp"
-#include "framework/core/matrix_product.hpp"
+#include "framework/format.hpp"
+#include "framework/kit/gemm_problem.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework::gpu {
 

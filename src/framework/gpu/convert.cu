@@ -1,5 +1,5 @@
 #include "framework/gpu/convert.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework::gpu {
 namespace {

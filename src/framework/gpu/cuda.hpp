@@ -1,4 +1,4 @@
-// What the files that call CUDA share: the stream, the card's size, and error checking.
+// What the files that call CUDA share: owners of its handles, and scratch memory.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -6,17 +6,14 @@
 #include <memory>
 #include <type_traits>
 
+#include "framework/kit/gpu/runtime.cuh"
+
 namespace framework::gpu {
 
-// Where all work goes: the current GPU's compute stream, or this thread's own while it captures a graph.
-cudaStream_t Stream();
-void RedirectStream(cudaStream_t stream);  // For this thread; null ends it.
+// Makes Stream() return `stream` in this thread. Null ends the redirection.
+void RedirectStream(cudaStream_t stream);
 
-int Multiprocessors();
 bool HasKernels();  // Whether a kernel of ours loads on the current GPU.
-
-// Throws an Error that says what was being done, unless `status` is success.
-void Check(cudaError_t status, const char* doing);
 
 // Owners of CUDA's handles. Destroying one can only fail once the GPU is lost, which has been reported by then.
 template <auto kDestroy>

@@ -38,6 +38,16 @@ const Cudnn& Api() {
   return api;
 }
 
+cudnnDataType_t CudnnTypeOf(DataType type) {
+  switch (type) {
+    case DataType::kFloat:
+      return CUDNN_DATA_FLOAT;
+    case DataType::kBFloat16:
+      return CUDNN_DATA_BFLOAT16;
+  }
+  __builtin_unreachable();
+}
+
 void CheckCudnn(cudnnStatus_t status, const char* doing) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   std::array<char, 512> detail{};
@@ -176,8 +186,7 @@ Descriptor Tensor(std::int64_t id, const Shape& shape, Format format, bool is_vi
   }
   return Descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR)
       .Set(CUDNN_ATTR_TENSOR_UNIQUE_ID, CUDNN_TYPE_INT64, id)
-      .Set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE,
-           format.type == DataType::kFloat ? CUDNN_DATA_FLOAT : CUDNN_DATA_BFLOAT16)
+      .Set(CUDNN_ATTR_TENSOR_DATA_TYPE, CUDNN_TYPE_DATA_TYPE, CudnnTypeOf(format.type))
       .Set(CUDNN_ATTR_TENSOR_DIMENSIONS, shape)
       .Set(CUDNN_ATTR_TENSOR_STRIDES, strides)
       .Set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, std::int64_t{16})

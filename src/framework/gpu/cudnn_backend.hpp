@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "framework/format.hpp"
+#include "framework/shape.hpp"
 
 namespace framework::gpu::cudnn {
 

@@ -6,6 +6,7 @@
 
 #include "framework/error.hpp"
 #include "framework/gpu/cudnn_engines.hpp"
+#include "framework/kit/element_types.hpp"
 
 namespace framework::gpu {
 namespace {
@@ -87,15 +88,16 @@ Descriptor Pointwise(const Descriptor& x, const std::optional<Descriptor>& adden
 }
 
 // Only this order of operations has precompiled engines: convolution, residual, bias, ReLU.
-cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedTail& tail, const std::string& device_profile) {
+cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedEpilogue& epilogue,
+                              const std::string& device_profile) {
   const ConvolutionGeometry& g = job.geometry;
   const Shape shape = Sizes(g, &Axis::out, {g.batch, g.out_channels});
   Shape bias_shape(shape.size(), 1);
   bias_shape[1] = g.out_channels;
   std::vector<std::optional<Descriptor>> addends;
-  if (tail.residual != nullptr) addends.emplace_back(cudnn::Tensor(kResidual, shape, job.format));
-  if (tail.bias != nullptr) addends.emplace_back(cudnn::Tensor(kBias, bias_shape, job.format));
-  if (tail.relu) addends.emplace_back();
+  if (epilogue.residual != nullptr) addends.emplace_back(cudnn::Tensor(kResidual, shape, job.format));
+  if (epilogue.bias != nullptr) addends.emplace_back(cudnn::Tensor(kBias, bias_shape, job.format));
+  if (epilogue.relu) addends.emplace_back();
 
   std::vector<Descriptor> results;
   results.reserve(addends.size() + 1);
@@ -111,7 +113,8 @@ cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedTail& tail, 
 
 std::string KeyOf(const ConvolutionJob& job) {
   const ConvolutionGeometry& g = job.geometry;
-  const char* arithmetic = job.format.type == DataType::kBFloat16 ? "bf16" : job.tensor_cores ? "tf32" : "fp32";
+  const bool is_tf32 = job.format.type == DataType::kFloat && job.tensor_cores;
+  const std::string_view arithmetic = is_tf32 ? "tf32" : ToString(job.format.type);
   std::string key =
       Text(NamesOf(job.pass).label, ' ', arithmetic, job.format.layout == Layout::kPlain ? " nchw " : " nhwc ", g.batch,
            ' ', g.in_channels, '>', g.out_channels, '/', g.groups);
@@ -121,13 +124,13 @@ std::string KeyOf(const ConvolutionJob& job) {
   return key;
 }
 
-cudnn::Problem ProblemOf(const ConvolutionJob& job, const FusedTail& tail) {
+cudnn::Problem ProblemOf(const ConvolutionJob& job, const FusedEpilogue& epilogue) {
   const ConvolutionGeometry& g = job.geometry;
-  return {.key = Text(KeyOf(job), tail.residual != nullptr ? " add" : "", tail.bias != nullptr ? " bias" : "",
-                      tail.relu ? " relu" : ""),
+  return {.key = Text(KeyOf(job), epilogue.residual != nullptr ? " add" : "", epilogue.bias != nullptr ? " bias" : "",
+                      epilogue.relu ? " relu" : ""),
           .multiplications =
               static_cast<double>(g.batch * g.out_channels * g.out_area()) * static_cast<double>(g.filter_size()),
-          .list_engines = [&job, tail] { return ListEngines(job, tail, ""); }};
+          .list_engines = [&job, epilogue] { return ListEngines(job, epilogue, ""); }};
 }
 
 }  // namespace
@@ -136,17 +139,17 @@ bool Convolve(const ConvolutionJob& job, const void* x, const void* w, const voi
   return cudnn::Run(ProblemOf(job, {}), std::array{x, w, y}, workspace);
 }
 
-void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedTail& tail, void* y,
+void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedEpilogue& epilogue, void* y,
                    Workspace& workspace, const std::function<void()>& unfused) {
-  cudnn::Problem problem = ProblemOf(job, tail);
+  cudnn::Problem problem = ProblemOf(job, epilogue);
   problem.fallback = unfused;
-  std::vector<const void*> tensors{x, w, y, tail.bias};
-  if (tail.residual != nullptr) tensors.push_back(tail.residual);
+  std::vector<const void*> tensors{x, w, y, epilogue.bias};
+  if (epilogue.residual != nullptr) tensors.push_back(epilogue.residual);
   if (!cudnn::Run(problem, tensors, workspace)) unfused();
 }
 
-bool HasEngine(const ConvolutionJob& job, const FusedTail& tail, const std::string& device_profile) {
-  const cudnn::EngineList list = ListEngines(job, tail, device_profile);
+bool HasEngine(const ConvolutionJob& job, const FusedEpilogue& epilogue, const std::string& device_profile) {
+  const cudnn::EngineList list = ListEngines(job, epilogue, device_profile);
   for (std::size_t i = 0; i < list.precompiled(); ++i) {
     if (list.Build(i)) return true;
   }

@@ -4,8 +4,9 @@
 #include <functional>
 #include <string>
 
-#include "framework/buffer.hpp"
-#include "framework/core/convolution_geometry.hpp"
+#include "framework/format.hpp"
+#include "framework/kit/convolution_geometry.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework::gpu {
 
@@ -20,17 +21,17 @@ struct ConvolutionJob {
 bool Convolve(const ConvolutionJob& job, const void* x, const void* w, const void* y, Workspace& workspace);
 
 // What follows a forward pass in the same kernel. The arrays have the job's element type.
-struct FusedTail {
+struct FusedEpilogue {
   const void* bias = nullptr;
   const void* residual = nullptr;  // Optional.
   bool relu = false;
 };
 
 // Calls `unfused` instead, if cuDNN has no such kernel or only slower ones.
-void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedTail& tail, void* y,
+void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedEpilogue& epilogue, void* y,
                    Workspace& workspace, const std::function<void()>& unfused);
 
 // Whether cuDNN has a precompiled engine on the card that `device_profile` describes. Needs no GPU.
-bool HasEngine(const ConvolutionJob& job, const FusedTail& tail, const std::string& device_profile);
+bool HasEngine(const ConvolutionJob& job, const FusedEpilogue& epilogue, const std::string& device_profile);
 
 }  // namespace framework::gpu

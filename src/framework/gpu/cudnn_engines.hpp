@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "framework/buffer.hpp"
 #include "framework/gpu/cudnn_backend.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework::gpu::cudnn {
 

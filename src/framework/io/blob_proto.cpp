@@ -5,6 +5,7 @@
 #include "framework/error.hpp"
 #include "framework/io/binary_proto.hpp"
 #include "framework/io/raw_values.hpp"
+#include "framework/kit/element_types.hpp"
 
 namespace framework {
 namespace {

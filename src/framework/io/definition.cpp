@@ -2,8 +2,10 @@
 
 #include <google/protobuf/text_format.h>
 
-#include "framework/families/darknet/cfg/translate.hpp"
+#include <algorithm>
+
 #include "framework/io/content.hpp"
+#include "framework/io/file_formats.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
 #include "framework/io/syntax_error.hpp"
@@ -41,22 +43,27 @@ Definition NotEmpty(Definition definition, std::string_view kind) {
   throw Error(definition.origin, Text("is empty, or holds only comments; give the prototxt of a ", kind));
 }
 
+const NetFormat& FormatOf(std::string_view text) {
+  return *std::ranges::find_if(NetFormats(), [&](const NetFormat& format) { return format.recognizes(text); });
+}
+
 }  // namespace
+
+NetDefinition ParseNetPrototxt(const std::string& text, const std::string& name) {
+  return Parse<NetDefinition, caffe::SolverParameter>(
+      text, name, "is a solver, not a net; give the file that its \"net\" field names");
+}
 
 NetDefinition ParseNet(std::string_view text, const std::string& name) {
   const std::string decoded = DecodeText(text);
-  if (darknet::LooksLikeCfg(decoded)) return darknet::TranslateNet(darknet::ParseCfg(decoded, name));
-  return Parse<NetDefinition, caffe::SolverParameter>(
-      decoded, name, "is a solver, not a net; give the file that its \"net\" field names");
+  return FormatOf(decoded).parse(decoded, name);
 }
 
 SolverDefinition ParseSolver(std::string_view text, const std::string& name) {
   const std::string decoded = DecodeText(text);
-  if (darknet::LooksLikeCfg(decoded)) {
-    throw Error(Origin(name), "is a Darknet cfg, not a solver; train it with caffe darknet detector train");
-  }
-  return Parse<SolverDefinition, caffe::NetParameter>(
-      decoded, name, "is a net, not a solver; give a solver prototxt that names it in its \"net\" field");
+  const NetFormat& format = FormatOf(decoded);
+  if (format.parse != ParseNetPrototxt) throw Error(Origin(name), format.not_a_solver);
+  return Parse<SolverDefinition, caffe::NetParameter>(decoded, name, format.not_a_solver);
 }
 
 NetDefinition ReadNet(const std::filesystem::path& file) {

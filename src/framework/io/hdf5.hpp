@@ -11,6 +11,7 @@
 
 #include "framework/error.hpp"
 #include "framework/format.hpp"
+#include "framework/shape.hpp"
 
 namespace framework::hdf5 {
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "framework/format.hpp"
+#include "framework/shape.hpp"
 
 namespace framework::hdf5 {
 

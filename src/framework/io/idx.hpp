@@ -6,6 +6,7 @@
 #include <string>
 
 #include "framework/format.hpp"
+#include "framework/shape.hpp"
 
 namespace framework {
 

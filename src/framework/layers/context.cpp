@@ -1,9 +1,8 @@
-#include "framework/layers/context.hpp"
+#include "framework/kit/context.hpp"
 
 #include <iomanip>
 
 #include "framework/layer.hpp"
-#include "framework/layers/fault_wording.hpp"
 
 namespace framework {
 
@@ -27,11 +26,9 @@ void LayerContext::ThrowFault(const PassStatus& status) {
   if (status.fault == 0) return;
   const GuardedIndex& guard = guards_.at(status.faulty_guard());
   const std::string value = Text(std::setprecision(9), status.faulty_value());
-  const int position = static_cast<int>(~status.fault >> 32) & FaultWording::kUnknownPosition;
+  const int position = static_cast<int>(~status.fault >> 32) & IndexGuard::kLastPosition;
   ClearStatus();
-  if (const auto* wording = dynamic_cast<const FaultWording*>(guard.layer)) {
-    if (const auto message = wording->WordFault(guard.what, value, position)) guard.layer->Fail(*message);
-  }
+  if (const auto message = guard.layer->DescribeFault(guard.what, value, position)) guard.layer->Fail(*message);
   guard.layer->Fail(guard.what, ' ', value, " is outside 0..", guard.limit - 1, "; ", guard.remedy);
 }
 

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "framework/compute/copy.hpp"
-#include "framework/compute/launch.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/error.hpp"
+#include "framework/kit/launch.hpp"
 #include "framework/layers/filler_kernels.hpp"
 
 namespace framework {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/core/domains.hpp"
-#include "framework/core/random.hpp"
+#include "framework/kit/domains.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "framework/layers/context.hpp"
+#include "framework/kit/context.hpp"
+#include "framework/kit/role.hpp"
 
 namespace framework {
 
@@ -12,12 +13,11 @@ void Layer::Backward_cpu(const Blobs& /*top*/, const std::vector<bool>& /*propag
       "set propagate_down: false for its bottoms, and lr_mult: 0 for its parameters");
 }
 
-void Layer::Attach(caffe::LayerParameter param, Origin origin, std::shared_ptr<LayerContext> context,
-                   std::uint64_t seed) {
-  param_ = std::move(param);
-  origin_ = std::move(origin);
-  context_ = std::move(context);
-  seed_ = seed;
+Role Layer::role() const { return {}; }
+
+Sharding Layer::sharding() {
+  if (!param_.bottom().empty()) return carried_state().empty() ? Sharding::kAnyBatch : Sharding::kInOrder;
+  return source() != nullptr && source()->divisible() ? Sharding::kAnyBatch : Sharding::kImpossible;
 }
 
 Blob& Layer::AddParameter(const Shape& shape, std::optional<caffe::FillerParameter> filler) {
@@ -26,10 +26,16 @@ Blob& Layer::AddParameter(const Shape& shape, std::optional<caffe::FillerParamet
   return *blobs_.back();
 }
 
-Blob& Layer::AddStatistic(const Shape& shape) {
+Blob& Layer::AddStatistic(const Shape& shape, bool depends_on_batches) {
   Blob& blob = AddParameter(shape);
   slots_.back().learnable = false;
+  slots_.back().averaged_over_ranks = depends_on_batches;
   return blob;
+}
+
+Operand Layer::OperandAt(int index) const {
+  if (index >= std::ssize(blobs_)) return {};
+  return {blobs_[index].get(), param_propagate_down(index)};
 }
 
 int Layer::Axis(std::string_view field, int axis, const Blob& blob) const {

@@ -4,9 +4,11 @@
 
 #include <utility>
 
-#include "framework/core/random.hpp"
-#include "framework/net/graph/graph.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/kit/random.hpp"
+#include "framework/layers/binding.hpp"
+#include "framework/net/inspect/debug_info.hpp"
+#include "framework/net/inspect/step_times.hpp"
+#include "framework/net/internals.hpp"
 
 namespace framework {
 namespace {
@@ -38,22 +40,23 @@ void CheckRange(const Graph& graph, int first, int last) {
 
 }  // namespace
 
-Net::Net(NetDefinition definition, const NetOptions& options) : graph_(std::make_unique<Graph>()) {
+Net::Net(NetDefinition definition, const NetOptions& options) : internals_(std::make_unique<NetInternals>()) {
+  Graph& graph = internals_->graph;
   Upgrade(definition);
   const caffe::NetState state = StateOf(definition.param, options);
   const bool force_backward = ForcesBackward(definition.param, state.phase());
   const bool debug_info = definition.param.debug_info();
-  graph_->name = definition.param.name();
-  graph_->phase = state.phase();
-  graph_->seed = options.seed ? *options.seed : NextRandomSeed();
+  graph.name = definition.param.name();
+  graph.phase = state.phase();
+  graph.seed = options.seed ? *options.seed : NextRandomSeed();
 
-  Wire(std::move(definition), state, *graph_);
-  SetUpLayers(*graph_);
-  graph_->parameters.Gather(graph_->layers, options.share_parameters_with);
-  MarkBackward(force_backward, *graph_);
-  executor_ = std::make_unique<Executor>(*graph_, options.plan);
-  executor_->set_debug_info(debug_info);
-  for (const int output : graph_->outputs) LOG(INFO) << "This network produces output " << graph_->blob_names[output];
+  Wire(std::move(definition), state, graph);
+  SetUpLayers(graph);
+  graph.parameters.Gather(graph.layers, options.share_parameters_with);
+  MarkBackward(force_backward, graph);
+  internals_->executor.emplace(graph, options.plan);
+  set_debug_info(debug_info);
+  for (const int output : graph.outputs) LOG(INFO) << "This network produces output " << graph.blob_names[output];
   LOG(INFO) << "Network initialization done.";
 }
 
@@ -66,20 +69,20 @@ float Net::Forward() { return ForwardFromTo(0, static_cast<int>(layers().size())
 void Net::Backward() { BackwardFromTo(static_cast<int>(layers().size()) - 1, 0); }
 
 float Net::ForwardFromTo(int start, int end) {
-  CheckRange(*graph_, start, end);
-  return executor_->Forward(start, end);
+  CheckRange(internals_->graph, start, end);
+  return internals_->executor->Forward(start, end);
 }
 
 void Net::BackwardFromTo(int start, int end) {
-  CheckRange(*graph_, end, start);
-  executor_->Backward(end, start);
+  CheckRange(internals_->graph, end, start);
+  internals_->executor->Backward(end, start);
 }
 
-void Net::Reshape() { executor_->Reshape(); }
+void Net::Reshape() { internals_->executor->Reshape(); }
 
 void Net::ClearParamDiffs() {
-  graph_->parameters.ClearGradients(CurrentDevice());
-  executor_->RefreshViews();
+  internals_->graph.parameters.ClearGradients(CurrentDevice());
+  internals_->graph.RefreshViews();
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): the layers are part of the net.
@@ -87,60 +90,69 @@ void Net::ResetState() {
   for (const auto& layer : layers()) layer->ResetState();
 }
 
-std::vector<StepTime> Net::TimeSteps(int iterations) { return executor_->TimeSteps(iterations); }
+std::vector<StepTime> Net::TimeSteps(int iterations) { return framework::TimeSteps(*internals_->executor, iterations); }
 
-std::int64_t Net::passes() const { return executor_->passes(); }
+std::int64_t Net::passes() const { return internals_->executor->position().passes(); }
 
 void Net::Seek(std::int64_t passes) {
   if (passes < 0) throw Error(Text("cannot seek to pass ", passes, "; use 0 or more"));
-  executor_->Seek(passes);
+  internals_->executor->position().Seek(passes);
 }
 
-std::uint64_t Net::seed() const { return graph_->seed; }
+std::uint64_t Net::seed() const { return internals_->graph.seed; }
 
 void Net::Reseed(std::uint64_t seed) {
-  graph_->seed = seed;
-  for (std::size_t i = 0; i < layers().size(); ++i) layers()[i]->set_seed(DeriveSeed(seed, i));
-  executor_->Replan();  // Graphs hold the old seeds.
+  internals_->graph.seed = seed;
+  for (std::size_t i = 0; i < layers().size(); ++i) LayerBinding(*layers()[i]).SetSeed(DeriveSeed(seed, i));
+  internals_->executor->Replan();  // Graphs hold the old seeds.
   Seek(passes());
 }
 
-const PlanOptions& Net::plan_options() const { return executor_->options(); }
+const PlanOptions& Net::plan_options() const { return internals_->executor->options(); }
 
-void Net::SetPlanOptions(PlanOptions options) { executor_->SetOptions(std::move(options)); }
+void Net::SetPlanOptions(PlanOptions options) { internals_->executor->SetOptions(std::move(options)); }
 
-void Net::set_debug_info(bool enabled) { executor_->set_debug_info(enabled); }
-
-void Net::ShareParametersWith(const Net& other) {
-  graph_->parameters.ShareWith(other);
-  executor_->Replan();
+void Net::set_debug_info(bool enabled) {
+  internals_->executor->SetObserver("debug_info", enabled ? Observer(LogMagnitudes) : nullptr);
 }
 
-const std::string& Net::name() const { return graph_->name; }
-caffe::Phase Net::phase() const { return graph_->phase; }
-const std::vector<std::shared_ptr<Layer>>& Net::layers() const { return graph_->layers; }
-const std::vector<std::shared_ptr<Blob>>& Net::blobs() const { return graph_->blobs; }
-const std::vector<std::string>& Net::blob_names() const { return graph_->blob_names; }
-std::vector<int> Net::bottom_ids(int layer) const { return NamesOf(*graph_, graph_->nodes.at(layer).bottoms); }
-std::vector<int> Net::top_ids(int layer) const { return NamesOf(*graph_, graph_->nodes.at(layer).tops); }
-const std::vector<int>& Net::input_ids() const { return graph_->inputs; }
-const std::vector<int>& Net::output_ids() const { return graph_->outputs; }
-float Net::loss_weight(int blob) const { return graph_->values[graph_->last_writes.at(blob)].loss_weight; }
-bool Net::is_kept(int blob) const { return executor_->IsKept(graph_->last_writes.at(blob)); }
-Net::ParameterId Net::parameter_owner(ParameterId parameter) const { return graph_->parameters.OwnerOf(parameter); }
-ParameterStore& Net::parameters() const { return graph_->parameters; }
+void Net::ShareParametersWith(const Net& other) {
+  internals_->graph.parameters.ShareWith(other);
+  internals_->executor->Replan();
+}
+
+const std::string& Net::name() const { return internals_->graph.name; }
+caffe::Phase Net::phase() const { return internals_->graph.phase; }
+const std::vector<std::shared_ptr<Layer>>& Net::layers() const { return internals_->graph.layers; }
+const std::vector<std::shared_ptr<Blob>>& Net::blobs() const { return internals_->graph.blobs; }
+const std::vector<std::string>& Net::blob_names() const { return internals_->graph.blob_names; }
+std::vector<int> Net::bottom_ids(int layer) const {
+  return NamesOf(internals_->graph, internals_->graph.nodes.at(layer).bottoms);
+}
+std::vector<int> Net::top_ids(int layer) const {
+  return NamesOf(internals_->graph, internals_->graph.nodes.at(layer).tops);
+}
+const std::vector<int>& Net::input_ids() const { return internals_->graph.inputs; }
+const std::vector<int>& Net::output_ids() const { return internals_->graph.outputs; }
+float Net::loss_weight(int blob) const {
+  return internals_->graph.values[internals_->graph.last_writes.at(blob)].loss_weight;
+}
+bool Net::is_kept(int blob) const { return internals_->executor->kept_names().at(blob); }
+Net::ParameterId Net::parameter_owner(ParameterId parameter) const {
+  return internals_->graph.parameters.OwnerOf(parameter);
+}
 
 Blob& Net::blob(std::string_view name) const {
-  const auto found = graph_->blob_ids.find(name);
-  if (found == graph_->blob_ids.end())
+  const auto found = internals_->graph.blob_ids.find(name);
+  if (found == internals_->graph.blob_ids.end())
     throw Error(Text("the net has no blob \"", name, '"', DidYouMean(name, blob_names())));
   if (!is_kept(found->second)) throw Error(Text("the blob \"", name, "\" is not kept; add it to `keep`"));
-  return *graph_->blobs[found->second];
+  return *internals_->graph.blobs[found->second];
 }
 
 Layer* Net::FindLayer(std::string_view name) const {
-  const auto found = graph_->layer_ids.find(name);
-  return found == graph_->layer_ids.end() ? nullptr : graph_->layers[found->second].get();
+  const auto found = internals_->graph.layer_ids.find(name);
+  return found == internals_->graph.layer_ids.end() ? nullptr : internals_->graph.layers[found->second].get();
 }
 
 Layer& Net::layer(std::string_view name) const {

@@ -32,13 +32,7 @@ PassResults ResultsOf(const Net& net, float loss) {
   return results;
 }
 
-std::vector<OutputValue> Score::AddBatch(Net& net, double weight) {
-  Add(net, ResultsOf(net, net.Forward()), weight);
-  return CurrentOutputs(net);
-}
-
-void Score::Add(const Net& net, const PassResults& results, double weight) {
-  loss_.Add(results.loss, weight);
+void MeanScore::AddOutputs(const Net& net, const PassResults& results, double weight) {
   outputs_.resize(net.output_ids().size());
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const int id = net.output_ids()[i];
@@ -51,10 +45,10 @@ void Score::Add(const Net& net, const PassResults& results, double weight) {
   }
 }
 
-std::vector<OutputValue> Score::means() const {
+std::vector<OutputValue> MeanScore::Summarize() const {
   std::vector<OutputValue> means;
   for (const Output& output : outputs_) {
-    for (const Mean& mean : output.elements) {
+    for (const RunningMean& mean : output.elements) {
       means.push_back({.name = output.name, .value = mean.value(), .loss_weight = output.loss_weight});
     }
   }

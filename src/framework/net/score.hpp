@@ -1,4 +1,4 @@
-// The mean of a net's outputs over many batches: what a test reports.
+// What a test reports about a net's outputs over many batches.
 #pragma once
 
 #include <string>
@@ -29,39 +29,57 @@ struct PassResults {
 
 PassResults ResultsOf(const Net& net, float loss);  // Of its last pass.
 
-// A running mean of a net's loss and outputs. An output may change its size from batch to batch: each element is
-// averaged over the batches that had it.
-class Score {
+class RunningMean {
  public:
-  // Runs one forward pass and returns its outputs. `weight` is the batch's share, relative to the other batches.
-  std::vector<OutputValue> AddBatch(Net& net, double weight = 1);
-  void Add(const Net& net, const PassResults& results, double weight = 1);
-
-  float loss() const { return loss_.value(); }
-  std::vector<OutputValue> means() const;
+  void Add(double value, double weight) {
+    sum_ += weight * value;
+    weight_ += weight;
+  }
+  float value() const { return weight_ > 0 ? static_cast<float>(sum_ / weight_) : 0; }
 
  private:
-  class Mean {
-   public:
-    void Add(double value, double weight) {
-      sum_ += weight * value;
-      weight_ += weight;
-    }
-    float value() const { return weight_ > 0 ? static_cast<float>(sum_ / weight_) : 0; }
+  double sum_ = 0;
+  double weight_ = 0;
+};
 
-   private:
-    double sum_ = 0;
-    double weight_ = 0;
-  };
+// One way to sum up a net's outputs. The loss is always averaged.
+class Score {
+ public:
+  virtual ~Score() = default;
 
+  // `weight` is the batch's share, relative to the other batches.
+  void Add(const Net& net, const PassResults& results, double weight = 1) {
+    loss_.Add(results.loss, weight);
+    AddOutputs(net, results, weight);
+  }
+  // Runs one forward pass, and adds its results.
+  void AddBatch(Net& net, double weight = 1) { Add(net, ResultsOf(net, net.Forward()), weight); }
+
+  float loss() const { return loss_.value(); }
+  virtual std::vector<OutputValue> Summarize() const = 0;
+
+ private:
+  virtual void AddOutputs(const Net& net, const PassResults& results, double weight) = 0;
+
+  RunningMean loss_;
+};
+
+// The mean of each element. An output may change its size from batch to batch: each element is averaged over the
+// batches that had it.
+class MeanScore final : public Score {
+ public:
+  std::vector<OutputValue> Summarize() const override;
+
+ private:
   struct Output {
     std::string name;
     float loss_weight = 0;
-    std::vector<Mean> elements;
+    std::vector<RunningMean> elements;
   };
 
+  void AddOutputs(const Net& net, const PassResults& results, double weight) override;
+
   std::vector<Output> outputs_;
-  Mean loss_;
 };
 
 }  // namespace framework

@@ -4,6 +4,8 @@
 #include <limits>
 #include <unordered_map>
 
+#include "framework/core/buffer.hpp"
+
 namespace framework {
 namespace {
 
@@ -14,8 +16,9 @@ constexpr std::size_t kLargestLimit = 32 * kSmallestLimit;
 constexpr std::size_t kGrowth = 4;
 
 void NoteWriter(const Step& step, std::size_t index, std::unordered_map<const Buffer*, std::size_t>& last_writers) {
-  for (const auto& blob : step.layer->blobs()) last_writers.try_emplace(blob->diff_buffer().get(), index);
-  for (const Step& part : step.parts) NoteWriter(part, index, last_writers);
+  for (const Step& part : step.declared_steps()) {
+    for (const auto& blob : part.layer->blobs()) last_writers.try_emplace(blob->diff_buffer().get(), index);
+  }
 }
 
 }  // namespace

@@ -14,12 +14,6 @@ void FailChoice(const SolverDefinition& solver, std::string_view field, const st
   FailField(solver, field, value.empty() ? " is missing" : Text(" is \"", value, '"'), remedy);
 }
 
-std::optional<detection::ApVersion> DetectionEvaluation(const SolverDefinition& solver) {
-  const std::map<std::string, bool> detects = {{"classification", false}, {"detection", true}};
-  const detection::ApVersion version = Choose(solver, "ap_version", solver.param.ap_version(), detection::ApVersions());
-  return Choose(solver, "eval_type", solver.param.eval_type(), detects) ? std::optional(version) : std::nullopt;
-}
-
 void CheckCommonFields(const SolverDefinition& solver) {
   const caffe::SolverParameter& p = solver.param;
   for (const auto& [field, value, least] : {std::tuple{"iter_size", p.iter_size(), 1},

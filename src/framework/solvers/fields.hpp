@@ -2,13 +2,11 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "framework/definition.hpp"
-#include "framework/families/detection/detection_score.hpp"
 
 namespace framework {
 
@@ -23,8 +21,8 @@ template <class... Parts>
 
 // The entry that a field's value names.
 template <class Entry>
-const Entry& Choose(const SolverDefinition& solver, std::string_view field, const std::string& value,
-                    const std::map<std::string, Entry>& entries) {
+Entry Choose(const SolverDefinition& solver, std::string_view field, const std::string& value,
+             const std::map<std::string, Entry>& entries) {
   if (const auto found = entries.find(value); found != entries.end()) return found->second;
   std::vector<std::string> choices;
   choices.reserve(entries.size());
@@ -32,10 +30,7 @@ const Entry& Choose(const SolverDefinition& solver, std::string_view field, cons
   FailChoice(solver, field, value, choices);
 }
 
-// How tests average precision. Nothing unless eval_type is "detection".
-std::optional<detection::ApVersion> DetectionEvaluation(const SolverDefinition& solver);
-
-// The checks that hold whatever the rule and the rate policy.
+// The checks that hold whatever the update rule and the learning rate policy.
 void CheckCommonFields(const SolverDefinition& solver);
 
 }  // namespace framework

@@ -3,24 +3,19 @@
 #include <algorithm>
 #include <utility>
 
-#include "framework/compute/launch.hpp"
 #include "framework/core/recording.hpp"
-#include "framework/layers/normalization/batch_norm.hpp"
+#include "framework/kit/launch.hpp"
+#include "framework/layers/binding.hpp"
+#include "framework/net/internals.hpp"
 
 namespace framework {
 namespace {
 
-// Averaging what is equal everywhere would only round it.
-bool MeasuresBatches(const Layer& layer) {
-  return layer.type() == "BatchNorm" ? UsesBatchStatistics(layer) : layer.type() != "ImageCounter";
-}
-
 std::vector<Blob*> StatisticsOf(const Net& net) {
   std::vector<Blob*> statistics;
-  for (const ParameterStore::Parameter& parameter : net.parameters().list()) {
+  for (const ParameterStore::Parameter& parameter : GraphOf(net).parameters.list()) {
     Layer& layer = *net.layers()[parameter.owner.layer];
-    const bool is_statistic = !layer.parameter_slots()[parameter.owner.index].learnable;
-    if (is_statistic && MeasuresBatches(layer) && parameter.blob->count() > 0) {
+    if (LayerBinding(layer).slots()[parameter.owner.index].averaged_over_ranks && parameter.blob->count() > 0) {
       statistics.push_back(parameter.blob.get());
     }
   }
@@ -33,23 +28,23 @@ GradientReducer::GradientReducer(const caffe::SolverParameter& solver, Net& net,
     : net_(net),
       transport_(transport),
       overlaps_(solver.layer_wise_reduce()),
-      buckets_(CutIntoBuckets(net.parameters(), solver)),
+      buckets_(CutIntoBuckets(GraphOf(net).parameters, solver)),
       statistics_(StatisticsOf(net)) {
   std::int64_t size = CopyStatusBuffer::kStatistics;
   for (const Blob* statistic : statistics_) size += statistic->count();
   status_buffer_.Resize(size);
-  net.executor().SetInterludes([this](const Plan& plan, bool ends) { return MakeInterludes(plan, ends); });
+  ExecutorOf(net).SetBackwardHooks([this](const Plan& plan, bool ends) { return MakeHooks(plan, ends); });
 }
 
 GradientReducer::~GradientReducer() {
   transport_.FinishAllReduces(Device::kCpu);  // After an error, a thread may still be writing to the gradients.
-  net_.executor().SetInterludes(nullptr);
+  ExecutorOf(net_).SetBackwardHooks(nullptr);
 }
 
-Executor::Interludes GradientReducer::MakeInterludes(const Plan& plan, bool ends_iteration) {
-  Executor::Interludes interludes;
+BackwardHooks GradientReducer::MakeHooks(const Plan& plan, bool ends_iteration) {
+  BackwardHooks hooks;
   const auto add = [&](std::size_t step, std::function<void()> work) {
-    interludes.emplace(step, Task{.run = std::move(work), .replayable = transport_.replayable()});
+    hooks.emplace(step, Task{.run = std::move(work), .replayable = transport_.replayable()});
   };
   // The observers of a plan that is not optimised may look at gradients between any two steps.
   const auto place = [overlaps = overlaps_ && plan.options.optimize](std::size_t step) { return overlaps ? step : 0; };
@@ -61,16 +56,16 @@ Executor::Interludes GradientReducer::MakeInterludes(const Plan& plan, bool ends
   }
 
   // A graph ends before a step that cannot be replayed, and such a step may run a script that looks at gradients.
-  bool under_way = false;
+  bool in_flight = false;
   for (std::size_t step = plan.steps.size() + 1; step-- > 0;) {
-    under_way = under_way || interludes.contains(step);
+    in_flight = in_flight || hooks.contains(step);
     const bool must_finish =
         step == 0 || (plan.steps[step - 1].needs_backward && !plan.steps[step - 1].traits.replayable);
-    if (must_finish && std::exchange(under_way, false))
+    if (must_finish && std::exchange(in_flight, false))
       add(step, [this] { transport_.FinishAllReduces(CurrentDevice()); });
   }
   add(0, [this, ends_iteration] { CopyStatus(ends_iteration, /*back=*/true); });
-  return interludes;
+  return hooks;
 }
 
 void GradientReducer::Start(std::span<float> values) {
@@ -81,9 +76,9 @@ void GradientReducer::Start(std::span<float> values) {
   if (transport_.replayable() && may_be_timed) transport_.FinishAllReduces(CurrentDevice());
 }
 
-void GradientReducer::AverageNow(bool with_gradients) {
+void GradientReducer::ReduceNow(bool with_gradients) {
   const Device device = CurrentDevice();
-  net_.parameters().CheckSizes();
+  GraphOf(net_).parameters.CheckSizes();
   transport_.StartAllReduce(device, CopyStatus(/*with_statistics=*/true, /*back=*/false));
   for (const Bucket& bucket : buckets_) {
     if (with_gradients) transport_.StartAllReduce(device, bucket.MutableGradients(device));
@@ -106,7 +101,7 @@ std::span<float> GradientReducer::CopyStatus(bool with_statistics, bool back) {
   }
   const std::span<float> buffer(status_buffer_.Modify(device),
                                 with_statistics ? status_buffer_.size() : CopyStatusBuffer::kStatistics);
-  PassStatus* status = net_.executor().context().status().Modify(device);
+  PassStatus* status = ContextOf(net_).status().Modify(device);
   Launch(device, Indices{std::ssize(buffer)}, CopyStatusBuffer{buffer.data(), status, table, back});
   return buffer;
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "framework/kit/array.hpp"
 #include "framework/net/run/executor.hpp"
 #include "framework/parallel/transport.hpp"
 #include "framework/solvers/buckets.hpp"
@@ -24,10 +25,10 @@ class GradientReducer {
   const std::vector<Bucket>& buckets() const { return buckets_; }
 
   // The same, after passes that were no training passes.
-  void AverageNow(bool with_gradients);
+  void ReduceNow(bool with_gradients);
 
  private:
-  Executor::Interludes MakeInterludes(const Plan& plan, bool ends_iteration);
+  BackwardHooks MakeHooks(const Plan& plan, bool ends_iteration);
   void Start(std::span<float> values);
   std::span<float> CopyStatus(bool with_statistics, bool back);
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "framework/gpu/staging.hpp"
-#include "framework/layers/context.hpp"
+#include "framework/kit/context.hpp"
 
 namespace framework {
 

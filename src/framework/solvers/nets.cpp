@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "framework/core/random.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
+#include "framework/kit/random.hpp"
 #include "framework/solvers/fields.hpp"
 
 namespace framework {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "framework/core/units.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/job.hpp"
 #include "framework/solvers/gradient_reducer.hpp"
 #include "framework/solvers/nets.hpp"
@@ -41,27 +42,27 @@ void ShareWeights(Job& job, const Net& net, const std::vector<std::shared_ptr<Ne
   }
 }
 
-void LogBuckets(const GradientReducer& exchange, int ranks) {
+void LogBuckets(const GradientReducer& reducer, int ranks) {
   std::string sizes;
-  for (const Bucket& bucket : exchange.buckets()) {
+  for (const Bucket& bucket : reducer.buckets()) {
     sizes += (sizes.empty() ? ": " : ", ") + ByteSize(bucket.size() * sizeof(float));
   }
   LOG_IF(INFO, IsFirstRank()) << "Averaging the gradients of " << Plural(ranks, "rank") << " through "
-                              << exchange.transport().name() << ", in "
-                              << Plural(std::ssize(exchange.buckets()), "bucket") << sizes;
+                              << reducer.transport().name() << ", in "
+                              << Plural(std::ssize(reducer.buckets()), "bucket") << sizes;
 }
 
 }  // namespace
 
 void BroadcastWeights(Job& job, const Net& net) {
-  net.parameters().CheckSizes();
+  GraphOf(net).parameters.CheckSizes();
   std::string description;
-  for (const auto& parameter : net.parameters().list()) {
+  for (const auto& parameter : GraphOf(net).parameters.list()) {
     description +=
         Text(ToString(parameter.shape), ' ', parameter.lr_mult.value_or(1), ' ', parameter.decay_mult.value_or(1), ' ');
   }
   RequireSame(job, description, "nets' parameters");
-  for (const auto& parameter : net.parameters().list()) job.Broadcast(parameter.blob->mutable_values());
+  for (const auto& parameter : GraphOf(net).parameters.list()) job.Broadcast(parameter.blob->mutable_values());
 }
 
 Replica::Replica(const caffe::SolverParameter& solver, Net& net, const std::vector<std::shared_ptr<Blob>>& history)
@@ -74,17 +75,19 @@ Replica::Replica(const caffe::SolverParameter& solver, Net& net, const std::vect
 Replica::~Replica() = default;
 
 // A rank's passes of one iteration have consecutive batches, so that a clip of video stays whole.
-void Replica::TakeShard(Ranks ranks) { net_.executor().SetShard({ranks.rank, ranks.count, solver_.iter_size()}); }
+void Replica::TakeShard(Ranks ranks) {
+  ExecutorOf(net_).position().SetShard({ranks.rank, ranks.count, solver_.iter_size()});
+}
 
 std::int64_t Replica::batches_done() const {
-  const Shard& shard = net_.executor().shard();
+  const Shard& shard = ExecutorOf(net_).position().shard();
   return shard.first + net_.passes() * shard.count;
 }
 
 void Replica::SeekBatch(std::int64_t batches) {
-  Shard shard = net_.executor().shard();
+  Shard shard = ExecutorOf(net_).position().shard();
   shard.first = shard.count > 1 && batches > 0 ? batches % (shard.count * shard.run) : 0;
-  net_.executor().SetShard(shard);
+  ExecutorOf(net_).position().SetShard(shard);
   net_.Seek((batches - shard.first) / shard.count);
 }
 
@@ -108,15 +111,12 @@ void Replica::Align(const Progress& progress) {
     std::int64_t iteration;
     std::int64_t batches;
     std::uint64_t seed;
-    int step;
-    StoredSolverState::Plateau plateau;
+    ScheduleState schedule;
   };
   const Position first =
-      job_->FromFirstRank(Position{progress.iteration, batches_done(), net_.seed(), progress.schedule.current_step(),
-                                   progress.schedule.plateau().value_or(StoredSolverState::Plateau{})});
+      job_->FromFirstRank(Position{progress.iteration, batches_done(), net_.seed(), progress.schedule.state()});
   progress.iteration = first.iteration;
-  progress.schedule.set_current_step(first.step);
-  progress.schedule.set_plateau(first.plateau);
+  progress.schedule.state() = first.schedule;
   if (net_.seed() != first.seed) {
     net_.Reseed(first.seed);
     for (std::size_t i = 0; i < progress.test_nets.size(); ++i) {
@@ -131,13 +131,13 @@ void Replica::Align(const Progress& progress) {
 }
 
 void Replica::AverageGradients() {
-  if (reducer_) reducer_->AverageNow(/*with_gradients=*/true);
+  if (reducer_) reducer_->ReduceNow(/*with_gradients=*/true);
 }
 
 float Replica::AverageLoss(float own) {
   if (!reducer_) return own;
-  reducer_->AverageNow(/*with_gradients=*/false);
-  return net_.executor().context().status().Read(Device::kCpu)->loss;
+  reducer_->ReduceNow(/*with_gradients=*/false);
+  return ContextOf(net_).status().Read(Device::kCpu)->loss;
 }
 
 SolverAction Replica::Agree(SolverAction wish) {

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "framework/compute/launch.hpp"
-#include "framework/families/darknet/sgd.hpp"
 #include "framework/solvers/fields.hpp"
 #include "framework/solvers/rules/adadelta.hpp"
 #include "framework/solvers/rules/adagrad.hpp"
@@ -14,15 +12,6 @@
 
 namespace framework {
 namespace {
-
-template <class Rule>
-UpdateRule Wrap(Rule rule, int squared_histories = 0) {
-  return {.histories = Rule::kHistories,
-          .squared_histories = squared_histories,
-          .launch = [rule](Device device, const UpdateInputs& inputs) {
-            Launch(device, Indices{inputs.table.packs, 4 * std::int64_t{kWide}}, Update<Rule>{inputs, rule});
-          }};
-}
 
 // The share of a running mean that survives an iteration.
 float Decay(const SolverDefinition& solver, const char* field, float value) {
@@ -42,31 +31,31 @@ void RefuseMomentum(const SolverDefinition& solver) {
             " has no momentum; remove the field, or use type \"Adam\"");
 }
 
-UpdateRule MakeSgd(const SolverDefinition& solver) { return Wrap(Sgd{solver.param.momentum()}); }
+UpdateRule MakeSgd(const SolverDefinition& solver) { return UpdateRuleOf(Sgd{solver.param.momentum()}); }
 
-UpdateRule MakeDarknetSgd(const SolverDefinition& solver) { return Wrap(darknet::DarknetSgd{solver.param.momentum()}); }
-
-UpdateRule MakeNesterov(const SolverDefinition& solver) { return Wrap(Nesterov{solver.param.momentum()}); }
+UpdateRule MakeNesterov(const SolverDefinition& solver) { return UpdateRuleOf(Nesterov{solver.param.momentum()}); }
 
 UpdateRule MakeAdaGrad(const SolverDefinition& solver) {
   RefuseMomentum(solver);
-  return Wrap(AdaGrad{Delta(solver)}, /*squared_histories=*/1);
+  return UpdateRuleOf(AdaGrad{Delta(solver)}, /*squared_histories=*/1);
 }
 
 UpdateRule MakeRmsProp(const SolverDefinition& solver) {
   RefuseMomentum(solver);
-  return Wrap(RmsProp{Decay(solver, "rms_decay", solver.param.rms_decay()), Delta(solver)}, /*squared_histories=*/1);
+  return UpdateRuleOf(RmsProp{Decay(solver, "rms_decay", solver.param.rms_decay()), Delta(solver)},
+                      /*squared_histories=*/1);
 }
 
 UpdateRule MakeAdaDelta(const SolverDefinition& solver) {
   if (Delta(solver) == 0) FailField(solver, "delta", " is 0, with which AdaDelta never takes a step; try 1e-6");
-  return Wrap(AdaDelta{Decay(solver, "momentum", solver.param.momentum()), Delta(solver)}, /*squared_histories=*/2);
+  return UpdateRuleOf(AdaDelta{Decay(solver, "momentum", solver.param.momentum()), Delta(solver)},
+                      /*squared_histories=*/2);
 }
 
 UpdateRule MakeAdam(const SolverDefinition& solver) {
   const Adam adam{Decay(solver, "momentum", solver.param.momentum()),
                   Decay(solver, "momentum2", solver.param.momentum2()), Delta(solver)};
-  UpdateRule rule = Wrap(adam, /*squared_histories=*/1);
+  UpdateRule rule = UpdateRuleOf(adam, /*squared_histories=*/1);
   rule.rate_correction = [adam](std::int64_t iteration) { return adam.Correction(iteration); };
   return rule;
 }
@@ -80,16 +69,9 @@ UpdateRule MakeAdamW(const SolverDefinition& solver) {
 
 }  // namespace
 
-UpdateRule MakeRuleFor(const SolverDefinition& solver) {
-  return Choose<UpdateRule (*)(const SolverDefinition&)>(solver, "type", solver.param.type(),
-                                                         {{"SGD", MakeSgd},
-                                                          {"Nesterov", MakeNesterov},
-                                                          {"AdaGrad", MakeAdaGrad},
-                                                          {"RMSProp", MakeRmsProp},
-                                                          {"AdaDelta", MakeAdaDelta},
-                                                          {"Adam", MakeAdam},
-                                                          {"AdamW", MakeAdamW},
-                                                          {"DarknetSGD", MakeDarknetSgd}})(solver);
+std::map<std::string, UpdateRuleFactory> StandardUpdateRules() {
+  return {{"SGD", MakeSgd},           {"Nesterov", MakeNesterov}, {"AdaGrad", MakeAdaGrad}, {"RMSProp", MakeRmsProp},
+          {"AdaDelta", MakeAdaDelta}, {"Adam", MakeAdam},         {"AdamW", MakeAdamW}};
 }
 
 }  // namespace framework

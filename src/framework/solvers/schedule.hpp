@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <string>
 
-#include "framework/definition.hpp"
-#include "framework/io/solver_state.hpp"
+#include "framework/solvers/policies.hpp"
 
 namespace framework {
 
@@ -13,41 +12,23 @@ class Schedule {
  public:
   explicit Schedule(const SolverDefinition& solver);
 
-  // To be called once for each iteration, in order: `multistep` takes at most one step a call.
+  // Returns the learning rate. It has to be called once for each iteration, in order.
   float Advance(std::int64_t iteration);
+  // What turns an iteration's summed gradients into the ones that the update rule sees.
+  float GradientScale(std::int64_t iteration) const;
 
-  // How often the rate has dropped. Solver states hold it.
-  int current_step() const { return current_step_; }
-  void set_current_step(int step) { current_step_ = step; }
-
-  // The plateau policy has to hear each iteration's smoothed loss before Advance, and has more for a state to hold.
-  bool follows_loss() const { return policy_ == Policy::kPlateau; }
+  // A policy that follows the loss has to hear each iteration's smoothed loss before Advance.
+  bool follows_loss() const { return policy_.follows_loss; }
   void NoteLoss(std::int64_t iteration, float loss);
-  std::optional<StoredSolverState::Plateau> plateau() const {
-    return follows_loss() ? std::optional(plateau_) : std::nullopt;
-  }
-  void set_plateau(const StoredSolverState::Plateau& plateau) { plateau_ = plateau; }
+
+  ScheduleState& state() { return state_; }
+  // "base_lr, which is 0.01", for a message that suggests lowering it.
+  std::string DescribeLearningRate() const;
 
  private:
-  enum class Policy : std::uint8_t {
-    kFixed,
-    kStep,
-    kPlateau,
-    kMultistep,
-    kExp,
-    kInv,
-    kPoly,
-    kSigmoid,
-    kCosine,
-    kDarknet
-  };
-
-  double Factor(std::int64_t iteration);
-
   const caffe::SolverParameter& param_;
-  Policy policy_;
-  int current_step_ = 0;
-  StoredSolverState::Plateau plateau_;
+  LearningRatePolicy policy_;
+  ScheduleState state_;
 };
 
 }  // namespace framework

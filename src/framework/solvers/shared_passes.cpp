@@ -3,26 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "framework/layers/stateful.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/job.hpp"
 
 namespace framework {
 namespace {
 
-// Whether the layer gives the same for a batch, whichever process runs it and whatever that ran before.
-bool TakesAnyBatch(const std::shared_ptr<Layer>& layer) {
-  const std::string& type = layer->type();
-  const caffe::LayerParameter& param = layer->param();
-  if (param.bottom().empty()) {
-    return dynamic_cast<const Shardable*>(layer.get()) != nullptr || type == "DummyData" || type == "Parameter";
-  }
-  // These find an image's name or size by counting batches.
-  const bool counts_batches =
-      param.detection_output_param().has_save_output_param() || param.detection_evaluate_param().has_name_size_file();
-  return !counts_batches && type != "Python" && type != "HDF5Output" &&
-         dynamic_cast<const Stateful*>(layer.get()) == nullptr;
-}
+bool TakesAnyBatch(const std::shared_ptr<Layer>& layer) { return layer->sharding() == Sharding::kAnyBatch; }
 
 }  // namespace
 
@@ -43,14 +30,15 @@ std::vector<PassResults> GatherResults(Job* job, const Net& net, PassResults own
 SharedTest::SharedTest(Job* job, Net& net, std::int64_t batches) : job_(job), net_(net), batches_(batches) {
   if (job == nullptr || job->ranks().count == 1 || !std::ranges::all_of(net.layers(), TakesAnyBatch)) return;
   ranks_ = job->ranks().count;
-  net.executor().SetShard({.rank = job->ranks().rank, .count = ranks_, .first = job->FromFirstRank(net.passes())});
+  ExecutorOf(net).position().SetShard(
+      {.rank = job->ranks().rank, .count = ranks_, .first = job->FromFirstRank(net.passes())});
   net.Seek(0);
 }
 
 SharedTest::~SharedTest() {
   if (ranks_ == 1) return;
-  const std::int64_t first = net_.executor().shard().first;
-  net_.executor().SetShard({});
+  const std::int64_t first = ExecutorOf(net_).position().shard().first;
+  ExecutorOf(net_).position().SetShard({});
   net_.Seek(first + batches_done_);
 }
 

@@ -5,15 +5,16 @@
 #include <cmath>
 
 #include "framework/compute/copy.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/solver_state.hpp"
-#include "framework/layers/stateful.hpp"
 #include "framework/solver.hpp"
-#include "framework/solvers/loss_monitor.hpp"
 #include "framework/solvers/nets.hpp"
+#include "framework/solvers/replica.hpp"
 #include "framework/solvers/schedule.hpp"
 #include "framework/solvers/snapshot_files.hpp"
+#include "framework/solvers/training_queue.hpp"
 #include "framework/solvers/updater.hpp"
 
 namespace framework {
@@ -43,9 +44,7 @@ void RequireFiniteWeights(const Net& net, std::int64_t iteration) {
 std::vector<std::shared_ptr<Blob>> CarriedState(const Net& net) {
   std::vector<std::shared_ptr<Blob>> blobs;
   for (const auto& layer : net.layers()) {
-    auto* stateful = dynamic_cast<Stateful*>(layer.get());
-    if (stateful == nullptr) continue;
-    for (Blob& blob : stateful->carried_state()) blobs.emplace_back(layer, &blob);
+    for (Blob& blob : layer->carried_state()) blobs.emplace_back(layer, &blob);
   }
   return blobs;
 }
@@ -107,7 +106,7 @@ fs::path Solver::SnapshotPath(std::string_view extension) const {
 }
 
 fs::path Solver::Snapshot() {
-  Settle(0);
+  queue_->Wait();
   if (!IsFirstRank()) return SnapshotPath(".solverstate");
   RequireFiniteWeights(*net_, iter_);
   const bool hdf5 = param().snapshot_format() == caffe::SolverParameter::HDF5;
@@ -115,17 +114,16 @@ fs::path Solver::Snapshot() {
   const fs::path weights = SnapshotPath(".caffemodel");
   PrepareOutputFolder(weights);
   LOG(INFO) << "Snapshotting to " << kind << " file " << weights.string();
-  net_->SaveWeights(weights, hdf5 ? Net::WeightsFormat::kHdf5 : Net::WeightsFormat::kBinaryProto,
-                    param().snapshot_diff());
+  net_->SaveWeights(weights, {.format = hdf5 ? "hdf5" : "caffemodel", .with_diffs = param().snapshot_diff()});
 
-  StoredSolverState::Position position{net_->seed(), updater_->replica().batches_done(), {}};
+  StoredSolverState::Position position{net_->seed(), replica_->batches_done(), {}};
   for (const auto& net : test_nets_) position.test_passes.push_back(net->passes());
   if (!test_starts_.empty())
     position.test_passes = test_starts_;  // A resumed run repeats the tests that are under way.
   fs::path state = SnapshotPath(".solverstate");
   LOG(INFO) << "Snapshotting solver state to " << kind << " file " << state.string();
-  StoredSolverState stored{iter_, schedule_->current_step(), weights.string(), updater_->history(), position};
-  stored.plateau = schedule_->plateau();
+  StoredSolverState stored{iter_, schedule_->state().current_step, weights.string(), updater_->history(), position};
+  if (schedule_->follows_loss()) stored.plateau = schedule_->state().plateau;
   stored.carried = CarriedState(*net_);
   stored.checksums = ChecksumsOf(stored, weights);
   WriteSolverState(state, stored);
@@ -134,7 +132,7 @@ fs::path Solver::Snapshot() {
 }
 
 void Solver::Restore(const fs::path& state_file) {
-  Settle(0);
+  queue_->Wait();
   LOG(INFO) << "Restoring previous solver status from " << state_file.string();
   const StoredSolverState state = ReadSolverState(state_file);
   CheckHistory(state_file, state, *updater_, param().type());
@@ -146,14 +144,13 @@ void Solver::Restore(const fs::path& state_file) {
   if (const std::optional<std::string> alteration = FindAlteration(state_file, state)) LOG(WARNING) << *alteration;
   iter_ = state.iter;
   last_snapshot_ = -1;
-  schedule_->set_current_step(state.current_step);
-  schedule_->set_plateau(state.plateau.value_or(StoredSolverState::Plateau{}));
-  monitor_->Reset();
-  updater_->replica().NoteChange();
+  schedule_->state() = {state.current_step, state.plateau.value_or(StoredSolverState::Plateau{})};
+  queue_->Reset();
+  replica_->NoteChange();
   if (!state.position) return;  // Caffe wrote it, and does not go on where the data left off either.
 
   net_->Reseed(state.position->seed);
-  updater_->replica().SeekBatch(state.position->train_passes);
+  replica_->SeekBatch(state.position->train_passes);
   for (std::size_t i = 0; i < std::min(test_nets_.size(), state.position->test_passes.size()); ++i) {
     test_nets_[i]->Reseed(TestNetSeed(state.position->seed, i));
     test_nets_[i]->Seek(state.position->test_passes[i]);

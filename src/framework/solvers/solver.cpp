@@ -8,37 +8,20 @@
 #include <utility>
 
 #include "framework/core/units.hpp"
-#include "framework/families/detection/detection_score.hpp"
 #include "framework/io/files.hpp"
-#include "framework/net/run/executor.hpp"
-#include "framework/net/score.hpp"
+#include "framework/net/inspect/gpu_need.hpp"
+#include "framework/net/inspect/non_finite.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/job.hpp"
+#include "framework/solvers/choices.hpp"
 #include "framework/solvers/fields.hpp"
-#include "framework/solvers/loss_monitor.hpp"
 #include "framework/solvers/nets.hpp"
+#include "framework/solvers/replica.hpp"
 #include "framework/solvers/schedule.hpp"
-#include "framework/solvers/shared_passes.hpp"
 #include "framework/solvers/status_buffer.hpp"
-#include "framework/solvers/updater.hpp"
+#include "framework/solvers/training_queue.hpp"
 
 namespace framework {
-namespace {
-
-// How many passes the host may be ahead of the GPU: enough that the GPU never runs dry.
-constexpr std::size_t kLead = 2;
-
-void LogOutputs(const char* net, const std::vector<OutputValue>& outputs) {
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    LOG_IF(INFO, IsFirstRank()) << "    " << net << " net output #" << i << ": " << ToString(outputs[i]);
-  }
-}
-
-void CallAll(const std::vector<std::function<void()>>& callbacks) {
-  // NOLINTNEXTLINE(modernize-loop-convert): a callback may add another.
-  for (std::size_t i = 0; i < callbacks.size(); ++i) std::function<void()>{callbacks[i]}();
-}
-
-}  // namespace
 
 Solver::Solver(SolverDefinition definition, const SolverOptions& options) : definition_(std::move(definition)) {
   Upgrade(definition_);
@@ -46,17 +29,20 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
   schedule_ = std::make_unique<Schedule>(definition_);
   net_ = MakeTrainNet(definition_, options);
   updater_ = std::make_unique<Updater>(definition_, *net_);
+  replica_ = std::make_unique<Replica>(param(), *net_, updater_->history());
+  queue_ = std::make_unique<TrainingQueue>(param(), *net_, *updater_, [this](const LossMonitor::Report& bad) {
+    FailAt(bad.iteration, bad.pass, bad.status);
+  });
   test_nets_ = MakeTestNets(definition_, options, *net_);
-  net_->executor().set_solver_need([histories = updater_->history_bytes(), test_nets = test_nets_] {
+  ExecutorOf(*net_).memory().set_solver_need([histories = updater_->history_bytes(), test_nets = test_nets_] {
     std::size_t bytes = histories;
-    for (const auto& net : test_nets) bytes += net->executor().NeedOnGpu(/*backward=*/false).without_parameters();
+    for (const auto& net : test_nets) bytes += NeedOnGpu(*net, /*backward=*/false).without_parameters();
     return bytes;
   });
-  if (DetectionEvaluation(definition_)) {
-    for (const auto& test_net : test_nets_)
-      detection::DetectionScore::RequireMatches(*test_net, definition_.origin.Field("eval_type"));
-  }
-  monitor_ = std::make_unique<LossMonitor>(net_->executor().context(), param().iter_size(), param().average_loss());
+
+  // Check the way of scoring and the snapshot folder now, so that a mistake in either fails before training.
+  const ScoreFactory make_score = Choose(definition_, "eval_type", param().eval_type(), EvaluationTypes());
+  for (const auto& test_net : test_nets_) make_score(definition_, *test_net);
   if (param().snapshot() > 0 && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
 
   for (const std::string& list : param().weights()) {
@@ -74,9 +60,9 @@ Solver::Solver(const std::filesystem::path& prototxt, const SolverOptions& optio
 Solver::~Solver() = default;
 
 void Solver::Solve() {
-  // Not after hours of work.
+  // Check the snapshot folder now, so that a bad path fails before training.
   if (param().snapshot_after_train() && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
-  updater_->replica().RunCollective("solve", {iter_, *schedule_, test_nets_}, [this] {
+  RunCollective("solve", [this] {
     LOG_IF(INFO, IsFirstRank()) << "Solving " << net_->name();
     LOG_IF(INFO, IsFirstRank()) << "Learning Rate Policy: " << param().lr_policy();
     Step(std::max<std::int64_t>(param().max_iter() - iter_, 0));
@@ -86,7 +72,7 @@ void Solver::Solve() {
       return;
     }
     if (Due(param().display())) {
-      monitor_->AddIteration(updater_->replica().AverageLoss(net_->Forward()));
+      queue_->losses().AddIteration(replica_->AverageLoss(net_->Forward()));
       LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", loss = " << smoothed_loss();
     }
     if (Due(param().test_interval())) TestAll();
@@ -98,136 +84,87 @@ void Solver::Step(std::int64_t iterations) {
   if (iterations < 0) throw Error(Text("cannot take ", iterations, " steps; use 0 or more"));
   stop_requested_ = false;
   test_starts_.clear();  // A test may have thrown.
-  monitor_->Reset();
-  net_->executor().context().ClearStatus();
-  Replica& replica = updater_->replica();
-  replica.RunCollective(Text("take ", Plural(iterations, "step")), {iter_, *schedule_, test_nets_}, [&] {
+  queue_->Reset();
+  ContextOf(*net_).ClearStatus();
+  RunCollective(Text("take ", Plural(iterations, "step")), [&] {
     last_display_ = {iter_, std::chrono::steady_clock::now()};
     for (const std::int64_t end = iter_ + iterations; iter_ < end && !stop_requested_;) {
       if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
       if (stop_requested_) break;
       Iterate();
       if (Due(param().snapshot())) Snapshot();
-      if (iter_ == end) replica.CallVote();
+      if (iter_ == end) replica_->CallVote();
       HandleAction();
     }
-    Settle(0);
+    queue_->Wait();
   });
 }
 
 void Solver::Iterate() {
-  Executor& executor = net_->executor();
-  // Callbacks expect the gradients to be clear when they start, and may add to them.
-  const bool clears_first = !on_start_.empty();
-  if (clears_first) net_->ClearParamDiffs();
-  CallAll(on_start_);
-
   const bool displays = Due(param().display());
   if (param().debug_info()) net_->set_debug_info(displays);
-  float rate = 0;
-  const auto choose_rate = [&] { updater_->SetRate(rate = schedule_->Advance(iter_), iter_); };
-  if (!schedule_->follows_loss()) choose_rate();
-  const std::function<void()> update = [this] { updater_->Apply(); };
-  const bool update_joins_pass = on_gradients_ready_.empty() && !schedule_->follows_loss();
+
+  queue_->ClearGradients();
+  RunCallbacks(on_start_);
+
   for (int pass = 1; pass <= param().iter_size(); ++pass) {
-    const bool is_last = pass == param().iter_size();
-    executor.Train(pass == 1 && !clears_first, update_joins_pass && is_last ? update : nullptr, is_last);
-    monitor_->Watch(iter_, executor.passes() - 1);
-    Settle(kLead);
+    queue_->ForwardBackward(iter_, /*ends_iteration=*/pass == param().iter_size());
   }
-  if (schedule_->follows_loss()) {
-    Settle(0);
-    schedule_->NoteLoss(iter_, smoothed_loss());
-    choose_rate();
-  }
-  if (displays) Display(rate);
-  if (!update_joins_pass) {
-    Settle(0);
-    executor.RefreshViews();
-    CallAll(on_gradients_ready_);
-    update();
-  }
-  executor.RefreshViews();
+  if (schedule_->follows_loss() || !on_gradients_ready_.empty()) queue_->Wait();
+  if (schedule_->follows_loss()) schedule_->NoteLoss(iter_, smoothed_loss());
+  RunCallbacks(on_gradients_ready_);
+
+  const float learning_rate = UpdateWeights();
+  if (displays) Display(learning_rate);
   ++iter_;
 }
 
 void Solver::ApplyUpdate() {
-  Replica& replica = updater_->replica();
-  replica.RunCollective("apply an update", {iter_, *schedule_, test_nets_}, [&] { replica.AverageGradients(); });
-  updater_->SetRate(schedule_->Advance(iter_), iter_);
-  updater_->Apply();
-  net_->executor().RefreshViews();
+  RunCollective("apply an update", [this] { replica_->AverageGradients(); });
+  UpdateWeights();
   ++iter_;
 }
 
-// Hears from all but the last `lag` passes. If one went wrong, no update has been made since, and the count goes back.
-void Solver::Settle(std::size_t lag) {
-  const std::optional<LossMonitor::Report> bad = monitor_->Settle(lag);
-  if (!bad) return;
-  iter_ = bad->iteration;
-  LayerContext& context = net_->executor().context();
-  context.ClearStatus();
-  context.ThrowFault(bad->status);
-  if (bad->status.diverged == kFailedElsewhere) {
+// Returns the learning rate that it has used.
+float Solver::UpdateWeights() {
+  const float learning_rate = schedule_->Advance(iter_);
+  updater_->SetLearningRate(learning_rate, schedule_->GradientScale(iter_), iter_);
+  queue_->Update();
+  queue_->Submit();
+  GraphOf(*net_).RefreshViews();
+  return learning_rate;
+}
+
+// A callback may read and change the gradients, so it has to come after all that is queued.
+void Solver::RunCallbacks(const std::vector<std::function<void()>>& callbacks) {
+  if (callbacks.empty()) return;
+  queue_->Submit();
+  GraphOf(*net_).RefreshViews();
+  // NOLINTNEXTLINE(modernize-loop-convert): a callback may add another.
+  for (std::size_t i = 0; i < callbacks.size(); ++i) std::function<void()>{callbacks[i]}();
+}
+
+void Solver::RunCollective(const std::string& activity, const std::function<void()>& work) {
+  replica_->RunCollective(activity, {iter_, *schedule_, test_nets_}, work);
+}
+
+// No update has been made since that pass, so the count of iterations goes back to it.
+void Solver::FailAt(std::int64_t iteration, std::int64_t pass, const PassStatus& status) {
+  iter_ = iteration;
+  ContextOf(*net_).ClearStatus();
+  ContextOf(*net_).ThrowFault(status);
+  if (status.diverged == kFailedElsewhere) {
     throw AnotherRankFailed(Text("another rank has met an error at iteration ", iter_, ", so training has stopped"));
   }
-  const std::string culprit = net_->executor().FindNonFinite(bad->pass);
+  const std::string culprit = FindNonFinite(*net_, pass);
   throw Error(definition_.origin.Field("base_lr"),
-              Text("the loss is ", std::isnan(bad->status.loss) ? "NaN" : "infinite", " at iteration ", iter_,
+              Text("the loss is ", std::isnan(status.loss) ? "NaN" : "infinite", " at iteration ", iter_,
                    ", so training has stopped", culprit.empty() ? "" : ": ", culprit, "; lower ",
-                   param().has_darknet_schedule() ? "the learning rate" : Text("base_lr, which is ", param().base_lr()),
-                   ", or look for values in the data that are huge or not finite"));
-}
-
-void Solver::Display(float rate) {
-  Settle(0);
-  const auto now = std::chrono::steady_clock::now();
-  const double seconds = std::chrono::duration<double>(now - last_display_.time).count();
-  const auto iterations = static_cast<double>(iter_ - last_display_.iteration);
-  LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << " (" << iterations / seconds << " iter/s, " << seconds << "s/"
-                              << param().display() << " iters), loss = " << smoothed_loss();
-  Job* job = updater_->replica().job();
-  Score outputs;
-  for (const PassResults& results : GatherResults(job, *net_, ResultsOf(*net_, 0))) outputs.Add(*net_, results);
-  LogOutputs("Train", outputs.means());
-  LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", lr = " << rate;
-  last_display_ = {iter_, now};
-}
-
-void Solver::TestAll() {
-  Settle(0);
-  test_starts_.clear();
-  for (const auto& net : test_nets_) test_starts_.push_back(net->passes());
-  updater_->replica().RunCollective("test", {iter_, *schedule_, test_nets_}, [this] {
-    for (int i = 0; i < std::ssize(test_nets_) && !stop_requested_; ++i) Test(i);
-  });
-  // Tests that were interrupted take place again when training goes on, and on the same data.
-  for (std::size_t i = 0; stop_requested_ && i < test_nets_.size(); ++i) test_nets_[i]->Seek(test_starts_[i]);
-  test_starts_.clear();
-}
-
-void Solver::Test(int index) {
-  LOG_IF(INFO, IsFirstRank()) << "Iteration " << iter_ << ", Testing net (#" << index << ')';
-  const std::optional<detection::ApVersion> version = DetectionEvaluation(definition_);
-  Score score;
-  detection::DetectionScore detections;
-  Net& net = *test_nets_[index];
-  for (SharedTest test(updater_->replica().job(), net, param().test_iter(index)); !test.done();) {
-    updater_->replica().CallVote();
-    HandleAction();
-    if (stop_requested_) {
-      LOG_IF(INFO, IsFirstRank()) << "Test interrupted.";
-      return;
-    }
-    for (const PassResults& results : test.RunRound()) version ? detections.Add(net, results) : score.Add(net, results);
-  }
-  if (!IsFirstRank()) return;
-  LOG_IF(INFO, param().test_compute_loss()) << "Test loss: " << (version ? detections.loss() : score.loss());
-  LogOutputs("Test", version ? detections.Means(*version, param().show_per_class_result()) : score.means());
+                   schedule_->DescribeLearningRate(), ", or look for values in the data that are huge or not finite"));
 }
 
 void Solver::HandleAction() {
-  const SolverAction action = updater_->replica().Agree(action_function_ ? action_function_() : SolverAction::kNone);
+  const SolverAction action = replica_->Agree(action_function_ ? action_function_() : SolverAction::kNone);
   if (action == SolverAction::kStop) stop_requested_ = true;
   if (action == SolverAction::kSnapshot && last_snapshot_ != iter_) Snapshot();
 }
@@ -235,7 +172,7 @@ void Solver::HandleAction() {
 void Solver::LoadWeights(const std::filesystem::path& file) {
   LOG_IF(INFO, IsFirstRank()) << "Finetuning from " << file.string();
   net_->LoadWeights(file);
-  updater_->replica().NoteChange();
+  replica_->NoteChange();
   // A test net may have layers of its own. The file need not have those.
   for (const auto& test_net : test_nets_) {
     const auto is_its_own = [&](const auto& layer) {
@@ -247,12 +184,12 @@ void Solver::LoadWeights(const std::filesystem::path& file) {
 
 void Solver::Seek(std::int64_t iteration) {
   if (iteration < 0) throw Error(Text("cannot seek to iteration ", iteration, "; use 0 or more"));
-  Settle(0);
+  queue_->Wait();
   net_->Seek(iteration * param().iter_size());
   const auto is_behind = [&](int step) { return step < iteration; };
-  schedule_->set_current_step(static_cast<int>(std::ranges::count_if(param().stepvalue(), is_behind)));
+  schedule_->state().current_step = static_cast<int>(std::ranges::count_if(param().stepvalue(), is_behind));
   iter_ = iteration;
-  updater_->replica().NoteChange();
+  replica_->NoteChange();
 }
 
 void Solver::AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready) {
@@ -260,6 +197,6 @@ void Solver::AddCallback(std::function<void()> on_start, std::function<void()> o
   if (on_gradients_ready) on_gradients_ready_.push_back(std::move(on_gradients_ready));
 }
 
-float Solver::smoothed_loss() const { return monitor_->smoothed(); }
+float Solver::smoothed_loss() const { return queue_->losses().smoothed(); }
 
 }  // namespace framework

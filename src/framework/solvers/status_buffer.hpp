@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
 #include "framework/compute/table.hpp"
+#include "framework/kit/status.hpp"
 
 namespace framework {
 

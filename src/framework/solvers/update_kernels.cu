@@ -1,5 +1,4 @@
-#include "framework/families/darknet/sgd.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 #include "framework/solvers/rules/adadelta.hpp"
 #include "framework/solvers/rules/adagrad.hpp"
 #include "framework/solvers/rules/adam.hpp"
@@ -14,7 +13,6 @@ namespace framework {
 INSTANTIATE_KERNEL(ChannelSums, Total<ClipTerms>);
 INSTANTIATE_KERNEL(Indices, CopyStatusBuffer);
 INSTANTIATE_KERNEL(Indices, Update<Sgd>);
-INSTANTIATE_KERNEL(Indices, Update<darknet::DarknetSgd>);
 INSTANTIATE_KERNEL(Indices, Update<Nesterov>);
 INSTANTIATE_KERNEL(Indices, Update<AdaGrad>);
 INSTANTIATE_KERNEL(Indices, Update<RmsProp>);

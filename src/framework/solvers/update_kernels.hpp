@@ -3,13 +3,14 @@
 // A rule is a struct with
 //
 //   static constexpr int kHistories;
-//   float Step(float gradient, float rate, float* history) const;  // What is subtracted from the weight.
+//   float Step(float gradient, float learning_rate, float* history) const;  // What is subtracted from the weight.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/status.hpp"
 #include "framework/net/graph/parameter_table.hpp"
 
 namespace framework {
@@ -41,9 +42,9 @@ struct ClipTerms {
   }
 };
 
-struct Rates {
-  float scheduled;
-  float corrected;  // What the rule is given.
+struct StepSizes {
+  float learning_rate;
+  float corrected_learning_rate;  // The rule is given this one.
   float gradient_scale;
 };
 
@@ -51,7 +52,7 @@ struct Rates {
 struct UpdateInputs {
   ParameterTable table;
   float* history;  // The rule's histories one after another, each in the flat order.
-  const Rates* rates;
+  const StepSizes* sizes;
   const float* clip_factor;  // Null without clipping.
   const PassStatus* status;
   float weight_decay;
@@ -77,17 +78,17 @@ struct Update : UpdateInputs {
     UNROLL
     for (int h = 0; h < Rule::kHistories; ++h) histories[h] = Load<N>(History(h, entry) + offset);
 
-    const float scale = rates->gradient_scale * (clip_factor != nullptr ? *clip_factor : 1);
+    const float scale = sizes->gradient_scale * (clip_factor != nullptr ? *clip_factor : 1);
     const float decay = weight_decay * entry.decay_mult;
     const float gradient_decay = decoupled_decay ? 0 : decay;
-    const float step_decay = decay * rates->scheduled * entry.lr_mult;
-    const float own_rate = rates->corrected * entry.lr_mult;
+    const float step_decay = decay * sizes->learning_rate * entry.lr_mult;
+    const float own_learning_rate = sizes->corrected_learning_rate * entry.lr_mult;
     const Lanes<N> step = MakeLanes<N>([&](int j) {
       const float w = weights[j];
       const float pull = l1 ? static_cast<float>(static_cast<int>(w > 0) - static_cast<int>(w < 0)) : w;
       float own[Rule::kHistories];
       for (int h = 0; h < Rule::kHistories; ++h) own[h] = histories[h][j];
-      const float taken = rule.Step(scale * gradient[j] + gradient_decay * pull, own_rate, own);
+      const float taken = rule.Step(scale * gradient[j] + gradient_decay * pull, own_learning_rate, own);
       for (int h = 0; h < Rule::kHistories; ++h) histories[h].element[j] = own[h];
       return decoupled_decay ? taken + step_decay * pull : taken;
     });

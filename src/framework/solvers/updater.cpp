@@ -1,16 +1,18 @@
 #include "framework/solvers/updater.hpp"
 
-#include "framework/compute/total.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/core/memory.hpp"
-#include "framework/families/darknet/data/clips.hpp"
+#include "framework/kit/total.hpp"
 #include "framework/net/graph/parameter_store.hpp"
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
+#include "framework/solvers/choices.hpp"
+#include "framework/solvers/fields.hpp"
 
 namespace framework {
 
 Updater::Updater(const SolverDefinition& solver, Net& net)
-    : param_(solver.param), net_(net), rule_(MakeRuleFor(solver)) {
-  const ParameterStore& store = net.parameters();
+    : param_(solver.param), net_(net), rule_(Choose(solver, "type", solver.param.type(), UpdateRules())(solver)) {
+  const ParameterStore& store = GraphOf(net).parameters;
   const auto memory = std::make_shared<Memory>(history_bytes());
   for (int index = 0; index < rule_.histories; ++index) {
     for (const ParameterStore::Parameter& parameter : store.list()) {
@@ -20,14 +22,13 @@ Updater::Updater(const SolverDefinition& solver, Net& net)
   }
 }
 
-std::size_t Updater::history_bytes() const { return rule_.histories * net_.parameters().flat_size() * sizeof(float); }
+std::size_t Updater::history_bytes() const {
+  return rule_.histories * GraphOf(net_).parameters.flat_size() * sizeof(float);
+}
 
-void Updater::SetRate(float rate, std::int64_t iteration) {
+void Updater::SetLearningRate(float learning_rate, float gradient_scale, std::int64_t iteration) {
   const double correction = rule_.rate_correction ? rule_.rate_correction(iteration) : 1;
-  const int passes = param_.iter_size();
-  const auto clip = static_cast<float>(darknet::PassesPerClip(param_.darknet_schedule().clips(), passes, iteration));
-  *rates_.Overwrite(Device::kCpu) = {rate, static_cast<float>(rate * correction),
-                                     1 / static_cast<float>(passes) / clip};
+  *sizes_.Overwrite(Device::kCpu) = {learning_rate, static_cast<float>(learning_rate * correction), gradient_scale};
 }
 
 bool Updater::HoldsSquares(std::size_t history_blob) const {
@@ -37,8 +38,8 @@ bool Updater::HoldsSquares(std::size_t history_blob) const {
 void Updater::Apply() {
   if (history_.empty()) return;
   const Device device = CurrentDevice();
-  LayerContext& context = net_.executor().context();
-  const ParameterTable table = net_.parameters().TableForUpdate(device);
+  LayerContext& context = ContextOf(net_);
+  const ParameterTable table = GraphOf(net_).parameters.TableForUpdate(device);
   float* clip_factor = param_.clip_gradients() >= 0 ? clip_factor_.Overwrite(device) : nullptr;
   if (clip_factor != nullptr) {
     AddUp(device, context.workspace(), table.packs, ClipTerms{table, param_.clip_gradients(), clip_factor});
@@ -46,7 +47,7 @@ void Updater::Apply() {
   for (const auto& blob : history_) blob->mutable_data(device);  // The kernel reaches them all from the first.
   rule_.launch(device, {.table = table,
                         .history = history_.front()->mutable_data(device),
-                        .rates = rates_.Read(device),
+                        .sizes = sizes_.Read(device),
                         .clip_factor = clip_factor,
                         .status = context.status().Read(device),
                         .weight_decay = param_.weight_decay(),

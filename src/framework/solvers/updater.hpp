@@ -6,8 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "framework/kit/array.hpp"
 #include "framework/net.hpp"
-#include "framework/solvers/replica.hpp"
 #include "framework/solvers/rule.hpp"
 
 namespace framework {
@@ -16,26 +16,23 @@ class Updater {
  public:
   Updater(const SolverDefinition& solver, Net& net);
 
-  // The host's part, before each update.
-  void SetRate(float rate, std::int64_t iteration);
-  void Apply();  // Replayable.
+  // The host's part of each update, which comes first. The gradients are multiplied by `gradient_scale`.
+  void SetLearningRate(float learning_rate, float gradient_scale, std::int64_t iteration);
+  // The device's part, which is replayable.
+  void Apply();
 
   // As a solver state lists them: the first history of every parameter, then the second.
   const std::vector<std::shared_ptr<Blob>>& history() const { return history_; }
   std::size_t history_bytes() const;
   bool HoldsSquares(std::size_t history_blob) const;
 
-  // What makes the weights, gradients and histories the same on every rank.
-  Replica& replica() { return replica_; }
-
  private:
   const caffe::SolverParameter& param_;
   Net& net_;
   UpdateRule rule_;
   std::vector<std::shared_ptr<Blob>> history_;
-  Array<Rates> rates_{1};
+  Array<StepSizes> sizes_{1};
   Array<float> clip_factor_{1};
-  Replica replica_{param_, net_, history_};
 };
 
 }  // namespace framework

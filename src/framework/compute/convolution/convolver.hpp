@@ -1,33 +1,47 @@
-// The three passes of a convolution on either device. Channels-last images on the CPU go to a HostConvolution.
-// Otherwise it is by our own kernels if it is depthwise, and through cuDNN where that can. The rest is im2col and
-// matrix products.
+// The passes of one layer's convolution, each by the first method that takes it.
 #pragma once
 
-#include "framework/blob.hpp"
-#include "framework/compute/epilogue.hpp"
-#include "framework/compute/host_convolution.hpp"
-#include "framework/compute/weight_cache.hpp"
-#include "framework/core/convolution_geometry.hpp"
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "framework/compute/convolution/method.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/role.hpp"
 
 namespace framework {
 
-struct Convolver {
-  Device device;
-  ConvolutionGeometry geometry;
-  Format format;  // Of x and y, and on the GPU of the weights. Plain fp32, unless Accelerated().
-  bool tensor_cores;
-  Workspace& workspace;
-  HostConvolution* host = nullptr;
+class Convolver {
+ public:
+  Convolver();
 
-  // Whether other formats than plain fp32 can be used.
-  static bool Accelerated(Device device, int spatial_axes);
+  // Whether some method takes channels-last blobs of the net's precision. If not, they have to be plain fp32.
+  static bool TakesFastFormats(const LayerContext& context, int spatial_axes);
+  // Whether x has so few channels that it is best left in plain fp32, whatever the format of y.
+  static bool PrefersPlainInput(const LayerContext& context, const ConvolutionGeometry& geometry);
 
-  void Forward(Buffer& x, const Blob& weights, Buffer& y) const;
-  // The same with an epilogue, in one kernel where there is a good one. cuDNN takes the bias in its own format.
-  void Forward(Buffer& x, const Blob& weights, const Epilogue& epilogue, WeightCache& bias, Blob& y) const;
-  void BackwardData(Buffer& dy, const Blob& weights, Buffer& dx) const;
-  // Adds to the diff of the fp32 `master`.
-  void BackwardFilter(Buffer& x, Buffer& dy, Blob& master) const;
+  Footprint footprint(const ConvolutionProblem& problem, const Blob& weights) const;
+
+  // These have the contracts of ConvolutionMethod's passes, and throw if no method takes the problem.
+  void Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue, Buffer& y);
+  void BackwardData(const ConvolutionProblem& problem, Buffer& dy, const Blob& weights, Buffer& dx);
+  void BackwardFilter(const ConvolutionProblem& problem, Buffer& x, Buffer& dy, Blob& weights);
+
+  // From the diff of y, overwrites that of x if `propagate_down`, and adds to that of the weights if they learn.
+  void Backward(const ConvolutionProblem& problem, Workspace& side_workspace, Blob& x, bool propagate_down,
+                const Operand& weights, const Blob& y);
+
+ private:
+  void Run(const ConvolutionProblem& problem, ConvolutionPass pass,
+           const std::function<bool(ConvolutionMethod&)>& attempt) const;
+
+  std::vector<std::unique_ptr<ConvolutionMethod>> methods_;
 };
+
+// Runs the jobs that compute a layer's two gradients, of which either may be empty. On the GPU small ones run side by
+// side, and the second then gets `side_workspace`.
+using GradientJob = std::function<void(const ConvolutionProblem&)>;
+void RunGradientJobs(const ConvolutionProblem& problem, Workspace& side_workspace, const GradientJob& to_input,
+                     const GradientJob& to_weights);
 
 }  // namespace framework

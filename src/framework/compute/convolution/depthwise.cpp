@@ -1,26 +1,29 @@
-#include "framework/compute/convolution/depthwise.hpp"
-
+// Convolution of each channel with a filter of its own. cuDNN's good kernels for this compile at run time, a second or
+// more for each shape and pass, and its others are very slow.
 #include <algorithm>
 #include <limits>
 #include <span>
 
 #include "framework/compute/convolution/depthwise_strips.hpp"
-#include "framework/compute/launch.hpp"
+#include "framework/compute/convolution/method.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/launch.hpp"
+#include "framework/kit/weight_cache.hpp"
 
 namespace framework {
 namespace {
 
 using Axis = ConvolutionGeometry::Axis;
 
-DepthwiseGeometry GeometryOf(const Convolver& convolver) {
-  const ConvolutionGeometry& g = convolver.geometry;
+DepthwiseGeometry GeometryOf(const ConvolutionProblem& problem) {
+  const ConvolutionGeometry& g = problem.geometry;
   const auto narrow = [](const Axis& axis) {
     return DepthwiseAxis{static_cast<int>(axis.in), static_cast<int>(axis.out), static_cast<int>(axis.kernel),
                          Divisor(axis.stride),      static_cast<int>(axis.pad), static_cast<int>(axis.dilation)};
   };
   const DepthwiseAxis rows = narrow(g.axis[0]);
   const DepthwiseAxis columns = narrow(g.axis[1]);
-  const Layout layout = convolver.format.layout;
+  const Layout layout = problem.y_format.layout;
   return {{g.batch, g.groups, rows.in, columns.in, layout},
           {g.batch, g.groups, rows.out, columns.out, layout},
           rows,
@@ -33,35 +36,38 @@ int StripStride(const DepthwiseGeometry& g) {
   return usual && g.columns.stride.value() <= 2 ? static_cast<int>(g.columns.stride.value()) : 0;
 }
 
-template <class T, bool kForward>
-void Filter(const Convolver& convolver, Buffer& from, const Blob& weights, const Epilogue& epilogue, Buffer& to) {
-  const Device device = convolver.device;
-  const DepthwiseGeometry geometry = GeometryOf(convolver);
-  T* by_tap = convolver.workspace.Temporary<T>(device, weights.count());
+template <class T, bool kForward, class Function>
+void Filter(const ConvolutionProblem& problem, Buffer& from, const Blob& weights, const Epilogue& epilogue,
+            const Function& function, Buffer& to) {
+  const Device device = problem.device;
+  const DepthwiseGeometry geometry = GeometryOf(problem);
+  T* by_tap = problem.workspace->Temporary<T>(device, weights.count());
   Launch(device, Indices{weights.count()},
          GatherTaps<T>{weights.data<T>(device), geometry.in.channels, geometry.taps(), by_tap});
-  const FilterChannels<T, kForward> general{geometry,
-                                            static_cast<const T*>(from.Read(device)),
-                                            by_tap,
-                                            static_cast<T*>(to.Overwrite(device)),
-                                            epilogue.bias != nullptr ? epilogue.bias->data(device) : nullptr,
-                                            epilogue.residual != nullptr ? epilogue.residual->data<T>(device) : nullptr,
-                                            epilogue.negative_slope.value_or(1)};
+  const FilterChannels<T, kForward, Function> general{
+      geometry,
+      static_cast<const T*>(from.Read(device)),
+      by_tap,
+      static_cast<T*>(to.Overwrite(device)),
+      epilogue.bias != nullptr ? epilogue.bias->data(device) : nullptr,
+      epilogue.residual != nullptr ? epilogue.residual->data<T>(device) : nullptr,
+      function,
+      epilogue.empty()};
   const auto launch = [device](const auto& kernel) { Launch(device, kernel.Domain(), kernel); };
   switch (StripStride(geometry)) {
     case 1:
-      return launch(FilterStrips<T, kForward, 1>{general});
+      return launch(FilterStrips<T, kForward, Function, 1>{general});
     case 2:
-      return launch(FilterStrips<T, kForward, 2>{general});
+      return launch(FilterStrips<T, kForward, Function, 2>{general});
     default:
       return launch(general);
   }
 }
 
 template <class T, int N, class Piece>
-void AddFilterGradient(const Convolver& convolver, Buffer& x, Buffer& dy, Blob& master) {
-  const Device device = convolver.device;
-  const DepthwiseGeometry g = GeometryOf(convolver);
+void AddFilterGradient(const ConvolutionProblem& problem, Buffer& x, Buffer& dy, Blob& master) {
+  const Device device = problem.device;
+  const DepthwiseGeometry g = GeometryOf(problem);
   const std::int64_t tiles = std::int64_t{CeilDiv(g.rows.kernel, kTileSide)} * CeilDiv(g.columns.kernel, kTileSide);
   const std::int64_t jobs = tiles * g.in.channels / N;
   const int width = CeilDiv(g.out.width, Piece::kPixels);
@@ -72,28 +78,26 @@ void AddFilterGradient(const Convolver& convolver, Buffer& x, Buffer& dy, Blob& 
   const std::int64_t parts =
       device == Device::kCpu ? 1 : std::max<std::int64_t>(std::min(kThreadsWanted / jobs, pieces / kLeastPieces), 1);
 
-  auto* partial = convolver.workspace.Temporary<float>(device, parts * master.count());
+  auto* partial = problem.workspace->Temporary<float>(device, parts * master.count());
   Launch(device, Indices{jobs * parts, kTileTaps * Piece::kPixels * pieces / parts},
          PartialFilterGradient<T, N, Piece>{g, static_cast<const T*>(x.Read(device)),
                                             static_cast<const T*>(dy.Read(device)), parts, Divisor(width),
                                             Divisor(g.out.height), partial});
-  Launch(device, ChannelSums{{parts, master.count()}, &convolver.workspace},
+  Launch(device, ChannelSums{{parts, master.count()}, problem.workspace},
          FinishFilterGradient{{}, partial, g.in.channels, g.taps(), master.mutable_diff(device)});
 }
 
 template <class T, int N>
-void AddFilterGradient(const Convolver& convolver, Buffer& x, Buffer& dy, Blob& master) {
-  switch (StripStride(GeometryOf(convolver))) {
+void AddFilterGradient(const ConvolutionProblem& problem, Buffer& x, Buffer& dy, Blob& master) {
+  switch (StripStride(GeometryOf(problem))) {
     case 1:
-      return AddFilterGradient<T, N, ByStrips<1>>(convolver, x, dy, master);
+      return AddFilterGradient<T, N, ByStrips<1>>(problem, x, dy, master);
     case 2:
-      return AddFilterGradient<T, N, ByStrips<2>>(convolver, x, dy, master);
+      return AddFilterGradient<T, N, ByStrips<2>>(problem, x, dy, master);
     default:
-      return AddFilterGradient<T, N, ByPixels>(convolver, x, dy, master);
+      return AddFilterGradient<T, N, ByPixels>(problem, x, dy, master);
   }
 }
-
-}  // namespace
 
 bool IsDepthwise(const ConvolutionGeometry& g) {
   // The kernels count within one image in 32 bits.
@@ -106,22 +110,51 @@ bool IsDepthwise(const ConvolutionGeometry& g) {
          std::ranges::all_of(std::span(g.axis, 2), is_small);
 }
 
-void DepthwiseForward(const Convolver& convolver, Buffer& x, const Blob& weights, const Epilogue& epilogue, Buffer& y) {
-  WithType(convolver.format.type, [&]<class T>() { Filter<T, true>(convolver, x, weights, epilogue, y); });
-}
+class DepthwiseMethod final : public ConvolutionMethod {
+  bool Supports(const ConvolutionProblem& p, ConvolutionPass /*pass*/) const override {
+    return IsDepthwise(p.geometry);
+  }
 
-void DepthwiseBackwardData(const Convolver& convolver, Buffer& dy, const Blob& weights, Buffer& dx) {
-  WithType(convolver.format.type, [&]<class T>() { Filter<T, false>(convolver, dy, weights, {}, dx); });
-}
+  Footprint footprint(const ConvolutionProblem& p, const Blob& weights) const override {
+    return {.fixed = WeightCache::Bytes(weights, {.type = p.y_format.type})};
+  }
 
-void DepthwiseBackwardFilter(const Convolver& convolver, Buffer& x, Buffer& dy, Blob& master) {
-  WithType(convolver.format.type, [&]<class T>() {
-    if (GeometryOf(convolver).in.wide()) {
-      AddFilterGradient<T, kWide>(convolver, x, dy, master);
-    } else {
-      AddFilterGradient<T, 1>(convolver, x, dy, master);
-    }
-  });
-}
+  bool Forward(const ConvolutionProblem& p, Buffer& x, const Blob& weights, const Epilogue& epilogue,
+               Buffer& y) override {
+    WithType(p.y_format.type, [&]<class T>() {
+      WithFunction(epilogue.activation,
+                   [&](const auto& function) { Filter<T, true>(p, x, Narrowed(p, weights), epilogue, function, y); });
+    });
+    return true;
+  }
+
+  bool BackwardData(const ConvolutionProblem& p, Buffer& dy, const Blob& weights, Buffer& dx) override {
+    WithType(p.y_format.type,
+             [&]<class T>() { Filter<T, false>(p, dy, Narrowed(p, weights), {}, activations::Relu{1}, dx); });
+    return true;
+  }
+
+  bool BackwardFilter(const ConvolutionProblem& p, Buffer& x, Buffer& dy, Blob& weights) override {
+    WithType(p.y_format.type, [&]<class T>() {
+      if (GeometryOf(p).in.wide()) {
+        AddFilterGradient<T, kWide>(p, x, dy, weights);
+      } else {
+        AddFilterGradient<T, 1>(p, x, dy, weights);
+      }
+    });
+    return true;
+  }
+
+  // A filter has one channel, so its layout is the same either way.
+  const Blob& Narrowed(const ConvolutionProblem& p, const Blob& weights) {
+    return weights_.Get(p.device, weights, {.type = p.y_format.type});
+  }
+
+  WeightCache weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<ConvolutionMethod> MakeDepthwiseMethod() { return std::make_unique<DepthwiseMethod>(); }
 
 }  // namespace framework

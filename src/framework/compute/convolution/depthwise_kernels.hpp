@@ -1,11 +1,12 @@
-// The kernels of compute/depthwise.hpp. They take a filter's taps in tiles of 3 x 3, and load a whole tile before they
+// The kernels of depthwise.cpp. They take a filter's taps in tiles of 3 x 3, and load a whole tile before they
 // use it, so that its loads are in flight together.
 #pragma once
 
 #include <cstdint>
 
-#include "framework/compute/arithmetic.hpp"
-#include "framework/core/divisor.hpp"
+#include "framework/kit/activation.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/divisor.hpp"
 
 namespace framework {
 
@@ -81,14 +82,15 @@ struct GatherTaps {
 
 // Over Domain(): y from x if kForward, else the gradient of x from that of y. `bias` and `residual` may be
 // null.
-template <class T, bool kForward>
+template <class T, bool kForward, class Function>
 struct FilterChannels : DepthwiseGeometry {
   const T* from;
   const T* by_tap;
   T* to;
-  const float* bias = nullptr;
-  const T* residual = nullptr;
-  float negative_slope = 1;
+  const float* bias;
+  const T* residual;
+  Function function;
+  bool has_no_epilogue;
 
   Images Domain() const { return kForward ? out : in; }
 
@@ -103,16 +105,13 @@ struct FilterChannels : DepthwiseGeometry {
 
   template <int N>
   HOST_DEVICE void Finish(const Lanes<N>& sum, std::int64_t channel, std::int64_t i) const {
-    if (bias == nullptr && residual == nullptr && negative_slope == 1) {
+    if (has_no_epilogue) {
       Store(to + i, sum);
       return;
     }
     const auto shift = LoadIfPresent<N>(bias, channel);
     const auto addend = LoadIfPresent<N>(residual, i);
-    Store(to + i, MakeLanes<N>([&](int j) {
-            const float value = sum[j] + shift[j] + addend[j];
-            return value > 0 ? value : value * negative_slope + 0.F;  // Adding 0 turns -0 into 0.
-          }));
+    Store(to + i, ValuesOf(function, MakeLanes<N>([&](int j) { return sum[j] + shift[j] + addend[j]; })));
   }
 
   template <int N>

@@ -23,8 +23,8 @@ HOST_DEVICE void LoadStrip(const Images& images, const T* plane, int row, int co
 }
 
 // FilterChannels, over Domain().
-template <class T, bool kForward, int kStride>
-struct FilterStrips : FilterChannels<T, kForward> {
+template <class T, bool kForward, class Function, int kStride>
+struct FilterStrips : FilterChannels<T, kForward, Function> {
   static constexpr int kSources = kForward ? (kStrip - 1) * kStride + kTileSide : (kStrip + 1) / kStride + 1;
 
   // Backward, strips start where a window does, so that which taps reach which pixels is known when compiling.

@@ -1,5 +1,5 @@
-#include "framework/compute/convolution/im2col.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/compute/convolution/im2col_kernels.hpp"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

@@ -1,29 +1,34 @@
 #include "framework/compute/convolution/space_to_depth.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 
+#include "framework/compute/convolution/convolver.hpp"
 #include "framework/compute/convolution/space_to_depth_kernels.hpp"
 #include "framework/compute/copy.hpp"
-#include "framework/compute/launch.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/launch.hpp"
+#include "framework/kit/weight_cache.hpp"
 
 namespace framework {
 namespace {
 
 using Axis = ConvolutionGeometry::Axis;
 
-Convolver Packed(Convolver convolver) {
-  ConvolutionGeometry& g = convolver.geometry;
+ConvolutionProblem Packed(ConvolutionProblem problem) {
+  problem.x_format = problem.y_format;
+  ConvolutionGeometry& g = problem.geometry;
   g.in_channels = CeilDiv<std::int64_t>(g.in_channels * g.Product(&Axis::stride), kWide) * kWide;
   for (Axis& axis : std::span(g.axis, g.num_axes)) {
     const std::int64_t kernel = CeilDiv(axis.kernel, axis.stride);
     axis = {.in = axis.out + kernel - 1, .out = axis.out, .kernel = kernel};
   }
-  return convolver;
+  return problem;
 }
 
 // `size` is Axis::in for the images, and Axis::kernel for the filters.
-BlockLayout BlockLayoutOf(const Convolver& convolver, std::int64_t Axis::* size, Layout layout) {
+BlockLayout BlockLayoutOf(const ConvolutionProblem& problem, std::int64_t Axis::* size, Layout layout) {
   const bool images = size == &Axis::in;
   const auto array = [&](const ConvolutionGeometry& g, Layout its_layout) {
     return Images{images ? g.batch : g.out_channels, g.in_channels, static_cast<int>(g.axis[0].*size),
@@ -32,29 +37,93 @@ BlockLayout BlockLayoutOf(const Convolver& convolver, std::int64_t Axis::* size,
   const auto blocks = [&](const Axis& axis) {
     return BlockLayout::Axis{static_cast<int>(axis.stride), images ? static_cast<int>(axis.pad) : 0};
   };
-  const ConvolutionGeometry& g = convolver.geometry;
-  return {array(g, Layout::kPlain), array(Packed(convolver).geometry, layout), blocks(g.axis[0]), blocks(g.axis[1])};
+  const ConvolutionGeometry& g = problem.geometry;
+  return {array(g, Layout::kPlain), array(Packed(problem).geometry, layout), blocks(g.axis[0]), blocks(g.axis[1])};
 }
 
 Shape ShapeOf(const Images& images) { return {images.num, images.channels, images.height, images.width}; }
 
-void PackInto(Device device, const BlockLayout& blocking, const Blob& plain, Buffer& packed) {
-  WithType(packed.format(Device::kGpu).type, [&]<class T>() {
+void PackInto(Device device, const BlockLayout& blocking, Buffer& plain, Buffer& packed) {
+  WithType(packed.format(device).type, [&]<class T>() {
     Launch(device, blocking.packed,
-           PackBlocks<T>{blocking, plain.data(device), static_cast<T*>(packed.Overwrite(device))});
+           PackBlocks<T>{blocking, static_cast<const float*>(plain.Read(device)),
+                         static_cast<T*>(packed.Overwrite(device))});
   });
 }
 
 void UnpackInto(Device device, const BlockLayout& blocking, Buffer& packed, float* plain, bool accumulate) {
-  WithType(packed.format(Device::kGpu).type, [&]<class T>() {
+  WithType(packed.format(device).type, [&]<class T>() {
     Launch(device, Indices{blocking.plain.count()},
            UnpackBlocks<T>{blocking, static_cast<const T*>(packed.Read(device)), plain, accumulate});
   });
 }
 
+// x and the weights are plain fp32. They are packed into the format of y, and another method does the sums.
+class SpaceToDepthMethod final : public ConvolutionMethod {
+  bool Supports(const ConvolutionProblem& p, ConvolutionPass /*pass*/) const override {
+    return p.x_format != p.y_format;
+  }
+
+  Footprint footprint(const ConvolutionProblem& p, const Blob& /*weights*/) const override {
+    const auto bytes = [&](std::int64_t Axis::* size) {
+      return BlockLayoutOf(p, size, p.y_format.layout).packed.count() *
+             static_cast<std::int64_t>(SizeOf(p.y_format.type));
+    };
+    return {.fixed = bytes(&Axis::kernel), .per_batch = bytes(&Axis::in)};
+  }
+
+  bool Forward(const ConvolutionProblem& p, Buffer& x, const Blob& weights, const Epilogue& epilogue,
+               Buffer& y) override {
+    const BlockLayout blocking = BlockLayoutOf(p, &Axis::in, p.y_format.layout);
+    images_.Reshape(ShapeOf(blocking.packed));
+    images_.data_buffer()->SetFormat(p.device, p.y_format);
+    PackInto(p.device, blocking, x, *images_.data_buffer());
+    inner().Forward(Packed(p), *images_.data_buffer(), PackedWeights(p, weights), epilogue, y);
+    return true;
+  }
+
+  bool BackwardData(const ConvolutionProblem& p, Buffer& dy, const Blob& weights, Buffer& dx) override {
+    Buffer& packed = *images_.diff_buffer();
+    packed.SetFormat(p.device, p.y_format);
+    inner().BackwardData(Packed(p), dy, PackedWeights(p, weights), packed);
+    UnpackInto(p.device, BlockLayoutOf(p, &Axis::in, p.y_format.layout), packed,
+               static_cast<float*>(dx.Overwrite(p.device)), /*accumulate=*/false);
+    return true;
+  }
+
+  // It reads the images that the forward pass has packed.
+  bool BackwardFilter(const ConvolutionProblem& p, Buffer& /*x*/, Buffer& dy, Blob& weights) override {
+    const BlockLayout blocking = BlockLayoutOf(p, &Axis::kernel, Layout::kPlain);
+    weights_gradient_.Reshape(ShapeOf(blocking.packed));
+    Buffer& packed = *weights_gradient_.diff_buffer();
+    Fill(p.device, packed, 0);
+    inner().BackwardFilter(Packed(p), *images_.data_buffer(), dy, weights_gradient_);
+    UnpackInto(p.device, blocking, packed, weights.mutable_diff(p.device), /*accumulate=*/true);
+    return true;
+  }
+
+  const Blob& PackedWeights(const ConvolutionProblem& p, const Blob& weights) {
+    const BlockLayout blocking = BlockLayoutOf(p, &Axis::kernel, p.y_format.layout);
+    derivation_.Prepare(p.device, weights_, ShapeOf(blocking.packed), p.y_format);
+    derivation_.Update(p.device, {&weights}, [this, device = p.device, blocking, &weights] {
+      PackInto(device, blocking, *weights.data_buffer(), *weights_.data_buffer());
+    });
+    return weights_;
+  }
+
+  // It is made at first use, since every Convolver has one of these methods in turn.
+  Convolver& inner() { return inner_ ? *inner_ : inner_.emplace(); }
+
+  std::optional<Convolver> inner_;
+  Blob images_;
+  Blob weights_;
+  Blob weights_gradient_;
+  Derivation derivation_;
+};
+
 }  // namespace
 
-bool SpaceToDepth::Suits(const ConvolutionGeometry& geometry) {
+bool SuitsSpaceToDepth(const ConvolutionGeometry& geometry) {
   constexpr std::int64_t kMostChannels = 4;
   constexpr std::int64_t kLongestSide = 1 << 20;  // The kernels count pixels in 32 bits.
   const auto is_dense = [](const Axis& axis) {
@@ -64,43 +133,6 @@ bool SpaceToDepth::Suits(const ConvolutionGeometry& geometry) {
          std::ranges::all_of(std::span(geometry.axis, 2), is_dense);
 }
 
-std::int64_t SpaceToDepth::PackedBytes(const Convolver& convolver) {
-  return BlockLayoutOf(convolver, &Axis::in, convolver.format.layout).packed.count() *
-         static_cast<std::int64_t>(SizeOf(convolver.format.type));
-}
-
-Convolver SpaceToDepth::Pack(const Convolver& convolver, const Blob& x) {
-  const BlockLayout blocking = BlockLayoutOf(convolver, &Axis::in, convolver.format.layout);
-  images_.Reshape(ShapeOf(blocking.packed));
-  images_.data_buffer()->SetFormat(Device::kGpu, convolver.format);
-  PackInto(convolver.device, blocking, x, *images_.data_buffer());
-  return Packed(convolver);
-}
-
-const Blob& SpaceToDepth::Weights(const Convolver& convolver, const Blob& master) {
-  const BlockLayout blocking = BlockLayoutOf(convolver, &Axis::kernel, convolver.format.layout);
-  derivation_.Prepare(weights_, ShapeOf(blocking.packed), convolver.format);
-  derivation_.Update(convolver.device, {&master}, [this, device = convolver.device, blocking, &master] {
-    PackInto(device, blocking, master, *weights_.data_buffer());
-  });
-  return weights_;
-}
-
-void SpaceToDepth::BackwardData(const Convolver& convolver, Buffer& dy, const Blob& master, Blob& x) {
-  Buffer& packed = *images_.diff_buffer();
-  packed.SetFormat(Device::kGpu, convolver.format);
-  Packed(convolver).BackwardData(dy, Weights(convolver, master), packed);
-  UnpackInto(convolver.device, BlockLayoutOf(convolver, &Axis::in, convolver.format.layout), packed,
-             x.mutable_diff(convolver.device), /*accumulate=*/false);
-}
-
-void SpaceToDepth::BackwardFilter(const Convolver& convolver, Buffer& dy, Blob& master) {
-  const BlockLayout blocking = BlockLayoutOf(convolver, &Axis::kernel, Layout::kPlain);
-  weights_gradient_.Reshape(ShapeOf(blocking.packed));
-  Buffer& packed = *weights_gradient_.diff_buffer();
-  Fill(convolver.device, packed, 0);
-  Packed(convolver).BackwardFilter(*images_.data_buffer(), dy, weights_gradient_);
-  UnpackInto(convolver.device, blocking, packed, master.mutable_diff(convolver.device), /*accumulate=*/true);
-}
+std::unique_ptr<ConvolutionMethod> MakeSpaceToDepthMethod() { return std::make_unique<SpaceToDepthMethod>(); }
 
 }  // namespace framework

@@ -1,5 +1,5 @@
 #include "framework/compute/convolution/space_to_depth_kernels.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

@@ -1,9 +1,9 @@
-// The kernels of compute/space_to_depth.hpp. Images and filters are rearranged alike.
+// The kernels of space_to_depth.cpp. Images and filters are rearranged alike.
 #pragma once
 
 #include <cstdint>
 
-#include "framework/core/domains.hpp"
+#include "framework/kit/domains.hpp"
 
 namespace framework {
 

@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "framework/core/units.hpp"
+#include "framework/families/darknet/data/clips.hpp"
 #include "framework/solvers/fields.hpp"
 
 namespace framework::darknet {
@@ -24,9 +25,7 @@ double PhaseInWave(const caffe::SolverParameter& solver, double k) {
   return k / length;
 }
 
-}  // namespace
-
-void CheckDarknetSchedule(const SolverDefinition& solver) {
+void Check(const SolverDefinition& solver) {
   const Fields& fields = solver.param.darknet_schedule();
   if (fields.steps_size() != fields.scales_size()) {
     FailField(solver, "darknet_schedule.scales", " is given ", Plural(fields.scales_size(), "time"), " for ",
@@ -43,31 +42,47 @@ void CheckDarknetSchedule(const SolverDefinition& solver) {
   }
 }
 
-double DarknetRate(const caffe::SolverParameter& solver, std::int64_t iteration) {
+}  // namespace
+
+LearningRatePolicy SchedulePolicy() {
+  return {
+      .learning_rate = [](const caffe::SolverParameter& solver, std::int64_t iteration,
+                          ScheduleState& /*state*/) { return LearningRate(solver, iteration); },
+      .check = Check,
+      .gradient_divisor =
+          [](const caffe::SolverParameter& solver, std::int64_t iteration) {
+            return static_cast<float>(PassesPerClip(solver.darknet_schedule().clips(), solver.iter_size(), iteration));
+          },
+      .name_in_messages = "the learning rate"};
+}
+
+double LearningRate(const caffe::SolverParameter& solver, std::int64_t iteration) {
   const Fields& fields = solver.darknet_schedule();
   const auto k = static_cast<double>(iteration + 1);
   const auto step = static_cast<double>(fields.step());
-  double rate = solver.base_lr();
+  double learning_rate = solver.base_lr();
   if (iteration + 1 < fields.burn_in())
-    return rate * std::pow(k / static_cast<double>(fields.burn_in()), fields.power());
+    return learning_rate * std::pow(k / static_cast<double>(fields.burn_in()), fields.power());
   switch (fields.policy()) {
     case Fields::CONSTANT:
       break;
     case Fields::POLY:
-      return rate * std::pow(std::max(1 - k / solver.max_iter(), 0.0), fields.power());
+      return learning_rate * std::pow(std::max(1 - k / solver.max_iter(), 0.0), fields.power());
     case Fields::STEPS:
-      for (int j = 0; j < fields.steps_size(); ++j) rate *= fields.steps(j) <= iteration + 1 ? fields.scales(j) : 1;
+      for (int j = 0; j < fields.steps_size(); ++j)
+        learning_rate *= fields.steps(j) <= iteration + 1 ? fields.scales(j) : 1;
       break;
     case Fields::STEP:
-      return rate * std::pow(fields.scale(), std::floor(k / step));
+      return learning_rate * std::pow(fields.scale(), std::floor(k / step));
     case Fields::EXP:
-      return rate * std::pow(fields.gamma(), k);
+      return learning_rate * std::pow(fields.gamma(), k);
     case Fields::SIGMOID:
-      return rate / (1 + std::exp(fields.gamma() * (k - step)));
+      return learning_rate / (1 + std::exp(fields.gamma() * (k - step)));
     case Fields::SGDR:
-      return std::lerp(double{solver.min_lr()}, rate, (1 + std::cos(std::numbers::pi * PhaseInWave(solver, k))) / 2);
+      return std::lerp(double{solver.min_lr()}, learning_rate,
+                       (1 + std::cos(std::numbers::pi * PhaseInWave(solver, k))) / 2);
   }
-  return rate;
+  return learning_rate;
 }
 
 }  // namespace framework::darknet

@@ -1,13 +1,15 @@
-// The rate under lr_policy "darknet". The schema's DarknetSchedule has the formulas.
+// The learning rate under lr_policy "darknet". The schema's DarknetSchedule has the formulas.
 #pragma once
 
 #include <cstdint>
 
-#include "framework/definition.hpp"
+#include "framework/solvers/policies.hpp"
 
 namespace framework::darknet {
 
-void CheckDarknetSchedule(const SolverDefinition& solver);
-double DarknetRate(const caffe::SolverParameter& solver, std::int64_t iteration);  // Counted from 0.
+LearningRatePolicy SchedulePolicy();
+
+// Iterations are counted from 0.
+double LearningRate(const caffe::SolverParameter& solver, std::int64_t iteration);
 
 }  // namespace framework::darknet

@@ -1,19 +1,11 @@
-// Stochastic gradient descent whose momentum leaves the rate out, as in Darknet and PyTorch. A change of rate then
-// takes full effect at once.
+// The solver type "DarknetSGD".
 #pragma once
 
-#include "framework/core/portable.hpp"
+#include "framework/families/darknet/sgd_kernels.hpp"
+#include "framework/solvers/rule.hpp"
 
 namespace framework::darknet {
 
-struct DarknetSgd {
-  static constexpr int kHistories = 1;
-  float momentum;
-
-  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
-    history[0] = momentum * history[0] + gradient;
-    return rate * history[0];
-  }
-};
+inline UpdateRule MakeSgd(const SolverDefinition& solver) { return UpdateRuleOf(Sgd{solver.param.momentum()}); }
 
 }  // namespace framework::darknet

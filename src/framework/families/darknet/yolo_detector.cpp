@@ -4,6 +4,8 @@
 #include <cmath>
 #include <future>
 
+#include "framework/core/buffer.hpp"
+
 namespace framework::darknet {
 namespace {
 

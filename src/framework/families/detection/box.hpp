@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "framework/core/portable.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework::detection {
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "framework/core/buffer.hpp"
 #include "framework/error.hpp"
 
 namespace framework::detection {

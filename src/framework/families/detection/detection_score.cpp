@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "framework/solvers/fields.hpp"
+
 namespace framework::detection {
 namespace {
 
@@ -22,24 +24,15 @@ const std::map<std::string, ApVersion>& ApVersions() {
   return kVersions;
 }
 
+ApVersion ApVersionOf(const SolverDefinition& solver) {
+  return Choose(solver, "ap_version", solver.param.ap_version(), ApVersions());
+}
+
 bool DetectionScore::GivesMatches(const Net& net) {
   return std::ranges::all_of(net.output_ids(), [&](int id) { return HoldsMatches(*net.blobs()[id]); });
 }
 
-void DetectionScore::RequireMatches(const Net& net, const Origin& asked_at) {
-  for (const int id : net.output_ids()) {
-    if (HoldsMatches(*net.blobs()[id])) continue;
-    throw Error(asked_at, Text(R"(eval_type is "detection", but the test net's output ")", net.blob_names()[id],
-                               "\" is ", ToString(net.blobs()[id]->shape()),
-                               "; end the test net in DetectionEvaluate, and leave other outputs to the training net"));
-  }
-}
-
-void DetectionScore::AddBatch(Net& net) { Add(net, ResultsOf(net, net.Forward())); }
-
-void DetectionScore::Add(const Net& net, const PassResults& pass) {
-  loss_sum_ += pass.loss;
-  ++batches_;
+void DetectionScore::AddOutputs(const Net& net, const PassResults& pass, double /*weight*/) {
   for (std::size_t output = 0; output < pass.outputs.size(); ++output) {
     const std::string& name = net.blob_names()[net.output_ids()[output]];
     std::map<int, ClassResults>& classes = outputs_[name];
@@ -63,21 +56,32 @@ void DetectionScore::Add(const Net& net, const PassResults& pass) {
   }
 }
 
-std::vector<OutputValue> DetectionScore::Means(ApVersion version, bool log_classes) const {
+std::vector<OutputValue> DetectionScore::Summarize() const {
   std::vector<OutputValue> means;
   for (const auto& [name, classes] : outputs_) {
     double sum = 0;
     int count = 0;
     for (const auto& [label, results] : classes) {
       if (!results.counted) continue;
-      const double precision = (results.curve.*version)();
-      LOG_IF(INFO, log_classes) << "class" << label << ": " << static_cast<float>(precision);
+      const double precision = (results.curve.*version_)();
+      LOG_IF(INFO, logs_classes_) << "class" << label << ": " << static_cast<float>(precision);
       sum += precision;
       ++count;
     }
     means.push_back({.name = name, .value = static_cast<float>(sum / std::max(count, 1))});
   }
   return means;
+}
+
+std::unique_ptr<Score> MakeDetectionScore(const SolverDefinition& solver, const Net& test_net) {
+  for (const int id : test_net.output_ids()) {
+    if (HoldsMatches(*test_net.blobs()[id])) continue;
+    throw Error(solver.origin.Field("eval_type"),
+                Text(R"(eval_type is "detection", but the test net's output ")", test_net.blob_names()[id], "\" is ",
+                     ToString(test_net.blobs()[id]->shape()),
+                     "; end the test net in DetectionEvaluate, and leave other outputs to the training net"));
+  }
+  return std::make_unique<DetectionScore>(ApVersionOf(solver), solver.param.show_per_class_result());
 }
 
 }  // namespace framework::detection

@@ -1,8 +1,8 @@
 // The mean average precision of a net whose outputs are DetectionEvaluate's, over many batches.
 #pragma once
 
-#include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -13,19 +13,18 @@ namespace framework::detection {
 
 using ApVersion = double (PrecisionCurve::*)() const;
 const std::map<std::string, ApVersion>& ApVersions();  // By the names that `ap_version` takes.
+ApVersion ApVersionOf(const SolverDefinition& solver);
 
-class DetectionScore {
+class DetectionScore final : public Score {
  public:
+  // With `logs_classes`, summarising logs the figure of each class, as in "class3: 0.65".
+  DetectionScore(ApVersion version, bool logs_classes) : version_(version), logs_classes_(logs_classes) {}
+
   // Whether every output has the shape of DetectionEvaluate's top.
   static bool GivesMatches(const Net& net);
-  static void RequireMatches(const Net& net, const Origin& asked_at);
 
-  void AddBatch(Net& net);  // Runs one forward pass.
-  void Add(const Net& net, const PassResults& pass);
-
-  float loss() const { return batches_ > 0 ? static_cast<float>(loss_sum_ / static_cast<double>(batches_)) : 0; }
-  // For each output, the mean over the classes that it counts. May log the figure of each of them, as "class3: 0.65".
-  std::vector<OutputValue> Means(ApVersion version, bool log_classes) const;
+  // For each output, the mean over the classes that it counts.
+  std::vector<OutputValue> Summarize() const override;
 
  private:
   struct ClassResults {
@@ -33,9 +32,14 @@ class DetectionScore {
     bool counted = false;
   };
 
+  void AddOutputs(const Net& net, const PassResults& pass, double weight) override;
+
+  ApVersion version_;
+  bool logs_classes_;
   std::map<std::string, std::map<int, ClassResults>> outputs_;
-  double loss_sum_ = 0;
-  std::int64_t batches_ = 0;
 };
+
+// The score of a solver's test net under eval_type "detection". Throws unless the net gives matches.
+std::unique_ptr<Score> MakeDetectionScore(const SolverDefinition& solver, const Net& test_net);
 
 }  // namespace framework::detection

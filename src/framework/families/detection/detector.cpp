@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "framework/core/buffer.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/image/resize.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "framework/cpu/loops.hpp"
 #include "framework/error.hpp"
+#include "framework/kit/cpu/loops.hpp"
 
 namespace framework::detection {
 namespace {

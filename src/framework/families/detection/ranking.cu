@@ -7,7 +7,8 @@
 
 #include "framework/core/memory.hpp"
 #include "framework/families/detection/ranking.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
+#include "framework/kit/workspace.hpp"
 
 namespace framework::detection {
 namespace {

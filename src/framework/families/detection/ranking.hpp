@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <limits>
 
-#include "framework/buffer.hpp"
-#include "framework/core/domains.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/domains.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework::detection {
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "framework/compute/launch.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework::detection {
 namespace {

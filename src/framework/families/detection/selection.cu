@@ -1,5 +1,5 @@
 #include "framework/families/detection/selection.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

@@ -5,6 +5,8 @@
 
 #include "framework/families/detection/detection.hpp"
 #include "framework/families/detection/nms.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/workspace.hpp"
 
 namespace framework::detection {
 

@@ -5,6 +5,7 @@
 
 #include "framework/format.hpp"
 #include "framework/io/image/image.hpp"
+#include "framework/shape.hpp"
 
 namespace framework {
 

@@ -1,7 +1,9 @@
 #include "framework/layers/activation/dropout.hpp"
 
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

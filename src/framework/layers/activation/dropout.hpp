@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "framework/core/lanes.hpp"
-#include "framework/core/random.hpp"
+#include "framework/kit/lanes.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework {
 

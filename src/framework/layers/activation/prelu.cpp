@@ -1,8 +1,8 @@
 #include "framework/layers/activation/prelu.hpp"
 
-#include "framework/compute/arithmetic.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/filler.hpp"
-#include "framework/layers/portable_layer.hpp"
 
 namespace framework {
 namespace {

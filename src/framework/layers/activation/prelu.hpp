@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "framework/core/domains.hpp"
-#include "framework/layers/activation/relu.hpp"
+#include "framework/kit/activations/relu.hpp"
+#include "framework/kit/domains.hpp"
 
 namespace framework {
 
@@ -30,7 +30,7 @@ struct Prelu : PreluSlopes {
   }
   template <int N>
   HOST_DEVICE void Run(const Lanes<N>& slope, const Pack<T, N>& input, std::int64_t i) const {
-    Store(y + i, MakeLanes<N>([&](int j) { return Relu{slope[j]}.Value(input[j]); }));
+    Store(y + i, MakeLanes<N>([&](int j) { return activations::Relu{slope[j]}.Value(input[j]); }));
   }
 };
 
@@ -56,7 +56,8 @@ struct PreluGradients : PreluSlopes {
   HOST_DEVICE void Add(const Lanes<N>& slope, const Loaded<N>& in, std::int64_t i, Sums<N>& sums) const {
     UNROLL
     for (int j = 0; j < N; ++j) sums.first[j] += in.dy[j] * Min(in.x[j], 0.F);
-    if (dx != nullptr) Store(dx + i, MakeLanes<N>([&](int j) { return in.dy[j] * Relu{slope[j]}.Slope(in.x[j]); }));
+    if (dx != nullptr)
+      Store(dx + i, MakeLanes<N>([&](int j) { return in.dy[j] * activations::Relu{slope[j]}.Derivative(in.x[j]); }));
   }
   HOST_DEVICE void Finish(std::int64_t channel, double sum, double /*unused*/) const {
     if (by_channel != nullptr) by_channel[channel] = (shared ? 0 : by_channel[channel]) + static_cast<float>(sum);

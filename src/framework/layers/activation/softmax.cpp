@@ -1,6 +1,6 @@
 #include "framework/layers/activation/softmax.hpp"
 
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

@@ -1,4 +1,4 @@
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 #include "framework/layers/activation/softmax.hpp"
 
 namespace framework {

@@ -1,6 +1,7 @@
 // a x + y, with one a for each channel of each item: the end of a squeeze-and-excitation block. Hu et al., 2018.
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

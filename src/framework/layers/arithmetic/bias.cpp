@@ -1,8 +1,9 @@
 // y = x + bias.
 #include "framework/compute/bias.hpp"
 
-#include "framework/compute/arithmetic.hpp"
 #include "framework/compute/copy.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/role.hpp"
 #include "framework/layers/arithmetic/broadcast_layer.hpp"
 
 namespace framework {
@@ -10,6 +11,8 @@ namespace {
 
 class BiasLayer final : public BroadcastLayer {
   Traits traits() const override { return TraitsReading(Reads::kNothing); }
+
+  Role role() const override { return per_channel() ? Role{ChannelAffineRole{.shift = OperandAt(0)}} : Role{}; }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     const caffe::BiasParameter& p = param().bias_param();
@@ -20,7 +23,7 @@ class BiasLayer final : public BroadcastLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     WithType(top[0]->format(device).type, [&]<class T>() {
       Launch(device, Channels{ExtentOf(*top[0], device)},
-             ScaleAndShift<T>{bottom[0]->data<T>(device), nullptr, Operand(bottom).data(device),
+             ScaleAndShift<T>{bottom[0]->data<T>(device), nullptr, BroadcastOperand(bottom).data(device),
                               top[0]->mutable_data<T>(device)});
     });
   }
@@ -29,7 +32,7 @@ class BiasLayer final : public BroadcastLayer {
                 const Blobs& bottom) override {
     if (bottom.size() == 2 ? propagate_down[1] : param_propagate_down(0)) {
       if (bottom.size() == 2) Fill(device, *bottom[1]->diff_buffer(), 0);
-      AddBiasGradient(device, *top[0], ExtentOf(*top[0], device), Operand(bottom), workspace());
+      AddBiasGradient(device, *top[0], ExtentOf(*top[0], device), BroadcastOperand(bottom), workspace());
     }
     if (propagate_down[0]) CopyDiff(device, *top[0], *bottom[0]);
   }

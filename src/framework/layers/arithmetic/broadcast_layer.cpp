@@ -23,7 +23,7 @@ Shape BroadcastLayer::LineUp(std::string message, int axis, int num_axes, const 
 
 void BroadcastLayer::Reshape(const Blobs& bottom, const Blobs& top) {
   const Blob& x = *bottom[0];
-  const Blob& operand = Operand(bottom);
+  const Blob& operand = BroadcastOperand(bottom);
   const int first = FirstAxis(x, operand.num_axes() == 0);
   const int end = first + operand.num_axes();
   if (end > x.num_axes() || !std::equal(x.shape().begin() + first, x.shape().begin() + end, operand.shape().begin())) {

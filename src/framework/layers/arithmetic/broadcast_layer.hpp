@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 
@@ -17,10 +17,12 @@ class BroadcastLayer : public PortableLayer {
   // Takes `axis` and `num_axes` from the message named `message`. Returns the shape of the operand.
   Shape LineUp(std::string message, int axis, int num_axes, const Blobs& bottom);
 
-  Blob& Operand(const Blobs& bottom) const { return bottom.size() == 2 ? *bottom[1] : *blobs()[0]; }
+  Blob& BroadcastOperand(const Blobs& bottom) const { return bottom.size() == 2 ? *bottom[1] : *blobs()[0]; }
   // The first bottom as it lies in memory, with the operand's elements as channels.
   Extent ExtentOf(const Blob& blob, Device device) const;
   Traits TraitsReading(Reads reads) const;
+  // Whether the operand is a parameter with one value for each channel.
+  bool per_channel() const { return per_channel_; }
 
  private:
   int FirstAxis(const Blob& bottom, bool scalar) const;

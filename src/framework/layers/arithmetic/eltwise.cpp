@@ -3,9 +3,10 @@
 
 #include <utility>
 
-#include "framework/compute/arithmetic.hpp"
 #include "framework/core/units.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/role.hpp"
 
 namespace framework {
 namespace {
@@ -17,6 +18,12 @@ class EltwiseLayer final : public PortableLayer {
             .layouts = Layouts::kAny,
             .backward_reads = operation() == caffe::EltwiseParameter::PROD ? Reads::kBottom : Reads::kNothing,
             .replayable = true};
+  }
+
+  Role role() const override {
+    const bool is_plain_sum = operation() == caffe::EltwiseParameter::SUM && param().bottom_size() == 2 &&
+                              Coefficient(0) == 1 && Coefficient(1) == 1;
+    return is_plain_sum ? Role{SumRole{}} : Role{};
   }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {

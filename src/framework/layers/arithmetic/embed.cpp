@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "framework/compute/bias.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

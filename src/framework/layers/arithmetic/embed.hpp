@@ -4,7 +4,8 @@
 
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
+#include "framework/kit/domains.hpp"
+#include "framework/kit/status.hpp"
 
 namespace framework {
 

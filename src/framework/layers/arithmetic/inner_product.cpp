@@ -1,8 +1,8 @@
 // A fully connected layer: y = x W' + b, with x flattened from `axis` on.
 #include "framework/compute/bias.hpp"
-#include "framework/compute/multiply.hpp"
-#include "framework/compute/weight_cache.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/gemm.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/weight_cache.hpp"
 
 namespace framework {
 namespace {
@@ -17,6 +17,10 @@ class InnerProductLayer final : public PortableLayer {
 
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& top) const override {
     return {.fixed = WeightCache::Bytes(*blobs()[0], top[0]->format(Device::kGpu))};
+  }
+
+  double operations(const Blobs& /*bottom*/, const Blobs& top) const override {
+    return 2 * static_cast<double>(top[0]->count()) * static_cast<double>(inputs_);
   }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "framework/compute/total.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/total.hpp"
 
 namespace framework {
 namespace {

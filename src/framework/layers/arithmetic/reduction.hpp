@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/arithmetic.hpp"
-#include "framework/compute/sign.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/math.hpp"
 
 namespace framework {
 

@@ -1,6 +1,7 @@
 // y = scale x, plus a bias of the scale's shape with `bias_term`.
-#include "framework/compute/arithmetic.hpp"
 #include "framework/compute/copy.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/role.hpp"
 #include "framework/layers/arithmetic/broadcast_layer.hpp"
 #include "framework/layers/filler.hpp"
 
@@ -12,6 +13,8 @@ class ScaleLayer final : public BroadcastLayer {
     return TraitsReading(param().bottom_size() == 2 || param_propagate_down(0) ? Reads::kBottom : Reads::kNothing);
   }
 
+  Role role() const override { return per_channel() ? Role{ChannelAffineRole{OperandAt(0), OperandAt(1)}} : Role{}; }
+
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     const caffe::ScaleParameter& p = param().scale_param();
     const Shape shape = LineUp("scale_param", p.axis(), p.num_axes(), bottom);
@@ -22,14 +25,14 @@ class ScaleLayer final : public BroadcastLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     WithType(top[0]->format(device).type, [&]<class T>() {
       Launch(device, Channels{ExtentOf(*top[0], device)},
-             ScaleAndShift<T>{bottom[0]->data<T>(device), Operand(bottom).data(device),
+             ScaleAndShift<T>{bottom[0]->data<T>(device), BroadcastOperand(bottom).data(device),
                               has_bias() ? blobs().back()->data(device) : nullptr, top[0]->mutable_data<T>(device)});
     });
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
                 const Blobs& bottom) override {
-    Blob& scale = Operand(bottom);
+    Blob& scale = BroadcastOperand(bottom);
     const bool for_scale = bottom.size() == 2 ? propagate_down[1] : param_propagate_down(0);
     const bool for_bias = has_bias() && param_propagate_down(static_cast<int>(blobs().size()) - 1);
     if (for_scale && bottom.size() == 2) Fill(device, *scale.diff_buffer(), 0);

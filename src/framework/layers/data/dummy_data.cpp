@@ -1,14 +1,15 @@
 // Blobs made up by fillers. Random ones are drawn anew on each pass; constant ones keep what a script writes to them.
-#include "framework/core/random.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/blob_proto.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/random.hpp"
 #include "framework/layers/filler.hpp"
-#include "framework/layers/portable_layer.hpp"
 
 namespace framework {
 namespace {
 
 class DummyDataLayer final : public PortableLayer {
+  Sharding sharding() override { return Sharding::kAnyBatch; }
   Arity arity() const override { return {.max_bottoms = 0, .min_tops = 1}; }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) override {

@@ -11,6 +11,7 @@ namespace framework {
 namespace {
 
 class HDF5OutputLayer final : public Layer {
+  Sharding sharding() override { return Sharding::kInOrder; }
   Arity arity() const override { return Arity::Exactly(2, 0); }
   bool HasGradient(int /*bottom*/) const override { return false; }
 

@@ -1,12 +1,15 @@
 // Blobs that the net's user fills. There is nothing to compute on either device.
 #include "framework/core/units.hpp"
 #include "framework/io/blob_proto.hpp"
+#include "framework/kit/role.hpp"
 #include "framework/layer.hpp"
 
 namespace framework {
 namespace {
 
 class InputLayer final : public Layer {
+  Role role() const override { return {InputRole{}}; }
+  Sharding sharding() override { return Sharding::kInOrder; }
   Arity arity() const override { return {.max_bottoms = 0, .min_tops = 1}; }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) override {

@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "framework/core/buffer.hpp"
 #include "framework/layers/data/fields.hpp"
 
 namespace framework {
 namespace {
 
 class MemoryDataLayer final : public Layer, public MemoryDataSource {
+  Sharding sharding() override { return Sharding::kInOrder; }
   Arity arity() const override { return Arity::Exactly(0, 2); }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {

@@ -1,12 +1,13 @@
 // Shows a learnable blob as its top.
-#include "framework/compute/arithmetic.hpp"
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {
 
 class ParameterLayer final : public PortableLayer {
+  Sharding sharding() override { return Sharding::kAnyBatch; }
   Arity arity() const override { return Arity::Exactly(0, 1); }
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
 

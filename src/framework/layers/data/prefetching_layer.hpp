@@ -13,7 +13,7 @@
 namespace framework {
 
 // No thread starts, and no value is read, before the first forward pass.
-class PrefetchingLayer : public Layer, public DataSource, public Shardable {
+class PrefetchingLayer : public Layer, public DataSource {
  public:
   void LayerSetUp(const Blobs& bottom, const Blobs& top) final;
   void Reshape(const Blobs& bottom, const Blobs& top) final;
@@ -28,6 +28,7 @@ class PrefetchingLayer : public Layer, public DataSource, public Shardable {
   std::int64_t num_items() const final { return feed_.items->num_items(); }
   void Seek(std::int64_t batch) final;
   void TruncateNextBatch(std::int64_t items) final;
+  bool divisible() const final { return true; }
   void SetShard(const Shard& shard) final;
 
  protected:

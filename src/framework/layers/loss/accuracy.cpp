@@ -1,6 +1,7 @@
 #include "framework/layers/loss/accuracy.hpp"
 
-#include "framework/compute/total.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/total.hpp"
 #include "framework/layers/loss/classifier_layer.hpp"
 
 namespace framework {

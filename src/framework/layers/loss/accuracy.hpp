@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "framework/kit/arithmetic.hpp"
 #include "framework/layers/loss/labels.hpp"
 
 namespace framework {

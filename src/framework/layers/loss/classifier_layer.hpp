@@ -3,8 +3,8 @@
 
 #include <string_view>
 
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/loss/labels.hpp"
-#include "framework/layers/portable_layer.hpp"
 
 namespace framework {
 

@@ -7,7 +7,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/logistic.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/math.hpp"
 #include "framework/layers/loss/labels.hpp"
 
 namespace framework {

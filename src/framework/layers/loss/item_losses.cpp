@@ -1,7 +1,7 @@
 // Losses with one label for each item, which picks among all of the item's values.
 #include "framework/core/units.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/loss/loss_sum.hpp"
-#include "framework/layers/portable_layer.hpp"
 
 namespace framework {
 namespace {

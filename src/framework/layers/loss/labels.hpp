@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
+#include "framework/kit/status.hpp"
 
 namespace framework {
 

@@ -5,7 +5,9 @@
 #include <cstdint>
 
 #include "framework/blob.hpp"
-#include "framework/compute/total.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/total.hpp"
+#include "framework/kit/workspace.hpp"
 #include "framework/layers/loss/formulas.hpp"
 
 namespace framework {

@@ -1,7 +1,8 @@
 #include "framework/layers/loss/softmax_loss.hpp"
 
 #include "framework/compute/copy.hpp"
-#include "framework/compute/total.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/total.hpp"
 #include "framework/layers/activation/softmax.hpp"
 #include "framework/layers/loss/classifier_layer.hpp"
 

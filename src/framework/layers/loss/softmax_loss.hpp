@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "framework/kit/arithmetic.hpp"
 #include "framework/layers/loss/labels.hpp"
 
 namespace framework {

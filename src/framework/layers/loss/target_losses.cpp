@@ -1,5 +1,6 @@
 // Losses that compare two bottoms value by value.
 #include "framework/core/units.hpp"
+#include "framework/kit/array.hpp"
 #include "framework/layers/loss/classifier_layer.hpp"
 #include "framework/layers/loss/loss_sum.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

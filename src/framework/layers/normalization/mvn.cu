@@ -1,4 +1,4 @@
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 #include "framework/layers/normalization/mvn.hpp"
 #include "framework/layers/normalization/normalize.hpp"
 

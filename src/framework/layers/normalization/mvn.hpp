@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/arithmetic.hpp"
+#include "framework/kit/arithmetic.hpp"
 
 namespace framework {
 

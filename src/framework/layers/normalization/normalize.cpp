@@ -1,7 +1,7 @@
 #include "framework/layers/normalization/normalize.hpp"
 
 #include "framework/io/field_checker.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "framework/core/system.hpp"
-#include "framework/families/detection/layers/proposal.hpp"
 #include "framework/layer.hpp"
 #include "framework/layers/python/plugin.hpp"
+#include "framework/layers/python/stand_ins.hpp"
 
 namespace framework {
 namespace {
@@ -31,7 +31,7 @@ std::shared_ptr<Layer> CreateInPython(const caffe::LayerParameter& param) {
   try {
     if (!started) StartPython();
   } catch (const Error& error) {
-    if (detection::IsPythonProposal(param)) return detection::StandInForPythonProposal(param, error.message());
+    if (const StandIn stand_in = FindStandIn(param)) return stand_in(param, error.message());
     throw;
   }
   started = true;

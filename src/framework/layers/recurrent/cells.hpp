@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/logistic.hpp"
+#include "framework/kit/math.hpp"
 
 namespace framework {
 

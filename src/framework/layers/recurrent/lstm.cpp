@@ -1,4 +1,5 @@
 // Long short-term memory: a whole sequence, or a single step for nets that are unrolled by hand.
+#include "framework/kit/array.hpp"
 #include "framework/layers/recurrent/recurrent_layer.hpp"
 
 namespace framework {

@@ -2,8 +2,9 @@
 
 #include "framework/compute/bias.hpp"
 #include "framework/compute/copy.hpp"
-#include "framework/compute/multiply.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/core/units.hpp"
+#include "framework/kit/gemm.hpp"
 
 namespace framework {
 namespace {

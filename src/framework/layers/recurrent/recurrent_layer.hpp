@@ -10,13 +10,12 @@
 #include <functional>
 #include <vector>
 
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/recurrent/cells.hpp"
-#include "framework/layers/stateful.hpp"
 
 namespace framework {
 
-class RecurrentLayer : public PortableLayer, public Stateful {
+class RecurrentLayer : public PortableLayer {
  public:
   Arity arity() const final;
   bool HasGradient(int bottom) const final { return bottom != 1; }

@@ -5,7 +5,8 @@
 
 #include "framework/compute/joiner.hpp"
 #include "framework/core/units.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/role.hpp"
 
 namespace framework {
 namespace {
@@ -67,6 +68,7 @@ REGISTER_LAYER("Concat", ConcatLayer);
 
 class SliceLayer final : public JoiningLayer {
   Arity arity() const override { return {.min_bottoms = 1, .max_bottoms = 1, .min_tops = 1}; }
+  Role role() const override { return {SliceRole{}}; }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) override {
     const auto& points = param().slice_param().slice_point();

@@ -3,8 +3,9 @@
 
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
-#include "framework/core/lanes.hpp"
+#include "framework/kit/lanes.hpp"
+#include "framework/kit/status.hpp"
+#include "framework/shape.hpp"
 
 namespace framework {
 

@@ -3,7 +3,8 @@
 #include <vector>
 
 #include "framework/compute/memory_order.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/shape/gather_kernels.hpp"
 
 namespace framework {

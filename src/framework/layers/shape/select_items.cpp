@@ -4,7 +4,7 @@
 
 #include "framework/compute/copy.hpp"
 #include "framework/core/units.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/shape/gather_kernels.hpp"
 
 namespace framework {

@@ -1,6 +1,6 @@
 // Consumes blobs, so that they are not outputs of the net.
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

@@ -1,7 +1,9 @@
 // Gives a blob to several consumers, and adds up their gradients. The net inserts one wherever it is needed.
-#include "framework/compute/arithmetic.hpp"
+#include "framework/layers/shape/split.hpp"
+
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {
@@ -42,4 +44,14 @@ class SplitLayer final : public PortableLayer {
 REGISTER_LAYER("Split", SplitLayer);
 
 }  // namespace
+
+caffe::LayerParameter DeclareSplit(const std::string& name, const std::string& bottom, caffe::Phase phase) {
+  caffe::LayerParameter param;
+  param.set_name(name);
+  param.set_type("Split");
+  param.set_phase(phase);
+  param.add_bottom(bottom);
+  return param;
+}
+
 }  // namespace framework

@@ -1,6 +1,6 @@
 // Repeats its bottom along one axis.
 #include "framework/compute/memory_order.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/shape/gather_kernels.hpp"
 
 namespace framework {

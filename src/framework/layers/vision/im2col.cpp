@@ -1,7 +1,6 @@
 // Unrolls the windows of a convolution: the top has a channel for each (channel, kernel cell) of the bottom.
-#include "framework/compute/convolution/im2col.hpp"
-
-#include "framework/layers/portable_layer.hpp"
+#include "framework/compute/convolution/im2col_kernels.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/vision/window_fields.hpp"
 
 namespace framework {

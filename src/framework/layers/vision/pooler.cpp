@@ -1,7 +1,7 @@
 #include "framework/layers/vision/pooler.hpp"
 
-#include "framework/compute/launch.hpp"
 #include "framework/error.hpp"
+#include "framework/kit/launch.hpp"
 #include "framework/layers/vision/stochastic_pooling.hpp"
 
 namespace framework {

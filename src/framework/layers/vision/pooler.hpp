@@ -5,7 +5,8 @@
 
 #include "caffe.pb.h"
 #include "framework/blob.hpp"
-#include "framework/layers/context.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/context.hpp"
 #include "framework/layers/vision/pooling_kernels.hpp"
 #include "framework/traits.hpp"
 

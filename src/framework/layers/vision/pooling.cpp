@@ -1,7 +1,7 @@
 // The maximum, the average or a random cell of each window of an image.
 #include <array>
 
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/vision/pooler.hpp"
 
 namespace framework {

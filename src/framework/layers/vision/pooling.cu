@@ -1,4 +1,4 @@
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 #include "framework/layers/vision/pooling_kernels.hpp"
 #include "framework/layers/vision/stochastic_pooling.hpp"
 

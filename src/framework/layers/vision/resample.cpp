@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework {
 namespace {

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
-#include "framework/core/domains.hpp"
+#include "framework/kit/domains.hpp"
+#include "framework/kit/status.hpp"
 
 namespace framework {
 

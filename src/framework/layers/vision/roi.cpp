@@ -2,8 +2,7 @@
 #include <cmath>
 
 #include "framework/core/units.hpp"
-#include "framework/layers/fault_wording.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/vision/roi_kernels.hpp"
 
 namespace framework {
@@ -33,7 +32,7 @@ class AxisTables {
 };
 
 // Bottoms: the features, and boxes of the form `image, x1, y1, x2, y2`.
-class RoiLayer : public PortableLayer, public FaultWording {
+class RoiLayer : public PortableLayer {
  protected:
   static constexpr std::int64_t kLargestSide = 1 << 15;  // A cell's number in its map then fits 32 bits.
 
@@ -102,9 +101,9 @@ class RoiLayer : public PortableLayer, public FaultWording {
   }
   bool HasGradient(int bottom) const final { return bottom == 0; }
 
-  std::optional<std::string> WordFault(std::string_view what, const std::string& value, int box) const final {
+  std::optional<std::string> DescribeFault(std::string_view what, const std::string& value, int box) const final {
     if (what != kCoordinateGuard) return std::nullopt;
-    return Text(box == kUnknownPosition ? "a box" : Text("box ", box), " in \"", param().bottom(1),
+    return Text(box == IndexGuard::kLastPosition ? "a box" : Text("box ", box), " in \"", param().bottom(1),
                 "\" has the coordinate ", value, "; give finite numbers");
   }
 

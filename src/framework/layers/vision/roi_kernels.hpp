@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
+#include "framework/kit/status.hpp"
 #include "framework/layers/vision/pooling_kernels.hpp"
 
 namespace framework {

@@ -1,10 +1,10 @@
 // Spatial pyramid pooling: level l pools an image of any size into 2^l by 2^l bins. He et al., 2014.
 #include <deque>
 
-#include "framework/compute/arithmetic.hpp"
 #include "framework/compute/joiner.hpp"
-#include "framework/core/random.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/random.hpp"
 #include "framework/layers/vision/pooler.hpp"
 
 namespace framework {

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "framework/core/random.hpp"
+#include "framework/kit/random.hpp"
 #include "framework/layers/vision/pooling_kernels.hpp"
 
 namespace framework {

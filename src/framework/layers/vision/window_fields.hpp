@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "framework/core/convolution_geometry.hpp"
+#include "framework/kit/convolution_geometry.hpp"
 #include "framework/layer.hpp"
 
 namespace framework {

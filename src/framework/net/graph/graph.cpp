@@ -4,6 +4,10 @@
 
 #include <algorithm>
 
+#include "framework/core/buffer.hpp"
+#include "framework/kit/role.hpp"
+#include "framework/layers/binding.hpp"
+
 namespace framework {
 namespace {
 
@@ -13,6 +17,13 @@ void LogShape(const Blob& top, float loss_weight) {
   for (const std::int64_t size : top.shape()) sizes += Text(size, ' ');
   LOG(INFO) << "Top shape: " << sizes << '(' << top.count() << ')';
   LOG_IF(INFO, loss_weight != 0) << "    with loss weight " << loss_weight;
+}
+
+void MarkInputs(const Node& node, Graph& graph) {
+  for (const int top : node.tops) {
+    graph.values[top].is_input = true;
+    graph.inputs.push_back(graph.values[top].name);
+  }
 }
 
 // Marks what has something learnable at or below it.
@@ -25,7 +36,7 @@ void MarkLearning(Graph& graph) {
       node.propagate_down.push_back(wanted);
       node.needs_backward = node.needs_backward || learning[node.bottoms[i]];
     }
-    auto& slots = node.layer->parameter_slots();
+    auto& slots = LayerBinding(*node.layer).slots();
     for (int i = 0; i < std::ssize(slots); ++i) {
       slots[i].propagate_down = slots[i].learnable && (i >= param.param_size() || param.param(i).lr_mult() != 0);
       node.needs_backward = node.needs_backward || slots[i].propagate_down;
@@ -56,6 +67,17 @@ Blobs Graph::BlobsOf(const std::vector<int>& value_ids) const {
   return found;
 }
 
+void Graph::RefreshViews() const {
+  const auto refresh = [](const std::vector<std::shared_ptr<Blob>>& list) {
+    for (const auto& blob : list) {
+      blob->data_buffer()->RefreshView();
+      blob->diff_buffer()->RefreshView();
+    }
+  };
+  refresh(blobs);
+  for (const auto& layer : layers) refresh(layer->blobs());
+}
+
 void SetUpLayers(Graph& graph) {
   constexpr std::size_t kMostTopsLogged = 8;
   for (const Node& node : graph.nodes) {
@@ -65,6 +87,7 @@ void SetUpLayers(Graph& graph) {
       node.layer->LayerSetUp(bottom, top);
       node.layer->Reshape(bottom, top);
     });
+    if (node.layer->role().Is<InputRole>()) MarkInputs(node, graph);
     LOG(INFO) << "Setting up " << node.layer->name();
     for (std::size_t i = 0; i < std::min(top.size(), kMostTopsLogged); ++i) {
       LogShape(*top[i], graph.values[node.tops[i]].loss_weight);
@@ -80,13 +103,13 @@ void MarkBackward(bool force_backward, Graph& graph) {
   MarkLearning(graph);
   UnmarkUnreached(graph);
   for (Node& node : graph.nodes) {
-    auto& slots = node.layer->parameter_slots();
+    auto& slots = LayerBinding(*node.layer).slots();
     if (force_backward) {
       for (int i = 0; i < std::ssize(node.bottoms); ++i) node.propagate_down[i] = node.layer->HasGradient(i);
       for (auto& slot : slots) slot.propagate_down = slot.learnable;
     }
     const bool has_work = std::ranges::any_of(node.propagate_down, std::identity{}) ||
-                          std::ranges::any_of(slots, &Layer::ParameterSlot::propagate_down);
+                          std::ranges::any_of(slots, &LayerBinding::ParameterSlot::propagate_down);
     node.needs_backward = (node.needs_backward || force_backward) && has_work;
   }
 }

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/layers/context.hpp"
+#include "framework/kit/context.hpp"
 #include "framework/net.hpp"
 #include "framework/net/graph/parameter_store.hpp"
 
@@ -22,6 +22,7 @@ struct Value {
   std::shared_ptr<Blob> blob;  // The last write under a name has the blob that users see.
   int name = kNone;            // An index into Graph::blob_names.
   int producer = kNone;
+  bool is_input = false;
   bool first_write = true;
   int next_writer = kNone;  // The layer that works in place on it.
   float loss_weight = 0;
@@ -48,7 +49,7 @@ struct Graph {
   std::vector<Value> values;
   ParameterStore parameters;
 
-  // The same as users see it. The indices of `blobs` are the values' names.
+  // The graph as users see it. The indices of `blobs` are the values' names.
   std::vector<std::shared_ptr<Layer>> layers;
   std::vector<std::shared_ptr<Blob>> blobs;
   std::vector<std::string> blob_names;
@@ -58,14 +59,17 @@ struct Graph {
   std::map<std::string, int, std::less<>> layer_ids;
   std::map<std::string, int, std::less<>> blob_ids;
 
+  int last_layer() const { return static_cast<int>(nodes.size()) - 1; }
   Blobs BlobsOf(const std::vector<int>& value_ids) const;
+  // Brings the arrays that NumPy views look at up to date.
+  void RefreshViews() const;
 };
 
 // The stages of building a graph, in order.
 
 // Applies the state's rules, creates the layers, connects them and inserts Split layers.
 void Wire(NetDefinition definition, const caffe::NetState& state, Graph& graph);
-// Sets each layer up, and gives every value its shape.
+// Sets each layer up, gives every value its shape, and finds the inputs.
 void SetUpLayers(Graph& graph);
 // Decides which layers run backward, and which gradients they compute.
 void MarkBackward(bool force_backward, Graph& graph);

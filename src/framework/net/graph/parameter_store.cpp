@@ -3,11 +3,13 @@
 #include <utility>
 
 #include "framework/compute/copy.hpp"
-#include "framework/compute/launch.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/core/memory.hpp"
-#include "framework/core/random.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/blob_proto.hpp"
+#include "framework/kit/launch.hpp"
+#include "framework/kit/random.hpp"
+#include "framework/layers/binding.hpp"
 #include "framework/layers/filler.hpp"
 #include "framework/net/graph/graph.hpp"
 
@@ -70,7 +72,7 @@ void ParameterStore::Gather(const std::vector<std::shared_ptr<Layer>>& layers, c
     }
     if (!layer.param().blobs().empty()) {
       OnBehalfOf(layer, [&] { CopyWrittenBlobs(layer); });
-      layer.ForgetWrittenBlobs();
+      LayerBinding(layer).ForgetWrittenBlobs();
     }
     for (int index = 0; index < count; ++index) Register(id, index, by_name);
   }
@@ -96,7 +98,7 @@ void ParameterStore::Register(int layer_id, int index, std::map<std::string, int
   uses_[layer_id].push_back({id, blob->count()});
 
   Parameter& parameter = parameters_[id];
-  if (!layer.parameter_slots()[index].learnable) {
+  if (!layer.is_learnable(index)) {
     parameter.lr_mult = 0;
   } else if (spec.has_lr_mult()) {
     MergeMultiplier(layer, spec, "lr_mult", spec.lr_mult(), parameter.lr_mult);
@@ -156,7 +158,7 @@ void ParameterStore::Initialize(const std::vector<const Blob*>& sources) const {
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     const Net::ParameterId owner = parameters_[i].owner;
     Layer& layer = *layers_[owner.layer];
-    const auto& filler = layer.parameter_slots()[owner.index].filler;
+    const auto& filler = LayerBinding(layer).slots()[owner.index].filler;
     Blob& blob = *parameters_[i].blob;
     if (!filler || sources[i] != nullptr || !blob.data_buffer()->untouched()) continue;
     OnBehalfOf(layer, [&] { Fill(Device::kCpu, *filler, DeriveSeed(layer.seed(), "filler"), owner.index, blob); });

@@ -1,4 +1,4 @@
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 #include "framework/net/graph/parameter_table.hpp"
 
 namespace framework {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "framework/compute/table.hpp"
-#include "framework/core/lanes.hpp"
+#include "framework/kit/lanes.hpp"
 
 namespace framework {
 

@@ -4,9 +4,11 @@
 #include <unordered_map>
 #include <utility>
 
-#include "framework/core/random.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/limits.hpp"
+#include "framework/kit/random.hpp"
+#include "framework/layers/binding.hpp"
+#include "framework/layers/shape/split.hpp"
 #include "framework/net/graph/graph.hpp"
 
 namespace framework {
@@ -171,7 +173,6 @@ class Wiring {
       if (weight_moves) declared.param.set_loss_weight(i, 0);
       write.value = AddValue(write.name, weight_moves ? 0 : write.loss_weight, write.consumers.empty());
       node.tops.push_back(write.value);
-      if (declared.param.type() == "Input") graph_.inputs.push_back(graph_.values[write.value].name);
     }
     const Layer& layer = AddNode(std::move(node), std::move(declared.param), declared.origin);
 
@@ -186,11 +187,7 @@ class Wiring {
   }
 
   void EmitSplit(const Declared::Write& write, const std::string& name, bool weighted, const Layer& producer) {
-    caffe::LayerParameter param;
-    param.set_name(name);
-    param.set_type("Split");
-    param.set_phase(state_.phase());
-    param.add_bottom(write.name);
+    caffe::LayerParameter param = DeclareSplit(name, write.name, state_.phase());
     Node node{.layer = CreateLayer(param), .bottoms = {write.value}};
     const auto add_top = [&](float loss_weight, bool is_output) {
       param.add_top(Text(name, '_', param.top_size()));
@@ -229,7 +226,8 @@ class Wiring {
   const Layer& AddNode(Node node, caffe::LayerParameter param, const Origin& origin) {
     const int id = static_cast<int>(graph_.nodes.size());
     Layer& layer = *node.layer;
-    layer.Attach(std::move(param), origin, graph_.context, DeriveSeed(graph_.seed, id));
+    LayerBinding(layer).Attach(std::move(param), origin, graph_.context);
+    LayerBinding(layer).SetSeed(DeriveSeed(graph_.seed, id));
     OnBehalfOf(layer, [&] {
       const Arity arity = layer.arity();
       CheckCount("bottom", static_cast<int>(node.bottoms.size()), arity.min_bottoms, arity.max_bottoms);

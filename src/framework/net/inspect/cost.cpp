@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "framework/kit/element_types.hpp"
+
 namespace framework {
 namespace {
 
@@ -9,29 +11,17 @@ double Bytes(const PlannedValue& value) {
   return static_cast<double>(value.blob->count()) * static_cast<double>(SizeOf(value.format.type));
 }
 
-std::span<const Step> LayersOf(const Step& step) { return step.parts.empty() ? std::span(&step, 1) : step.parts; }
-
 double ParameterBytes(const Step& step) {
   double bytes = 0;
-  for (const Step& part : LayersOf(step)) {
+  for (const Step& part : step.declared_steps()) {
     for (const auto& blob : part.layer->blobs()) bytes += static_cast<double>(blob->count()) * sizeof(float);
   }
   return bytes;
 }
 
-// Of one pass with the weights: forward, to the bottoms, or to the weights.
-double Operations(const Plan& plan, const Step& layer) {
-  if (layer.converts) return 0;
-  const std::string& type = layer.layer->type();
-  if (type != "Deconvolution" && type != "InnerProduct" && type.find("Convolution") == std::string::npos) return 0;
-  const Blob& weights = *layer.layer->blobs().front();
-  const bool transposed = type == "InnerProduct" && layer.layer->param().inner_product_param().transpose();
-  const std::int64_t filter_size = weights.count() / weights.shape(transposed ? 1 : 0);
-  double elements = 0;
-  for (const int id : type == "Deconvolution" ? layer.bottoms : layer.tops) {
-    elements += static_cast<double>(plan.values[id].blob->count());
-  }
-  return 2 * elements * static_cast<double>(filter_size);
+// Each pass with the weights takes as many: forward, back to the bottoms, and back to the weights.
+double Operations(const Plan& plan, const Step& step) {
+  return step.layer->operations(plan.BlobsOf(step.bottoms), plan.BlobsOf(step.tops));
 }
 
 }  // namespace
@@ -43,7 +33,7 @@ Cost ForwardCost(const Plan& plan, const Step& step) {
   for (const int id : std::span(step.tops).first(step.tops_alias ? 1 : step.tops.size())) {
     cost.bytes += Bytes(plan.values[id]);
   }
-  for (const Step& part : LayersOf(step)) cost.operations += Operations(plan, part);
+  for (const Step& part : step.declared_steps()) cost.operations += Operations(plan, part);
   return cost;
 }
 
@@ -55,7 +45,7 @@ Cost BackwardCost(const Plan& plan, const Step& step) {
     const int arrays = (step.propagate_down[i] ? 1 : 0) + (step.ReadsBottomInBackward(i) ? 1 : 0);
     cost.bytes += Bytes(plan.values[step.bottoms[i]]) * arrays;
   }
-  for (const Step& part : LayersOf(step)) {
+  for (const Step& part : step.declared_steps()) {
     const double once = Operations(plan, part);
     if (once > 0)
       cost.operations += (part.propagate_down[0] ? once : 0) + (part.layer->param_propagate_down(0) ? once : 0);

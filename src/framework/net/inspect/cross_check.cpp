@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "framework/net/run/executor.hpp"
+#include "framework/net/internals.hpp"
 
 namespace framework {
 namespace {
@@ -85,7 +85,7 @@ void CrossCheck(const CrossCheckSide& reference, const CrossCheckSide& candidate
     }
   }
   for (int i = layers - 1; i >= 0; --i) {
-    const Step& step = expected.executor().plan().steps[i];
+    const Node& step = GraphOf(expected).nodes[i];
     if (!step.needs_backward) continue;
     on_both(&Net::BackwardFromTo, i);
     const Layer& layer = *expected.layers()[i];

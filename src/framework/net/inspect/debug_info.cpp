@@ -6,8 +6,6 @@
 #include <cmath>
 #include <span>
 
-#include "framework/compute/copy.hpp"
-
 namespace framework {
 namespace {
 
@@ -16,14 +14,6 @@ double MeanMagnitude(std::span<const float> values) {
   for (const float value : values) sum += std::abs(value);
   return sum / static_cast<double>(std::max<std::size_t>(values.size(), 1));
 }
-
-bool IsFinite(const Blob& blob, Device device) {
-  Blob copy(blob.shape());  // A blob in the arena has no host side of its own.
-  CopyData(device, blob, copy);
-  return std::ranges::all_of(copy.values(), [](float value) { return std::isfinite(value); });
-}
-
-}  // namespace
 
 void LogForward(const StepRunner& runner) {
   const Layer& layer = *runner.step().layer;
@@ -50,19 +40,11 @@ void LogBackward(const StepRunner& runner) {
   }
 }
 
-std::string DescribeNonFinite(const StepRunner& runner) {
-  const auto is_finite = [](const auto& blob) { return IsFinite(*blob, CurrentDevice()); };
-  if (std::ranges::all_of(runner.top(), is_finite)) return "";
-  const Layer& layer = *runner.step().layer;
-  std::string text = Text("the first such values come from layer \"", layer.name(), "\" (", layer.type());
-  if (layer.origin().line() > 0) text += Text(", ", layer.origin().file(), ':', layer.origin().line());
-  text += ')';
-  if (!runner.step().parts.empty())
-    text += Text(" or those fused with it, up to \"", runner.step().parts.back().layer->name(), '"');
-  // BatchNorm's statistics are a result of the pass, not a cause.
-  if (layer.type() != "BatchNorm" && !std::ranges::all_of(layer.blobs(), is_finite))
-    text += ", whose weights have them too";
-  return text;
+}  // namespace
+
+void LogMagnitudes(Moment moment, const StepRunner& runner) {
+  if (moment == Moment::kAfterForward) LogForward(runner);
+  if (moment == Moment::kAfterBackward) LogBackward(runner);
 }
 
 }  // namespace framework

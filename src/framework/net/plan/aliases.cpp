@@ -2,7 +2,7 @@
 // the wrong gradients that Caffe gives for, say, TanH followed by Dropout in place.
 #include <numeric>
 
-#include "framework/net/plan/plan.hpp"
+#include "framework/net/plan/passes.hpp"
 
 namespace framework {
 namespace {

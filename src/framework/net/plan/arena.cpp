@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "framework/core/memory.hpp"
-#include "framework/core/portable.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "framework/buffer.hpp"
+#include "framework/core/buffer.hpp"
 
 namespace framework {
 

@@ -1,29 +1,77 @@
+#include <memory>
 #include <optional>
 
-#include "framework/layers/normalization/batch_norm.hpp"
+#include "framework/compute/batch_norm.hpp"
+#include "framework/compute/copy.hpp"
+#include "framework/kit/workspace.hpp"
 #include "framework/net/plan/chain.hpp"
+#include "framework/net/plan/passes.hpp"
 
 namespace framework {
 namespace {
 
-std::optional<Step> Fuse(Chain& chain) {
-  if (chain.first().layer->type() != "BatchNorm") return std::nullopt;
-  BatchNormTail tail;
-  if (const Step* scale = chain.Extend("Scale", ScalesChannels)) {
-    tail.scale = scale->layer.get();
-    tail.scale_needs_backward = scale->needs_backward;
+// Its second bottom, if it has one, is the residual. A second top is the other half of a split.
+class FusedBatchNorm final : public Operation {
+ public:
+  FusedBatchNorm(const BatchNormProblem& problem, Workspace& workspace) : problem_(problem), workspace_(workspace) {}
+
+  Traits traits() const override {
+    return {.backward_reads = problem_.BackwardReadsInput() ? Reads::kBottom : Reads::kNothing,
+            .backward_bottoms = problem_.BackwardReadsResidual() ? 2 : 1,
+            .in_place = true,
+            .replayable = true};
   }
-  tail.adds_residual = chain.Extend("Eltwise", IsPlainSum) != nullptr;
-  if (const Step* relu = chain.Extend("ReLU")) tail.negative_slope = relu->layer->param().relu_param().negative_slope();
-  tail.needs_backward = chain.last().needs_backward;
-  // Only worth it for the sum of the two gradients.
-  chain.Extend("Split", [](const Step& split) { return split.tops.size() == 2 && split.needs_backward; });
+
+  Footprint footprint(const Blobs& bottom, const Blobs& /*top*/) const override {
+    return {.per_batch = problem_.MaskBytes(Device::kGpu, *bottom[0])};
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    normalizer_.Forward(device, problem_, workspace_, *bottom[0], bottom.back(), *top[0]);
+    if (top.size() == 2) CopyData(device, *top[0], *top[1]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    const auto diff = [](const Blobs& blobs, int index) { return blobs[index]->diff_buffer().get(); };
+    normalizer_.Backward(device, problem_, workspace_, *bottom[0], bottom.back(),
+                         {.y = diff(top, 0),
+                          .second_y = top.size() == 2 ? diff(top, 1) : nullptr,
+                          .x = propagate_down[0] ? diff(bottom, 0) : nullptr,
+                          .residual = problem_.adds_residual && propagate_down[1] ? diff(bottom, 1) : nullptr});
+  }
+
+ private:
+  BatchNormProblem problem_;
+  Workspace& workspace_;
+  BatchNormalizer normalizer_;
+};
+
+// A split is worth fusing only for the sum of its two gradients.
+bool SumsTwoGradients(const Step& step) {
+  return step.traits.tops_alias_bottom && step.tops.size() == 2 && step.needs_backward;
+}
+
+std::optional<Step> Fuse(Plan& plan, Chain& chain) {
+  const Role role = chain.first().layer->role();
+  if (!role.Is<NormalizationRole>()) return std::nullopt;
+  BatchNormProblem problem{.normalization = role.As<NormalizationRole>()};
+  if (const auto affine = chain.Extend<ChannelAffineRole>()) {
+    problem.affine = *affine;
+    if (!chain.last().needs_backward) problem.affine.scale.learns = problem.affine.shift.learns = false;
+  }
+  problem.adds_residual = chain.Extend<SumRole>().has_value();
+  if (const auto activation = chain.Extend<ActivationRole>()) problem.activation = activation->activation;
+  problem.needs_backward = chain.last().needs_backward;
+  chain.ExtendIf(SumsTwoGradients);
   if (chain.size() == 1) return std::nullopt;
-  return chain.Become(FuseBatchNorm(*chain.first().layer, tail));
+  return chain.Become(std::make_shared<FusedBatchNorm>(problem, plan.context->workspace()));
 }
 
 }  // namespace
 
-void FuseBatchNorms(Plan& plan) { FuseChains(plan, Fuse); }
+void FuseBatchNorms(Plan& plan) {
+  FuseChains(plan, [&](Chain& chain) { return Fuse(plan, chain); });
+}
 
 }  // namespace framework

@@ -10,23 +10,26 @@ bool IsOneLayer(const Step& step) { return !step.converts && step.parts.empty() 
 
 }  // namespace
 
-const Step* Chain::Extend(std::string_view type, const std::function<bool(const Step&)>& accept) {
-  if (last().tops.size() != 1) return nullptr;
-  const PlannedValue& link = plan_.values[last().tops[0]];
-  const int index = consumers_[last().tops[0]];
-  if (index == kNone || taken_[index]) return nullptr;
+bool Chain::ExtendIf(const std::function<bool(const Step&)>& accept) {
+  if (last().tops.size() != 1) return false;
+  const int link_id = last().tops[0];
+  const int index = consumers_[link_id];
+  if (index == kNone || taken_[index]) return false;
 
+  const PlannedValue& link = plan_.values[link_id];
   const Step& next = plan_.steps[index];
   const bool is_missed =
       link.loss_weight != 0 || link.data_is_visible() || (link.diff_is_visible() && next.needs_backward);
-  if (is_missed || !IsOneLayer(next) || next.layer->type() != type || (accept && !accept(next))) return nullptr;
+  const bool stops_gradient =
+      last().needs_backward && !next.propagate_down[std::ranges::find(next.bottoms, link_id) - next.bottoms.begin()];
+  if (is_missed || stops_gradient || !IsOneLayer(next) || !accept(next)) return false;
   members_.push_back(index);
-  return &next;
+  return true;
 }
 
-Step Chain::Become(std::shared_ptr<Layer> layer) const {
-  Step fused{{.layer = std::move(layer), .tops = last().tops}, {}, last().declared};
-  fused.traits = fused.layer->traits();
+Step Chain::Become(std::shared_ptr<Operation> operation) const {
+  const Traits traits = operation->traits();
+  Step fused{{.layer = first().layer, .tops = last().tops}, std::move(operation), traits, last().declared};
   fused.tops_alias = last().traits.tops_alias_bottom;
   int link = kNone;
   for (const int member : members_) {
@@ -61,17 +64,6 @@ void FuseChains(Plan& plan, const std::function<std::optional<Step>(Chain&)>& fu
     if (!taken[i]) steps.push_back(std::move(plan.steps[i]));
   }
   plan.steps = std::move(steps);
-}
-
-bool ScalesChannels(const Step& scale) {
-  const caffe::ScaleParameter& fields = scale.layer->param().scale_param();
-  return scale.bottoms.size() == 1 && fields.axis() == 1 && fields.num_axes() == 1;
-}
-
-bool IsPlainSum(const Step& eltwise) {
-  const caffe::EltwiseParameter& fields = eltwise.layer->param().eltwise_param();
-  return eltwise.bottoms.size() == 2 && fields.operation() == caffe::EltwiseParameter::SUM &&
-         std::ranges::all_of(fields.coeff(), [](float coefficient) { return coefficient == 1; });
 }
 
 }  // namespace framework

@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string_view>
 #include <vector>
 
+#include "framework/kit/role.hpp"
 #include "framework/net/plan/plan.hpp"
 
 namespace framework {
@@ -22,11 +22,21 @@ class Chain {
   std::size_t size() const { return members_.size(); }
   const std::vector<int>& members() const { return members_; }
 
-  // Adds the next step if it is a declared layer of that type which `accept` likes. Returns it, or null.
-  const Step* Extend(std::string_view type, const std::function<bool(const Step&)>& accept = nullptr);
+  // Adds the next step if it is a declared layer that `accept` likes, and returns whether it did.
+  bool ExtendIf(const std::function<bool(const Step&)>& accept);
 
-  // The step in which `layer` does the work of all. Its bottoms are those that come from outside the chain, in order.
-  Step Become(std::shared_ptr<Layer> layer) const;
+  // Adds the next step if its layer has that kind of role, and `accept` likes the two. Returns the role, or nothing.
+  template <class Kind>
+  std::optional<Kind> Extend(const std::function<bool(const Step&, const Kind&)>& accept = nullptr) {
+    const bool extended = ExtendIf([&](const Step& next) {
+      const Role role = next.layer->role();
+      return role.Is<Kind>() && (!accept || accept(next, role.As<Kind>()));
+    });
+    return extended ? std::optional(last().layer->role().As<Kind>()) : std::nullopt;
+  }
+
+  // The step in which `operation` does the work of all. Its bottoms are those from outside the chain, in order.
+  Step Become(std::shared_ptr<Operation> operation) const;
 
  private:
   const Plan& plan_;
@@ -37,10 +47,5 @@ class Chain {
 
 // Offers `fuse` a chain that starts at each step. A step that it returns takes the place of the chain's last.
 void FuseChains(Plan& plan, const std::function<std::optional<Step>(Chain&)>& fuse);
-
-// Whether a Scale step has a parameter for each channel.
-bool ScalesChannels(const Step& scale);
-// Whether an Eltwise step is a + b.
-bool IsPlainSum(const Step& eltwise);
 
 }  // namespace framework

@@ -5,13 +5,14 @@
 #include <utility>
 
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
-#include "framework/net/plan/plan.hpp"
+#include "framework/kit/element_types.hpp"
+#include "framework/kit/portable.hpp"
+#include "framework/net/plan/passes.hpp"
 
 namespace framework {
 namespace {
 
-class ConvertLayer final : public PortableLayer {
+class ConvertFormat final : public Operation {
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
   void Reshape(const Blobs& bottom, const Blobs& top) override { top[0]->ReshapeLike(*bottom[0]); }
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override { CopyData(device, *bottom[0], *top[0]); }
@@ -24,13 +25,14 @@ class ConvertLayer final : public PortableLayer {
 Format FormatFor(const Step& step, const Plan& plan) {
   const std::span formatted(step.bottoms.data(),
                             std::min<std::size_t>(step.bottoms.size(), step.traits.formatted_bottoms));
-  const auto narrow = [&](int id) { return plan.values[id].format.type == DataType::kBFloat16; };
+  const DataType storage = StorageType(plan.options.precision);
+  const auto narrow = [&](int id) { return plan.values[id].format.type == storage; };
   const auto channels_last = [&](int id) { return plan.values[id].format.layout == Layout::kChannelsLast; };
 
   Format format;
   if (step.traits.types == Types::kCompute ||
       (step.traits.types == Types::kAny && !formatted.empty() && std::ranges::all_of(formatted, narrow))) {
-    format.type = plan.options.precision == Precision::kBf16 ? DataType::kBFloat16 : DataType::kFloat;
+    format.type = storage;
   }
   if (step.traits.layouts == Layouts::kFastest ||
       (step.traits.layouts == Layouts::kAny && std::ranges::any_of(formatted, channels_last))) {
@@ -45,20 +47,21 @@ Step Convert(Step& consumer, int bottom, Format format, Plan& plan) {
   const int to = consumer.bottoms[bottom] = static_cast<int>(plan.values.size());
   plan.values.push_back({{.blob = std::make_shared<Blob>(plan.values[from].blob->shape())}, format, false, to, to});
 
-  const std::shared_ptr<Layer> layer = std::make_shared<ConvertLayer>();
-  caffe::LayerParameter identity;
-  identity.set_name(consumer.layer->name());
-  identity.set_type(consumer.layer->type());
-  layer->Attach(std::move(identity), consumer.layer->origin(), nullptr, 0);
+  const std::shared_ptr<Operation> operation = std::make_shared<ConvertFormat>();
   const bool backward = consumer.propagate_down[bottom];
-  return {{layer, {from}, {to}, backward, {backward}}, layer->traits(), consumer.declared, /*converts=*/true};
+  return {{consumer.layer, {from}, {to}, backward, {backward}},
+          operation,
+          operation->traits(),
+          consumer.declared,
+          /*converts=*/true};
 }
 
 }  // namespace
 
 void ChooseFormats(Plan& plan) {
-  // Without tensor cores, cuDNN's best kernels are for plain fp32.
-  if (plan.device == Device::kCpu ? !kWithOnednn : plan.options.precision == Precision::kFp32) return;
+  // In true fp32, only oneDNN gains by channels-last blobs: cuDNN's best kernels without tensor cores are for plain
+  // ones.
+  if (plan.options.precision == Precision::kFp32 && !(plan.device == Device::kCpu && kWithOnednn)) return;
   std::vector<Step> steps;
   for (Step& step : plan.steps) {
     const Format format = FormatFor(step, plan);

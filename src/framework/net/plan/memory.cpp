@@ -4,7 +4,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "framework/net/plan/plan.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/net/plan/passes.hpp"
 
 namespace framework {
 namespace {
@@ -70,6 +71,10 @@ class Lifetimes {
   }
 
   void AddTops(const Step& step, int forward, int backward) {
+    for (const int id : step.saved) {
+      Write(Data(plan_.values[id]), forward, step);
+      Use(Data(plan_.values[id]), backward, step);
+    }
     for (const int id : step.tops) {
       const PlannedValue& top = plan_.values[id];
       Write(Data(top), forward, step);

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "framework/core/memory.hpp"
-#include "framework/net/plan/plan.hpp"
+#include "framework/net/plan/passes.hpp"
 
 namespace framework {
 namespace {

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "framework/core/buffer.hpp"
 #include "framework/net/graph/graph.hpp"
 #include "framework/net/plan/arena.hpp"
+#include "framework/net/plan/operation.hpp"
 
 namespace framework {
 
@@ -21,16 +24,24 @@ struct PlannedValue : Value {
   bool diff_is_visible() const { return kept && (first_write || last_write()); }
 };
 
-// A declared layer, a change of format, or several layers fused.
+// Its `layer` is the one that errors name: the first of those that it fuses, or the one for which it converts.
 struct Step : Node {
+  std::shared_ptr<Operation> operation;
   Traits traits;
-  int declared = kNone;     // The declared layer that it is, or for which it converts; of fused ones, the last.
+  int declared = kNone;     // The index of that layer, but the last one's in a fused step.
   bool converts = false;    // It is a change of format.
-  std::vector<Step> parts;  // Of a fused step: the same work, layer by layer.
+  std::vector<Step> parts;  // In a fused step, these do the same work layer by layer.
+  std::vector<int> saved;   // Values besides its tops that it writes, and that its backward pass reads.
   bool tops_alias = false;  // All its tops hold the same elements.
   bool packs_tops = false;  // Its tops lie side by side, and are packed again whenever they grow.
+
   std::vector<Buffer*> dead_after_forward;  // Buffers whose memory others may use from then on.
   std::vector<Buffer*> dead_after_backward;
+
+  // A step for each declared layer whose work it does.
+  std::span<const Step> declared_steps() const {
+    return parts.empty() ? std::span(this, converts ? 0 : 1) : std::span(parts);
+  }
 
   bool ReadsBottomInBackward(int index) const {
     return needs_backward && index < traits.backward_bottoms &&
@@ -44,35 +55,22 @@ struct Step : Node {
 struct Plan {
   Device device = Device::kCpu;
   PlanOptions options;
+  LayerContext* context = nullptr;
   std::vector<PlannedValue> values;  // The graph's, then those that passes have added.
   std::vector<Step> steps;
   Arena arena;  // Its time counts the steps forward, and goes on through the same steps backward.
 
   // The step that reads each value, or kNone.
   std::vector<int> Consumers() const;
+  Blobs BlobsOf(const std::vector<int>& value_ids) const;
 };
+
+// Says for each of the graph's names whether it stays readable after a pass.
+std::vector<bool> KeptNames(const Graph& graph, const PlanOptions& options);
 
 // Plans the graph and gives its blobs their storage.
 Plan MakePlan(const Graph& graph, Device device, const PlanOptions& options);
 // Undoes the sharing, so that another plan can be made. Blobs that were kept keep their values.
 void Release(const Plan& plan);
-
-// The passes, in order. Each has a file in passes/.
-
-// Lets a MILFrameLoss read its roles' scores from the bottom of the Slice that would cut them up.
-void FuseSlices(Plan& plan);
-// Chooses each value's type and layout, and inserts the conversions that this calls for.
-void ChooseFormats(Plan& plan);
-// Replaces Convolution and the ReLU after it with one step; in inference, the BatchNorm, Scale and Eltwise between too.
-void FuseConvolutions(Plan& plan);
-// Replaces BatchNorm and the Scale, Eltwise, ReLU and Split after it with one step.
-void FuseBatchNorms(Plan& plan);
-// Lets values use one buffer: the tops of a Split, and what a layer can safely overwrite in place.
-void AliasValues(Plan& plan);
-// Marks the steps with so many tops that these should share one allocation, which PackSideBySide then gives them.
-void MarkManyTops(Plan& plan);
-void PackSideBySide(const Blobs& blobs);
-// Lets buffers that are never alive together use the same memory.
-void ShareMemory(Plan& plan);
 
 }  // namespace framework

@@ -8,12 +8,12 @@
 #include <ranges>
 #include <unordered_set>
 
+#include "framework/core/buffer.hpp"
 #include "framework/core/gpu_memory.hpp"
 #include "framework/core/memory.hpp"
 #include "framework/core/out_of_memory.hpp"
 #include "framework/core/units.hpp"
 #include "framework/gpu_options.hpp"
-#include "framework/layers/portable_layer.hpp"
 
 namespace framework {
 namespace {
@@ -22,12 +22,6 @@ constexpr std::size_t kMiB = 1 << 20;
 
 std::size_t Bytes(const Buffer& buffer) {
   return static_cast<std::size_t>(buffer.count()) * SizeOf(buffer.format(Device::kGpu).type);
-}
-
-Blobs BlobsOf(const Plan& plan, const std::vector<int>& ids) {
-  Blobs blobs;
-  for (const int id : ids) blobs.push_back(plan.values[id].blob.get());
-  return blobs;
 }
 
 std::string LargestBlobs(const Graph& graph) {
@@ -80,8 +74,8 @@ MemoryNeed EstimateMemory(const Graph& graph, const Plan& plan, bool backward) {
     if (!plan.arena.Holds(buffer) && counted.insert(&buffer).second) need.activations += Bytes(buffer);
   };
   for (const Step& step : plan.steps) {
-    const Blobs bottom = BlobsOf(plan, step.bottoms);
-    const Blobs top = BlobsOf(plan, step.tops);
+    const Blobs bottom = plan.BlobsOf(step.bottoms);
+    const Blobs top = plan.BlobsOf(step.tops);
     if (need.batch == 0 && bottom.empty() && !top.empty()) need.batch = top[0]->num();
     for (const Blob* blob : top) {
       count(*blob->data_buffer());
@@ -90,11 +84,10 @@ MemoryNeed EstimateMemory(const Graph& graph, const Plan& plan, bool backward) {
     for (std::size_t i = 0; i < bottom.size(); ++i) {
       if (backward && step.propagate_down[i]) count(*bottom[i]->diff_buffer());
     }
-    if (const auto* layer = dynamic_cast<const PortableLayer*>(step.layer.get())) {
-      const Footprint footprint = layer->footprint(bottom, top);
-      need.copies += footprint.fixed;
-      need.activations += footprint.per_batch;
-    }
+    for (const Blob* blob : plan.BlobsOf(step.saved)) count(*blob->data_buffer());
+    const Footprint footprint = step.operation->footprint(bottom, top);
+    need.copies += footprint.fixed;
+    need.activations += footprint.per_batch;
   }
   return need;
 }
@@ -112,14 +105,6 @@ std::size_t WorkspaceLimitFor(const MemoryNeed& need, std::size_t capacity) {
 
 std::size_t WorkspaceLimitFor(const MemoryNeed& need) {
   return WorkspaceLimitFor(need, gpu::BytesHeld() + gpu::BytesAvailable());
-}
-
-void ForgetUnusedCapacity(const Graph& graph) {
-  for (const Value& value : graph.values) {
-    for (Buffer* buffer : {value.blob->data_buffer().get(), value.blob->diff_buffer().get()}) {
-      if (!buffer->viewed()) buffer->MoveTo(std::make_shared<Memory>(), 0, /*fixed=*/false);
-    }
-  }
 }
 
 }  // namespace framework

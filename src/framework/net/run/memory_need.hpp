@@ -34,7 +34,4 @@ MemoryNeed EstimateMemory(const Graph& graph, const Plan& plan, bool backward);
 std::size_t WorkspaceLimitFor(const MemoryNeed& need, std::size_t capacity);
 std::size_t WorkspaceLimitFor(const MemoryNeed& need);
 
-// A buffer keeps its largest size, but should not keep one that was refused and never used.
-void ForgetUnusedCapacity(const Graph& graph);
-
 }  // namespace framework

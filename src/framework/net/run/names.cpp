@@ -13,19 +13,17 @@ void ForEachHiddenValue(const Graph& graph, const Plan& plan, const Visit& visit
   }
 }
 
-bool IsInput(const Graph& graph, const Value& value) { return graph.layers[value.producer]->type() == "Input"; }
-
 }  // namespace
 
 void LoadNamedShapes(const Graph& graph) {
   for (const Value& value : graph.values) {
-    if (!value.last_write() && IsInput(graph, value)) value.blob->ReshapeLike(*graph.blobs[value.name]);
+    if (!value.last_write() && value.is_input) value.blob->ReshapeLike(*graph.blobs[value.name]);
   }
 }
 
 void LoadNamedData(const Graph& graph, const Plan& plan, int first, int last) {
   ForEachHiddenValue(graph, plan, [&](const PlannedValue& value, const Blob& named) {
-    const bool is_input = value.producer <= last && IsInput(graph, value);
+    const bool is_input = value.producer <= last && value.is_input;
     if ((value.producer >= first && !is_input) || value.next_writer < first) return;
     value.blob->ReshapeLike(named);
     CopyData(plan.device, named, *value.blob);

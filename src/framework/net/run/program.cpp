@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "framework/core/portable.hpp"
 #include "framework/core/recording.hpp"
 #include "framework/gpu/graph.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 

@@ -5,12 +5,12 @@
 
 #include "framework/core/recording.hpp"
 #include "framework/gpu_options.hpp"
+#include "framework/net/plan/passes.hpp"
 
 namespace framework {
 
-StepRunner::StepRunner(const Step& step, const Plan& plan) : step_(step), device_(plan.device) {
-  for (const int id : step.bottoms) bottom_.push_back(plan.values[id].blob.get());
-  for (const int id : step.tops) top_.push_back(plan.values[id].blob.get());
+StepRunner::StepRunner(const Step& step, const Plan& plan)
+    : step_(step), device_(plan.device), bottom_(plan.BlobsOf(step.bottoms)), top_(plan.BlobsOf(step.tops)) {
   for (const Step& part : step.parts) parts_.emplace_back(part, plan);
   if (!step.traits.replayable) {
     RememberShapes();
@@ -33,7 +33,7 @@ bool StepRunner::Reshape() {
   if (step_.traits.replayable && ShapesAreCurrent()) return false;
   shapes_.clear();  // In case it throws.
   for (StepRunner& part : parts_) part.Reshape();
-  OnBehalfOf(*step_.layer, [&] { step_.layer->Reshape(bottom_, top_); });
+  OnBehalfOf(*step_.layer, [&] { step_.operation->Reshape(bottom_, top_); });
   if (step_.packs_tops) PackSideBySide(top_);
   RememberShapes();
   return step_.traits.replayable;
@@ -42,12 +42,8 @@ bool StepRunner::Reshape() {
 void StepRunner::Forward() {
   OnBehalfOf(*step_.layer, [&] {
     for (Buffer* buffer : overwritten_data_) buffer->Overwrite(device_);  // Spares clearing or uploading it.
-    if (device_ == Device::kGpu) {
-      step_.layer->Forward_gpu(bottom_, top_);
-      WaitForFaults(has_run_forward_);
-    } else {
-      step_.layer->Forward_cpu(bottom_, top_);
-    }
+    step_.operation->Forward(device_, bottom_, top_);
+    if (device_ == Device::kGpu) WaitForFaults(has_run_forward_);
   });
   if (!step_.traits.replayable) RememberShapes();
 }
@@ -60,12 +56,8 @@ void StepRunner::CheckShapes() const {
 void StepRunner::Backward() {
   OnBehalfOf(*step_.layer, [&] {
     for (Buffer* buffer : overwritten_diffs_) buffer->Overwrite(device_);
-    if (device_ == Device::kGpu) {
-      step_.layer->Backward_gpu(top_, step_.propagate_down, bottom_);
-      WaitForFaults(has_run_backward_);
-    } else {
-      step_.layer->Backward_cpu(top_, step_.propagate_down, bottom_);
-    }
+    step_.operation->Backward(device_, top_, step_.propagate_down, bottom_);
+    if (device_ == Device::kGpu) WaitForFaults(has_run_backward_);
   });
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/core/buffer.hpp"
 #include "framework/net/plan/plan.hpp"
 
 namespace framework {

@@ -12,11 +12,11 @@ struct AdaDelta {
   float decay;
   float delta;
 
-  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
+  HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
     const float gradients = Blend(history[0], decay, gradient * gradient);
     const float step = gradient * sqrtf((history[1] + delta) / (gradients + delta));
     Blend(history[1], decay, step * step);
-    return rate * step;
+    return learning_rate * step;
   }
 };
 

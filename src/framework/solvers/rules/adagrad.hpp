@@ -9,9 +9,9 @@ struct AdaGrad {
   static constexpr int kHistories = 1;
   float delta;
 
-  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
+  HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
     history[0] += gradient * gradient;
-    return rate * OverRoot(gradient, history[0], delta);
+    return learning_rate * OverRoot(gradient, history[0], delta);
   }
 };
 

@@ -10,8 +10,8 @@ struct RmsProp {
   float decay;
   float delta;
 
-  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
-    return rate * OverRoot(gradient, Blend(history[0], decay, gradient * gradient), delta);
+  HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
+    return learning_rate * OverRoot(gradient, Blend(history[0], decay, gradient * gradient), delta);
   }
 };
 

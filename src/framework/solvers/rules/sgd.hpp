@@ -1,7 +1,7 @@
-// Stochastic gradient descent with momentum. The rate is inside the history, unlike PyTorch's.
+// Stochastic gradient descent with momentum. The learning rate is inside the history, unlike PyTorch's.
 #pragma once
 
-#include "framework/core/portable.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework {
 
@@ -9,8 +9,8 @@ struct Sgd {
   static constexpr int kHistories = 1;
   float momentum;
 
-  HOST_DEVICE float Step(float gradient, float rate, float* history) const {
-    return history[0] = momentum * history[0] + rate * gradient;
+  HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
+    return history[0] = momentum * history[0] + learning_rate * gradient;
   }
 };
 

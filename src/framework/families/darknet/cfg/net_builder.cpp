@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <utility>
 
+#include "framework/shape.hpp"
+
 namespace framework::darknet {
 
 Batching::Batching(const Section& net)

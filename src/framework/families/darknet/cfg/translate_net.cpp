@@ -4,6 +4,7 @@
 #include "framework/families/darknet/cfg/keys.hpp"
 #include "framework/families/darknet/cfg/sections.hpp"
 #include "framework/families/darknet/cfg/translate.hpp"
+#include "framework/shape.hpp"
 
 namespace framework::darknet {
 namespace {

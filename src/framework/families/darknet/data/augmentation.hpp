@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "caffe.pb.h"
-#include "framework/core/random.hpp"
 #include "framework/families/darknet/data/dataset.hpp"
 #include "framework/families/darknet/data/recolour.hpp"
 #include "framework/io/image/image_view.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework::darknet {
 

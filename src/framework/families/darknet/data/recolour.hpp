@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/core/portable.hpp"
+#include "framework/kit/portable.hpp"
 
 namespace framework::darknet {
 

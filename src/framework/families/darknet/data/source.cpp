@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "framework/compute/launch.hpp"
 #include "framework/families/darknet/data/clips.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework::darknet {
 namespace {

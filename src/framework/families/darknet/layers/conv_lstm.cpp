@@ -4,21 +4,41 @@
 #include <deque>
 #include <limits>
 
-#include "framework/compute/arithmetic.hpp"
 #include "framework/compute/copy.hpp"
 #include "framework/compute/joiner.hpp"
+#include "framework/core/buffer.hpp"
 #include "framework/families/darknet/layers/conv_lstm_bank.hpp"
 #include "framework/families/darknet/layers/conv_lstm_kernels.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/portable_layer.hpp"
 #include "framework/layers/filler.hpp"
-#include "framework/layers/portable_layer.hpp"
-#include "framework/layers/stateful.hpp"
 
 namespace framework::darknet::conv_lstm {
 namespace {
 
 float* Overwritten(Buffer& buffer, Device device) { return static_cast<float*>(buffer.Overwrite(device)); }
 
-class ConvLSTMLayer final : public PortableLayer, public Stateful {
+Activation ActivationOf(caffe::ConvLSTMParameter::Activation name) {
+  switch (name) {
+    case caffe::ConvLSTMParameter::LINEAR:
+      break;
+    case caffe::ConvLSTMParameter::LEAKY:
+      return Activation(activations::Relu{.negative_slope = 0.1F});
+    case caffe::ConvLSTMParameter::RELU:
+      return Activation(activations::Relu{});
+    case caffe::ConvLSTMParameter::LOGISTIC:
+      return Activation(activations::Sigmoid{});
+    case caffe::ConvLSTMParameter::TANH:
+      return Activation(activations::Tanh{});
+    case caffe::ConvLSTMParameter::SWISH:
+      return Activation(activations::Swish{.beta = 1});
+    case caffe::ConvLSTMParameter::MISH:
+      return Activation(activations::Mish{});
+  }
+  return {};
+}
+
+class ConvLSTMLayer final : public PortableLayer {
   // What a frame leaves to the next.
   struct State {
     Blob hidden;
@@ -31,7 +51,7 @@ class ConvLSTMLayer final : public PortableLayer, public Stateful {
 
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override {
-    return {.layouts = Convolver::Accelerated(context().device(), 2) ? Layouts::kFastest : Layouts::kPlain,
+    return {.layouts = Convolver::TakesFastFormats(context(), 2) ? Layouts::kFastest : Layouts::kPlain,
             .backward_reads = Reads::kNothing,
             .replayable = true};
   }
@@ -196,7 +216,7 @@ class ConvLSTMLayer final : public PortableLayer, public Stateful {
   Terms TermsOf(Device device, int t, BankId end) const {
     Terms terms{start_.hidden.ExtentAround(1, device),
                 outputs() / fields().group(),
-                {static_cast<Activation::Kind>(fields().activation())},
+                ActivationOf(fields().activation()),
                 {},
                 {}};
     for (int bank = 0; bank < end && bank < std::ssize(banks_); ++bank) {

@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <deque>
 
+#include "framework/compute/batch_norm.hpp"
 #include "framework/compute/convolution/convolver.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/context.hpp"
 #include "framework/layer.hpp"
-#include "framework/layers/context.hpp"
-#include "framework/layers/normalization/batch_norm_kernels.hpp"
 
 namespace framework::darknet::conv_lstm {
 
@@ -36,7 +37,7 @@ class Bank {
   struct Frame {
     Blob convolved;
     Blob normalized;
-    Array<ChannelMoments> moments;
+    BatchNormalizer normalizer;
   };
 
   const caffe::ConvLSTMParameter& fields() const { return layer_.param().conv_lstm_param(); }
@@ -44,10 +45,8 @@ class Bank {
   bool MeasuresBatches() const;
   Blob& Parameter(ParameterId id) const { return *layer_.blobs()[first_parameter_ + id]; }
   bool Learns(ParameterId id) const { return layer_.param_propagate_down(first_parameter_ + id); }
-  Convolver ConvolverOn(Device device) const;
-  Normalization NormalizationOf(Device device, const Frame& frame) const;
-  void Normalize(Device device, Frame& frame);
-  void NormalizeGradient(Device device, const Frame& frame);
+  ConvolutionProblem Convolution(Device device, const Blob& input) const;
+  BatchNormProblem Normalization();
 
   const Layer& layer_;
   LayerContext& context_;
@@ -55,10 +54,8 @@ class Bank {
   ConvolutionGeometry geometry_;
   std::deque<Frame> frames_;
   Blob gradient_;
-  WeightCache kernel_;
-  mutable HostConvolution host_;
-  Array<GradientMoments> gradient_moments_;
-  Array<float> one_{1};  // BatchNorm's third statistic.
+  Convolver convolver_;
+  Blob weight_sum_{Shape{1}};  // The statistics are stored as averages, so this is always 1.
 };
 
 }  // namespace framework::darknet::conv_lstm

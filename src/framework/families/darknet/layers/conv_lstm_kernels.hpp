@@ -9,7 +9,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/layers/activation/functions.hpp"
+#include "framework/kit/activation.hpp"
+#include "framework/kit/math.hpp"
 
 namespace framework::darknet::conv_lstm {
 
@@ -36,24 +37,6 @@ HOST_DEVICE std::int64_t ChannelInBank(int bank, int gate, std::int64_t output, 
   const std::int64_t in_group = TakeCoordinate(output, outputs_per_group);
   return (output * gates.count + gate - gates.first) * outputs_per_group + in_group;
 }
-
-struct Activation {
-  enum class Kind : std::uint8_t { kLinear, kLeaky, kRelu, kLogistic, kTanh, kSwish, kMish };  // As in the schema.
-  Kind kind;
-
-  HOST_DEVICE float negative_slope() const { return kind == Kind::kLinear ? 1 : kind == Kind::kLeaky ? 0.1F : 0; }
-
-  HOST_DEVICE float Value(float x) const {
-    if (kind <= Kind::kRelu) return x > 0 ? x : negative_slope() * x;
-    if (kind <= Kind::kTanh) return kind == Kind::kTanh ? tanhf(x) : Logistic(x);
-    return kind == Kind::kSwish ? Swish{1}.Value(x) : Mish::Value(x);
-  }
-  HOST_DEVICE float Slope(float x) const {
-    if (kind <= Kind::kRelu) return x > 0 ? 1 : negative_slope();
-    if (kind <= Kind::kTanh) return kind == Kind::kTanh ? Tanh::Slope(Value(x)) : Sigmoid::Slope(Value(x));
-    return kind == Kind::kSwish ? Swish{1}.Slope(x) : Mish::Slope(x);
-  }
-};
 
 // The terms of one frame, and in the backward pass their gradients. Indices are those of h.
 struct Terms {
@@ -83,8 +66,9 @@ struct Terms {
     return gate == kCandidate ? tanhf(sum) : Logistic(sum);
   }
   HOST_DEVICE void SetGradients(int gate, std::int64_t i, float of_sum) const {
-    ForEach(gate, i,
-            [&](int bank, std::int64_t at) { gradients[bank][at] = of_sum * activation.Slope(values[bank][at]); });
+    ForEach(gate, i, [&](int bank, std::int64_t at) {
+      gradients[bank][at] = of_sum * activation.DerivativeAt(values[bank][at]);
+    });
   }
 };
 
@@ -125,8 +109,8 @@ struct EmitHiddenGradient {
     const float dh = from_top[i] + LoadIfPresent<1>(from_next_hidden, i)[0];
     const float o = terms.Value(kOutput, i);
     const float squashed = tanhf(cell[i]);
-    terms.SetGradients(kOutput, i, dh * squashed * Sigmoid::Slope(o));
-    cell_gradient[i] = dh * o * Tanh::Slope(squashed) + LoadIfPresent<1>(from_next_cell, i)[0];
+    terms.SetGradients(kOutput, i, dh * squashed * activations::Sigmoid::Derivative(o));
+    cell_gradient[i] = dh * o * activations::Tanh::Derivative(squashed) + LoadIfPresent<1>(from_next_cell, i)[0];
   }
 };
 
@@ -141,9 +125,9 @@ struct UpdateCellGradient {
     const float forget = terms.Value(kForget, i);
     const float input = terms.Value(kInput, i);
     const float candidate = terms.Value(kCandidate, i);
-    terms.SetGradients(kForget, i, dc * old_cell[i] * Sigmoid::Slope(forget));
-    terms.SetGradients(kInput, i, dc * candidate * Sigmoid::Slope(input));
-    terms.SetGradients(kCandidate, i, dc * input * Tanh::Slope(candidate));
+    terms.SetGradients(kForget, i, dc * old_cell[i] * activations::Sigmoid::Derivative(forget));
+    terms.SetGradients(kInput, i, dc * candidate * activations::Sigmoid::Derivative(input));
+    terms.SetGradients(kCandidate, i, dc * input * activations::Tanh::Derivative(candidate));
     old_cell_gradient[i] = dc * forget;
   }
 };

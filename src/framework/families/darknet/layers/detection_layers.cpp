@@ -2,7 +2,7 @@
 // all.
 #include "framework/families/darknet/layers/head_fields.hpp"
 #include "framework/families/detection/selection.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::darknet::yolo {
 namespace {

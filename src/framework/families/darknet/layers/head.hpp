@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/arithmetic.hpp"
 #include "framework/families/detection/box.hpp"
+#include "framework/kit/arithmetic.hpp"
 
 namespace framework::darknet::yolo {
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "framework/families/darknet/layers/head.hpp"
+#include "framework/kit/array.hpp"
 #include "framework/layer.hpp"
 
 namespace framework::darknet::yolo {

@@ -1,11 +1,11 @@
 // Region and Yolo activate a detector's last convolution. RegionLoss and YoloLoss train it, and read it as it was.
 #include <algorithm>
 
-#include "framework/compute/total.hpp"
 #include "framework/families/darknet/layers/head_fields.hpp"
 #include "framework/families/darknet/layers/region_kernels.hpp"
 #include "framework/families/darknet/layers/yolo_kernels.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
+#include "framework/kit/total.hpp"
 
 namespace framework::darknet::yolo {
 namespace {

@@ -2,7 +2,7 @@
 #include "framework/families/darknet/layers/image_counter.hpp"
 
 #include "framework/compute/copy.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::darknet {
 namespace {
@@ -19,7 +19,9 @@ class ImageCounterLayer final : public PortableLayer {
   }
   bool HasGradient(int /*bottom*/) const override { return false; }
 
-  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override { AddStatistic({2}); }
+  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
+    AddStatistic({2}, /*depends_on_batches=*/false);
+  }
 
   void Reshape(const Blobs& /*bottom*/, const Blobs& top) override {
     if (!top.empty()) top[0]->Reshape({});

@@ -3,7 +3,7 @@
 #include "framework/families/darknet/layers/rearranging_kernels.hpp"
 #include "framework/families/darknet/layers/region_kernels.hpp"
 #include "framework/families/darknet/layers/yolo_kernels.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

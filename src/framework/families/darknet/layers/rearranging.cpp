@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "framework/families/darknet/layers/rearranging_kernels.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::darknet {
 namespace {

@@ -1,8 +1,8 @@
 // The head of YOLOv2. In its loss each predictor goes through the truths by itself, so no two threads share a result.
 #pragma once
 
-#include "framework/compute/logistic.hpp"
 #include "framework/families/darknet/layers/head.hpp"
+#include "framework/kit/math.hpp"
 
 namespace framework::darknet::yolo {
 

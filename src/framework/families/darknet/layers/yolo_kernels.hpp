@@ -2,8 +2,8 @@
 // a result, and truths that meet in one predictor take effect in their order.
 #pragma once
 
-#include "framework/compute/logistic.hpp"
 #include "framework/families/darknet/layers/overlap.hpp"
+#include "framework/kit/math.hpp"
 
 namespace framework::darknet::yolo {
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "caffe.pb.h"
-#include "framework/core/random.hpp"
 #include "framework/io/field_checker.hpp"
 #include "framework/io/image/image.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework::detection {
 

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "caffe.pb.h"
-#include "framework/core/random.hpp"
 #include "framework/data/resizing.hpp"
 #include "framework/families/detection/detection.hpp"
 #include "framework/io/field_checker.hpp"
+#include "framework/kit/random.hpp"
 
 namespace framework::detection {
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "framework/core/buffer.hpp"
 #include "framework/families/detection/average_precision.hpp"
 #include "framework/families/detection/layers/fields.hpp"
 #include "framework/families/detection/layers/image_sizes.hpp"
@@ -14,6 +15,10 @@ namespace {
 class DetectionEvaluateLayer final : public Layer {
   using Row = std::array<float, kMatchColumns>;
 
+  // It finds an image's size in name_size_file by counting batches.
+  Sharding sharding() override {
+    return param().detection_evaluate_param().has_name_size_file() ? Sharding::kInOrder : Sharding::kAnyBatch;
+  }
   Arity arity() const override { return Arity::Exactly(2, 1); }
   Traits traits() const override { return {.backward_reads = Reads::kNothing}; }
   bool HasGradient(int /*bottom*/) const override { return false; }

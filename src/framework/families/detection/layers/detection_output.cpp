@@ -12,6 +12,10 @@ namespace {
 
 class DetectionOutputLayer final : public MultiBoxLayer {
   // A fourth bottom held the images for the SSD fork's window.
+  // It finds an image's name for the result files by counting batches.
+  Sharding sharding() override {
+    return param().detection_output_param().has_save_output_param() ? Sharding::kInOrder : Sharding::kAnyBatch;
+  }
   Arity arity() const override { return {.min_bottoms = 3, .max_bottoms = 4, .min_tops = 1, .max_tops = 1}; }
   Traits traits() const override { return {.backward_reads = Reads::kNothing}; }
   bool HasGradient(int /*bottom*/) const override { return false; }

@@ -1,6 +1,6 @@
 #include "framework/families/detection/layers/multibox_loss.hpp"
 #include "framework/families/detection/layers/proposal_kernels.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

@@ -6,7 +6,7 @@
 
 #include "framework/families/detection/layers/priors.hpp"
 #include "framework/families/detection/nms.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::detection {
 

@@ -9,6 +9,7 @@
 #include "framework/core/units.hpp"
 #include "framework/families/detection/layers/fields.hpp"
 #include "framework/families/detection/layers/multibox_layer.hpp"
+#include "framework/kit/array.hpp"
 #include "framework/layers/loss/classifier_layer.hpp"
 #include "framework/layers/loss/loss_sum.hpp"
 

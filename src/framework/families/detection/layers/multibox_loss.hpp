@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "framework/families/detection/layers/matching.hpp"
+#include "framework/kit/arithmetic.hpp"
 #include "framework/layers/loss/formulas.hpp"
 
 namespace framework::detection {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/core/lanes.hpp"
 #include "framework/families/detection/box.hpp"
+#include "framework/kit/lanes.hpp"
 
 namespace framework::detection {
 

@@ -9,9 +9,10 @@
 #include <sstream>
 #include <vector>
 
+#include "framework/core/buffer.hpp"
 #include "framework/families/detection/layers/fields.hpp"
 #include "framework/families/detection/layers/proposal_kernels.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::detection {
 namespace {

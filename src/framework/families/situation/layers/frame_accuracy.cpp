@@ -11,7 +11,7 @@
 #include "framework/core/units.hpp"
 #include "framework/families/situation/frame_structure.hpp"
 #include "framework/io/files.hpp"
-#include "framework/layers/portable_layer.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::situation {
 namespace {

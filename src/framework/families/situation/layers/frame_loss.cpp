@@ -5,23 +5,20 @@
 #include <utility>
 
 #include "framework/compute/table.hpp"
-#include "framework/compute/total.hpp"
 #include "framework/core/units.hpp"
 #include "framework/families/situation/frame_structure.hpp"
 #include "framework/families/situation/layers/frame_loss_kernels.hpp"
 #include "framework/io/files.hpp"
-#include "framework/layers/fault_wording.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/total.hpp"
 #include "framework/layers/loss/classifier_layer.hpp"
 
 namespace framework::situation {
 namespace {
 
-// Where each role starts in a bottom that holds them all. Empty if each has a bottom of its own.
-using Columns = std::span<const std::int64_t>;
-
 // Bottoms: the role scores, the verb scores, the labels. Tops: the loss, then optionally frames and their scores.
 // With predict_only there are no labels and no loss.
-class FrameLossLayer final : public PortableLayer, public FaultWording {
+class FrameLossLayer final : public FrameLoss {
  public:
   explicit FrameLossLayer(bool has_loss) : has_loss_(has_loss) {}
 
@@ -30,10 +27,10 @@ class FrameLossLayer final : public PortableLayer, public FaultWording {
   bool is_loss() const override { return has_loss_; }
   bool HasGradient(int bottom) const override { return has_loss_ && bottom + 1 < param().bottom_size(); }
 
-  const FrameStructure& structure() const { return structure_; }
-  std::int64_t total_values() const { return total_values_; }
+  const FrameStructure& structure() const override { return structure_; }
+  std::int64_t total_values() const override { return total_values_; }
 
-  void Evaluate(Device device, const Blobs& bottom, const Blobs& top, Columns columns) {
+  void Evaluate(Device device, const Blobs& bottom, const Blobs& top, Columns columns) override {
     const FrameModel model = ModelOn(device, bottom, columns, summaries_.Overwrite(device), log_q_.Overwrite(device));
     Launch(device, Teams(rows_ * num_roles(), mean_values()), SummariseRoles{model});
     Launch(device, Indices{rows_ * num_verbs(), slots()}, WeighVerbs{model, bottom[VerbBottom(bottom)]->data(device)});
@@ -43,7 +40,7 @@ class FrameLossLayer final : public PortableLayer, public FaultWording {
   }
 
   void Differentiate(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom,
-                     Columns columns) {
+                     Columns columns) override {
     const auto gradient = [&](int i) { return propagate_down[i] ? bottom[i]->mutable_diff(device) : nullptr; };
     const FrameModel model = ModelOn(device, bottom, columns, summaries_.Modify(device), log_q_.Modify(device));
     Launch(device, Teams(rows_ * (num_roles() + 1), mean_values()),
@@ -170,9 +167,9 @@ class FrameLossLayer final : public PortableLayer, public FaultWording {
     }
   }
 
-  std::optional<std::string> WordFault(std::string_view what, const std::string& value, int role) const override {
+  std::optional<std::string> DescribeFault(std::string_view what, const std::string& value, int role) const override {
     if (what != kValueGuard) return std::nullopt;
-    const std::string range = role == kUnknownPosition
+    const std::string range = role == IndexGuard::kLastPosition
                                   ? "the values of its role"
                                   : Text("0..", structure_.roles[role].values - 1, ", the values of ", NameOf(role));
     return Text("value ", value, " is outside ", range, " in ", fields().structure(),
@@ -249,44 +246,5 @@ const struct Registration {
   }
 } kRegistration;
 
-class InPlaceReader final : public PortableLayer {
- public:
-  InPlaceReader(FrameLossLayer& loss, std::vector<std::int64_t> columns) : loss_(loss), columns_(std::move(columns)) {}
-
- private:
-  Traits traits() const override { return loss_.traits(); }
-
-  void Reshape(const Blobs& bottom, const Blobs& /*top*/) override {
-    if (bottom[0]->shape(-1) == loss_.total_values()) return;
-    Fail("the role scores now have the shape ", ToString(bottom[0]->shape()), "; their last axis has to stay ",
-         loss_.total_values());
-  }
-  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    loss_.Evaluate(device, bottom, top, columns_);
-  }
-  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
-                const Blobs& bottom) override {
-    loss_.Differentiate(device, top, propagate_down, bottom, columns_);
-  }
-
-  FrameLossLayer& loss_;
-  std::vector<std::int64_t> columns_;
-};
-
 }  // namespace
-
-std::vector<std::int64_t> RoleSizes(const Layer& frame_loss) {
-  std::vector<std::int64_t> sizes;
-  if (const auto* loss = dynamic_cast<const FrameLossLayer*>(&frame_loss)) {
-    for (const FrameStructure::Role& role : loss->structure().roles) sizes.push_back(role.values);
-  }
-  return sizes;
-}
-
-std::shared_ptr<Layer> ReadRolesInPlace(Layer& frame_loss, std::vector<std::int64_t> columns) {
-  auto reader = std::make_shared<InPlaceReader>(dynamic_cast<FrameLossLayer&>(frame_loss), std::move(columns));
-  reader->AttachLike(frame_loss);
-  return reader;
-}
-
 }  // namespace framework::situation

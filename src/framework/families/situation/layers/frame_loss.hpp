@@ -1,20 +1,26 @@
-// MILFrameLoss: the likelihood that any reference frame holds in any box of an image, and the frames that it predicts.
-// Yatskar, Zettlemoyer and Farhadi, 2016.
+// What the planner needs of a MILFrameLoss layer, to let it read all its roles' scores from one blob.
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <span>
 #include <vector>
 
-#include "framework/layer.hpp"
+#include "framework/families/situation/frame_structure.hpp"
+#include "framework/kit/portable_layer.hpp"
 
 namespace framework::situation {
 
-// The number of values of each role of a MILFrameLoss layer that has been set up. Empty for any other layer.
-std::vector<std::int64_t> RoleSizes(const Layer& frame_loss);
+class FrameLoss : public PortableLayer {
+ public:
+  // The column of bottom 0 at which each role's scores start. It is empty if each role has a bottom of its own.
+  using Columns = std::span<const std::int64_t>;
 
-// A layer that does the work of `frame_loss` with all the role scores in its first bottom, where role a starts at
-// columns[a]. The other bottoms and the tops are as before. Reshaping `frame_loss` is left to the caller.
-std::shared_ptr<Layer> ReadRolesInPlace(Layer& frame_loss, std::vector<std::int64_t> columns);
+  virtual const FrameStructure& structure() const = 0;
+  virtual std::int64_t total_values() const = 0;
+
+  virtual void Evaluate(Device device, const Blobs& bottom, const Blobs& top, Columns columns) = 0;
+  virtual void Differentiate(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                             const Blobs& bottom, Columns columns) = 0;
+};
 
 }  // namespace framework::situation

@@ -5,8 +5,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/compute/status.hpp"
 #include "framework/families/situation/layers/frames.hpp"
+#include "framework/kit/arithmetic.hpp"
+#include "framework/kit/status.hpp"
 
 namespace framework::situation {
 

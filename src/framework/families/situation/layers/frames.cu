@@ -1,6 +1,6 @@
 #include "framework/families/situation/layers/frame_accuracy.hpp"
 #include "framework/families/situation/layers/frame_loss_kernels.hpp"
-#include "framework/gpu/loops.cuh"
+#include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
 

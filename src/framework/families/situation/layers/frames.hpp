@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/core/domains.hpp"
+#include "framework/kit/domains.hpp"
 
 namespace framework::situation {
 

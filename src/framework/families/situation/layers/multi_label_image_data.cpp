@@ -5,12 +5,12 @@
 #include <atomic>
 #include <utility>
 
-#include "framework/core/random.hpp"
 #include "framework/core/units.hpp"
 #include "framework/data/image_list_source.hpp"
 #include "framework/families/situation/label_list.hpp"
 #include "framework/families/situation/layers/frames.hpp"
 #include "framework/io/files.hpp"
+#include "framework/kit/random.hpp"
 #include "framework/layers/data/fields.hpp"
 #include "framework/layers/data/prefetching_layer.hpp"
 

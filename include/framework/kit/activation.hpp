@@ -1,0 +1,119 @@
+// Functions of one element, and the one type that stands for any of the library's in a fused kernel.
+//
+// An activation function is a small struct with these members, of which any may be static:
+//
+//   HOST_DEVICE float Value(float x) const;
+//   HOST_DEVICE Reads backward_reads() const;        // kBottom, kTop or kNothing.
+//   HOST_DEVICE float Derivative(float seen) const;  // `seen` is x, y or anything, as backward_reads() says.
+//   static Function From(const auto& layer);         // Optional: reads and checks the layer's fields.
+//   static constexpr bool kHasGradient = false;      // Optional.
+//
+// Reading y lets a layer overwrite its input. Each file in kit/activations/ holds one function, in a struct that is
+// named like the file and gives its layer's type as kLayerType. The build lists the files, so that a new one is
+// registered, gets its GPU kernels and is fused with no other change.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+
+#include "framework/kit/activation_list.hpp"
+#include "framework/kit/lanes.hpp"
+
+namespace framework {
+
+// The derivative at x, for a kernel that has not kept y.
+template <class Function>
+HOST_DEVICE float DerivativeAtInput(const Function& function, float x) {
+  return function.Derivative(function.backward_reads() == Reads::kTop ? function.Value(x) : x);
+}
+
+// Any one of the library's functions. By default it is the identity, as a ReLU whose negative slope is 1.
+class Activation {
+ public:
+  Activation() : Activation(activations::Relu{.negative_slope = 1}) {}
+#define FRAMEWORK_CONSTRUCT(Function, name) \
+  explicit Activation(const activations::Function& function) : kind_(Kind::k##Function), name##_(function) {}
+  FRAMEWORK_ACTIVATIONS(FRAMEWORK_CONSTRUCT)
+#undef FRAMEWORK_CONSTRUCT
+
+  // The function if it is a ReLU. Kernels have a faster version for that, and other libraries fuse nothing else.
+  std::optional<activations::Relu> relu() const { return kind_ == Kind::kRelu ? std::optional(relu_) : std::nullopt; }
+  bool is_identity() const { return kind_ == Kind::kRelu && relu_.negative_slope == 1; }
+  Reads backward_reads() const {
+    return is_identity() ? Reads::kNothing : Visit([](const auto& function) { return function.backward_reads(); });
+  }
+
+  HOST_DEVICE float Value(float x) const { return Values(*this, Lanes<1>{{x}})[0]; }
+  HOST_DEVICE float DerivativeAt(float x) const { return DerivativesAtInput(*this, Lanes<1>{{x}})[0]; }
+
+  // These choose the function once for all the lanes.
+  template <int N>
+  HOST_DEVICE_OUT_OF_LINE static Lanes<N> Values(Activation activation, Lanes<N> x) {
+    return activation.Visit([&](const auto& f) { return MakeLanes<N>([&](int j) { return f.Value(x[j]); }); });
+  }
+  template <int N>
+  HOST_DEVICE_OUT_OF_LINE static Lanes<N> Derivatives(Activation activation, Lanes<N> seen) {
+    return activation.Visit([&](const auto& f) { return MakeLanes<N>([&](int j) { return f.Derivative(seen[j]); }); });
+  }
+  template <int N>
+  HOST_DEVICE_OUT_OF_LINE static Lanes<N> DerivativesAtInput(Activation activation, Lanes<N> x) {
+    return activation.Visit(
+        [&](const auto& f) { return MakeLanes<N>([&](int j) { return DerivativeAtInput(f, x[j]); }); });
+  }
+
+ private:
+#define FRAMEWORK_ENUMERATE(Function, name) k##Function,
+  enum class Kind : std::uint8_t { FRAMEWORK_ACTIVATIONS(FRAMEWORK_ENUMERATE) };
+#undef FRAMEWORK_ENUMERATE
+
+  template <class Visitor>
+  HOST_DEVICE auto Visit(const Visitor& visitor) const -> decltype(visitor(activations::Relu{})) {
+    switch (kind_) {
+#define FRAMEWORK_VISIT(Function, name) \
+  case Kind::k##Function:               \
+    return visitor(name##_);
+      FRAMEWORK_ACTIVATIONS(FRAMEWORK_VISIT)
+#undef FRAMEWORK_VISIT
+    }
+    __builtin_unreachable();
+  }
+
+  Kind kind_;
+  union {
+#define FRAMEWORK_HOLD(Function, name) activations::Function name##_;
+    FRAMEWORK_ACTIVATIONS(FRAMEWORK_HOLD)
+#undef FRAMEWORK_HOLD
+  };
+};
+
+// A fused kernel is a template on its function, which is either a ReLU or an Activation. This calls `launch` with the
+// one that suits, and the functions below apply either to a kernel's lanes.
+template <class Launcher>
+void WithFunction(const Activation& activation, const Launcher& launch) {
+  if (const std::optional<activations::Relu> relu = activation.relu()) {
+    launch(*relu);
+  } else {
+    launch(activation);
+  }
+}
+
+template <class Function, int N>
+HOST_DEVICE Lanes<N> ValuesOf(const Function& function, const Lanes<N>& x) {
+  if constexpr (std::same_as<Function, Activation>) {
+    return Activation::Values(function, x);
+  } else {
+    return MakeLanes<N>([&](int j) { return function.Value(x[j]); });
+  }
+}
+
+template <class Function, int N>
+HOST_DEVICE Lanes<N> DerivativesOf(const Function& function, const Lanes<N>& seen) {
+  if constexpr (std::same_as<Function, Activation>) {
+    return Activation::Derivatives(function, seen);
+  } else {
+    return MakeLanes<N>([&](int j) { return function.Derivative(seen[j]); });
+  }
+}
+
+}  // namespace framework

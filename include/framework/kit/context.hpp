@@ -1,0 +1,65 @@
+// What the layers of one net share.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "framework/kit/array.hpp"
+#include "framework/kit/status.hpp"
+#include "framework/kit/workspace.hpp"
+
+namespace framework {
+
+class Layer;
+
+class LayerContext {
+ public:
+  Workspace& workspace() { return workspace_; }
+  Workspace& side_workspace() { return side_workspace_; }  // For the second job of SideBySide.
+
+  // What the net is planned for.
+  Device device() const { return device_; }
+  Precision precision() const { return precision_; }
+  void set_plan(Device device, Precision precision) {
+    device_ = device;
+    precision_ = precision;
+  }
+  bool tensor_cores() const { return precision_ != Precision::kFp32; }
+
+  // The number of the current forward pass: the stream of its random numbers. A replayable layer has to read it from
+  // memory, since a graph freezes the arguments of its kernels.
+  std::int64_t pass() const { return pass_; }
+  const std::int64_t* pass_on(Device device) const { return pass_in_memory_.Read(device); }
+  void set_pass(std::int64_t pass);
+
+  // For indices from 0 to limit - 1. A bad one is reported as "`what` 37 is outside 0..9; `remedy`".
+  IndexGuard Guard(Device device, const Layer& layer, const std::string& what, std::int64_t limit, std::string remedy);
+
+  Array<PassStatus>& status() { return status_; }
+  void ClearStatus() { *status_.Overwrite(Device::kCpu) = {}; }
+  // If `status` has a fault, clears the net's status and throws the error.
+  void ThrowFault(const PassStatus& status);
+
+ private:
+  struct GuardedIndex {
+    const Layer* layer = nullptr;
+    std::string what;
+    std::int64_t limit = 0;
+    std::string remedy;
+  };
+
+  Workspace workspace_;
+  Workspace side_workspace_;
+  Device device_ = Device::kCpu;
+  Precision precision_ = Precision::kFp32;
+  std::int64_t pass_ = 0;
+  Array<std::int64_t> pass_in_memory_{1};
+  Array<PassStatus> status_{1};
+  std::vector<GuardedIndex> guards_;
+  std::map<std::pair<const Layer*, std::string>, int> guard_ids_;
+};
+
+}  // namespace framework

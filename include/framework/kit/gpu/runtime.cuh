@@ -1,0 +1,16 @@
+// What starting a kernel needs from the library.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+namespace framework::gpu {
+
+// Where all work goes: the current GPU's compute stream, or this thread's own while it captures a graph.
+cudaStream_t Stream();
+
+int Multiprocessors();
+
+// Throws an Error that says what was being done, unless `status` is success.
+void Check(cudaError_t status, const char* doing);
+
+}  // namespace framework::gpu

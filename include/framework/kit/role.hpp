@@ -1,0 +1,77 @@
+// What a layer computes, in terms that the planner knows. A layer with a role can be fused with its neighbours: the
+// fused step then does the layer's work from this description, and the layer's own passes do not run.
+#pragma once
+
+#include <variant>
+
+#include "framework/blob.hpp"
+#include "framework/kit/activation.hpp"
+#include "framework/kit/convolution_geometry.hpp"
+
+namespace framework {
+
+// One of a layer's parameters. Its blob is null if the layer does without it.
+struct Operand {
+  Blob* blob = nullptr;
+  bool learns = false;  // Whether the backward pass has to add to its diff.
+
+  const float* data(Device device) const { return blob != nullptr ? blob->data(device) : nullptr; }
+  float* mutable_diff(Device device) const { return learns ? blob->mutable_diff(device) : nullptr; }
+};
+
+// The net's user fills the tops.
+struct InputRole {};
+
+// y = activation(x).
+struct ActivationRole {
+  Activation activation;
+};
+
+// y = scale x + shift, with one of each for every channel.
+struct ChannelAffineRole {
+  Operand scale;
+  Operand shift;
+};
+
+// y = a + b, for two bottoms of one shape.
+struct SumRole {};
+
+// The tops are consecutive parts of the bottom along one axis.
+struct SliceRole {};
+
+// y = (x - mean) / sqrt(variance + eps), for each channel.
+struct NormalizationRole {
+  // Caffe's running sums: of the batches' means, of their variances, and of their weights.
+  Blob* mean_sum = nullptr;
+  Blob* variance_sum = nullptr;
+  Blob* weight_sum = nullptr;
+  float eps = 0;
+  // Whether the moments are the batch's own, which then join the running sums. Otherwise they come from those sums.
+  bool uses_batch_statistics = false;
+  float moving_average_fraction = 0;
+  bool stores_averages = false;  // The running sums are kept as averages, with a weight of 1.
+};
+
+// y = convolution(x, weights) + bias, for one bottom with its channels along axis 1.
+struct ConvolutionRole {
+  const ConvolutionGeometry* geometry = nullptr;  // The layer keeps it up to date as it is reshaped.
+  Operand weights;
+  Operand bias;
+};
+
+struct Role {
+  std::variant<std::monostate, InputRole, ActivationRole, ChannelAffineRole, SumRole, SliceRole, NormalizationRole,
+               ConvolutionRole>
+      description;
+
+  template <class Kind>
+  bool Is() const {
+    return std::holds_alternative<Kind>(description);
+  }
+  template <class Kind>
+  Kind As() const {
+    return std::get<Kind>(description);
+  }
+};
+
+}  // namespace framework

@@ -1,0 +1,47 @@
+// What is made from a layer's parameters, and has to be made again when they change.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "framework/blob.hpp"
+#include "framework/kit/element_types.hpp"
+
+namespace framework {
+
+// Knows when to run the work that derives something from some blobs, inside CUDA graphs and outside.
+class Derivation {
+ public:
+  // Gives `result` its shape and its format on the device. If either is new, the next update derives it afresh.
+  void Prepare(Device device, Blob& result, const Shape& shape, Format format);
+  // Calls `derive` if a source has changed since the last time. A graph may keep it, to call before its replays.
+  void Update(Device device, const std::vector<const Blob*>& sources, const std::function<void()>& derive);
+
+ private:
+  void Refresh(const std::vector<const Blob*>& sources, const std::function<void()>& derive);
+  bool IsCurrent(const std::vector<const Blob*>& sources) const;
+
+  Device device_ = Device::kCpu;
+  std::vector<std::uint64_t> versions_;  // The sources', when the work last ran outside a graph.
+  std::uint64_t recording_ = 0;          // The last graph that has seen to it.
+};
+
+// Weights in the format that a routine wants.
+class WeightCache {
+ public:
+  // Returns the master itself if it has that format, and otherwise a copy that is kept up to date.
+  const Blob& Get(Device device, const Blob& master, Format format);
+  const Blob& Get(Device device, const Blob&& master, Format format) = delete;
+
+  // The memory that such a copy takes.
+  static std::int64_t Bytes(const Blob& master, Format format) {
+    return format == Format{} ? 0 : master.count() * static_cast<std::int64_t>(SizeOf(format.type));
+  }
+
+ private:
+  Blob copy_;
+  Derivation derivation_;
+};
+
+}  // namespace framework

@@ -1,0 +1,57 @@
+// Batch normalisation on either device, with all that usually follows it:
+//
+//   y = activation(scale (x - mean) / sqrt(variance + eps) + shift + residual)
+#pragma once
+
+#include <cstdint>
+
+#include "framework/blob.hpp"
+#include "framework/compute/batch_norm_kernels.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/role.hpp"
+#include "framework/kit/workspace.hpp"
+
+namespace framework {
+
+// Everything but the normalisation is optional.
+struct BatchNormProblem {
+  NormalizationRole normalization;
+  ChannelAffineRole affine;
+  bool adds_residual = false;
+  Activation activation;
+  bool needs_backward = true;
+
+  bool BackwardReadsInput() const;
+  bool BackwardReadsResidual() const { return adds_residual && !activation.relu(); }
+  // The size of the mask that the forward pass saves, which a ReLU needs if x does not tell its derivative.
+  std::int64_t MaskBytes(Device device, const Blob& x) const;
+};
+
+// The gradients of one backward pass. All but `y` may be null, and `x` may be `y`.
+struct BatchNormGradients {
+  Buffer* y = nullptr;
+  Buffer* second_y = nullptr;  // From another consumer of y. It is added to the first.
+  Buffer* x = nullptr;
+  Buffer* residual = nullptr;
+};
+
+// It keeps what a forward pass saves for the backward pass. All the arrays have the format of x.
+class BatchNormalizer {
+ public:
+  void Forward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
+               const Blob* residual, Blob& y);
+  void Backward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
+                const Blob* residual, const BatchNormGradients& gradients);
+
+ private:
+  template <class T, class Derivative>
+  void LaunchBackward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
+                      const BatchNormGradients& gradients, const Derivative& derivative);
+
+  Array<ChannelMoments> moments_;
+  Array<GradientMoments> gradient_moments_;
+  Array<std::uint8_t> mask_;
+};
+
+}  // namespace framework

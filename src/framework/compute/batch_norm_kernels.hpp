@@ -1,0 +1,274 @@
+// Batch normalisation (Ioffe and Szegedy, 2015) with all that usually follows it:
+//
+//   y = activation(gamma (x - mean) / sqrt(variance + eps) + beta + residual)
+//
+// Each direction is two passes over the activations, one for sums and one for results, whichever parts are present.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+#include <cstdint>
+#include <utility>
+
+#include "framework/kit/activation.hpp"
+#include "framework/kit/domains.hpp"
+
+namespace framework {
+
+// What the forward pass works out for each channel.
+struct ChannelMoments {
+  float mean;
+  float inverse_deviation;
+};
+
+// What the backward pass does: dx = gamma inverse_deviation (g - mean - (x - x's mean) along_x).
+struct GradientMoments {
+  float mean;
+  float along_x;
+};
+
+// Over ChannelSums: the moments of this batch, which also join Caffe's three running sums.
+template <class T>
+struct MeasureBatch {
+  const T* x;
+  Extent extent;
+  float eps;
+  float fraction;
+  float* mean_sum;
+  float* variance_sum;
+  float* weight_sum;
+  ChannelMoments* moments;
+  bool stores_averages;  // In place of the sums, which then have a weight of 1.
+
+  // Sums are taken about the channel's first value. About zero, a large mean would cancel the variance's digits.
+  template <int N>
+  HOST_DEVICE Pack<T, N> Constants(std::int64_t channel) const {
+    return Load<N>(x + channel * extent.inner);
+  }
+  template <int N>
+  HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
+    return Load<N>(x + i);
+  }
+  template <int N>
+  HOST_DEVICE void Add(const Pack<T, N>& pivot, const Pack<T, N>& value, std::int64_t /*i*/, Sums<N>& sums) const {
+    UNROLL
+    for (int j = 0; j < N; ++j) {
+      const float offset = value[j] - pivot[j];
+      sums.first[j] += offset;
+      sums.second[j] += offset * offset;
+    }
+  }
+  HOST_DEVICE void Finish(std::int64_t channel, double sum, double sum_of_squares) const {
+    const auto m = static_cast<double>(extent.outer * extent.inner);
+    const auto mean = static_cast<float>(Constants<1>(channel)[0] + sum / m);
+    const double variance = Max(sum_of_squares / m - sum / m * (sum / m), 0.0);
+    moments[channel] = {mean, 1 / sqrtf(static_cast<float>(variance) + eps)};
+    const float weight = stores_averages ? 1 - fraction : 1;
+    mean_sum[channel] = fraction * mean_sum[channel] + weight * mean;
+    variance_sum[channel] =
+        fraction * variance_sum[channel] + weight * static_cast<float>(variance * m / Max(m - 1, 1.0));
+    if (channel == 0) *weight_sum = stores_averages ? 1 : fraction * *weight_sum + 1;
+  }
+};
+
+// Over Indices, a channel each: the moments that the running sums stand for.
+struct RecallMoments {
+  float eps;
+  const float* mean_sum;
+  const float* variance_sum;
+  const float* weight_sum;
+  ChannelMoments* moments;
+
+  HOST_DEVICE void operator()(std::int64_t channel) const {
+    const float scale = *weight_sum == 0 ? 0 : 1 / *weight_sum;
+    moments[channel] = {scale * mean_sum[channel], 1 / sqrtf(scale * variance_sum[channel] + eps)};
+  }
+};
+
+// gamma (x - mean) / sqrt(variance + eps) + beta. Gamma and beta may be null.
+struct Normalization {
+  const ChannelMoments* moments;
+  const float* gamma;
+  const float* beta;
+
+  template <int N>
+  struct Factors {
+    Lanes<N> mean;
+    Lanes<N> gain;
+    Lanes<N> shift;
+
+    HOST_DEVICE float Apply(int j, float x) const { return (x - mean[j]) * gain[j] + shift[j]; }
+  };
+
+  template <int N>
+  HOST_DEVICE Factors<N> Constants(std::int64_t c) const {
+    return {MakeLanes<N>([&](int j) { return moments[c + j].mean; }), MakeLanes<N>([&](int j) {
+              return moments[c + j].inverse_deviation * (gamma != nullptr ? gamma[c + j] : 1);
+            }),
+            MakeLanes<N>([&](int j) { return beta != nullptr ? beta[c + j] : 0; })};
+  }
+};
+
+// Over Channels. `residual` and `positive` may be null.
+template <class T, class Function>
+struct NormalizeBatch : Normalization {
+  const T* x;
+  const T* residual;
+  Function function;
+  std::uint8_t* positive;  // A ReLU's mask: a byte for each N elements, with a bit for each that it lets through.
+  T* y;
+
+  template <int N>
+  struct Loaded {
+    Pack<T, N> x;
+    Pack<T, N> residual;
+  };
+
+  template <int N>
+  HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
+    return {Load<N>(x + i), LoadIfPresent<N>(residual, i)};
+  }
+  template <int N>
+  HOST_DEVICE void Run(const Factors<N>& f, const Loaded<N>& in, std::int64_t i) const {
+    const Lanes<N> z = MakeLanes<N>([&](int j) { return f.Apply(j, in.x[j]) + in.residual[j]; });
+    Store(y + i, ValuesOf(function, z));
+    if (!std::same_as<Function, activations::Relu> || positive == nullptr) return;
+    unsigned bits = 0;
+    UNROLL
+    for (int j = 0; j < N; ++j) bits |= z[j] > 0 ? 1U << j : 0;
+    positive[static_cast<std::uint64_t>(i) / N] = static_cast<std::uint8_t>(bits);
+  }
+};
+
+// The backward pass has three ways to find the activation's derivative. Each loads what it needs with Inputs, and is
+// given the activation's input without the residual.
+
+// This one reads a ReLU's mask, which is null where there is no activation.
+struct DerivativeFromMask {
+  activations::Relu relu;
+  const std::uint8_t* positive;
+
+  template <int N>
+  HOST_DEVICE unsigned Inputs(std::int64_t i) const {
+    return positive != nullptr ? positive[static_cast<std::uint64_t>(i) / N] : ~0U;
+  }
+  template <int N>
+  HOST_DEVICE Lanes<N> At(const Lanes<N>& /*z*/, unsigned mask) const {
+    return MakeLanes<N>([&](int j) { return (mask >> j & 1) != 0 ? 1 : relu.negative_slope; });
+  }
+};
+
+// This one needs no mask for a ReLU, but holds only without a residual.
+struct DerivativeFromSign {
+  activations::Relu relu;
+
+  template <int N>
+  HOST_DEVICE unsigned Inputs(std::int64_t /*i*/) const {
+    return 0;
+  }
+  template <int N>
+  HOST_DEVICE Lanes<N> At(const Lanes<N>& z, unsigned /*unused*/) const {
+    return DerivativesOf(relu, z);
+  }
+};
+
+// This one serves any activation, and reads the residual again unless that is null.
+template <class T>
+struct DerivativeFromInput {
+  Activation activation;
+  const T* residual;
+
+  template <int N>
+  HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
+    return LoadIfPresent<N>(residual, i);
+  }
+  template <int N>
+  HOST_DEVICE Lanes<N> At(const Lanes<N>& z, const Pack<T, N>& addend) const {
+    return Activation::DerivativesAtInput(activation, MakeLanes<N>([&](int j) { return z[j] + addend[j]; }));
+  }
+};
+
+// What both backward kernels read. g, the gradient before the activation, is (dy + second_dy) times its derivative.
+template <class T, class Derivative>
+struct GradientInputs : Normalization {
+  const T* x;  // Null if nothing in the backward pass depends on it.
+  const T* dy;
+  const T* second_dy;  // From another consumer of y, or null.
+  Derivative derivative;
+
+  template <int N>
+  struct Loaded {
+    Pack<T, N> x;
+    Pack<T, N> dy;
+    Pack<T, N> second_dy;
+    decltype(std::declval<Derivative>().template Inputs<N>(0)) for_derivative;
+  };
+
+  template <int N>
+  HOST_DEVICE Loaded<N> Inputs(std::int64_t i) const {
+    return {LoadIfPresent<N>(x, i), Load<N>(dy + i), LoadIfPresent<N>(second_dy, i), derivative.template Inputs<N>(i)};
+  }
+
+  template <int N>
+  HOST_DEVICE Lanes<N> Gradient(const Factors<N>& f, const Loaded<N>& in) const {
+    const Lanes<N> factor = derivative.At(MakeLanes<N>([&](int j) { return f.Apply(j, in.x[j]); }), in.for_derivative);
+    return MakeLanes<N>([&](int j) { return (in.dy[j] + in.second_dy[j]) * factor[j]; });
+  }
+};
+
+// Over ChannelSums. Each of the last four pointers may be null.
+template <class T, class Derivative>
+struct SumGradients : GradientInputs<T, Derivative> {
+  double values_per_channel;
+  T* residual_gradient;  // Receives g.
+  float* gamma_gradient;
+  float* beta_gradient;
+  GradientMoments* gradient_moments;
+
+  template <int N, class Loaded>
+  HOST_DEVICE void Add(const Normalization::Factors<N>& f, const Loaded& in, std::int64_t i, Sums<N>& sums) const {
+    const Lanes<N> g = this->Gradient(f, in);
+    if (residual_gradient != nullptr) Store(residual_gradient + i, g);
+    UNROLL
+    for (int j = 0; j < N; ++j) {
+      sums.first[j] += g[j];
+      sums.second[j] += g[j] * (in.x[j] - f.mean[j]);
+    }
+  }
+  HOST_DEVICE void Finish(std::int64_t c, double g_sum, double g_x_sum) const {
+    const double inverse_deviation = this->moments[c].inverse_deviation;
+    if (gamma_gradient != nullptr) gamma_gradient[c] += static_cast<float>(g_x_sum * inverse_deviation);
+    if (beta_gradient != nullptr) beta_gradient[c] += static_cast<float>(g_sum);
+    if (gradient_moments == nullptr) return;
+    gradient_moments[c] = {static_cast<float>(g_sum / values_per_channel),
+                           static_cast<float>(g_x_sum / values_per_channel * inverse_deviation * inverse_deviation)};
+  }
+};
+
+// Over Channels.
+template <class T, class Derivative>
+struct NormalizeBatchGradient : GradientInputs<T, Derivative> {
+  const GradientMoments* gradient_moments;  // Null with stored statistics, which are constants.
+  T* dx;
+
+  template <int N>
+  struct GradientFactors : Normalization::Factors<N> {
+    Lanes<N> g_mean;
+    Lanes<N> along_x;
+  };
+
+  template <int N>
+  HOST_DEVICE GradientFactors<N> Constants(std::int64_t c) const {
+    return {Normalization::Constants<N>(c),
+            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c + j].mean : 0; }),
+            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c + j].along_x : 0; })};
+  }
+  template <int N, class Loaded>
+  HOST_DEVICE void Run(const GradientFactors<N>& f, const Loaded& in, std::int64_t i) const {
+    const Lanes<N> g = this->Gradient(f, in);
+    Store(dx + i,
+          MakeLanes<N>([&](int j) { return f.gain[j] * (g[j] - f.g_mean[j] - (in.x[j] - f.mean[j]) * f.along_x[j]); }));
+  }
+};
+
+}  // namespace framework

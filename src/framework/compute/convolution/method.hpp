@@ -1,0 +1,66 @@
+// One way to compute a convolution. convolver.cpp lists the methods.
+#pragma once
+
+#include <memory>
+
+#include "framework/blob.hpp"
+#include "framework/compute/epilogue.hpp"
+#include "framework/core/buffer.hpp"
+#include "framework/kit/context.hpp"
+#include "framework/kit/convolution_geometry.hpp"
+#include "framework/traits.hpp"
+
+namespace framework {
+
+struct ConvolutionProblem {
+  Device device = Device::kCpu;
+  ConvolutionGeometry geometry;
+  Format x_format;  // The same as y's, unless Convolver::PrefersPlainInput.
+  Format y_format;
+  bool tensor_cores = false;
+  Workspace* workspace = nullptr;
+
+  // The problem of a layer with these blobs.
+  static ConvolutionProblem Of(Device device, const ConvolutionGeometry& geometry, LayerContext& context, const Blob& x,
+                               const Blob& y) {
+    return {device, geometry, x.format(device), y.format(device), context.tensor_cores(), &context.workspace()};
+  }
+
+  // The extent of y in memory, around its channels.
+  Extent y_extent() const {
+    const ConvolutionGeometry& g = geometry;
+    if (y_format.layout == Layout::kPlain) return {g.batch, g.out_channels, g.out_area()};
+    return {g.batch * g.out_area(), g.out_channels, 1};
+  }
+};
+
+// A method serves one layer, and keeps what it derives from that layer's weights until they change. A pass returns
+// false if the library behind it turns the problem down after all, and the next method then gets it.
+class ConvolutionMethod {
+ public:
+  ConvolutionMethod() = default;
+  ConvolutionMethod(const ConvolutionMethod&) = delete;
+  ConvolutionMethod& operator=(const ConvolutionMethod&) = delete;
+  virtual ~ConvolutionMethod() = default;
+
+  // Neither of these needs the device.
+  virtual bool Supports(const ConvolutionProblem& problem, ConvolutionPass pass) const = 0;
+  virtual Footprint footprint(const ConvolutionProblem& /*problem*/, const Blob& /*weights*/) const { return {}; }
+
+  virtual bool Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue,
+                       Buffer& y) = 0;
+  virtual bool BackwardData(const ConvolutionProblem& problem, Buffer& dy, const Blob& weights, Buffer& dx) = 0;
+  // Adds to the weights' diff, which is plain fp32.
+  virtual bool BackwardFilter(const ConvolutionProblem& problem, Buffer& x, Buffer& dy, Blob& weights) = 0;
+};
+
+std::unique_ptr<ConvolutionMethod> MakeSpaceToDepthMethod();
+std::unique_ptr<ConvolutionMethod> MakeWinogradMethod();
+std::unique_ptr<ConvolutionMethod> MakePointwiseMethod();
+std::unique_ptr<ConvolutionMethod> MakeDirectMethod();
+std::unique_ptr<ConvolutionMethod> MakeOnednnMethod();
+std::unique_ptr<ConvolutionMethod> MakeDepthwiseMethod();
+std::unique_ptr<ConvolutionMethod> MakeCudnnMethod();
+std::unique_ptr<ConvolutionMethod> MakeIm2colMethod();
+
+}  // namespace framework

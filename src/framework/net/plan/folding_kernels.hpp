@@ -1,0 +1,38 @@
+// A normalisation with stored statistics and an affine map, as a change to the parameters of the convolution before
+// them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "framework/kit/portable.hpp"
+
+namespace framework {
+
+// Over Indices, a weight each. `bias`, `gamma` and `beta` may be null.
+struct FoldNormalization {
+  const float* weights;
+  const float* bias;
+  std::int64_t filter_size;
+  const float* mean_sum;
+  const float* variance_sum;
+  const float* weight_sum;
+  float eps;
+  const float* gamma;
+  const float* beta;
+  float* folded_weights;
+  float* folded_bias;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    std::int64_t filter = i;
+    const bool is_first = TakeCoordinate(filter, filter_size) == 0;
+    const float share = *weight_sum == 0 ? 0 : 1 / *weight_sum;
+    const float gain = (gamma != nullptr ? gamma[filter] : 1) / sqrtf(share * variance_sum[filter] + eps);
+    folded_weights[i] = gain * weights[i];
+    if (!is_first) return;
+    const float centred = (bias != nullptr ? bias[filter] : 0) - share * mean_sum[filter];
+    folded_bias[filter] = gain * centred + (beta != nullptr ? beta[filter] : 0);
+  }
+};
+
+}  // namespace framework
