@@ -10,7 +10,10 @@ install(FILES proto/caffe.proto DESTINATION "${CMAKE_INSTALL_DATADIR}/demitasse"
 include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/demitasse")
 write_basic_package_version_file(demitasseConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(FILES cmake/demitasseConfig.cmake "${PROJECT_BINARY_DIR}/demitasseConfigVersion.cmake"
+configure_package_config_file(cmake/demitasseConfig.cmake.in demitasseConfig.cmake INSTALL_DESTINATION "${package_dir}"
+                              PATH_VARS CMAKE_INSTALL_DATADIR)
+install(FILES cmake/demitasseAddPlugin.cmake "${PROJECT_BINARY_DIR}/demitasseConfig.cmake"
+              "${PROJECT_BINARY_DIR}/demitasseConfigVersion.cmake"
         DESTINATION "${package_dir}")
 install(EXPORT demitasse NAMESPACE demitasse:: FILE demitasseTargets.cmake DESTINATION "${package_dir}")
 

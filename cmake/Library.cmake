@@ -11,7 +11,16 @@ add_custom_command(
   DEPENDS "${schema}"
   COMMENT "Generating C++ from caffe.proto"
   VERBATIM)
-add_custom_target(schema DEPENDS "${DEMITASSE_GENERATED_DIR}/caffe.pb.h")
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*)
+set(stamp "${DEMITASSE_GENERATED_DIR}/framework/interface_stamp.hpp")
+add_custom_command(
+  OUTPUT "${stamp}"
+  COMMAND "${CMAKE_COMMAND}" "-DROOT=${PROJECT_SOURCE_DIR}" "-DVERSION=${PROJECT_VERSION}" "-DOUTPUT=${stamp}"
+          -P "${CMAKE_CURRENT_LIST_DIR}/InterfaceStamp.cmake"
+  DEPENDS ${public_headers} "${schema}"
+  COMMENT "Stamping the interface for plugins"
+  VERBATIM)
+add_custom_target(schema DEPENDS "${DEMITASSE_GENERATED_DIR}/caffe.pb.h" "${stamp}")
 # The generated code is huge and never hot: -O1 saves most of its compile time.
 set_source_files_properties("${DEMITASSE_GENERATED_DIR}/caffe.pb.cc" PROPERTIES COMPILE_OPTIONS "-w;-O1"
                                                                                 SKIP_PRECOMPILE_HEADERS ON)

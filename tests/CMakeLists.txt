@@ -9,6 +9,8 @@ set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
 demitasse_precompile_headers(demitasse_tests caffe.pb.h gtest/gtest.h gmock/gmock.h)
 add_dependencies(demitasse_tests all_tools)
 
+add_subdirectory(plugins)
+
 if(DEMITASSE_SANITIZE MATCHES "thread|fuzzer")
   include(parts.cmake)
 endif()

@@ -1,6 +1,7 @@
 """Finds the module in the build folder, unless it is on the path already, and gives GPU tests their GPU."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -8,6 +9,23 @@ import pytest
 
 BUILD = Path(os.environ.setdefault("DEMITASSE_BUILD_DIR", str(Path(__file__).parent.parent / "build")))
 sys.path.append(str(BUILD / "python"))
+
+
+def _fail_unless_expected(report):
+    """Where DEMITASSE_EXPECTED_SKIPS is set, a skip whose reason does not match that pattern is a failure."""
+    expected = os.environ.get("DEMITASSE_EXPECTED_SKIPS")
+    if expected is not None and report.skipped and not re.search(expected, reason := report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"This skip was not expected. {reason}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    _fail_unless_expected((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    _fail_unless_expected((yield).get_result())
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +40,7 @@ def _device(request):
     except caffe.Error as error:
         if os.environ.get("DEMITASSE_REQUIRE_GPU") == "1":
             raise
-        pytest.skip(str(error))
+        pytest.skip(f"no usable GPU: {error}")
     yield
     caffe.set_mode_cpu()
 

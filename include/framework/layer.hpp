@@ -16,6 +16,10 @@
 #include "framework/error.hpp"
 #include "framework/traits.hpp"
 
+#ifndef FRAMEWORK_IN_TREE
+#include "framework/interface_stamp.hpp"
+#endif
+
 namespace framework {
 
 class LayerBinding;
@@ -76,6 +80,13 @@ class Layer {
   }
 
   const caffe::LayerParameter& param() const { return param_; }
+  // The message in a field that REGISTER_LAYER_PARAMETER has added, or its defaults if the prototxt leaves it out.
+  template <class Message>
+  Message plugin_param(std::string_view field) const {
+    Message message;
+    ReadPluginParameter(field, message);
+    return message;
+  }
   const std::string& name() const { return param_.name(); }
   const std::string& type() const { return param_.type(); }
   caffe::Phase phase() const { return param_.phase(); }
@@ -128,6 +139,7 @@ class Layer {
     bool averaged_over_ranks = false;
   };
 
+  void ReadPluginParameter(std::string_view field, google::protobuf::Message& message) const;
   [[noreturn]] void Throw(const Origin& origin, const std::string& message) const;
 
   caffe::LayerParameter param_;
@@ -156,5 +168,19 @@ struct LayerRegistration {
 // At namespace scope: REGISTER_LAYER("ELU", ELULayer);
 #define REGISTER_LAYER(type, LayerClass) \
   const ::framework::LayerRegistration<LayerClass> kRegistrationOf##LayerClass { type }
+
+// Lets a prototxt's layers have a field of this name and message type, which the schema lacks.
+void RegisterLayerParameter(const std::string& field, const google::protobuf::Descriptor& type);
+
+template <class Message>
+struct LayerParameterRegistration {
+  explicit LayerParameterRegistration(const char* field) noexcept {
+    RegisterLayerParameter(field, *Message::descriptor());
+  }
+};
+
+// At namespace scope: REGISTER_LAYER_PARAMETER(snake_param, SnakeParameter);
+#define REGISTER_LAYER_PARAMETER(field, Message) \
+  const ::framework::LayerParameterRegistration<Message> kRegistrationOf##field { #field }
 
 }  // namespace framework

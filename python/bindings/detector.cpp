@@ -1,4 +1,4 @@
-#include "framework/families/detection/detector.hpp"
+#include "framework/detector.hpp"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "framework/families/darknet/yolo_detector.hpp"
 #include "framework/families/detection/report.hpp"
+#include "python/bindings/log.hpp"
 #include "python/bindings/net.hpp"
 
 namespace framework::python {
@@ -27,7 +27,7 @@ using Pixels = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, 3>, nb::c_conti
 using Found = std::vector<std::tuple<int, float, std::array<float, 4>>>;  // Labels, scores and boxes.
 
 struct DetectorHandle {
-  NetHandle net;
+  std::shared_ptr<NetLock> lock;
   detection::Detector detector;
 };
 
@@ -52,15 +52,19 @@ void Draw(Image& image, const Found& found, const detection::ClassNames& names) 
   detection::DrawDetections(detections, names, image);
 }
 
-void Open(DetectorHandle* self, const NetHandle& net, std::vector<float> mean, float scale, bool rgb, int height,
-          int width) {
-  const NetLockReleasingGil lock(*net.lock);
-  new (self) DetectorHandle{
-      net, detection::Detector(*net.net, darknet::FeederFor(*net.net, {std::move(mean), scale, rgb, height, width}))};
+void Open(DetectorHandle* self, const fs::path& model, const fs::path& weights, const std::string& precision,
+          std::vector<float> mean, float scale, bool rgb, int height, int width) {
+  const detection::DetectorOptions options{
+      .preprocessing = {std::move(mean), scale, rgb, height, width},
+      .net = {.plan = {.precision = ParsePrecision(precision), .keep = std::vector<std::string>()}}};
+  const auto lock = std::make_shared<NetLock>();
+  const WhileLoading loading;
+  const NetLockReleasingGil locked(*lock);
+  new (self) DetectorHandle{lock, detection::Detector(model, weights, options)};
 }
 
 Found Detect(DetectorHandle& self, const Image& image, float threshold) {
-  const Running running(self.net);
+  const Running running({self.detector.net(), self.lock});
   Found found;
   for (const auto& [index, label, score, box] : self.detector.Detect(image, threshold)) {
     found.emplace_back(label, score, std::array{box.x1, box.y1, box.x2, box.y2});

@@ -1,5 +1,6 @@
 // caffe._native: bare handles on the library. The classes that users see are in python/caffe.
 #include <google/protobuf/descriptor.pb.h>
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -10,7 +11,8 @@
 #include <string>
 
 #include "framework/gpu_options.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
+#include "framework/plugin.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
 #include "python/bindings/net.hpp"
@@ -78,6 +80,10 @@ void Bind(nb::module_& module) {
       nb::arg("memory_limit").none(), nb::arg("workspace_limit").none(), nb::arg("deterministic"),
       nb::arg("synchronize"));
   module.def("set_random_seed", SetRandomSeed);
+  module.def("load_plugin", [](const std::filesystem::path& file) {
+    const WhileLoading loading;
+    LoadPlugin(file);
+  });
   module.def("layer_types", LayerTypes);
   module.def("did_you_mean",
              [](const std::string& word, const std::vector<std::string>& names) { return DidYouMean(word, names); });

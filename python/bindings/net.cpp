@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "framework/families/darknet/yolo_detector.hpp"
 #include "framework/memory_data.hpp"
 #include "framework/net/graph/graph.hpp"
 #include "framework/net/internals.hpp"
@@ -28,7 +27,7 @@ using Names = std::vector<std::string>;
 using HostArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
 void Open(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
-          const std::string& precision, const std::optional<Names>& keep, bool forward_only, bool for_detector) {
+          const std::string& precision, const std::optional<Names>& keep, bool forward_only) {
   const NetOptions options{
       .phase = training ? caffe::TRAIN : caffe::TEST,
       .level = level,
@@ -38,9 +37,7 @@ void Open(NetHandle* self, const fs::path& file, bool training, int level, const
   {
     const WhileLoading loading;
     const NetLockReleasingGil lock(*handle.lock);
-    NetDefinition definition = ReadNet(file);
-    if (for_detector) darknet::AddDetectionOutput(definition, darknet::kScoringThreshold);
-    handle.net = std::make_shared<Net>(std::move(definition), options);
+    handle.net = std::make_shared<Net>(file, options);
   }
   new (self) NetHandle(std::move(handle));
 }
@@ -148,8 +145,7 @@ Running::~Running() {
 
 void BindNet(nb::module_& module) {
   nb::class_<NetHandle>(module, "Net")
-      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
-           nb::arg("for_detector") = false)
+      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("name", [](const NetHandle& self) { return self.net->name(); })
       .def("take_layers", TakeLayers)
       .def("blobs", ListBlobs)

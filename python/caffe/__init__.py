@@ -27,6 +27,7 @@ from .ranks import (
 )
 from .settings import (
     init_log,
+    load_plugin,
     log,
     set_device,
     set_gpu_options,
@@ -80,6 +81,7 @@ __all__ = [
     "io",
     "layer_type_list",
     "layers",
+    "load_plugin",
     "log",
     "params",
     "proto",

@@ -18,7 +18,7 @@ from ._export import export
 from ._extras import require
 from ._output import format_of, refuse_overwriting
 from .error import Error
-from .settings import set_log_level
+from .settings import load_plugin, set_log_level
 
 
 def _items(text: str) -> list[str]:
@@ -110,6 +110,8 @@ def main(arguments: list[str]) -> int:
         set_log_level("error")
         warnings.simplefilter("ignore")
     try:
+        for plugin in _items(flags.get("plugin", "")):
+            load_plugin(plugin)
         _COMMANDS[name](flags, [word for word in words if not word.startswith("--")])
     except (Error, ImportError, ValueError) as error:
         problem = str(error)

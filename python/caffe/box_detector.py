@@ -51,10 +51,11 @@ class BoxDetector:
     ) -> None:
         """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, of pixels from 0 to 255."""
         self.names = {} if labels is None else _native.read_class_names(as_path(labels))
-        net = _native.Net(as_path(model), False, 0, [], precision, [], True, for_detector=True)
-        net.load(as_path(weights))
         size = as_integer("input_height", input_height, bits=32), as_integer("input_width", input_width, bits=32)
-        self.__native = _native.Detector(net, [float(m) for m in np.ravel(mean)], float(scale), bool(rgb), *size)
+        means = [float(m) for m in np.ravel(mean)]
+        self.__native = _native.Detector(
+            as_path(model), as_path(weights), precision, means, float(scale), bool(rgb), *size
+        )
         self.__turn = threading.RLock()
 
     def detect(self, picture: FilePath | AnyArray, threshold: float = 0.25) -> list[Detection]:

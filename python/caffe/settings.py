@@ -1,10 +1,10 @@
-"""What holds for the whole process, in every thread: the device, the seed and the log."""
+"""What holds for the whole process, in every thread: the device, the plugins, the seed and the log."""
 
 import operator
 from typing import SupportsIndex
 
 from . import _native
-from ._types import as_integer
+from ._types import FilePath, as_integer, as_path
 
 _LOG_LEVELS = ("info", "warning", "error", "fatal")
 
@@ -22,6 +22,11 @@ def set_mode_gpu() -> None:
 def set_device(device_id: SupportsIndex) -> None:
     """Chooses the GPU that `set_mode_gpu` means. Call it before a net first runs."""
     _native.set_device(as_integer("the device", device_id, bits=32))
+
+
+def load_plugin(file: FilePath) -> None:
+    """Adds the layer types of a shared library that was built against this version, as `--plugin` does."""
+    _native.load_plugin(as_path(file))
 
 
 def set_threads(threads: SupportsIndex) -> None:

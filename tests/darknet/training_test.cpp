@@ -8,10 +8,10 @@
 #include <set>
 #include <string>
 
+#include "framework/box.hpp"
 #include "framework/families/darknet/data/recolour.hpp"
 #include "framework/families/darknet/weights_file.hpp"
-#include "framework/families/detection/box.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 #include "framework/io/prototxt.hpp"
 #include "framework/io/weights.hpp"
 #include "layer_test/nets.hpp"

@@ -1,4 +1,4 @@
-"""The examples of docs/python.md and docs/extending.md, as they stand there."""
+"""The examples of docs/python.md, docs/cpp.md and docs/extending.md, as they stand there."""
 
 import re
 import shutil
@@ -76,17 +76,51 @@ def test_draw(model):
     assert "InnerProduct" in Path("net.svg").read_text()
 
 
-def test_an_installed_library_serves_the_cpp_example_and_python(tmp_path):
-    example, prefix = ROOT / "examples/custom_layer", tmp_path / "prefix"
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    run("cmake", "--install", BUILD, "--prefix", folder)
+    return folder
+
+
+def build(project, prefix):
+    run("cmake", "-S", project, "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "built", "--parallel", "2")
+
+
+def test_the_custom_layer_example_builds_against_an_installation(prefix):
+    example = ROOT / "examples/custom_layer"
+    sources = "".join(file.read_text() for file in example.iterdir())
     manual = (ROOT / "docs/extending.md").read_text()
-    assert code_blocks(manual, "cpp")[0] in (example / "main.cpp").read_text()
-    assert code_blocks(manual, "cmake")[0] in (example / "CMakeLists.txt").read_text()
+    for block in code_blocks(manual, "cpp") + code_blocks(manual, "cmake"):
+        assert block.strip() in sources
 
-    run("cmake", "--install", BUILD, "--prefix", prefix)
-    run("cmake", "-S", example, "-B", "example", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", "example")
-    assert run("example/custom_layer").stdout == "sum of squares: 14\ngradient: 2 4 6\n"
+    build(example, prefix)
+    assert run("built/custom_layer").stdout == "sum of squares: 14\ngradient: 2 4 6\n"
+    assert "Snake passes on the CPU" in run("built/snake_test", "built/libsnake.so").stdout
+    run(prefix / "bin/caffe", "time", "--cpu", "--plugin", "built/libsnake.so", "--model", example / "net.prototxt")
 
-    if (BUILD / "lib/libdemitasse_python.so").exists():
-        run_section("A Python layer")
-        run(prefix / "bin/caffe", "time", "--cpu", "--iterations", "1", "--model", "gain.prototxt", PYTHONPATH="")
+
+def test_the_cpp_page_trains_and_runs_a_net(prefix):
+    manual = (ROOT / "docs/cpp.md").read_text()
+    write("main.cpp", code_blocks(manual, "cpp")[0])
+    # The first release's manual asked for its own version, and such a project has to go on building.
+    project = code_blocks(manual, "cmake")[0].replace("demitasse 0.2", "demitasse 0.1")
+    write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.22)\nproject(program LANGUAGES CXX)\n" + project)
+    line = 'layer { name: "line" type: "InnerProduct" bottom: "data" top: "out" inner_product_param { num_output: 1 } }'
+    write("deploy.prototxt", 'input: "data" input_shape { dim: [1, 1] }' + line)
+    data = """layer { name: "data" type: "DummyData" top: "data" top: "target" dummy_data_param {
+                      shape { dim: [1, 1] } data_filler { value: 0.5 } data_filler { value: 3 } } }"""
+    loss = 'layer { name: "loss" type: "EuclideanLoss" bottom: "out" bottom: "target" }'
+    write("solver.prototxt", f'base_lr: 0.5 lr_policy: "fixed" net_param {{ {data} {line} {loss} }}')
+
+    build(".", prefix)
+    assert run("built/program").stdout.endswith("first output: 3\n")
+
+
+def test_an_installed_command_runs_python_layers(prefix):
+    if not (BUILD / "lib/libdemitasse_python.so").exists():
+        pytest.skip("this Python has no shared library to embed")
+    run_section("A Python layer")
+    timed = run(prefix / "bin/caffe", "time", "--cpu", "--iterations", "1", "--model", "gain.prototxt", PYTHONPATH="")
+    assert "gain" in timed.stdout + timed.stderr

@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <iostream>
 #include <map>
+#include <regex>
 #include <string>
 
 #include "framework/device.hpp"
@@ -39,6 +41,20 @@ class BriefPrinter final : public testing::EmptyTestEventListener {
 };
 
 class Summary final : public testing::EmptyTestEventListener {
+ public:
+  // Where DEMITASSE_EXPECTED_SKIPS is set, the reason for each skip has to match that pattern.
+  bool SkipsWereExpected() const {
+    const char* expected = std::getenv("DEMITASSE_EXPECTED_SKIPS");
+    bool all_expected = true;
+    for (const auto& [reason, count] : skip_reasons_) {
+      if (expected == nullptr || std::regex_search(reason, std::regex(expected))) continue;
+      std::cout << "FAILED: this skip was not expected: " << reason << '\n';
+      all_expected = false;
+    }
+    return all_expected;
+  }
+
+ private:
   void OnTestPartResult(const testing::TestPartResult& part) override {
     if (part.skipped()) ++skip_reasons_[part.message()];
   }
@@ -71,6 +87,7 @@ int main(int argc, char** argv) {
     listeners.Append(new framework::test::BriefPrinter);
   }
   listeners.Append(new framework::test::FreshState);
-  listeners.Append(new framework::test::Summary);
-  return RUN_ALL_TESTS();
+  auto* summary = new framework::test::Summary;
+  listeners.Append(summary);
+  return RUN_ALL_TESTS() == 0 && summary->SkipsWereExpected() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

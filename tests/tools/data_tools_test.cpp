@@ -4,8 +4,8 @@
 #include <csignal>
 #include <set>
 
+#include "framework/image.hpp"
 #include "framework/io/database/database.hpp"
-#include "framework/io/image/image.hpp"
 #include "layer_test/nets.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"

@@ -56,15 +56,13 @@ TEST_ON_DEVICES(DarknetZoo, YoloFastestFindsWhatDarknetFinds) {
   }
   ASSERT_EQ(expected.size(), 6);
 
-  NetDefinition definition = ReadNet(*folder / "yolo-fastest-1.1.cfg");
-  darknet::AddDetectionOutput(definition, darknet::kUsualThreshold);
-  Net net(definition);
-  net.LoadWeights(*folder / "yolo-fastest-1.1.weights");
   for (const auto& [key, detections] : expected) {
     Image image;
     ReadImage(*folder / key.first, Colour::kBgr, image);
-    const std::vector<detection::Detection> found =
-        detection::Detector(net, darknet::Feeder(key.second == "letterbox")).DetectAll(image);
+    detection::Detector detector(
+        *folder / "yolo-fastest-1.1.cfg", *folder / "yolo-fastest-1.1.weights",
+        {.preprocessing = {.letter_box = key.second == "letterbox"}, .least_score = darknet::kUsualThreshold});
+    const std::vector<detection::Detection> found = detector.DetectAll(image);
     EXPECT_EQ(found.size(), detections.size()) << key.first << ' ' << key.second;
     for (const detection::Detection& a : detections) {
       const auto is_same = [&](const detection::Detection& b) {

@@ -49,7 +49,10 @@ Arguments::Flag ParseFlag(std::string argument) {
 
 void SetFlag(const Arguments::Flag& flag) {
   if (!flag.value) throw Error(Text("--", flag.name, " needs a value"));
-  if (!gflags::SetCommandLineOption(flag.name.c_str(), flag.value->c_str()).empty()) return;
+  // Each --plugin adds to the list, where another flag replaces its earlier value.
+  const std::string earlier = gflags::GetCommandLineFlagInfoOrDie(flag.name.c_str()).current_value;
+  const std::string value = flag.name == "plugin" && !earlier.empty() ? Text(earlier, ',', *flag.value) : *flag.value;
+  if (!gflags::SetCommandLineOption(flag.name.c_str(), value.c_str()).empty()) return;
   const std::string type = TypeOf(flag.name);
   const char* remedy = type == "bool"     ? "use true or false"
                        : type == "double" ? "use a number"

@@ -4,10 +4,13 @@
 
 #include <sstream>
 
+#include "framework/plugin.hpp"
+
 DEFINE_string(model, "", "the net's prototxt, or a Darknet cfg");
 DEFINE_string(weights, "", "a .caffemodel, HDF5 or Darknet weights file, or several separated by commas");
 DEFINE_int32(iterations, 0, "how many batches to run");
 DEFINE_string(phase, "TRAIN", "the net's phase: TRAIN or TEST");
+DEFINE_string(plugin, "", "shared libraries that add layer types, separated by commas");
 DEFINE_int32(level, 0, "the level that include and exclude rules see");
 DEFINE_string(stage, "", "the stages that they see, separated by commas");
 DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32 or bf16");
@@ -16,7 +19,7 @@ DEFINE_bool(unplanned, false, "run each layer by itself on fp32 blobs: no fusion
 namespace framework::tools {
 
 std::vector<std::string> WithNetFlags(std::vector<std::string> flags) {
-  flags.insert(flags.end(), {"gpu", "cpu", "precision", "level", "stage", "unplanned", "memory_limit",
+  flags.insert(flags.end(), {"plugin", "gpu", "cpu", "precision", "level", "stage", "unplanned", "memory_limit",
                              "workspace_limit", "deterministic", "synchronize", "threads"});
   return flags;
 }
@@ -59,6 +62,10 @@ NetOptions NetOptionsFromFlags(caffe::Phase phase) {
   options.plan.optimize = !FLAGS_unplanned;
   options.plan.keep.emplace();  // The outputs alone.
   return options;
+}
+
+void LoadPluginsFromFlag() {
+  for (const std::string& file : SplitAtCommas(FLAGS_plugin)) LoadPlugin(file);
 }
 
 void LoadWeightsFromFlag(Net& net) {

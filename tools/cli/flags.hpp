@@ -29,6 +29,7 @@ std::optional<Precision> PrecisionFlag();
 caffe::Phase PhaseFlag();
 NetOptions NetOptionsFromFlags(caffe::Phase phase);
 
+void LoadPluginsFromFlag();
 // Loads the files of --weights, in order.
 void LoadWeightsFromFlag(Net& net);
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 #include "framework/io/image_list.hpp"
 #include "tools/cli/command.hpp"
 

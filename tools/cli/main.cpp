@@ -13,6 +13,7 @@
 #include "framework/error.hpp"
 #include "tools/cli/arguments.hpp"
 #include "tools/cli/console.hpp"
+#include "tools/cli/flags.hpp"
 #include "tools/cli/help.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -80,6 +81,7 @@ void Run(Arguments arguments, std::string_view only_command) {
   }
   SetFlags(arguments, command, program);
   const ConsoleLog log;
+  LoadPluginsFromFlag();
   command.run_on != nullptr ? command.run_on(arguments.words) : command.run();
 }
 

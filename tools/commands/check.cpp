@@ -117,16 +117,16 @@ void Check() {
 }  // namespace
 
 Command CheckCommand() {
-  return {
-      .name = "check",
-      .summary = "Validates a net, and shows its shapes, parameters, arithmetic and memory",
-      .usage = "--model FILE [FLAGS]",
-      .details =
-          "It runs nothing and needs no GPU. With --gpu it also runs each layer on both devices, in fp32, and\n"
-          "names the first that differs. With --memory_limit it says what batch would fit.",
-      .required_flags = {"model"},
-      .optional_flags = {"weights", "phase", "level", "stage", "precision", "gpu", "memory_limit", "workspace_limit"},
-      .run = Check};
+  return {.name = "check",
+          .summary = "Validates a net, and shows its shapes, parameters, arithmetic and memory",
+          .usage = "--model FILE [FLAGS]",
+          .details =
+              "It runs nothing and needs no GPU. With --gpu it also runs each layer on both devices, in fp32, and\n"
+              "names the first that differs. With --memory_limit it says what batch would fit.",
+          .required_flags = {"model"},
+          .optional_flags = {"weights", "plugin", "phase", "level", "stage", "precision", "gpu", "memory_limit",
+                             "workspace_limit"},
+          .run = Check};
 }
 
 }  // namespace framework::tools

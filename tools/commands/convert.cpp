@@ -60,7 +60,7 @@ Command ConvertCommand() {
               "An OUTPUT ends in .prototxt, .caffemodel, .h5 or .weights. Without any, net.cfg gives net.prototxt and\n"
               "net.caffemodel in the working directory.",
           .required_flags = {"model"},
-          .optional_flags = {"weights"},
+          .optional_flags = {"weights", "plugin"},
           .most_operands = kUnlimited,
           .run_on = Convert};
 }

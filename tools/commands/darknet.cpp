@@ -98,19 +98,16 @@ void RunDarknet(const Operands& words) {
 
 YoloNet::YoloNet(NetDefinition definition, const darknet::DataFile& data, float threshold, const Net* trained)
     : names_(data.Names()) {
-  const std::optional<darknet::Heads> heads = darknet::AddDetectionOutput(definition, threshold);
-  if (!heads) throw Error(definition.origin.AtLine(0), "has no [yolo] or [region] section, so it is no detector");
-  heads_ = *heads;
-  data.RequireClasses(classes());
-  NetOptions options = NetOptionsFromFlags(caffe::TEST);
-  options.plan.forward_only = true;
-  options.share_parameters_with = trained;
-  if (trained != nullptr) options.plan.precision = trained->plan_options().precision;
-  net_ = std::make_unique<Net>(std::move(definition), options);
-}
-
-detection::Detector YoloNet::MakeDetector() const {
-  return {*net_, darknet::Feeder(heads_.letter_box || FLAGS_letter_box)};
+  const std::optional<int> classes = darknet::CountClasses(definition);
+  if (!classes) throw Error(definition.origin.AtLine(0), "has no [yolo] or [region] section, so it is no detector");
+  classes_ = *classes;
+  data.RequireClasses(classes_);
+  detection::DetectorOptions options{.preprocessing = {.letter_box = FLAGS_letter_box},
+                                     .least_score = threshold,
+                                     .net = NetOptionsFromFlags(caffe::TEST)};
+  options.net.share_parameters_with = trained;
+  if (trained != nullptr) options.net.plan.precision = trained->plan_options().precision;
+  detector_.emplace(std::move(definition), options);
 }
 
 Command DarknetCommand() {

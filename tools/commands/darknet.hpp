@@ -4,6 +4,7 @@
 #include <gflags/gflags.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "framework/families/darknet/yolo_detector.hpp"
@@ -26,18 +27,17 @@ class YoloNet {
   // It uses the parameters of `trained`, if there is one.
   YoloNet(NetDefinition definition, const darknet::DataFile& data, float threshold, const Net* trained = nullptr);
 
-  Net& net() const { return *net_; }
-  int classes() const { return heads_.classes; }
+  detection::Detector& detector() { return *detector_; }
+  int classes() const { return classes_; }
   const detection::ClassNames& names() const { return names_; }
-  detection::Detector MakeDetector() const;
 
  private:
-  darknet::Heads heads_;
+  int classes_ = 0;
   detection::ClassNames names_;
-  std::unique_ptr<Net> net_;
+  std::optional<detection::Detector> detector_;
 };
 
 // Prints each class's average precision and their mean in Darknet's words, and returns the mean.
-double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledImage>& images);
+double PrintScores(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images);
 
 }  // namespace framework::tools

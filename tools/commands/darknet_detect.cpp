@@ -25,8 +25,8 @@ double Ratio(std::int64_t part, std::int64_t whole) {
 }
 
 // A file that ends early is a start for training, and would detect with random weights.
-void LoadAllWeights(Net& net, const std::string& file) {
-  const WeightsReport report = net.LoadWeights(file);
+void LoadAllWeights(detection::Detector& detector, const std::string& file) {
+  const WeightsReport report = detector.LoadWeights(file);
   if (report.left_alone.empty()) return;
   throw Error(Origin(file), Text("has no weights from ", report.left_alone.front(), " on; train from it first"));
 }
@@ -74,9 +74,9 @@ std::vector<std::string> LinesOfStandardInput() {
 
 }  // namespace
 
-double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledImage>& images) {
-  yolo.net().ResetState();
-  detection::Detector detector = yolo.MakeDetector();
+double PrintScores(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images) {
+  detection::Detector& detector = yolo.detector();
+  detector.net()->ResetState();
   const std::vector<darknet::ClassResult> results = darknet::Evaluate(
       detector, images, yolo.classes(), static_cast<float>(FLAGS_iou_thresh), static_cast<float>(FLAGS_thresh));
   double mean = 0;
@@ -109,18 +109,17 @@ double PrintScores(const YoloNet& yolo, const std::vector<darknet::LabelledImage
 void ScoreDarknetDetector(const Operands& operands) {
   const darknet::DataFile data(operands[0]);
   ChooseDevice();
-  const YoloNet yolo(ReadNet(operands[1]), data, darknet::kScoringThreshold);
-  LoadAllWeights(yolo.net(), operands[2]);
+  YoloNet yolo(ReadNet(operands[1]), data, darknet::kScoringThreshold);
+  LoadAllWeights(yolo.detector(), operands[2]);
   PrintScores(yolo, darknet::ReadLabelledImages(data.ValidList(), yolo.classes()));
 }
 
 void TestDarknetDetector(const Operands& operands) {
   const darknet::DataFile data(operands[0]);
   ChooseDevice();
-  const YoloNet yolo(ReadNet(operands[1]), data, static_cast<float>(FLAGS_thresh));
-  LoadAllWeights(yolo.net(), operands[2]);
+  YoloNet yolo(ReadNet(operands[1]), data, static_cast<float>(FLAGS_thresh));
+  LoadAllWeights(yolo.detector(), operands[2]);
   if (!FLAGS_out.empty()) PrepareOutputFolder(FLAGS_out);
-  detection::Detector detector = yolo.MakeDetector();
 
   Image image;
   std::vector<detection::Detection> shown;
@@ -128,7 +127,7 @@ void TestDarknetDetector(const Operands& operands) {
   int frame = 0;
   for (const std::string& file : operands.size() > 3 ? Operands{operands[3]} : LinesOfStandardInput()) {
     ReadImage(file, Colour::kBgr, image);
-    std::vector<detection::Detection> found = detector.DetectAll(image);
+    std::vector<detection::Detection> found = yolo.detector().DetectAll(image);
     std::erase_if(found, [](const detection::Detection& detection) { return !std::isfinite(detection.box.area()); });
     std::ranges::sort(found, {}, [](const detection::Detection& d) { return std::tuple(d.box.x1, d.label, d.score); });
     std::cout << file << ":\n";

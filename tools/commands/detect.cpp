@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "framework/core/units.hpp"
-#include "framework/families/darknet/yolo_detector.hpp"
+#include "framework/detector.hpp"
 #include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
 #include "tools/cli/console.hpp"
@@ -107,23 +107,23 @@ void Detect(const Operands& operands) {
   const std::vector<fs::path> images = FindImages(operands);
   if (!FLAGS_draw.empty()) PrepareDrawings(images);
 
-  NetOptions options = NetOptionsFromFlags(caffe::TEST);
-  options.plan.forward_only = true;
+  const detection::DetectorOptions options{.preprocessing = steps,
+                                           .least_score = static_cast<float>(FLAGS_threshold),
+                                           .net = NetOptionsFromFlags(caffe::TEST)};
   ChooseDevice();
-  LogPrecision(options.plan);
-  NetDefinition definition = ReadNet(FLAGS_model);
-  darknet::AddDetectionOutput(definition, static_cast<float>(FLAGS_threshold));
-  Net net = [&] {
+  LogPrecision(options.net.plan);
+  detection::Detector detector = [&] {
+    NetDefinition definition = ReadNet(FLAGS_model);
     const QuietLog quiet;
-    return Net(definition, options);
+    return detection::Detector(std::move(definition), options);
   }();
-  LoadWeightsFromFlag(net);
-  detection::Detector detector(net, darknet::FeederFor(net, steps));
+  for (const std::string& file : SplitAtCommas(FLAGS_weights)) detector.LoadWeights(file);
 
   Image image;
   fs::path folder;
   for (const fs::path& file : images) {
-    if (std::exchange(folder, file.parent_path()) != file.parent_path()) net.ResetState();  // Each is one video.
+    if (std::exchange(folder, file.parent_path()) != file.parent_path())
+      detector.net()->ResetState();  // Each folder is one video.
     ReadImage(file, Colour::kBgr, image);
     const std::vector<detection::Detection> detections = detector.Detect(image, static_cast<float>(FLAGS_threshold));
     LOG(INFO) << file.string() << ": " << Plural(std::ssize(detections), "detection");

@@ -21,7 +21,7 @@ Command ExportCommand() {
           .usage = "--model FILE --weights FILE --output FILE.onnx",
           .details = "Data layers become inputs, and losses are left out. A YOLO gains the output \"detections\".",
           .required_flags = {"model", "output"},
-          .optional_flags = {"weights", "shape", "blobs", "threshold", "check", "level", "stage"},
+          .optional_flags = {"weights", "shape", "blobs", "threshold", "check", "level", "stage", "plugin"},
           .run = [] { RunInPython(ExportCommand(), {}); }};
 }
 
@@ -33,7 +33,7 @@ Command DrawCommand() {
       .details =
           "The output's extension is its format, such as .svg, .png, .pdf or .dot. The two files may also be given\n"
           "without their flags. Unless --phase is given, both phases of a prototxt are drawn.",
-      .optional_flags = {"model", "output", "shape", "rankdir", "display_lrm", "phase", "level", "stage"},
+      .optional_flags = {"model", "output", "shape", "rankdir", "display_lrm", "phase", "level", "stage", "plugin"},
       .most_operands = 2,
       .run_on = [](const Operands& files) { RunInPython(DrawCommand(), files); }};
 }

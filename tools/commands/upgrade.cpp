@@ -36,6 +36,7 @@ Command Upgrader(std::string name, std::string summary, bool text, void (*run)(c
           .summary = std::move(summary),
           .usage = "IN OUT",
           .details = Text("OUT is replaced once it is whole, and may be IN.", text ? " Comments are not kept." : ""),
+          .optional_flags = {"plugin"},
           .least_operands = 2,
           .most_operands = 2,
           .run_on = run};

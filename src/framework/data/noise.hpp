@@ -2,8 +2,8 @@
 #pragma once
 
 #include "caffe.pb.h"
+#include "framework/image.hpp"
 #include "framework/io/field_checker.hpp"
-#include "framework/io/image/image.hpp"
 #include "framework/kit/random.hpp"
 
 namespace framework {

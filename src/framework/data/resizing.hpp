@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "caffe.pb.h"
+#include "framework/image.hpp"
 #include "framework/io/field_checker.hpp"
-#include "framework/io/image/image.hpp"
 #include "framework/kit/random.hpp"
 
 namespace framework {

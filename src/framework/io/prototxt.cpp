@@ -4,11 +4,13 @@
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "framework/io/files.hpp"
 #include "framework/io/limits.hpp"
+#include "framework/io/plugin_fields.hpp"
 #include "framework/io/syntax_error.hpp"
 
 namespace framework {
@@ -74,7 +76,8 @@ void WritePrototxt(const std::filesystem::path& file, const google::protobuf::Me
   google::protobuf::TextFormat::Printer printer;
   printer.SetUseUtf8StringEscaping(true);  // Paths stay legible.
   std::string text;
-  printer.PrintToString(message, &text);
+  const std::unique_ptr<pb::Message> extended = WithPluginFields(message);
+  printer.PrintToString(extended ? *extended : message, &text);
   WriteFile(file, text);
 }
 
@@ -85,8 +88,11 @@ Origin ParsePrototxt(const std::string& text, const std::string& name, pb::Messa
   parser.RecordErrorsTo(&errors);
   parser.WriteLocationsTo(&tree);
   parser.SetRecursionLimit(kMaxPrototxtNesting);
-  if (!parser.ParseFromString(text, &message)) throw Explain(errors.error(), text, name, *message.GetDescriptor());
-  return CollectOrigins(message, tree, Origin(name));
+  const std::unique_ptr<pb::Message> extended = WithPluginFields(message);
+  pb::Message& parsed = extended ? *extended : message;
+  if (!parser.ParseFromString(text, &parsed)) throw Explain(errors.error(), text, name, *parsed.GetDescriptor());
+  if (extended) CopyFromExtended(*extended, message);
+  return CollectOrigins(parsed, tree, Origin(name));
 }
 
 }  // namespace framework

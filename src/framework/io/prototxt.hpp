@@ -17,7 +17,8 @@ void CheckLayerCount(const std::string& text, const std::string& name);
 
 void WritePrototxt(const std::filesystem::path& file, const google::protobuf::Message& message);  // Atomically.
 
-// Parses decoded text into `message`, which may be of any type. `name` stands for the file in errors and origins.
+// Parses decoded text into `message`, which may be of any type of the schema. `name` stands for the file in errors and
+// origins.
 Origin ParsePrototxt(const std::string& text, const std::string& name, google::protobuf::Message& message);
 
 }  // namespace framework

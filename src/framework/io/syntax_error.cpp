@@ -45,9 +45,14 @@ bool Says(const SyntaxError& error, std::string_view words) { return error.messa
 bool Opens(const Token& token) { return token.text == "{" || token.text == "<"; }
 bool Closes(const Token& token) { return token.text == "}" || token.text == ">"; }
 
+// It goes by the name, since the block's type may be from the copy of the schema that has the plugins' fields.
+template <class Message>
+bool Is(const Block& block) {
+  return block.type != nullptr && block.type->name() == Message::descriptor()->name();
+}
+
 bool IsLayer(const Block& block) {
-  return block.type == caffe::LayerParameter::descriptor() || block.type == caffe::V1LayerParameter::descriptor() ||
-         block.type == caffe::V0LayerParameter::descriptor();
+  return Is<caffe::LayerParameter>(block) || Is<caffe::V1LayerParameter>(block) || Is<caffe::V0LayerParameter>(block);
 }
 
 const pb::FieldDescriptor* FindField(const Block& block, const std::string& name) {
@@ -163,11 +168,10 @@ std::string UnknownField(const Scene& scene, const std::string& word) {
   const Block& block = scene.blocks.back();
   const std::string problem =
       Text("unknown field \"", Shorten(word), '"', block.name.empty() ? "" : " in ", block.name);
-  if (block.type == caffe::LayerParameter::descriptor() && (word == "blobs_lr" || word == "weight_decay")) {
+  if (Is<caffe::LayerParameter>(block) && (word == "blobs_lr" || word == "weight_decay")) {
     return problem + "; write param { lr_mult: ... decay_mult: ... } for each parameter";
   }
-  if (block.type == caffe::V1LayerParameter::descriptor() &&
-      caffe::LayerParameter::descriptor()->FindFieldByName(word) != nullptr) {
+  if (Is<caffe::V1LayerParameter>(block) && caffe::LayerParameter::descriptor()->FindFieldByName(word) != nullptr) {
     return problem + R"(; it needs the current syntax, with "layer" in place of "layers")";
   }
   if (std::ranges::any_of(scene.blocks, [&](const Block& outer) { return FindField(outer, word) != nullptr; })) {
@@ -183,12 +187,14 @@ std::string UnknownField(const Scene& scene, const std::string& word) {
   if (homes.size() == 1) return Text(problem, "; it belongs inside ", homes[0], " { }");
   if (homes.size() > 1) return Text(problem, "; it belongs inside a block such as ", homes[0], " { }");
   const std::string guess = GuessField(word, names);
-  return problem + (guess.empty() ? "; remove it, or check whether the file was written for a fork of Caffe" : guess);
+  if (!guess.empty()) return problem + guess;
+  return Text(problem, "; remove it, or check whether the file was written for a fork of Caffe",
+              Is<caffe::LayerParameter>(block) ? " or needs a --plugin" : "");
 }
 
 std::string EnumRemedy(const pb::EnumDescriptor& type, const Token& value) {
   if (value.type == Tokenizer::TYPE_STRING) {
-    return &type == caffe::V1LayerParameter::LayerType_descriptor()
+    return type.name() == caffe::V1LayerParameter::LayerType_descriptor()->name()
                ? R"(; a type in quotes needs "layer" in place of "layers")"
                : "; write it without quotes";
   }

@@ -51,6 +51,14 @@ std::string Layer::Describe(const Blobs& bottom, int index) const {
 
 Workspace& Layer::workspace() const { return context_->workspace(); }
 
+void Layer::ReadPluginParameter(std::string_view field, google::protobuf::Message& message) const {
+  for (const caffe::PluginField& entry : param_.plugin_field()) {
+    if (entry.name() == field && !message.ParseFromString(entry.message())) {
+      FailField(field, " is no ", message.GetTypeName(), "; check that the plugin belongs to this net");
+    }
+  }
+}
+
 void Layer::Throw(const Origin& origin, const std::string& message) const {
   Error error(message);
   error.BlameLayer(origin, name(), type());

@@ -1,7 +1,10 @@
+#include "framework/layers/registry.hpp"
+
 #include <map>
 #include <mutex>
 #include <utility>
 
+#include "framework/io/plugin_fields.hpp"
 #include "framework/layer.hpp"
 
 namespace framework {
@@ -10,6 +13,7 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::map<std::string, LayerFactory> factories;
+  RegistrationLog log;
 };
 
 // Never destroyed: a factory may belong to a library or an interpreter that is gone by then.
@@ -31,6 +35,22 @@ void RegisterLayer(const std::string& type, LayerFactory factory) {
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.mutex);
   registry.factories[type] = std::move(factory);
+  registry.log.types.push_back(type);
+}
+
+// This runs while a library is being loaded, where an exception would end the process.
+void RegisterLayerParameter(const std::string& field, const google::protobuf::Descriptor& type) {
+  try {
+    AddPluginField(field, type);
+  } catch (const Error& error) {
+    const std::scoped_lock lock(TheRegistry().mutex);
+    TheRegistry().log.problem = error.message();
+  }
+}
+
+RegistrationLog TakeRegistrationLog() {
+  const std::scoped_lock lock(TheRegistry().mutex);
+  return std::exchange(TheRegistry().log, {});
 }
 
 std::vector<std::string> LayerTypes() {
@@ -48,7 +68,8 @@ std::shared_ptr<Layer> CreateLayer(const caffe::LayerParameter& param) {
   const std::vector<std::string> types = LayerTypes();
   std::string remedy = DidYouMean(param.type(), types);
   if (remedy.empty()) {
-    for (const std::string& type : types) remedy += (remedy.empty() ? "; the types are " : ", ") + type;
+    for (const std::string& type : types)
+      remedy += (remedy.empty() ? "; load its plugin, or use one of " : ", ") + type;
   }
   throw Error(Text("unknown layer type \"", param.type(), '"', remedy));
 }

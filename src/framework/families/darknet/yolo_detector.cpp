@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <future>
+#include <ranges>
 
 #include "framework/core/buffer.hpp"
 
@@ -80,18 +81,35 @@ detection::Box Feed(const Image& image, bool letter_box, Blob& input) {
                                 static_cast<float>(height) / static_cast<float>(full_height));
 }
 
+bool IsHead(const caffe::LayerParameter& layer) {
+  return (layer.type() == "Region" || layer.type() == "Yolo") && !layer.top().empty();
+}
+
+const caffe::YoloDetectionParameter& DetectionFieldsOf(const caffe::LayerParameter& head) {
+  return head.type() == "Region" ? head.region_param().detection() : head.yolo_param().detection();
+}
+
 }  // namespace
 
-std::optional<Heads> AddDetectionOutput(NetDefinition& net, float threshold) {
+std::optional<int> CountClasses(const NetDefinition& net) {
+  for (const caffe::LayerParameter& layer : net.param.layer() | std::views::reverse) {
+    if (!IsHead(layer)) continue;
+    const auto classes = layer.type() == "Region" ? layer.region_param().classes() : layer.yolo_param().classes();
+    return static_cast<int>(classes);
+  }
+  return std::nullopt;
+}
+
+void AddDetectionOutput(NetDefinition& net, float threshold) {
   std::vector<caffe::LayerParameter> heads;
   std::string input;
   for (const caffe::LayerParameter& layer : net.param.layer()) {
-    if (layer.type() == "YoloDetectionOutput") return std::nullopt;
+    if (layer.type() == "YoloDetectionOutput") return;
     if (layer.top().empty()) continue;
     if (layer.type() == "Input") input = layer.top(0);
-    if (layer.type() == "Region" || layer.type() == "Yolo") heads.push_back(layer);
+    if (IsHead(layer)) heads.push_back(layer);
   }
-  if (heads.empty()) return std::nullopt;
+  if (heads.empty()) return;
 
   for (const caffe::LayerParameter& head : heads) {
     caffe::LayerParameter& boxes = AddLayer(net, "YoloBoxes", head.name() + "/boxes");
@@ -109,35 +127,24 @@ std::optional<Heads> AddDetectionOutput(NetDefinition& net, float threshold) {
     for (const caffe::LayerParameter& head : heads) all.add_bottom(head.name() + part);
   }
 
-  const caffe::LayerParameter& last = heads.back();
-  const bool is_region = last.type() == "Region";
-  const caffe::YoloDetectionParameter& use =
-      is_region ? last.region_param().detection() : last.yolo_param().detection();
   caffe::LayerParameter& output = AddLayer(net, "YoloDetectionOutput", "detections");
   output.add_bottom("heads/boxes");
   output.add_bottom("heads/scores");
-  *output.mutable_yolo_param()->mutable_detection() = use;
+  *output.mutable_yolo_param()->mutable_detection() = DetectionFieldsOf(heads.back());
   output.mutable_detection_output_param()->set_confidence_threshold(threshold);
   output.mutable_detection_output_param()->mutable_nms_param()->set_nms_threshold(kMostOverlap);
-  return Heads{static_cast<int>(is_region ? last.region_param().classes() : last.yolo_param().classes()),
-               use.letter_box()};
 }
 
-detection::ImageFeeder Feeder(bool letter_box) {
-  return [letter_box](const Image& image, Blob& input) { return Feed(image, letter_box, input); };
-}
-
-detection::ImageFeeder FeederFor(const Net& net, const detection::Preprocessing& steps) {
-  detection::ImageFeeder stretching = detection::Stretching(steps);  // It checks them.
-  const Layer& last = *net.layers().back();
-  if (last.type() != "YoloDetectionOutput") return stretching;
+detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOptions& options) {
+  AddDetectionOutput(net, options.least_score);
+  const auto output = std::ranges::find(net.param.layer(), "YoloDetectionOutput", &caffe::LayerParameter::type);
+  if (output == net.param.layer().end()) return nullptr;
+  const detection::Preprocessing& steps = options.preprocessing;
   if (steps.scale != 1 || std::ranges::any_of(steps.mean, [](float mean) { return mean != 0; })) {
     throw Error("a YOLO net takes RGB from 0 to 1, and gets that by itself; leave out the mean and the scale");
   }
-  return [steps, letter_box = last.param().yolo_param().detection().letter_box()](const Image& image, Blob& input) {
-    if (steps.height > 0) input.Reshape({1, input.channels(), steps.height, steps.width});
-    return Feed(image, letter_box, input);
-  };
+  const bool letter_box = steps.letter_box || output->yolo_param().detection().letter_box();
+  return [letter_box](const Image& image, Blob& input) { return Feed(image, letter_box, input); };
 }
 
 std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vector<LabelledImage>& images, int classes,

@@ -5,27 +5,23 @@
 #include <vector>
 
 #include "framework/families/darknet/data/dataset.hpp"
+#include "framework/families/detection/adapters.hpp"
 #include "framework/families/detection/average_precision.hpp"
-#include "framework/families/detection/detector.hpp"
 
 namespace framework::darknet {
 
 inline constexpr float kUsualThreshold = 0.25F;
 inline constexpr float kScoringThreshold = 0.005F;
 
-struct Heads {
-  int classes = 0;
-  bool letter_box = false;
-};
+// Those of the last head, or nothing if the net has no head.
+std::optional<int> CountClasses(const NetDefinition& net);
 
-// Adds layers to the TEST phase that turn the heads into one output of detections, each scoring above `threshold`.
-// Returns what the last head says; nothing, and the net is as it was, if it has no head or has such an output already.
-std::optional<Heads> AddDetectionOutput(NetDefinition& net, float threshold);
+// Adds layers to the TEST phase that turn the heads into one output of detections, each scoring above `threshold`. A
+// net that has no head, or has such an output already, stays as it is.
+void AddDetectionOutput(NetDefinition& net, float threshold);
 
-// RGB from 0 to 1, resized with the corners aligned: stretched, or with `letter_box` centred on grey.
-detection::ImageFeeder Feeder(bool letter_box);
-// That, for a net that ends in YoloDetectionOutput, and then `steps` may change only the size. Otherwise Stretching.
-detection::ImageFeeder FeederFor(const Net& net, const detection::Preprocessing& steps);
+// A YOLO takes RGB from 0 to 1, resized with the corners aligned: stretched, or with letter_box centred on grey.
+detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOptions& options);
 
 struct ClassResult {
   detection::PrecisionCurve curve;

@@ -4,16 +4,9 @@
 #include <vector>
 
 #include "framework/blob.hpp"
-#include "framework/families/detection/box.hpp"
+#include "framework/box.hpp"
 
 namespace framework::detection {
-
-struct Detection {
-  int image = 0;
-  int label = 0;
-  float score = 0;
-  Box box;
-};
 
 struct GroundTruth {
   int image = 0;

@@ -1,4 +1,4 @@
-#include "framework/families/detection/detector.hpp"
+#include "framework/detector.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,8 @@
 
 #include "framework/core/buffer.hpp"
 #include "framework/core/units.hpp"
+#include "framework/families/detection/adapters.hpp"
+#include "framework/families/detection/detection.hpp"
 #include "framework/io/image/resize.hpp"
 
 namespace framework::detection {
@@ -54,13 +56,12 @@ void RequireFiniteWeights(const Net& net) {
   }
 }
 
-void Stretch(const Preprocessing& steps, const Image& image, Blob& input) {
+void FeedStretched(const Preprocessing& steps, const Image& image, Blob& input) {
   const int channels = static_cast<int>(input.channels());
   if (steps.mean.size() > 1 && std::ssize(steps.mean) != channels) {
     throw Error(Text("the mean has ", steps.mean.size(), " values, but the net's input has ",
                      Plural(channels, "channel"), "; give one for each, or one for all"));
   }
-  if (steps.height > 0) input.Reshape({1, channels, steps.height, steps.width});
   Image sized = image;
   ConvertChannels(channels == 1 ? Colour::kGrey : Colour::kBgr, sized);
   ResizeInPlace(sized, static_cast<int>(input.height()), static_cast<int>(input.width()));
@@ -73,9 +74,7 @@ void Stretch(const Preprocessing& steps, const Image& image, Blob& input) {
   }
 }
 
-}  // namespace
-
-ImageFeeder Stretching(Preprocessing preprocessing) {
+void Check(const Preprocessing& preprocessing) {
   constexpr int kLongestSide = 1 << 14;
   const auto [least, most] = std::minmax(preprocessing.height, preprocessing.width);
   if (least < 0 || (least == 0 && most > 0) || most > kLongestSide) {
@@ -85,29 +84,59 @@ ImageFeeder Stretching(Preprocessing preprocessing) {
   if (!IsFinite(preprocessing.scale) || !std::ranges::all_of(preprocessing.mean, IsFinite)) {
     throw Error("the mean or the scale is not finite; use ordinary numbers");
   }
-  return [steps = std::move(preprocessing)](const Image& image, Blob& input) {
-    Stretch(steps, image, input);
+}
+
+}  // namespace
+
+ImageFeeder AdaptAsItIs(NetDefinition& /*net*/, const DetectorOptions& options) {
+  if (options.preprocessing.letter_box) throw Error("only a YOLO can take letterboxed images; leave letter_box off");
+  return [steps = options.preprocessing](const Image& image, Blob& input) {
+    FeedStretched(steps, image, input);
     return kWholeImage;
   };
 }
 
-Detector::Detector(Net& net, ImageFeeder feeder)
-    : net_(net), feeder_(std::move(feeder)), input_(FindInput(net)), output_(FindOutput(net)) {
-  RequireFiniteWeights(net);
+Detector::Detector(NetDefinition definition, const DetectorOptions& options) {
+  Check(options.preprocessing);
+  for (const Adapter adapt : Adapters()) {
+    if (!feeder_) feeder_ = adapt(definition, options);
+  }
+  NetOptions net_options = options.net;
+  net_options.phase = caffe::TEST;
+  net_options.plan.forward_only = true;
+  net_ = std::make_shared<Net>(std::move(definition), net_options);
+  input_id_ = FindInput(*net_);
+  output_id_ = FindOutput(*net_);
+  if (const Preprocessing& steps = options.preprocessing; steps.height > 0) {
+    Blob& input = *net_->blobs()[input_id_];
+    input.Reshape({1, input.channels(), steps.height, steps.width});
+  }
+}
+
+Detector::Detector(const std::filesystem::path& model, const std::filesystem::path& weights,
+                   const DetectorOptions& options)
+    : Detector(ReadNet(model), options) {
+  LoadWeights(weights);
+}
+
+WeightsReport Detector::LoadWeights(const std::filesystem::path& file) {
+  WeightsReport report = net_->LoadWeights(file);
+  RequireFiniteWeights(*net_);
+  return report;
 }
 
 std::vector<Detection> Detector::DetectAll(const Image& image) {
-  Blob& input = *net_.blobs()[input_];
+  Blob& input = *net_->blobs()[input_id_];
   if (input.count(1) == 0)
-    throw Error(FileOf(net_), Text("its input is ", ToString(input.shape()), "; give it a size"));
+    throw Error(FileOf(*net_), Text("its input is ", ToString(input.shape()), "; give it a size"));
   input.Reshape({1, input.channels(), input.height(), input.width()});
   const Box window = feeder_(image, input);
-  net_.Forward();
-  std::vector<Detection> detections = ReadDetections(*net_.blobs()[output_]);
+  net_->Forward();
+  std::vector<Detection> detections = ReadDetections(*net_->blobs()[output_id_]);
   for (Detection& detection : detections) {
     const Box& box = detection.box;
     if (!IsFinite(detection.score) || std::isunordered(box.x1, box.y1) || std::isunordered(box.x2, box.y2)) {
-      throw Error(FileOf(net_), "a detection is not finite; check the weights, the mean and the scale");
+      throw Error(FileOf(*net_), "a detection is not finite; check the weights, the mean and the scale");
     }
     detection.box = RelativeTo(box, window);
   }

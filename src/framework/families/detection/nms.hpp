@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "framework/families/detection/box.hpp"
+#include "framework/box.hpp"
 #include "framework/families/detection/ranking.hpp"
 
 namespace framework::detection {

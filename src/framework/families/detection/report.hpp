@@ -7,7 +7,7 @@
 
 #include "framework/families/detection/detection.hpp"
 #include "framework/families/detection/label_map.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework::detection {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "framework/error.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

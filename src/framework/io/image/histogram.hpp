@@ -1,7 +1,7 @@
 // Histogram equalisation of an image's first channel.
 #pragma once
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

@@ -1,4 +1,4 @@
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 #include <algorithm>
 #include <cctype>

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "framework/format.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 #include "framework/shape.hpp"
 
 namespace framework {

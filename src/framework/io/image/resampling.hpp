@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

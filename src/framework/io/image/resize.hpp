@@ -1,7 +1,7 @@
 // Bilinear resizing, with pixel centres at half-integers and no antialiasing.
 #pragma once
 
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework {
 

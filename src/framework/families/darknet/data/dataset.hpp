@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "framework/box.hpp"
 #include "framework/families/darknet/cfg/cfg.hpp"
-#include "framework/families/detection/box.hpp"
 #include "framework/families/detection/label_map.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework::darknet {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "framework/families/detection/detection.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/image.hpp"
 
 namespace framework::detection {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "framework/families/detection/box.hpp"
-#include "framework/io/image/image.hpp"
+#include "framework/box.hpp"
+#include "framework/image.hpp"
 
 namespace framework::detection {
 

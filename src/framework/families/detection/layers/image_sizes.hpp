@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/box.hpp"
 #include "framework/data/resizing.hpp"
-#include "framework/families/detection/box.hpp"
 #include "framework/layer.hpp"
 
 namespace framework::detection {

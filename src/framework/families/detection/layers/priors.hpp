@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/families/detection/box.hpp"
+#include "framework/box.hpp"
 #include "framework/kit/lanes.hpp"
 
 namespace framework::detection {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "framework/families/detection/box.hpp"
+#include "framework/box.hpp"
 #include "framework/families/detection/ranking.hpp"
 
 namespace framework::detection {

@@ -1,4 +1,4 @@
-// Upright rectangles, and how much two of them overlap.
+// Upright rectangles, how much two of them overlap, and what a detector finds in them.
 #pragma once
 
 #include <cmath>
@@ -82,5 +82,12 @@ HOST_DEVICE float DistanceIoU(const Box& a, const Box& b, float power = 1) {
   const float dy = a.centre_y() - b.centre_y();
   return IoU(a, b) - (diagonal > 0 ? powf((dx * dx + dy * dy) / diagonal, power) : 0);
 }
+
+struct Detection {
+  int image = 0;
+  int label = 0;
+  float score = 0;
+  Box box;
+};
 
 }  // namespace framework::detection

@@ -1,0 +1,126 @@
+#!/usr/bin/env python3
+"""Checks that includes point one way, and that the engine names no layer type and no model family.
+
+usage: scripts/check_structure.py [ROOT]
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# From the bottom up. A file may include its own folder, and whatever is on a lower floor. Paths are as in an #include,
+# and the longest one that a file's path starts with decides its place.
+FLOORS = (
+    ("framework/", "framework/core/"),
+    ("framework/cpu/", "framework/gpu/", "framework/io/"),
+    ("framework/compute/", "framework/data/", "framework/parallel/"),
+    ("framework/layers/",),
+    ("framework/net/graph/",),
+    ("framework/net/plan/",),
+    ("framework/net/run/",),
+    ("framework/net/inspect/",),
+    ("framework/net/",),
+    ("framework/solvers/",),
+    ("framework/families/detection/", "framework/families/situation/"),
+    ("framework/families/darknet/",),
+    ("framework/catalog/", "layer_test/", "mpi/"),
+    ("tools/",),
+    ("python/",),
+)
+# Headers that belong to another folder than the one that they lie in. The other public ones are at the bottom.
+HOMES = {
+    "framework/definition.hpp": "framework/io/",
+    "framework/image.hpp": "framework/io/",
+    "framework/layer.hpp": "framework/layers/",
+    "framework/plugin.hpp": "framework/layers/",
+    "framework/kit/activation_layer.hpp": "framework/layers/",
+    "framework/kit/portable_layer.hpp": "framework/layers/",
+    "framework/net.hpp": "framework/net/graph/",
+    "framework/net/internals.hpp": "framework/net/run/",
+    "framework/solver.hpp": "framework/solvers/",
+    "framework/box.hpp": "framework/families/detection/",
+    "framework/detector.hpp": "framework/families/detection/",
+}
+ENGINE = ("framework/core/", "framework/compute/", "framework/net/", "framework/solvers/")
+WITHOUT_SCHEMA = ("framework/core/", "framework/cpu/", "framework/gpu/", "framework/compute/")
+FAMILY_WORDS = re.compile(r"darknet|yolo|\bssd|detect(ion|or)|situation|mxnet", re.IGNORECASE)
+
+INCLUDE = re.compile(r'^#include "(.+)"')
+STRING = re.compile(r'"((?:\\.|[^"\\])*)"')
+COMMENT = re.compile(r"//.*")
+REGISTRATION = re.compile(r'(?:REGISTER_LAYER\(|RegisterLayer\(|kLayerType\[\] = )"(\w+)"')
+
+
+def folder_of(path: str) -> str:
+    return HOMES.get(path) or max((name for floor in FLOORS for name in floor if path.startswith(name)), key=len)
+
+
+def floor_of(folder: str) -> int:
+    return next(height for height, floor in enumerate(FLOORS) if folder in floor)
+
+
+def sources(root: Path) -> dict[str, Path]:
+    """Every C++ file of the product, by the path under which it would be included."""
+    bases = {"include": "include", "src": "src", "tools": "", "python": ""}
+    return {
+        file.relative_to(root / base).as_posix(): file
+        for top, base in bases.items()
+        for file in sorted((root / top).rglob("*"))
+        if file.suffix in (".cpp", ".hpp", ".cu", ".cuh")
+    }
+
+
+def layer_fields(root: Path) -> set[str]:
+    """The fields of LayerParameter that belong to particular layer types, and the names of their messages."""
+    layer = re.search(r"^message LayerParameter \{.*?^\}", (root / "proto/caffe.proto").read_text(), re.M | re.S)
+    fields = re.findall(r"optional (\w+) (\w+_param) =", layer[0] if layer else "")
+    return {name for pair in fields for name in pair}
+
+
+def include_faults(path: str, line: str, files: dict[str, Path], root: Path) -> Iterator[str]:
+    found = INCLUDE.match(line)
+    if not found:
+        return
+    included = found[1]
+    if included == "caffe.pb.h" and path.startswith(WITHOUT_SCHEMA):
+        yield "includes the schema, which this folder does without"
+    if included not in files:
+        return
+    if files[path].is_relative_to(root / "include") and not files[included].is_relative_to(root / "include"):
+        yield f"is public, but includes {included}, which is not"
+    own, other = folder_of(path), folder_of(included)
+    if own != other and floor_of(other) >= max(floor_of(own), 1):
+        yield f"includes {included}, which is not on a lower floor"
+
+
+def engine_faults(line: str, types: set[str], fields: set[str]) -> Iterator[str]:
+    code = COMMENT.sub("", line)
+    yield from (f'names the layer type "{text}"' for text in STRING.findall(code) if text in types)
+    yield from (f"reads {word}, which is a layer's" for word in re.findall(r"\w+", code) if word in fields)
+    if family := FAMILY_WORDS.search(line):
+        yield f'names a model family, in "{family[0]}"'
+
+
+def faults(root: Path) -> Iterator[str]:
+    files = sources(root)
+    texts = {path: file.read_text() for path, file in files.items()}
+    types = {name for text in texts.values() for name in REGISTRATION.findall(text)}
+    fields = layer_fields(root)
+    for path, text in texts.items():
+        for number, line in enumerate(text.splitlines(), 1):
+            found = list(include_faults(path, line, files, root))
+            if path.startswith(ENGINE):
+                found += engine_faults(line, types, fields)
+            yield from (f"{files[path].relative_to(root)}:{number}: {fault}" for fault in found)
+
+
+def main() -> int:
+    found = list(faults(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent))
+    for fault in found:
+        print(fault, file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

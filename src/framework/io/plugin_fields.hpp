@@ -1,0 +1,22 @@
+// The fields that plugins add to LayerParameter.
+//
+// A compiled schema cannot gain fields, so text is parsed and printed with a copy of the schema that has them. In the
+// compiled messages they are entries of `plugin_field`, by name, so that plugins need not agree on field numbers.
+#pragma once
+
+#include <google/protobuf/message.h>
+
+#include <memory>
+#include <string>
+
+namespace framework {
+
+// Throws if the name is not a field's, or is taken by the schema or by another type.
+void AddPluginField(const std::string& name, const google::protobuf::Descriptor& type);
+
+// A copy of a message of the schema, in a type that has the plugins' fields. It is null if there are no such fields.
+std::unique_ptr<google::protobuf::Message> WithPluginFields(const google::protobuf::Message& message);
+// Copies such a message back.
+void CopyFromExtended(const google::protobuf::Message& extended, google::protobuf::Message& message);
+
+}  // namespace framework

@@ -1,0 +1,2 @@
+// A library that forgets to register its layer.
+#include "framework/layer.hpp"

@@ -1,0 +1,46 @@
+"""The check of the source's structure finds each kind of fault."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECK = Path(__file__).parents[2] / "scripts/check_structure.py"
+TREE = {
+    "proto/caffe.proto": "message LayerParameter {\n  optional ReLUParameter relu_param = 1;\n}\n",
+    "src/framework/layers/relu.cpp": 'REGISTER_LAYER("ReLU", ReLULayer);',
+    "src/framework/core/buffer.hpp": "",
+    "src/framework/net/run/executor.hpp": '#include "framework/core/buffer.hpp"',
+    "src/framework/families/darknet/cfg.hpp": '#include "framework/net/run/executor.hpp"',
+}
+
+
+def check(root, files):
+    for name, text in {**TREE, **files}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return subprocess.run([sys.executable, CHECK, root], capture_output=True, text=True)
+
+
+def test_a_sound_tree_passes(tmp_path):
+    assert check(tmp_path, {}).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "complaint"),
+    [
+        ("src/framework/net/plan/a.cpp", 'if (layer.type() == "ReLU")', "names the layer type"),
+        ("src/framework/solvers/a.cpp", "param.relu_param().negative_slope();", "reads relu_param"),
+        ("src/framework/compute/a.cpp", "darknet::Run();", "names a model family"),
+        ("src/framework/io/a.cpp", '#include "framework/families/darknet/cfg.hpp"', "not on a lower floor"),
+        ("src/framework/net/plan/a.cpp", '#include "framework/net/run/executor.hpp"', "not on a lower floor"),
+        ("include/framework/kit/a.hpp", '#include "framework/core/buffer.hpp"', "is public"),
+        ("src/framework/gpu/a.cpp", '#include "caffe.pb.h"', "includes the schema"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(tmp_path, file, text, complaint):
+    result = check(tmp_path, {file: "\n" + text})
+    assert result.returncode == 1
+    assert f"{file}:2: " in result.stderr
+    assert complaint in result.stderr
