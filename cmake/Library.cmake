@@ -65,6 +65,7 @@ if(NOT DEMITASSE_WITH_ONEDNN)
 endif()
 
 list(APPEND sources ${gpu_sources})
+set(DEMITASSE_SOURCES ${sources})
 
 # What every source of the library is compiled with, and what the library links to.
 add_library(demitasse_settings INTERFACE)

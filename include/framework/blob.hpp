@@ -39,18 +39,20 @@ class Blob {
   std::int64_t count(int first_axis) const { return count(first_axis, num_axes()); }
   std::int64_t count(int first_axis, int end_axis) const;
 
-  // The first four axes, or 1 for those that are missing.
+  // These return the size of one of the first four axes, or 1 if the blob has no such axis.
   std::int64_t num() const { return AxisOrOne(0); }
   std::int64_t channels() const { return AxisOrOne(1); }
   std::int64_t height() const { return AxisOrOne(2); }
   std::int64_t width() const { return AxisOrOne(3); }
 
-  // Plain fp32, unless the layer's traits accept other formats.
+  // Returns how the elements are stored on the device. That is plain fp32, unless the layer's traits accept other
+  // formats.
   Format format(Device device) const;
-  // The elements as they lie in memory, around `axis`. Channels-last blobs can be seen around axis 1 only.
+  // Views the elements, as they lie in memory, as three axes with `axis` in the middle. For a channels-last blob,
+  // `axis` has to be 1.
   Extent ExtentAround(int axis, Device device) const;
 
-  // On the CPU, these are always plain.
+  // The CPU's arrays are always plain fp32.
   const float* cpu_data() const;
   const float* cpu_diff() const;
   const float* gpu_data() const { return data(Device::kGpu); }
@@ -60,7 +62,7 @@ class Blob {
   float* mutable_gpu_data() { return mutable_data(Device::kGpu); }
   float* mutable_gpu_diff() { return mutable_diff(Device::kGpu); }
 
-  // For code that serves both devices. The array has format(device), whose element type is T.
+  // These serve code that is written for both devices. The array has format(device), and T has to be its element type.
   template <class T = float>
   const T* data(Device device) const {
     return static_cast<const T*>(Read(*data_, device, sizeof(T)));
@@ -78,7 +80,7 @@ class Blob {
     return static_cast<T*>(Modify(*diff_, device, sizeof(T)));
   }
 
-  // The host arrays as ranges.
+  // These return the CPU's arrays as ranges.
   std::span<const float> values() const { return {cpu_data(), size()}; }
   std::span<const float> gradients() const { return {cpu_diff(), size()}; }
   std::span<float> mutable_values() { return {mutable_cpu_data(), size()}; }
@@ -87,7 +89,7 @@ class Blob {
   // Uses the other blob's storage from now on. The counts must be equal.
   void ShareData(const Blob& other);
   void ShareDiff(const Blob& other);
-  // Handles to the storage, which are equal for blobs that share it. Only the library knows what a Buffer is.
+  // These return handles to the storage, which are equal for blobs that share it. Buffer is private to the library.
   const std::shared_ptr<Buffer>& data_buffer() const { return data_; }
   const std::shared_ptr<Buffer>& diff_buffer() const { return diff_; }
 

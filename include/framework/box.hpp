@@ -7,7 +7,7 @@
 
 namespace framework::detection {
 
-// Two corners, in fractions of the image's width and height unless said otherwise.
+// A box is given by two corners, in fractions of the image's width and height unless said otherwise.
 struct Box {
   float x1 = 0;
   float y1 = 0;
@@ -38,12 +38,12 @@ struct Box {
 
 inline constexpr Box kWholeImage = {0, 0, 1, 1};
 
-// Reversed if the two are apart.
+// If the boxes do not overlap, the result's corners are reversed and it has no area.
 HOST_DEVICE Box Intersection(const Box& a, const Box& b) {
   return {Max(a.x1, b.x1), Max(a.y1, b.y1), Min(a.x2, b.x2), Min(a.y2, b.y2)};
 }
 
-// The smallest box that holds both.
+// Returns the smallest box that holds both.
 HOST_DEVICE Box EnclosingBox(const Box& a, const Box& b) {
   return {Min(a.x1, b.x1), Min(a.y1, b.y1), Max(a.x2, b.x2), Max(a.y2, b.y2)};
 }
@@ -57,24 +57,25 @@ HOST_DEVICE Box Scaled(const Box& box, float x_factor, float y_factor) {
   return {box.x1 * x_factor, box.y1 * y_factor, box.x2 * x_factor, box.y2 * y_factor};
 }
 
-// In fractions of the window.
+// Returns the box in fractions of the window.
 HOST_DEVICE Box RelativeTo(const Box& box, const Box& window) {
   return {(box.x1 - window.x1) / window.width(), (box.y1 - window.y1) / window.height(),
           (box.x2 - window.x1) / window.width(), (box.y2 - window.y1) / window.height()};
 }
 
-// Intersection over union.
+// Returns the intersection over union.
 HOST_DEVICE float IoU(const Box& a, const Box& b) {
   const float shared = Intersection(a, b).area();
   return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
 }
 
-// The same for corners that name the first and the last pixel of a box, as in PASCAL VOC.
+// Returns the IoU of boxes whose corners name their first and last pixels, as in PASCAL VOC.
 HOST_DEVICE float PixelIoU(const Box& a, const Box& b) {
   return IoU({a.x1, a.y1, a.x2 + 1, a.y2 + 1}, {b.x1, b.y1, b.x2 + 1, b.y2 + 1});
 }
 
-// IoU, less a power of the squared distance between the centres over the hull's squared diagonal. Zheng et al., 2020.
+// Returns IoU - (d^2 / c^2)^power, where d is the distance between the centres and c is the diagonal of the enclosing
+// box. Zheng et al., 2020.
 HOST_DEVICE float DistanceIoU(const Box& a, const Box& b, float power = 1) {
   const Box enclosing = EnclosingBox(a, b);
   const float diagonal = enclosing.width() * enclosing.width() + enclosing.height() * enclosing.height();

@@ -13,7 +13,7 @@ struct Shard {
   std::int64_t run = 1;
   std::int64_t first = 0;
 
-  // The batch of this rank's pass, counted from 0.
+  // Returns the index of the batch that this rank sees in its forward pass number `pass`. Both count from 0.
   std::int64_t BatchOf(std::int64_t pass) const { return first + (pass / run * count + rank) * run + pass % run; }
   bool operator==(const Shard&) const = default;
 };
@@ -35,13 +35,13 @@ class DataSource {
   virtual ~DataSource() = default;
 
   virtual std::int64_t batch_size() const = 0;
-  virtual std::int64_t num_items() const = 0;  // In one pass over the source.
+  virtual std::int64_t num_items() const = 0;  // Returns the number of items in one epoch.
   // Makes `batch`, counted from the first that this layer ever served, the next one.
   virtual void Seek(std::int64_t batch) = 0;
   // Serves only the first `items` of the next batch.
   virtual void TruncateNextBatch(std::int64_t items) = 0;
 
-  // Whether it can serve a shard alone. After SetShard, Seek counts the batches of that shard.
+  // Returns whether the source can serve a single shard. After SetShard, Seek counts the batches of that shard.
   virtual bool divisible() const { return false; }
   virtual void SetShard(const Shard& /*shard*/) {}
 };

@@ -20,10 +20,10 @@ struct SolverDefinition {
   Origin origin;
 };
 
-NetDefinition ReadNet(const std::filesystem::path& file);  // A prototxt, or a Darknet cfg.
+NetDefinition ReadNet(const std::filesystem::path& file);  // The file is a prototxt or a Darknet cfg.
 SolverDefinition ReadSolver(const std::filesystem::path& file);
 
-// The same from text in memory. `name` stands for the file in errors.
+// These read text in memory. `name` stands for the file in errors.
 NetDefinition ParseNet(std::string_view text, const std::string& name = "<text>");
 SolverDefinition ParseSolver(std::string_view text, const std::string& name = "<text>");
 

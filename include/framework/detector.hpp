@@ -39,13 +39,13 @@ class Detector {
   Detector(const std::filesystem::path& model, const std::filesystem::path& weights,
            const DetectorOptions& options = {});
 
-  // As Net::LoadWeights, but it also throws if a weight is not finite.
+  // Works like Net::LoadWeights, but also throws if a weight is not finite.
   WeightsReport LoadWeights(const std::filesystem::path& file);
 
   // Returns the detections in a BGR image that score `threshold` or more, best first. Their boxes are in pixels, and
   // cut to the image.
   std::vector<Detection> Detect(const Image& image, float threshold);
-  // Returns all of them, in the net's order. Their boxes are in fractions of the image, and may leave it.
+  // Returns every detection, in the net's order. The boxes are in fractions of the image, and may reach outside it.
   std::vector<Detection> DetectAll(const Image& image);
 
   const std::shared_ptr<Net>& net() const { return net_; }

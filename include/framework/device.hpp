@@ -14,25 +14,26 @@ enum class Device : std::uint8_t { kCpu, kGpu };
 // Master weights, statistics and losses are always fp32, and so is everything on the CPU.
 enum class Precision : std::uint8_t { kFp32, kTf32, kBf16 };
 
-Precision ParsePrecision(std::string_view name);  // "fp32", "tf32" or "bf16", in either case.
+Precision ParsePrecision(std::string_view name);  // Accepts "fp32", "tf32" or "bf16", in either case.
 std::string_view ToString(Precision precision);
 
-// The device of every later pass, of any net and in any thread. The process starts on the CPU.
+// These get and set the device of every later pass, of any net and in any thread. The process starts on the CPU.
 Device CurrentDevice();
 int CurrentGpu();
 void UseCpu();
 void UseGpu(int id);  // Throws an Error that says why, if that GPU cannot be used.
 
-// The threads that passes on the CPU use. By default, and after setting 0, that is OMP_NUM_THREADS, or else as many as
-// the process's affinity and its container's CPU quota allow.
+// These get and set the number of threads for passes on the CPU. By default, and after setting 0, it is
+// OMP_NUM_THREADS, or else as many as the process's affinity and its container's CPU quota allow.
 int CpuThreads();
 void SetCpuThreads(int threads);
 
 // Waits for all the work that has been queued on the current device.
 void Synchronize();
-// The cudaStream_t that a layer's GPU work belongs on. Only a layer that is not replayable may use the default stream.
+// Returns the cudaStream_t that a layer's GPU work belongs on. Only a layer that is not replayable may use the default
+// stream.
 void* GpuStream();
-// The most GPU memory that blobs and workspaces have held at once, in bytes.
+// Returns the most GPU memory that blobs and workspaces have held at once, in bytes.
 std::size_t PeakGpuMemory();
 
 struct GpuInfo {
@@ -46,8 +47,8 @@ struct GpuInfo {
 };
 
 bool BuiltWithCuda();
-int GpuCount();                      // 0 without CUDA or a driver.
-std::string WhyGpuUnusable(int id);  // Empty if it is usable.
+int GpuCount();                      // Returns 0 without CUDA or a driver.
+std::string WhyGpuUnusable(int id);  // Returns an empty string if the GPU is usable.
 GpuInfo DescribeGpu(int id);         // Throws if there is no such GPU.
 
 // Makes the nets built from now on repeatable. Each takes the next seed of a sequence that this one starts.

@@ -29,24 +29,24 @@ std::string Text(const Parts&... parts) {
   return std::move(out).str();
 }
 
-// Where a message of a prototxt was written, and each of its fields. Cheap to copy.
+// Records where a message of a prototxt was written, and where each of its fields was. It is cheap to copy.
 class Origin {
  public:
   Origin() = default;
   explicit Origin(std::string file, int line = 0);
 
-  const std::string& file() const;    // Empty for a message that was built in memory.
-  int line() const { return line_; }  // From 1; 0 if unknown.
+  const std::string& file() const;    // The name is empty for a message that was built in memory.
+  int line() const { return line_; }  // Lines count from 1, and 0 means unknown.
 
-  // The origin of a field such as "convolution_param.stride", or of the nearest enclosing message that has one.
+  // Returns the origin of a field such as "convolution_param.stride", or of the nearest enclosing message that has one.
   // `index` picks among the entries of the last field of the path.
   Origin Field(std::string_view path, int index = 0) const;
 
-  // The entries of one field, in file order.
+  // Returns the origins of one field's entries, in file order.
   std::vector<Origin> Entries(std::string_view field) const;
   void SetEntries(std::string field, std::vector<Origin> entries);
 
-  // Another line of the same file, with no fields.
+  // Returns the origin of another line of the same file, with no fields.
   Origin AtLine(int line) const;
 
  private:
@@ -54,7 +54,7 @@ class Origin {
 
   std::shared_ptr<const std::string> file_;
   int line_ = 0;
-  std::shared_ptr<Fields> fields_;  // Copied on write.
+  std::shared_ptr<Fields> fields_;  // The map is copied on write.
 };
 
 // A mistake in a net, a file or a request. what() reads
@@ -87,10 +87,10 @@ class Error : public std::runtime_error {
     bool blames_layer = false;
   };
 
-  std::shared_ptr<const Details> details_;  // Shared, so that copying the exception cannot throw.
+  std::shared_ptr<const Details> details_;  // These are shared, so that copying the exception cannot throw.
 };
 
-// `; did you mean "X"?` for the candidate nearest to a misspelt word, or nothing if none is near.
+// Returns `; did you mean "X"?` for the candidate nearest to a misspelt word, or an empty string if none is near.
 std::string DidYouMean(std::string_view word, const std::vector<std::string>& candidates);
 
 }  // namespace framework

@@ -12,7 +12,7 @@ struct GpuOptions {
   std::optional<std::size_t> memory_limit;
   // The most scratch memory that a convolution may have for the sake of speed. Unset, it follows the size of the net.
   std::optional<std::size_t> workspace_limit;
-  // The same bits on every run with this build, card and cuDNN. Engines are not timed, so it is somewhat slower.
+  // Gives the same bits on every run with this build, card and cuDNN. Engines are not timed, so it is somewhat slower.
   bool deterministic = false;
   // Waits after every layer and captures no graphs, so that a fault on the GPU names its layer.
   bool synchronize = false;
@@ -21,7 +21,7 @@ struct GpuOptions {
 GpuOptions CurrentGpuOptions();
 void SetGpuOptions(const GpuOptions& options);
 
-// "4GB", "1.5 GiB", "512m" or "0". Every unit is a power of 1024, as on a card's box. Throws for anything else.
+// Parses a size such as "4GB", "1.5 GiB", "512m" or "0", and throws for anything else. Every unit is a power of 1024.
 std::size_t ParseByteSize(std::string_view text);
 
 }  // namespace framework

@@ -41,8 +41,8 @@ struct Image {
 
 enum class Colour : std::uint8_t {
   kGrey,
-  kBgr,       // Both drop alpha, and turn a photograph upright by its Exif orientation.
-  kAsStored,  // One, three or four channels, and no turning.
+  kBgr,       // This and kGrey drop alpha, and turn a photograph upright by its Exif orientation.
+  kAsStored,  // This keeps the file's one, three or four channels, and ignores the orientation.
 };
 
 enum class ImageFormat : std::uint8_t { kJpeg, kPng, kBmp, kPnm };
@@ -56,8 +56,9 @@ void ReadImage(const std::filesystem::path& file, Colour colour, Image& image);
 
 void ConvertChannels(Colour colour, Image& image);
 
-// For a grey or BGR image. The quality, from 1 to 100, is JPEG's; the others are lossless.
+// Encodes a grey or BGR image. The quality, from 1 to 100, applies to JPEG; the other formats are lossless.
 std::string EncodeImage(const Image& image, ImageFormat format, int quality = 95);
-void WriteImage(const std::filesystem::path& file, const Image& image);  // Atomically, in the format of its extension.
+// Writes the file atomically, in the format that its extension names.
+void WriteImage(const std::filesystem::path& file, const Image& image);
 
 }  // namespace framework

@@ -37,9 +37,10 @@ class Layer {
   Layer& operator=(const Layer&) = delete;
   virtual ~Layer() = default;
 
-  // Called once, to check param() and add parameters. The bottoms have their shapes.
+  // This is called once, to check param() and add parameters. The bottoms already have their shapes.
   virtual void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) {}
-  // Checks the bottoms' shapes and sets the tops'. Called before each forward pass, unless the traits say otherwise.
+  // Checks the bottoms' shapes and sets the tops'. It is called before each forward pass, unless the traits say
+  // otherwise.
   virtual void Reshape(const Blobs& bottom, const Blobs& top) = 0;
 
   // Backward overwrites the diffs of the bottoms that `propagate_down` marks, and adds to the parameters' diffs.
@@ -52,35 +53,36 @@ class Layer {
   }
 
   virtual Arity arity() const { return {}; }
-  virtual Traits traits() const { return {}; }  // Asked after the first Reshape.
-  // False for a bottom such as a label, which not even force_backward reaches.
+  virtual Traits traits() const { return {}; }  // The net asks for these after the first Reshape.
+  // Returns false for a bottom such as a label, which not even force_backward reaches.
   virtual bool HasGradient(int /*bottom*/) const { return true; }
   // A loss layer's first top is made if the prototxt has none, and has weight 1 unless the prototxt says otherwise.
   virtual bool is_loss() const { return false; }
-  // What the layer computes, if that is something that the planner can fuse. kit/role.hpp lists the roles.
+  // Says what the layer computes, if that is something that the planner can fuse. kit/role.hpp lists the roles.
   virtual Role role() const;
 
-  // These two are for the blobs' present shapes and formats. Only what can be large needs counting.
+  // Returns the layer's extra GPU memory for the blobs' present shapes and formats. Only large arrays need counting.
   virtual Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const { return {}; }
-  // The multiplications and additions of a forward pass with the weights.
+  // Returns the number of multiplications and additions with the weights in one forward pass.
   virtual double operations(const Blobs& /*bottom*/, const Blobs& /*top*/) const { return 0; }
 
   virtual DataSource* source() { return nullptr; }
   // By default this follows from the layer's source if it has no bottoms, and otherwise from its carried state.
   virtual Sharding sharding();
-  // Values other than parameters that go from one forward pass to the next. Snapshots keep them.
+  // Returns the values, other than parameters, that go from one forward pass to the next. Snapshots keep them.
   virtual std::span<Blob> carried_state() { return {}; }
   // Forgets what the layer carries from one forward pass to the next.
   virtual void ResetState() {}
 
-  // The message for a value that the index guard `what` has refused, or nothing for the standard message.
+  // Returns the message for a value that the index guard `what` has refused, or nothing for the standard message.
   virtual std::optional<std::string> DescribeFault(std::string_view /*what*/, const std::string& /*value*/,
                                                    int /*position*/) const {
     return std::nullopt;
   }
 
   const caffe::LayerParameter& param() const { return param_; }
-  // The message in a field that REGISTER_LAYER_PARAMETER has added, or its defaults if the prototxt leaves it out.
+  // Returns the message in a field that REGISTER_LAYER_PARAMETER has added, or its defaults if the prototxt leaves it
+  // out.
   template <class Message>
   Message plugin_param(std::string_view field) const {
     Message message;
@@ -92,13 +94,13 @@ class Layer {
   caffe::Phase phase() const { return param_.phase(); }
   const Origin& origin() const { return origin_; }
 
-  // The parameters. Filled by the net once all its layers are set up.
+  // Returns the parameters. The net fills them once all its layers are set up.
   const std::vector<std::shared_ptr<Blob>>& blobs() const { return blobs_; }
-  // Whether the backward pass has to compute the gradient of a parameter.
+  // Returns whether the backward pass has to compute the gradient of a parameter.
   bool param_propagate_down(int index) const { return slots_.at(index).propagate_down; }
-  // False for a statistic, which solvers leave alone.
+  // Returns false for a statistic, which solvers leave alone.
   bool is_learnable(int index) const { return slots_.at(index).learnable; }
-  // The key of the layer's random numbers, which is derived from the net's seed.
+  // Returns the key of the layer's random numbers, which is derived from the net's seed.
   std::uint64_t seed() const { return seed_; }
 
   // Throws an Error that names the file, the line and this layer.
@@ -106,7 +108,7 @@ class Layer {
   [[noreturn]] void Fail(const Parts&... parts) const {
     Throw(origin_, Text(parts...));
   }
-  // The same at the line of a field, whose path starts the message: FailField("elu_param.alpha", " is ", alpha).
+  // Throws at the line of a field, whose path starts the message: FailField("elu_param.alpha", " is ", alpha).
   template <class... Parts>
   [[noreturn]] void FailField(std::string_view path, const Parts&... parts) const {
     Throw(origin_.Field(path), Text(path, parts...));
@@ -121,9 +123,9 @@ class Layer {
   // Describes a parameter for role(). An index past the last parameter gives an absent operand.
   Operand OperandAt(int index) const;
 
-  // The axis of `blob` that a field names, counted from the start.
+  // Returns the axis of `blob` that a field names, counted from the start. Throws if there is no such axis.
   int Axis(std::string_view field, int axis, const Blob& blob) const;
-  // "bottom \"conv1\" (2 x 3 x 5)", for messages.
+  // Returns a text for messages, such as: bottom "conv1" (2 x 3 x 5).
   std::string Describe(const Blobs& bottom, int index) const;
 
   LayerContext& context() const { return *context_; }
@@ -154,8 +156,8 @@ using LayerFactory = std::function<std::shared_ptr<Layer>(const caffe::LayerPara
 
 // Adds a layer type, or replaces one.
 void RegisterLayer(const std::string& type, LayerFactory factory);
-std::vector<std::string> LayerTypes();  // Sorted.
-// A new layer of param.type(), not yet attached. Throws if the type is unknown.
+std::vector<std::string> LayerTypes();  // The names are sorted.
+// Returns a new layer of param.type(), which is not yet part of a net. Throws if the type is unknown.
 std::shared_ptr<Layer> CreateLayer(const caffe::LayerParameter& param);
 
 template <class LayerClass>
@@ -165,7 +167,7 @@ struct LayerRegistration {
   }
 };
 
-// At namespace scope: REGISTER_LAYER("ELU", ELULayer);
+// Use this at namespace scope, as in REGISTER_LAYER("ELU", ELULayer);
 #define REGISTER_LAYER(type, LayerClass) \
   const ::framework::LayerRegistration<LayerClass> kRegistrationOf##LayerClass { type }
 
@@ -179,7 +181,7 @@ struct LayerParameterRegistration {
   }
 };
 
-// At namespace scope: REGISTER_LAYER_PARAMETER(snake_param, SnakeParameter);
+// Use this at namespace scope, as in REGISTER_LAYER_PARAMETER(snake_param, SnakeParameter);
 #define REGISTER_LAYER_PARAMETER(field, Message) \
   const ::framework::LayerParameterRegistration<Message> kRegistrationOf##field { #field }
 

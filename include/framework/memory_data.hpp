@@ -1,4 +1,4 @@
-// The face that a MemoryData layer shows to the program that feeds it. Reach it with a dynamic_cast of the layer.
+// The interface through which a program feeds a MemoryData layer. Reach it with a dynamic_cast of the layer.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,7 @@ class MemoryDataSource {
   // Throws unless `items` is a positive multiple of the batch size.
   virtual void SetArrays(const float* data, const float* labels, std::int64_t items,
                          std::shared_ptr<const void> owner) = 0;
-  virtual Shape item_shape() const = 0;  // (channels, height, width).
+  virtual Shape item_shape() const = 0;  // Returns (channels, height, width).
 };
 
 }  // namespace framework

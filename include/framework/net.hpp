@@ -22,10 +22,11 @@ struct NetInternals;
 // What the planner may do. These can be changed between passes.
 struct PlanOptions {
   Precision precision = Precision::kFp32;
-  // Off, every layer runs by itself, eagerly, on plain fp32 blobs of its own: the reference for everything else.
+  // If this is off, every layer runs by itself, eagerly, on plain fp32 blobs of its own. That is the reference against
+  // which every optimisation is tested.
   bool optimize = true;
-  // The blobs that stay readable after a pass, besides the net's inputs and outputs. All of them if unset. The others
-  // can be fused away, and share memory.
+  // These blobs stay readable after a pass, besides the net's inputs and outputs. If it is unset, all of them do. The
+  // others can be fused away, and share memory.
   std::optional<std::vector<std::string>> keep;
   // Promises that there will be no backward pass, so that nothing is saved for one.
   bool forward_only = false;
@@ -42,7 +43,7 @@ struct NetOptions {
   std::vector<std::string> stages;
 
   PlanOptions plan;
-  std::optional<std::uint64_t> seed;  // NextRandomSeed() if unset.
+  std::optional<std::uint64_t> seed;  // The default is NextRandomSeed().
   // Layers named like one of this net's use its parameters, and skip their fillers.
   const Net* share_parameters_with = nullptr;
 };
@@ -81,7 +82,7 @@ class Net {
   // loss is its weight, and adds to the parameters' diffs.
   float Forward();
   void Backward();
-  // The same over the layers from `start` to `end`, both included. Every blob has to be kept.
+  // These run the layers from `start` to `end`, both included. Every blob has to be kept.
   float ForwardFromTo(int start, int end);
   void BackwardFromTo(int start, int end);
 
@@ -91,10 +92,11 @@ class Net {
   // Makes layers such as ConvLSTM forget the passes so far, as is right between two videos.
   void ResetState();
 
-  // The mean time of each step over some forward and backward passes, with a wait after every step.
+  // Returns the mean time of each step over some forward and backward passes, with a wait after every step.
   std::vector<StepTime> TimeSteps(int iterations);
 
-  // Forward passes so far. Random numbers and the position in the data follow from the seed and this count.
+  // Returns the number of forward passes so far. Random numbers and the position in the data follow from the seed and
+  // this count.
   std::int64_t passes() const;
   void Seek(std::int64_t passes);
   std::uint64_t seed() const;
@@ -112,7 +114,7 @@ class Net {
   // From now on, layers named like one of the other net's use its parameters.
   void ShareParametersWith(const Net& other);
 
-  // The declared graph, with Caffe's Split layers. Ids index blobs().
+  // These describe the declared graph, with Caffe's Split layers. Ids are indices into blobs().
   const std::string& name() const;
   caffe::Phase phase() const;
   const std::vector<std::shared_ptr<Layer>>& layers() const;
@@ -121,10 +123,10 @@ class Net {
   std::vector<int> bottom_ids(int layer) const;
   std::vector<int> top_ids(int layer) const;
   const std::vector<int>& input_ids() const;
-  const std::vector<int>& output_ids() const;  // Sorted by name.
+  const std::vector<int>& output_ids() const;  // The outputs are sorted by name.
   float loss_weight(int blob) const;
   bool is_kept(int blob) const;
-  // The first layer and parameter index that use the same storage: this one itself, unless it is shared by name.
+  // A parameter's owner is the first parameter that uses the same storage. That is itself, unless it is shared by name.
   struct ParameterId {
     int layer = 0;
     int index = 0;
@@ -135,7 +137,7 @@ class Net {
   // These throw if there is no such name, or the blob is not kept.
   Blob& blob(std::string_view name) const;
   Layer& layer(std::string_view name) const;
-  Layer* FindLayer(std::string_view name) const;  // Null if there is none.
+  Layer* FindLayer(std::string_view name) const;  // Returns null if there is no such layer.
 
  private:
   friend struct NetInternals;

@@ -24,10 +24,10 @@ struct PassStatus;
 
 struct SolverOptions {
   std::optional<Precision> precision;  // Overrides the solver's `precision` field.
-  // Added to `train_state`.
+  // These are added to the solver's `train_state`.
   std::optional<int> level;
   std::vector<std::string> stages;
-  // As in PlanOptions. Without `keep_all_blobs`, only the nets' inputs and outputs stay readable.
+  // `optimize` is that of PlanOptions. Without `keep_all_blobs`, only the nets' inputs and outputs stay readable.
   bool optimize = true;
   bool keep_all_blobs = true;
 };
@@ -35,7 +35,7 @@ struct SolverOptions {
 // What the owner of a solver may ask for between two iterations or test batches.
 enum class SolverAction : std::uint8_t { kNone, kSnapshot, kStop };
 
-// Runs on CurrentDevice(): choosing one from `solver_mode` is the caller's business.
+// A solver runs on CurrentDevice(). It is for the caller to choose a device from `solver_mode`.
 class Solver {
  public:
   explicit Solver(SolverDefinition definition, const SolverOptions& options = {});
@@ -46,7 +46,7 @@ class Solver {
 
   // Steps up to max_iter, then takes the last snapshot and test.
   void Solve();
-  // Iterations with their tests, log lines and snapshots. Throws if the loss stops being finite.
+  // Runs iterations with their tests, log lines and snapshots. Throws if the loss stops being finite.
   void Step(std::int64_t iterations);
   // Updates the weights from the gradients as they stand, and counts an iteration.
   void ApplyUpdate();
@@ -56,23 +56,24 @@ class Solver {
   // instead if a weight is not finite.
   std::filesystem::path Snapshot();
   void Restore(const std::filesystem::path& state_file);
-  // Restores the snapshot of this solver's prefix that has come furthest and is whole. False if there is none.
+  // Restores the latest complete snapshot that has this solver's prefix. Returns false if there is none.
   bool Resume();
   // Starts from these weights, in the training net and in the test nets.
   void LoadWeights(const std::filesystem::path& file);
   // Goes on as if this many iterations were done, in the schedule and in the data.
   void Seek(std::int64_t iteration);
 
-  // Called at the start of each iteration, and between its backward pass and its update. Either may be empty.
+  // The first function is called at the start of each iteration, and the second between its backward pass and its
+  // update. Either may be empty.
   void AddCallback(std::function<void()> on_start, std::function<void()> on_gradients_ready);
-  // Polled between iterations and between test batches.
+  // The function is polled between iterations and between test batches.
   void SetActionFunction(std::function<SolverAction()> function) { action_function_ = std::move(function); }
 
   const caffe::SolverParameter& param() const { return definition_.param; }
   const std::shared_ptr<Net>& net() const { return net_; }
   const std::vector<std::shared_ptr<Net>>& test_nets() const { return test_nets_; }
   std::int64_t iter() const { return iter_; }
-  float smoothed_loss() const;  // Over the last `average_loss` iterations.
+  float smoothed_loss() const;  // Returns the mean loss of the last `average_loss` iterations.
   bool stopped_early() const { return stop_requested_; }
 
  private:
@@ -100,7 +101,7 @@ class Solver {
   std::function<SolverAction()> action_function_;
   std::int64_t iter_ = 0;
   std::int64_t last_snapshot_ = -1;
-  std::vector<std::int64_t> test_starts_;  // While tests run: the pass at which each test net began.
+  std::vector<std::int64_t> test_starts_;  // While tests run, this holds the pass at which each test net began.
   struct {
     std::int64_t iteration = 0;
     std::chrono::steady_clock::time_point time;

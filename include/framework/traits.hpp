@@ -28,7 +28,7 @@ enum class Types : std::uint8_t {
   kCompute,  // The narrowest that the net's precision allows.
 };
 
-// Likewise the layouts, on either device.
+// The layouts that a layer takes, on either device. Its bottoms and tops all get the same.
 enum class Layouts : std::uint8_t {
   kPlain,
   kAny,      // Whatever the bottoms have.
@@ -37,8 +37,8 @@ enum class Layouts : std::uint8_t {
 
 // The bytes that a layer holds on the GPU, besides its blobs and parameters.
 struct Footprint {
-  std::int64_t fixed = 0;      // What does not grow with the batch, such as weights in another format.
-  std::int64_t per_batch = 0;  // What does, such as values that are saved for the backward pass.
+  std::int64_t fixed = 0;      // This part does not grow with the batch. Weights in another format are an example.
+  std::int64_t per_batch = 0;  // This part grows with the batch, as the values that are saved for the backward pass do.
 };
 
 struct Traits {
@@ -49,7 +49,8 @@ struct Traits {
   int formatted_tops = kUnlimited;
 
   Reads backward_reads = Reads::kBoth;
-  int backward_bottoms = kUnlimited;  // If it reads bottoms, then no more than this many, from the first.
+  // If the backward pass reads bottoms, it reads only this many, counted from the first.
+  int backward_bottoms = kUnlimited;
   // Both passes are right when top 0 and bottom 0 are one array.
   bool in_place = false;
   // Every top holds the elements of bottom 0, and the layer skips its copy when they share storage.

@@ -12,10 +12,10 @@
 namespace framework::test {
 namespace {
 
-constexpr float kStep = 0.01F;           // Of a finite difference.
-constexpr float kClearance = 4 * kStep;  // From a kink or a tie.
+constexpr float kStep = 0.01F;           // The step of a finite difference.
+constexpr float kClearance = 4 * kStep;  // How far inputs stay from a kink or a tie.
 constexpr double kDifferenceTolerance = 5e-3;
-constexpr std::int64_t kMostProbes = 200;  // For each blob.
+constexpr std::int64_t kMostProbes = 200;  // The most elements of a blob that are probed.
 
 // Inputs and parameters are exact in the narrow types, so what remains is the rounding of a few results: 2^-11 each in
 // tf32, and 2^-8 in bf16.
@@ -107,7 +107,7 @@ class Objective {
  public:
   explicit Objective(Net& net) : net_(net), parameters_(ParameterValues(net)) {}
 
-  // With `step` added to one element of an input or a parameter.
+  // Evaluates the function with `step` added to one element of an input or a parameter.
   double Evaluate(Blob& blob, std::int64_t index, float step) {
     const float original = blob.cpu_data()[index];
     blob.mutable_cpu_data()[index] = original + step;
@@ -129,7 +129,7 @@ class Objective {
     for (const auto& [name, values] : parameters_) SetValues(Parameter(net_, name), values);
   }
 
-  // `gradient`, with a sample of its elements replaced by central differences.
+  // Returns `gradient`, with a sample of its elements replaced by central differences.
   Tensor Differences(Blob& blob, Tensor gradient) {
     RandomStream random(0, 0);
     for (std::int64_t probe = 0; probe < std::min(blob.count(), kMostProbes); ++probe) {
@@ -149,7 +149,7 @@ void Checker::CheckGradients() const {
   const auto net = Build(Unplanned());
   RandomizeParameters(*net, 0);
   FeedInputs(*net, 0, Precision::kFp32, false);
-  for (int i = 0; i < std::ssize(check_.bottoms); ++i) {  // Known values, for Backward to overwrite.
+  for (int i = 0; i < std::ssize(check_.bottoms); ++i) {  // Fill in known values, for Backward to overwrite.
     if (check_.bottoms[i].classes > 0 || !net->layers().back()->HasGradient(i)) continue;
     std::ranges::fill(net->blob(Text("bottom", i)).mutable_gradients(), 1.F);
   }
@@ -157,7 +157,7 @@ void Checker::CheckGradients() const {
   const Tensors first = RunPass(*net, 0);
   objective.Restore();
 
-  // The same pass again, over the gradients that the first one left.
+  // Run the same pass again, over the gradients that the first one left.
   Tensors expected = first;
   for (const std::string& name : ParameterNames(*net)) {
     for (float& value : expected["parameter_gradient " + name].values) value *= 2;
@@ -180,8 +180,8 @@ void Checker::CheckGradients() const {
   }
 }
 
-// Six passes, the last three of them replayed on a GPU; two with other shapes; one with the first shapes again.
-// With `rebuild`, no state but the parameters survives a change of shape.
+// Runs six passes, of which a GPU replays the last three, then two with other shapes, and one with the first shapes
+// again. With `rebuild`, no state but the parameters survives a change of shape.
 std::vector<Tensors> Checker::RunPasses(const PlanOptions& plan, const Variant& variant, bool rebuild) const {
   constexpr int kNewParameters = 4;
   constexpr int kResize = 6;

@@ -12,28 +12,28 @@
 
 namespace framework::test {
 
-// The planner at its boldest: only inputs and outputs are kept, dead memory is filled with NaN, and the CPU follows the
-// precision too.
+// Returns the options that test the planner hardest: only inputs and outputs are kept, dead memory is filled with NaN,
+// and the CPU follows the precision too.
 PlanOptions Planned(Precision precision = Precision::kFp32);
 PlanOptions Unplanned();
 
 // Errors call the text "net.prototxt". The phase is TRAIN and the seed fixed, unless the options say otherwise.
 std::unique_ptr<Net> MakeNet(std::string_view text, NetOptions options = {});
 
-// A line of prototxt for an Input layer that is named like its top.
+// Returns a line of prototxt for an Input layer that is named like its top.
 std::string InputLayer(std::string_view name, const Shape& shape);
-// A line for a layer that copies its bottom, and has the planner give its top the format that a convolution's would
-// have. `top` names the layer too.
+// Returns a line for a layer that copies its bottom, and has the planner give its top the format that a convolution's
+// would have. `top` names the layer too.
 std::string FormatLayer(std::string_view bottom, std::string_view top);
 
-// The prototxt of the layer. It is named "layer", unless its text starts with a name.
+// Returns the prototxt of the layer. It is named "layer", unless its text starts with a name.
 std::string LayerText(std::string_view layer, const std::vector<std::string>& bottoms,
                       const std::vector<std::string>& tops);
 std::vector<std::string> Numbered(std::string_view prefix, std::size_t count);  // "x0", "x1"...
 
 std::vector<std::string> LayerNames(const Net& net);
 std::vector<std::string> BlobNames(const Net& net, const std::vector<int>& ids);
-// Runs on the CPU while it lives: for the reference that a GPU test compares with.
+// Selects the CPU for the length of a scope, to compute the reference that a GPU test compares with.
 class OnCpu {
  public:
   OnCpu() { UseCpu(); }
@@ -56,9 +56,9 @@ Tensors ParameterValues(const Net& net);
 // weights shrink with their fan-in, so that activations stay near 1.
 void RandomizeParameters(const Net& net, std::uint64_t seed, Precision precision = Precision::kFp32);
 
-// The gradient that RunPass gives to an output.
+// Returns the gradient that RunPass gives to an output.
 Tensor OutputGradient(const Net& net, int blob, std::uint64_t seed, Precision precision = Precision::kFp32);
-// A forward pass, and a backward pass from seeded gradients on the outputs. Returns "output NAME", "input_gradient
+// Runs a forward pass, and a backward pass from seeded gradients on the outputs. Returns "output NAME", "input_gradient
 // NAME", "parameter NAME" and "parameter_gradient NAME". It leaves clearing the parameters' gradients to the caller.
 Tensors RunPass(Net& net, std::uint64_t seed, Precision precision = Precision::kFp32);
 

@@ -39,9 +39,9 @@ double LargestMagnitude(const Tensor& tensor);
 // These say how the two differ, and return nothing if they agree. They do if the shapes are equal, and no error exceeds
 // `tolerance` times the largest expected magnitude, or times `floor` if that is more. A NaN never agrees.
 std::string Difference(const Tensor& actual, const Tensor& expected, double tolerance, double floor = 1e-3);
-// The same for every name. Within a kind, which is a name's first word, the floor is `floor_share` of the largest
-// magnitude: a gradient that is zero in theory, such as a bias's before BatchNorm, is all rounding error. `slack` may
-// allow a name a further error.
+// This compares the arrays of every name. Within a kind, which is a name's first word, the floor is `floor_share` of
+// the largest magnitude: a gradient that is zero in theory, such as a bias's before BatchNorm, is all rounding error.
+// `slack` may allow a name a further error.
 std::string Difference(const Tensors& actual, const Tensors& expected, double tolerance, double floor_share = 0,
                        const std::map<std::string, double>& slack = {});
 

@@ -22,7 +22,7 @@
 
 namespace framework {
 
-// The derivative at x, for a kernel that has not kept y.
+// Returns the derivative at x, for a kernel that has not kept y.
 template <class Function>
 HOST_DEVICE float DerivativeAtInput(const Function& function, float x) {
   return function.Derivative(function.backward_reads() == Reads::kTop ? function.Value(x) : x);
@@ -37,7 +37,8 @@ class Activation {
   FRAMEWORK_ACTIVATIONS(FRAMEWORK_CONSTRUCT)
 #undef FRAMEWORK_CONSTRUCT
 
-  // The function if it is a ReLU. Kernels have a faster version for that, and other libraries fuse nothing else.
+  // Returns the function if it is a ReLU. Kernels have a faster version for ReLU, and cuDNN and oneDNN are given no
+  // other.
   std::optional<activations::Relu> relu() const { return kind_ == Kind::kRelu ? std::optional(relu_) : std::nullopt; }
   bool is_identity() const { return kind_ == Kind::kRelu && relu_.negative_slope == 1; }
   Reads backward_reads() const {

@@ -7,7 +7,7 @@
 
 namespace framework {
 
-// Over Elements.
+// This kernel runs over Elements.
 template <class T, class Function>
 struct ApplyFunction {
   Function function;
@@ -21,7 +21,7 @@ struct ApplyFunction {
   }
 };
 
-// Over Elements. `seen` is null if the derivative reads nothing.
+// This kernel runs over Elements. `seen` is null if the derivative reads nothing.
 template <class T, class Function>
 struct ApplyDerivative {
   Function function;

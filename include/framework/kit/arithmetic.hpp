@@ -7,7 +7,7 @@
 
 namespace framework {
 
-// Over Elements.
+// Sets all Elements to one value.
 template <class T>
 struct SetAll {
   T* out;
@@ -19,7 +19,7 @@ struct SetAll {
   }
 };
 
-// Over Elements: out = a_weight a + b_weight b. `b` may be null, and `out` may be either input.
+// Computes out = a_weight a + b_weight b over Elements. `b` may be null, and `out` may be either input.
 template <class T>
 struct WeightedSum {
   T* out;
@@ -36,7 +36,7 @@ struct WeightedSum {
   }
 };
 
-// Over Elements: out = a b. `out` may be either input.
+// Computes out = a b over Elements. `out` may be either input.
 template <class T>
 struct Product {
   T* out;
@@ -51,7 +51,8 @@ struct Product {
   }
 };
 
-// Over Channels: y = scale x + shift, with one of each for a channel. Either may be null, and `y` may be `x`.
+// Computes y = scale x + shift over Channels, with a scale and a shift for each channel. Either may be null, and `y`
+// may be `x`.
 template <class T>
 struct ScaleAndShift {
   const T* x;
@@ -90,7 +91,8 @@ struct WithoutConstants {
   }
 };
 
-// Over ChannelSums: adds ScaleAndShift's gradients to those that are not null. `x` is needed for the scale's only.
+// Adds the gradients of ScaleAndShift's parameters to the arrays that are not null, over ChannelSums. Only the scale's
+// gradient needs `x`.
 template <class T>
 struct ScaleAndShiftGradients : WithoutConstants {
   const T* dy;

@@ -46,7 +46,7 @@ class Array {
 
   const T* Read(Device device) const { return static_cast<const T*>(bytes_.Read(device)); }
   T* Modify(Device device) { return static_cast<T*>(bytes_.Modify(device)); }
-  // Like Modify, for a caller that writes every element and reads none.
+  // Works like Modify, for a caller that writes every element and reads none.
   T* Overwrite(Device device) { return static_cast<T*>(bytes_.Overwrite(device)); }
 
  private:

@@ -18,9 +18,9 @@ class Layer;
 class LayerContext {
  public:
   Workspace& workspace() { return workspace_; }
-  Workspace& side_workspace() { return side_workspace_; }  // For the second job of SideBySide.
+  Workspace& side_workspace() { return side_workspace_; }  // The second job of SideBySide uses this one.
 
-  // What the net is planned for.
+  // These return the device and the precision that the net is planned for.
   Device device() const { return device_; }
   Precision precision() const { return precision_; }
   void set_plan(Device device, Precision precision) {
@@ -29,13 +29,13 @@ class LayerContext {
   }
   bool tensor_cores() const { return precision_ != Precision::kFp32; }
 
-  // The number of the current forward pass: the stream of its random numbers. A replayable layer has to read it from
-  // memory, since a graph freezes the arguments of its kernels.
+  // These give the number of the current forward pass, which selects its stream of random numbers. A replayable layer
+  // has to read it from memory, since a CUDA graph freezes the arguments of its kernels.
   std::int64_t pass() const { return pass_; }
   const std::int64_t* pass_on(Device device) const { return pass_in_memory_.Read(device); }
   void set_pass(std::int64_t pass);
 
-  // For indices from 0 to limit - 1. A bad one is reported as "`what` 37 is outside 0..9; `remedy`".
+  // Returns a guard for indices from 0 to limit - 1. A bad one is reported as "`what` 37 is outside 0..9; `remedy`".
   IndexGuard Guard(Device device, const Layer& layer, const std::string& what, std::int64_t limit, std::string remedy);
 
   Array<PassStatus>& status() { return status_; }

@@ -28,7 +28,7 @@ struct ConvolutionGeometry {
   std::int64_t in_channels = 0;
   std::int64_t out_channels = 0;
   std::int64_t groups = 1;
-  int num_axes = 1;  // At least 1: with no spatial axis, there is one of size 1.
+  int num_axes = 1;  // A convolution without spatial axes is given one of size 1.
   Axis axis[kMaxAxes];
 
   HOST_DEVICE std::int64_t Product(std::int64_t Axis::* size) const {
@@ -40,7 +40,7 @@ struct ConvolutionGeometry {
   HOST_DEVICE std::int64_t out_area() const { return Product(&Axis::out); }
   HOST_DEVICE std::int64_t kernel_area() const { return Product(&Axis::kernel); }
   std::int64_t filter_size() const { return in_channels / groups * kernel_area(); }
-  // Each result then comes from the pixel in its own place.
+  // In a pointwise convolution, each output pixel depends only on the input pixel at the same position.
   bool IsPointwise() const {
     return std::all_of(axis, axis + num_axes,
                        [](const Axis& a) { return a.kernel == 1 && a.stride == 1 && a.pad == 0; });
@@ -50,9 +50,9 @@ struct ConvolutionGeometry {
 };
 
 enum class ConvolutionPass : std::uint8_t {
-  kForward,  // y from x and w.
-  kData,     // The gradient of x, from w and the gradient of y.
-  kFilter,   // The gradient of w, from x and the gradient of y.
+  kForward,  // Computes y from x and w.
+  kData,     // Computes the gradient of x from w and the gradient of y.
+  kFilter,   // Computes the gradient of w from x and the gradient of y.
 };
 
 }  // namespace framework

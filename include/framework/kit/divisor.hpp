@@ -11,7 +11,7 @@ namespace framework {
 
 class Divisor {
  public:
-  // At least 1.
+  // The value has to be at least 1.
   explicit Divisor(std::int64_t value) : value_(value) {
     if (value < 1 || value >> kBits != 0) return;
     shift_ = static_cast<int>(std::bit_width(static_cast<std::uint32_t>(value - 1)));
@@ -20,13 +20,13 @@ class Divisor {
 
   HOST_DEVICE std::int64_t value() const { return value_; }
 
-  // Both have to be from 0 to 2^31 - 1.
+  // The dividend and the divisor have to be below 2^31, and not negative.
   HOST_DEVICE int Divide(int dividend) const {
     const auto n = static_cast<std::uint32_t>(dividend);
     return static_cast<int>((static_cast<std::uint32_t>(std::uint64_t{n} * multiplier_ >> 32) + n) >> shift_);
   }
 
-  // As TakeCoordinate, for any index and size.
+  // Works like TakeCoordinate, for any index and size.
   HOST_DEVICE std::int64_t TakeFrom(std::int64_t& index) const {
     const std::int64_t rest = (index | value_) >> kBits == 0 ? Divide(static_cast<int>(index)) : index / value_;
     const std::int64_t coordinate = index - rest * value_;

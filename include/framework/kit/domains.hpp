@@ -15,7 +15,8 @@ class Workspace;
 // void operator()(int64_t index) const;
 struct Indices {
   std::int64_t count = 0;
-  std::int64_t cost = 1;  // Roughly the elements touched for each index. Decides whether threads are worth it.
+  // The cost is roughly the number of elements touched for each index. It decides whether threads are worth waking.
+  std::int64_t cost = 1;
 };
 
 // Every element of arrays that all have one layout, whichever it is.
@@ -94,7 +95,7 @@ struct ChannelSums {
 
 // One line through an array along its middle axis.
 struct Line {
-  std::int64_t index;  // Among all outer x inner lines.
+  std::int64_t index;  // The line's number among all outer x inner lines.
   std::int64_t start;
   std::int64_t stride;
   std::int64_t length;
@@ -124,10 +125,10 @@ struct Lines {
 // template <class Team> void operator()(Team team, int64_t job) const;
 struct Jobs {
   std::int64_t count = 0;
-  std::int64_t cost = 1;  // As for Indices.
+  std::int64_t cost = 1;  // The cost means the same as in Indices.
 };
 
-// A team of one.
+// A team that consists of one thread.
 struct Solo {
   HOST_DEVICE static int rank() { return 0; }
   HOST_DEVICE static int size() { return 1; }

@@ -10,7 +10,7 @@
 
 namespace framework {
 
-// The upper half of an fp32.
+// A bfloat16 is the upper 16 bits of an fp32.
 struct BFloat16 {
   std::uint16_t bits;
 };
@@ -56,7 +56,7 @@ inline std::string_view ToString(DataType type) {
   return WithType(type, [&]<class T>() { return ElementType<T>::kName; });
 }
 
-// The type in which a net of this precision stores its activations.
+// Returns the type in which a net of this precision stores its activations.
 constexpr DataType StorageType(Precision precision) {
   switch (precision) {
     case Precision::kFp32:

@@ -27,7 +27,7 @@ HOST_DEVICE std::uint32_t BitsOf(float value) {
 #endif
 }
 
-// Two values rounded to the nearest bf16, ties to even, in one word.
+// Rounds two values to the nearest bf16, ties to even, and packs them into one word.
 HOST_DEVICE std::uint32_t RoundPair(float low, float high) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   std::uint32_t pair;
@@ -45,7 +45,7 @@ HOST_DEVICE std::uint32_t RoundPair(float low, float high) {
 // Eight elements are one 16-byte load of bf16, and one byte of a mask. Kernels come in this width and in width 1.
 inline constexpr int kWide = 8;
 
-// N values being worked on.
+// N values in registers.
 template <int N>
 struct Lanes {
   float lane[N];
@@ -89,7 +89,7 @@ HOST_DEVICE Pack<T, N> Load(const T* address) {
 #endif
 }
 
-// Elements from `index` on of an array that may be absent, in which case they are zeros.
+// Loads the elements from `index` on, or returns zeros if the array is null.
 template <int N, class T>
 HOST_DEVICE Pack<T, N> LoadIfPresent(const T* array, std::int64_t index) {
   return array != nullptr ? Load<N>(array + index) : Pack<T, N>{};
@@ -129,7 +129,7 @@ HOST_DEVICE void Store(T* address, const Lanes<N>& values) {
   Store(address, pack);
 }
 
-// Lanes whose element i is value(i).
+// Returns lanes whose element i is value(i).
 template <int N, class Function>
 HOST_DEVICE Lanes<N> MakeLanes(const Function& value) {
   Lanes<N> lanes;

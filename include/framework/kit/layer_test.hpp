@@ -17,7 +17,7 @@ struct Bottom {
   float low = -1;
   float high = 1;
   int classes = 0;  // If set, the bottom holds labels below this, and has no gradient.
-  // What it is resized to. By default the first axis grows by 2.
+  // The bottom is later resized to this shape. By default its first axis grows by 2.
   std::optional<Shape> next_shape;
 };
 

@@ -7,14 +7,14 @@
 #define HOST_DEVICE inline __attribute__((always_inline))
 #endif
 
-// For a long function that kernels call in many places. One copy of it then serves them all.
+// This marks a long function that kernels call in many places, so that one copy of it serves them all.
 #ifdef __CUDACC__
 #define HOST_DEVICE_OUT_OF_LINE __host__ __device__ __noinline__
 #else
 #define HOST_DEVICE_OUT_OF_LINE __attribute__((noinline))
 #endif
 
-// For a loop over lanes. GCC makes vector instructions of it only if it does not unroll it first.
+// This goes before a loop over lanes. GCC vectorises such a loop only if it has not unrolled it first.
 #ifdef __CUDA_ARCH__
 #define UNROLL _Pragma("unroll")
 #elif !defined(__clang__) && !defined(__CUDACC__)
@@ -42,7 +42,7 @@ HOST_DEVICE constexpr T Max(T a, T b) {
   return a < b ? b : a;
 }
 
-// For a non-negative dividend and a positive divisor.
+// The dividend must not be negative, and the divisor has to be positive.
 template <class T>
 HOST_DEVICE constexpr T CeilDiv(T dividend, T divisor) {
   return (dividend + divisor - 1) / divisor;

@@ -22,7 +22,8 @@ class PortableLayer : public Layer {
 
  protected:
   virtual void Forward(Device device, const Blobs& bottom, const Blobs& top) = 0;
-  // Called only if a bottom or a parameter needs its gradient: with one bottom and no parameters, that bottom does.
+  // This is called only if a bottom or a parameter needs its gradient. A layer with one bottom and no parameters can
+  // therefore ignore `propagate_down`.
   virtual void Backward(Device /*device*/, const Blobs& top, const std::vector<bool>& propagate_down,
                         const Blobs& bottom) {
     Layer::Backward_cpu(top, propagate_down, bottom);

@@ -10,9 +10,9 @@
 
 namespace framework {
 
-// An unrelated seed for each salt.
+// Returns an unrelated seed for each salt.
 HOST_DEVICE constexpr std::uint64_t DeriveSeed(std::uint64_t seed, std::uint64_t salt) {
-  std::uint64_t z = seed + 0x9E3779B97F4A7C15 * (salt + 1);  // SplitMix64.
+  std::uint64_t z = seed + 0x9E3779B97F4A7C15 * (salt + 1);  // This is SplitMix64.
   z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
   z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
   return z ^ (z >> 31);
@@ -27,10 +27,10 @@ constexpr std::uint64_t DeriveSeed(std::uint64_t seed, std::string_view salt) {
 struct RandomBlock {
   std::uint32_t word[4];
 
-  // In [0, 1).
+  // Returns a number in [0, 1).
   HOST_DEVICE float Uniform(int i) const { return static_cast<float>(word[i] >> 8) * 0x1p-24F; }
 
-  // Standard normal, by Box and Muller's transform of a pair of words.
+  // Returns a standard normal number, by Box and Muller's transform of a pair of words.
   HOST_DEVICE float Normal(int i) const {
     const float radius = sqrtf(-2 * logf(1 - Uniform(i & 2)));
     const float angle = 6.2831853F * Uniform(i | 1);
@@ -38,7 +38,7 @@ struct RandomBlock {
   }
 };
 
-// Block number `index` of one `stream`, which is usually a pass or an epoch.
+// Returns block number `index` of one `stream`, which is usually a pass or an epoch.
 HOST_DEVICE RandomBlock Philox(std::uint64_t key, std::uint64_t stream, std::uint64_t index) {
   const auto low = [](std::uint64_t x) { return static_cast<std::uint32_t>(x); };
   const auto high = [](std::uint64_t x) { return static_cast<std::uint32_t>(x >> 32); };
@@ -63,7 +63,7 @@ class RandomStream {
 
   float Uniform() { return Next().Uniform(0); }
   float Normal() { return Next().Normal(0); }
-  // In [0, bound).
+  // Returns an integer in [0, bound).
   std::int64_t Below(std::int64_t bound) {
     const RandomBlock block = Next();
     const std::uint64_t bits = std::uint64_t{block.word[0]} << 32 | block.word[1];

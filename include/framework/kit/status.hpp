@@ -12,7 +12,8 @@ struct PassStatus {
   // Zero, or the complement of (guard: 16 bits, position: 16, value: 32). The largest is then the first fault.
   unsigned long long fault = 0;  // NOLINT(google-runtime-int): the type of CUDA's atomics.
   float loss = 0;
-  int diverged = 0;  // Set by a training pass whose loss is not finite. It and `fault` stay until the host clears them.
+  // A training pass sets this if its loss is not finite. It and `fault` stay set until the host clears them.
+  int diverged = 0;
 
   HOST_DEVICE bool healthy() const { return fault == 0 && diverged == 0; }
   int faulty_guard() const { return static_cast<int>(~fault >> 48); }
@@ -22,14 +23,14 @@ struct PassStatus {
 // Checks an index that comes from data, such as a label, inside a kernel. A bad one becomes an Error after the pass.
 struct IndexGuard {
   static constexpr int kMostGuards = 0xFFFF;
-  static constexpr int kLastPosition = 0xFFFF;  // In a fault, it stands for all later positions too.
+  static constexpr int kLastPosition = 0xFFFF;  // A fault at any later position is recorded with this one.
 
   PassStatus* status;
   int id;
   std::int64_t limit;
 
-  // The value cut to an integer, as in Caffe, if that is from 0 to limit - 1. Otherwise -1, and the kernel has to do
-  // without it. `position` decides which of several faults is reported.
+  // Returns the value truncated to an integer, as in Caffe, if that is from 0 to limit - 1. Otherwise it records a
+  // fault and returns -1, and the kernel has to skip the item. `position` decides which of several faults is reported.
   HOST_DEVICE std::int64_t Admit(float value, std::int64_t position) const {
     if (value > -1 && value < static_cast<float>(limit) && limit > 0) return static_cast<std::int64_t>(value);
     using Word = decltype(status->fault);

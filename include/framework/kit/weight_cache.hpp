@@ -1,4 +1,4 @@
-// What is made from a layer's parameters, and has to be made again when they change.
+// Values that are derived from a layer's parameters, and have to be computed again when those change.
 #pragma once
 
 #include <cstdint>
@@ -23,8 +23,8 @@ class Derivation {
   bool IsCurrent(const std::vector<const Blob*>& sources) const;
 
   Device device_ = Device::kCpu;
-  std::vector<std::uint64_t> versions_;  // The sources', when the work last ran outside a graph.
-  std::uint64_t recording_ = 0;          // The last graph that has seen to it.
+  std::vector<std::uint64_t> versions_;  // The versions that the sources had when the work last ran outside a graph.
+  std::uint64_t recording_ = 0;          // The id of the last CUDA graph whose capture has scheduled the work.
 };
 
 // Weights in the format that a routine wants.
@@ -34,7 +34,7 @@ class WeightCache {
   const Blob& Get(Device device, const Blob& master, Format format);
   const Blob& Get(Device device, const Blob&& master, Format format) = delete;
 
-  // The memory that such a copy takes.
+  // Returns the memory that such a copy takes.
   static std::int64_t Bytes(const Blob& master, Format format) {
     return format == Format{} ? 0 : master.count() * static_cast<std::int64_t>(SizeOf(format.type));
   }

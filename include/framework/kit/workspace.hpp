@@ -16,15 +16,15 @@ class Workspace {
  public:
   Workspace();
 
-  // For a layer's temporary array.
+  // Returns a temporary array for the layer itself.
   template <class T>
   T* Temporary(Device device, std::int64_t count) {
     return static_cast<T*>(Get(*temporary_, device, static_cast<std::size_t>(count) * sizeof(T)));
   }
-  // For the routines that a layer calls, which leave the temporary array alone.
+  // Returns scratch memory for a routine that the layer calls. It does not overlap the layer's temporary array.
   void* ForRoutine(Device device, std::size_t bytes) { return Get(*routine_, device, bytes); }
 
-  // The most that a routine should ask for if it can also do with less.
+  // A routine that can also work with less memory should ask for no more than this limit.
   std::size_t limit() const { return limit_; }
   void set_limit(std::size_t bytes) { limit_ = bytes; }
 

@@ -19,13 +19,13 @@ void FindMoments(Device device, const NormalizationRole& n, Workspace& workspace
                  ChannelMoments* moments) {
   if (n.uses_batch_statistics) {
     Launch(device, ChannelSums{extent, &workspace},
-           MeasureBatch<T>{x, extent, n.eps, n.moving_average_fraction, n.mean_sum->mutable_data(device),
-                           n.variance_sum->mutable_data(device), n.weight_sum->mutable_data(device), moments,
-                           n.stores_averages});
+           MomentsOfBatch<T>{x, extent, n.eps, n.moving_average_fraction, n.mean_sum->mutable_data(device),
+                             n.variance_sum->mutable_data(device), n.weight_sum->mutable_data(device), moments,
+                             n.stores_averages});
   } else {
     Launch(device, Indices{extent.channels},
-           RecallMoments{n.eps, n.mean_sum->data(device), n.variance_sum->data(device), n.weight_sum->data(device),
-                         moments});
+           MomentsFromRunningSums{n.eps, n.mean_sum->data(device), n.variance_sum->data(device),
+                                  n.weight_sum->data(device), moments});
   }
 }
 

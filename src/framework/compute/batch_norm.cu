@@ -3,8 +3,8 @@
 
 namespace framework {
 
-INSTANTIATE_TYPED_KERNEL(ChannelSums, MeasureBatch);
-INSTANTIATE_KERNEL(Indices, RecallMoments);
+INSTANTIATE_TYPED_KERNEL(ChannelSums, MomentsOfBatch);
+INSTANTIATE_KERNEL(Indices, MomentsFromRunningSums);
 INSTANTIATE_TYPED_KERNEL(Channels, NormalizeBatch, activations::Relu);
 INSTANTIATE_TYPED_KERNEL(Channels, NormalizeBatch, Activation);
 

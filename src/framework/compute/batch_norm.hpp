@@ -24,14 +24,15 @@ struct BatchNormProblem {
 
   bool BackwardReadsInput() const;
   bool BackwardReadsResidual() const { return adds_residual && !activation.relu(); }
-  // The size of the mask that the forward pass saves, which a ReLU needs if x does not tell its derivative.
+  // Returns the size of the mask that the forward pass saves. A ReLU needs one if its derivative does not follow from
+  // x.
   std::int64_t MaskBytes(Device device, const Blob& x) const;
 };
 
 // The gradients of one backward pass. All but `y` may be null, and `x` may be `y`.
 struct BatchNormGradients {
   Buffer* y = nullptr;
-  Buffer* second_y = nullptr;  // From another consumer of y. It is added to the first.
+  Buffer* second_y = nullptr;  // This is the gradient from another consumer of y. It is added to the first.
   Buffer* x = nullptr;
   Buffer* residual = nullptr;
 };

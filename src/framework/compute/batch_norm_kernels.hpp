@@ -15,21 +15,21 @@
 
 namespace framework {
 
-// What the forward pass works out for each channel.
+// What the forward pass computes for each channel.
 struct ChannelMoments {
   float mean;
   float inverse_deviation;
 };
 
-// What the backward pass does: dx = gamma inverse_deviation (g - mean - (x - x's mean) along_x).
+// What the backward pass computes for each channel: dx = gamma inverse_deviation (g - mean - (x - x's mean) along_x).
 struct GradientMoments {
   float mean;
   float along_x;
 };
 
-// Over ChannelSums: the moments of this batch, which also join Caffe's three running sums.
+// Computes the batch's moments over ChannelSums, and adds them to Caffe's three running sums.
 template <class T>
-struct MeasureBatch {
+struct MomentsOfBatch {
   const T* x;
   Extent extent;
   float eps;
@@ -38,9 +38,9 @@ struct MeasureBatch {
   float* variance_sum;
   float* weight_sum;
   ChannelMoments* moments;
-  bool stores_averages;  // In place of the sums, which then have a weight of 1.
+  bool stores_averages;  // If set, the running sums hold averages, and their weight is 1.
 
-  // Sums are taken about the channel's first value. About zero, a large mean would cancel the variance's digits.
+  // The sums are taken around the channel's first value. Around zero, a large mean would cancel the variance's digits.
   template <int N>
   HOST_DEVICE Pack<T, N> Constants(std::int64_t channel) const {
     return Load<N>(x + channel * extent.inner);
@@ -71,8 +71,8 @@ struct MeasureBatch {
   }
 };
 
-// Over Indices, a channel each: the moments that the running sums stand for.
-struct RecallMoments {
+// Computes the moments that the running sums stand for. It runs over Indices, one for each channel.
+struct MomentsFromRunningSums {
   float eps;
   const float* mean_sum;
   const float* variance_sum;
@@ -85,7 +85,7 @@ struct RecallMoments {
   }
 };
 
-// gamma (x - mean) / sqrt(variance + eps) + beta. Gamma and beta may be null.
+// Computes gamma (x - mean) / sqrt(variance + eps) + beta. Gamma and beta may be null.
 struct Normalization {
   const ChannelMoments* moments;
   const float* gamma;
@@ -109,7 +109,7 @@ struct Normalization {
   }
 };
 
-// Over Channels. `residual` and `positive` may be null.
+// The forward pass, over Channels. `residual` and `positive` may be null.
 template <class T, class Function>
 struct NormalizeBatch : Normalization {
   const T* x;
@@ -191,9 +191,9 @@ struct DerivativeFromInput {
 // What both backward kernels read. g, the gradient before the activation, is (dy + second_dy) times its derivative.
 template <class T, class Derivative>
 struct GradientInputs : Normalization {
-  const T* x;  // Null if nothing in the backward pass depends on it.
+  const T* x;  // This is null if nothing in the backward pass depends on x.
   const T* dy;
-  const T* second_dy;  // From another consumer of y, or null.
+  const T* second_dy;  // This is the gradient from another consumer of y, or null.
   Derivative derivative;
 
   template <int N>
@@ -216,7 +216,7 @@ struct GradientInputs : Normalization {
   }
 };
 
-// Over ChannelSums. Each of the last four pointers may be null.
+// Sums the gradients of gamma and beta over ChannelSums. Each of the last four pointers may be null.
 template <class T, class Derivative>
 struct SumGradients : GradientInputs<T, Derivative> {
   double values_per_channel;
@@ -245,10 +245,10 @@ struct SumGradients : GradientInputs<T, Derivative> {
   }
 };
 
-// Over Channels.
+// Computes the gradient of x, over Channels.
 template <class T, class Derivative>
 struct NormalizeBatchGradient : GradientInputs<T, Derivative> {
-  const GradientMoments* gradient_moments;  // Null with stored statistics, which are constants.
+  const GradientMoments* gradient_moments;  // This is null with stored statistics, which are constants.
   T* dx;
 
   template <int N>

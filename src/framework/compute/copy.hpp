@@ -12,7 +12,7 @@ void CopyDiff(Device device, const Blob& from, Blob& to);
 
 void Fill(Device device, Buffer& buffer, float value);
 
-// The blob's logical shape around axis 1, which is what a change of layout works on.
+// Returns the blob's logical shape around axis 1, which is what a change of layout works on.
 Extent LogicalExtent(const Blob& blob);
 
 }  // namespace framework

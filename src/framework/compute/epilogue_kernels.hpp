@@ -8,7 +8,7 @@
 
 namespace framework {
 
-// Over Channels. `bias` and `residual` may be null, and `y` may be `x`.
+// Applies the epilogue over Channels. `bias` and `residual` may be null, and `y` may be `x`.
 template <class T, class Function>
 struct ApplyEpilogue {
   const T* x;
@@ -37,7 +37,7 @@ struct ApplyEpilogue {
   }
 };
 
-// Over ChannelSums. `seen` and `bias_gradient` may be null.
+// Computes the epilogue's gradients over ChannelSums. `seen` and `bias_gradient` may be null.
 template <class T, class Function>
 struct EpilogueGradient : WithoutConstants {
   const T* seen;

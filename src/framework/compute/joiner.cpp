@@ -29,7 +29,7 @@ void Joiner::Move(Device device, Side side, bool to_whole, const Blob& whole, in
   if (whole.count() == 0) return;
   const auto address = [&](const Blob& blob, bool written) {
     Buffer& buffer = side == Side::kData ? *blob.data_buffer() : *blob.diff_buffer();
-    // One kernel serves both directions, and writes only what is said to be written here.
+    // One kernel serves both directions, so it takes mutable pointers, but it writes only the destination.
     return written ? buffer.Overwrite(device) : const_cast<void*>(buffer.Read(device));
   };
 

@@ -14,12 +14,12 @@ namespace framework {
 struct JoinedPart {
   std::int64_t start;
   std::int64_t width;
-  void* array;  // Null for a part that is left out.
+  void* array;  // This is null for a part that is left out.
 
   bool operator==(const JoinedPart&) const = default;
 };
 
-// Over Indices: moves the N elements from N * index of the whole.
+// Moves the N elements that start at N * index of the whole. It runs over Indices.
 template <class T, int N>
 struct MoveParts {
   TableView<JoinedPart> parts;

@@ -16,7 +16,7 @@ std::vector<Entry> InMemoryOrder(std::vector<Entry> axes, Layout layout) {
   return axes;
 }
 
-// The distance between neighbours along an axis, in elements.
+// Returns the distance between neighbours along an axis, in elements.
 inline std::int64_t StrideOf(const Blob& blob, int axis, Device device) {
   const std::int64_t plain = blob.count(axis + 1);
   if (blob.format(device).layout == Layout::kPlain || axis == 0) return plain;

@@ -17,7 +17,7 @@ struct TableView {
   const Entry* entries;
   int size;
 
-  // The last entry that starts at or before `index`.
+  // Returns the last entry that starts at or before `index`.
   HOST_DEVICE const Entry& Find(std::int64_t index) const {
     int low = 0;
     for (int high = size; high - low > 1;) {

@@ -16,13 +16,13 @@ namespace {
 
 double LeastSeconds(Device device, const std::function<void()>& work) {
   constexpr int kRuns = 3;
-  work();  // Allocates, and loads kernels.
+  work();  // The first run allocates memory and loads kernels.
   double least = Milliseconds(device, work);
   for (int run = 1; run < kRuns; ++run) least = std::min(least, Milliseconds(device, work));
   return least / 1000;
 }
 
-double CopyRate(Device device) {
+double CopyBandwidth(Device device) {
   const std::int64_t count = std::int64_t{1} << (device == Device::kGpu ? 26 : 23);
   const Blob from({count});
   Blob to({count});
@@ -31,7 +31,7 @@ double CopyRate(Device device) {
 }
 
 template <class T>
-double ProductRate(Device device, bool tensor_cores) {
+double GemmThroughput(Device device, bool tensor_cores) {
   const std::int64_t side = device == Device::kGpu ? 6144 : 512;
   Array<T> factor(side * side);
   Array<T> result(side * side);
@@ -56,8 +56,8 @@ double Milliseconds(Device device, const std::function<void()>& work) {
 
 Peaks MeasurePeaks(Device device, Precision precision) {
   if (device == Device::kCpu) precision = Precision::kFp32;
-  return {CopyRate(device), WithType(StorageType(precision), [&]<class T>() {
-            return ProductRate<T>(device, /*tensor_cores=*/precision != Precision::kFp32);
+  return {CopyBandwidth(device), WithType(StorageType(precision), [&]<class T>() {
+            return GemmThroughput<T>(device, /*tensor_cores=*/precision != Precision::kFp32);
           })};
 }
 

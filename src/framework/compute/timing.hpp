@@ -7,12 +7,12 @@
 
 namespace framework {
 
-// Includes what `work` queues on the GPU.
+// Returns how long `work` takes, including what it queues on the GPU.
 double Milliseconds(Device device, const std::function<void()>& work);
 
 struct Peaks {
-  double bytes_per_second;       // Read and written, in a copy that is too large for the caches.
-  double operations_per_second;  // Multiplications and additions, in a large matrix product.
+  double bytes_per_second;       // The bytes read and written in a copy that is too large for the caches.
+  double operations_per_second;  // The multiplications and additions in a large matrix product.
 };
 
 // Takes a fraction of a second. Measured peaks are within reach, unlike a data sheet's, and exist for every device.

@@ -28,7 +28,7 @@ void Blob::Reshape(const Shape& shape) {
 }
 
 void Blob::ReshapeLike(const Blob& other) {
-  const bool never_shaped = other.shape_.empty() && other.count_ == 0;  // Which is not the same as a scalar.
+  const bool never_shaped = other.shape_.empty() && other.count_ == 0;  // Such a blob is empty, unlike a scalar.
   Reshape(never_shaped ? Shape{0} : other.shape_);
 }
 

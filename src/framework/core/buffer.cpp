@@ -13,7 +13,8 @@
 namespace framework {
 namespace {
 
-// Unique across buffers, so that a stamp cannot match another buffer that has taken this one's place.
+// Versions are unique across buffers, so that a remembered one cannot match another buffer that has taken this one's
+// place.
 std::uint64_t NewVersion() {
   static std::atomic<std::uint64_t> last = 0;
   return last.fetch_add(1, std::memory_order_relaxed) + 1;
@@ -53,7 +54,7 @@ void Buffer::Resize(Extent extent) {
     view_.reset();
     current_ = 0;
   } else if ((current_ & kPlain) != 0) {
-    current_ = kPlain;  // The sides agreed on the old extent only.
+    current_ = kPlain;  // The device's copy matched the plain array only for the old extent.
   }
   extent_ = extent;
   version_ = NewVersion();
@@ -138,7 +139,8 @@ std::shared_ptr<float> Buffer::View() {
   float* address = ModifyPlain();
   std::shared_ptr<float> view = view_.lock();
   if (view.get() != address) {
-    // A count of its own, so that viewed() tells this buffer's views from those of its neighbours in one allocation.
+    // The view has its own reference count, so that viewed() tells this buffer's views from those of other buffers in
+    // the same allocation.
     view = std::shared_ptr<float>(address, [allocation = memory_->host()](float*) mutable { allocation.reset(); });
     view_ = view;
   }

@@ -13,11 +13,12 @@ namespace framework {
 
 class Memory;
 
-// One side is a plain fp32 array on the host. A device works on a side in the format that a net's plan chose for it,
-// which for the CPU may be that same array. Asking for a side brings it up to date, converting as needed; nothing is
-// allocated before that. A new buffer holds zeros.
+// A buffer has up to three copies of its values, which are called sides. One is a plain fp32 array on the host. Each
+// device works on a side in the format that the net's plan chose for it, which for the CPU may be the plain array.
+// Asking for a side brings it up to date, converting as needed; nothing is allocated before that. A new buffer holds
+// zeros.
 //
-// Always owned by a shared_ptr: blobs that alias each other hold the same buffer.
+// A buffer is always owned by a shared_ptr, and blobs that alias each other hold the same one.
 class Buffer : public std::enable_shared_from_this<Buffer> {
  public:
   static std::shared_ptr<Buffer> Create(Extent extent = {});
@@ -33,20 +34,21 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
 
   const void* Read(Device device);
   void* Modify(Device device);
-  void* Overwrite(Device device);  // Modify, for a caller that writes every element and reads none.
-  void* Reserve(Device device);    // Allocates, and leaves that side as stale as it is.
-  void Clear();                    // Back to zeros, without touching memory until the next access.
+  void* Overwrite(Device device);  // Works like Modify, for a caller that writes every element and reads none.
+  void* Reserve(Device device);    // Allocates the device's side, without bringing it up to date.
+  void Clear();                    // Makes the values zero, without touching memory until the next access.
 
-  // The plain host array, whatever the formats are.
+  // These return the plain host array, whatever the devices' formats are.
   const float* ReadPlain();
   float* ModifyPlain();
   float* OverwritePlain();
 
-  // Differs after every access that could have changed the values. Stamps what is derived from them.
+  // The version changes with every access that could have changed the values, so that caches can tell when they are
+  // stale.
   std::uint64_t version() const { return version_; }
   bool untouched() const { return current_ == 0; }
 
-  // The plain array, for an owner such as NumPy that may write to it at any later time. It outlives the buffer.
+  // Returns the plain array, for an owner such as NumPy that may write to it at any later time. It outlives the buffer.
   std::shared_ptr<float> View();
   bool viewed() const { return !view_.expired(); }
   // If a view is alive, shows it the current values and assumes that it will change them. Nets call this after a run.
@@ -75,7 +77,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   std::int64_t capacity_ = 0;
   Format format_;
   Device format_device_ = Device::kGpu;
-  unsigned current_ = 0;  // The sides that have the values; none for zeros. Of two or more, one is the plain side.
+  // A bit for each side that is up to date. None is set while the values are zeros. If two are set, one is kPlain.
+  unsigned current_ = 0;
   std::uint64_t version_;
   std::weak_ptr<float> view_;
 };

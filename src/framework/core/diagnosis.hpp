@@ -1,4 +1,4 @@
-// Whether a GPU can be used, and if not, why. The verdicts depend on the facts alone, and gpu/ gathers those.
+// Whether a GPU can be used, and if not, why. The diagnosis depends only on facts that gpu/ gathers.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ struct Facts {
   std::string visible_devices;  // CUDA_VISIBLE_DEVICES as NAME=VALUE, if it is set.
 };
 
-// Of the library that loads at run time.
+// These describe the cuDNN library that loads at run time.
 struct CudnnFacts {
   std::string load_error;
   int version = 0;
@@ -34,14 +34,14 @@ struct CudnnFacts {
 
 BuildFacts GatherBuildFacts();
 Facts GatherFacts(int id);
-CudnnFacts GatherCudnnFacts();  // For a build with cuDNN.
+CudnnFacts GatherCudnnFacts();  // Only a build with cuDNN has this.
 
-// The reason and its remedy, or nothing if the GPU is usable.
+// Returns why the GPU is unusable and the remedy, or an empty string if it is usable.
 std::string Diagnose(const Facts& facts);
-// The same for convolutions on a usable GPU.
+// Returns why cuDNN cannot run on a usable GPU and the remedy, or an empty string if it can.
 std::string DiagnoseCudnn(const Facts& facts, const CudnnFacts& cudnn);
 
-std::string CudaVersion(int version);   // "13.0"
-std::string CudnnVersion(int version);  // "9.12.1"
+std::string CudaVersion(int version);   // Returns a text such as "13.0".
+std::string CudnnVersion(int version);  // Returns a text such as "9.12.1".
 
 }  // namespace framework::gpu

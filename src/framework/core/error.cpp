@@ -13,7 +13,8 @@ std::string Place(const std::string& file, int line) {
   return line > 0 ? Text(file, ':', line, ": ") : file + ": ";
 }
 
-// The fewest insertions, deletions, replacements and swaps of neighbours that turn one into the other, ignoring case.
+// Returns the fewest insertions, deletions, replacements and swaps of neighbours that turn one word into the other,
+// ignoring case.
 std::size_t EditDistance(std::string_view a, std::string_view b) {
   const auto same = [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); };
   std::vector<std::size_t> row(b.size() + 1);

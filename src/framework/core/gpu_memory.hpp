@@ -7,10 +7,11 @@
 
 namespace framework::gpu {
 
-void* Allocate(std::size_t bytes);  // On the current GPU, aligned to 256 bytes. Throws an Error if they are not free.
+// Allocates on the current GPU, aligned to 256 bytes. Throws an Error if there is not enough memory.
+void* Allocate(std::size_t bytes);
 void Free(void* address, std::size_t bytes) noexcept;
 std::size_t BytesHeld();
-std::size_t BytesAvailable();  // What more can be allocated, within the memory limit.
+std::size_t BytesAvailable();  // Returns how much more can be allocated, within the memory limit.
 
 // These are ordered with all other work on the compute stream. The host array is free for reuse when they return.
 void Zero(void* address, std::size_t bytes);

@@ -15,7 +15,7 @@
 namespace framework {
 namespace {
 
-// Convolutions stride through more small pages than the processor can keep track of. Only a hint, which may be refused.
+// Convolutions stride through more small pages than the TLB holds. This is only a hint, which the kernel may refuse.
 void AskForHugePages(std::byte* array, std::size_t bytes) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
   void* start = array;

@@ -20,9 +20,9 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
   void set_reserved(std::size_t reserved) { reserved_ = reserved; }
 
-  // At least `bytes`, uninitialised. Growing loses the contents.
+  // Returns at least `bytes` of uninitialised memory. Growing loses the contents.
   std::byte* Get(Device device, std::size_t bytes);
-  // Another such array, for the same values in another layout.
+  // Returns a second host array, for the same values in another format.
   std::byte* GetSecondOnHost(std::size_t bytes) { return second_.Get(Rounded(bytes)); }
 
   const std::shared_ptr<std::byte>& host() const { return host_.address; }
@@ -31,7 +31,7 @@ class Memory : public std::enable_shared_from_this<Memory> {
 
  private:
   struct HostArray {
-    std::shared_ptr<std::byte> address;  // Shared with views, which may outlive this allocation.
+    std::shared_ptr<std::byte> address;  // Views share this, since they may outlive the allocation.
     std::size_t size = 0;
 
     std::byte* Get(std::size_t bytes);
@@ -43,7 +43,7 @@ class Memory : public std::enable_shared_from_this<Memory> {
   std::size_t reserved_;
   HostArray host_;
   HostArray second_;
-  std::shared_ptr<std::byte> gpu_;  // Shared with other libraries' tensors.
+  std::shared_ptr<std::byte> gpu_;  // Other libraries' tensors may share this.
   std::size_t gpu_bytes_ = 0;
   int gpu_id_ = 0;
 };

@@ -11,7 +11,7 @@ struct Ranks {
 void CheckRanks(Ranks ranks);  // Throws unless the rank is one of the count.
 
 Ranks CurrentRanks();
-void SetRanks(Ranks ranks);  // For the solvers built from now on. Joining a job does this.
+void SetRanks(Ranks ranks);  // This applies to the solvers that are built from now on. Joining a job calls it.
 
 // The first rank alone logs and writes snapshots.
 inline bool IsFirstRank() { return CurrentRanks().rank == 0; }

@@ -27,7 +27,7 @@ class Recording {
 
   Recording();
 
-  static Recording* Active();              // This thread's, or null.
+  static Recording* Active();              // Returns this thread's active recording, or null.
   static void Forbid(const char* reason);  // Throws Interrupted if one is active.
 
   // Runs `work` with this recording active.
@@ -35,12 +35,13 @@ class Recording {
 
   void Note(Buffer& buffer, Access access);
   void Note(Memory& memory);
-  bool Writes(const Buffer& buffer) const;  // So far.
+  bool Writes(const Buffer& buffer) const;  // Returns whether the work recorded so far writes the buffer.
   void BeforeEachReplay(std::function<void()> work) { prologue_.push_back(std::move(work)); }
   void KeepAlive(std::shared_ptr<const void> object) { kept_.push_back(std::move(object)); }
   std::uint64_t id() const { return id_; }
 
-  // Uploads what the graph reads. False if the graph is out of date, because something was resized or has moved.
+  // Uploads what the graph reads. Returns false if the graph is out of date, because something was resized or has
+  // moved.
   bool PrepareReplay() const;
   // Marks what the graph wrote.
   void FinishReplay() const;
@@ -51,7 +52,7 @@ class Recording {
     const Memory* memory;
     Extent extent;
     Format format;
-    bool read;  // Before it was overwritten.
+    bool read;  // Whether the graph reads the values that the buffer had before it.
     bool written;
   };
 

@@ -7,10 +7,10 @@
 
 namespace framework {
 
-// Where this library lies. Its plugins are beside it, and the Python package is in ../python.
+// Returns the folder of this library. Its MPI module is beside it, and the Python package is in ../python.
 std::filesystem::path LibraryFolder();
 
-// A list that ends in null, as exec and posix_spawn take. It points into the strings.
+// Returns a null-terminated list of pointers into the strings, as exec and posix_spawn take.
 std::vector<char*> CStrings(std::vector<std::string>& strings);
 
 }  // namespace framework

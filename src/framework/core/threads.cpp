@@ -32,7 +32,7 @@ std::optional<int> QuotaOfGroup(const std::filesystem::path& group) {
   return static_cast<int>(std::min<double>(std::ceil(quota / period), kMostThreads));
 }
 
-// 0 if it says nothing of use.
+// Returns OMP_NUM_THREADS, or 0 if that is unset or out of range.
 int ThreadsInEnvironment() {
   const char* variable = std::getenv("OMP_NUM_THREADS");
   const auto wanted = variable != nullptr ? std::strtol(variable, nullptr, 10) : 0;

@@ -8,14 +8,15 @@
 
 namespace framework {
 
-// The cores' worth of time that the process's control groups allow it, rounded up, if they set a limit. `root` is "/".
+// Returns the CPU quota of the process's control groups in cores, rounded up, if they set one. `root` is "/", except in
+// tests.
 std::optional<int> CpuQuota(const std::filesystem::path& root);
-// How many threads can run at once, by affinity and quota, and among the processes that share those.
+// Returns how many threads can run at once, given the affinity, the quota and the processes that share them.
 int AvailableCores();
 void ShareCoresAmong(int processes);
 
-// While it lives, a library that this thread calls has CpuThreads(), or just one if there are so few multiplications
-// that waking the others would cost more.
+// While this object lives, a library that this thread calls gets CpuThreads() threads. It gets one if there are so few
+// multiplications that waking the others would cost more.
 class LibraryThreads {
  public:
   explicit LibraryThreads(double multiplications);

@@ -14,7 +14,7 @@
 
 namespace framework {
 
-// "312 bytes", "1.5 GiB".
+// Returns a text such as "312 bytes" or "1.5 GiB".
 inline std::string ByteSize(std::size_t bytes) {
   constexpr std::array kUnits{"bytes", "KiB", "MiB", "GiB", "TiB"};
   auto size = static_cast<double>(bytes);
@@ -23,12 +23,12 @@ inline std::string ByteSize(std::size_t bytes) {
   return Text(std::fixed, std::setprecision(unit == 0 ? 0 : 1), size, ' ', kUnits[unit]);
 }
 
-// "1 top", "3 tops".
+// Returns a text such as "1 top" or "3 tops".
 inline std::string Plural(std::int64_t count, std::string_view noun) {
   return Text(count, ' ', noun, count == 1 ? "" : "s");
 }
 
-// "a", "b", "c" and 7 more.
+// Returns a list such as: "a", "b", "c" and 7 more.
 inline std::string Enumerate(const std::vector<std::string>& names) {
   constexpr std::size_t kMostListed = 10;
   std::string text;

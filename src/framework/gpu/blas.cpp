@@ -45,7 +45,7 @@ struct Problem {
   GemmProblem product;
   DataType input_type;
   DataType output_type;
-  std::uint32_t alignment;  // Of the least aligned matrix.
+  std::uint32_t alignment;  // The alignment of the least aligned matrix.
   std::uint64_t workspace_limit;
 
   auto operator<=>(const Problem&) const = default;

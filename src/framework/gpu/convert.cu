@@ -33,7 +33,7 @@ struct Transpose {
     StoreOne(to + i, accumulate ? LoadOne(to + i) + value : value);
   }
 
-  // One element of the result. When a side is short, neighbouring threads read the same few cache lines.
+  // Computes one element of the result. When a side is short, neighbouring threads read the same few cache lines.
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t matrix = i;
     const std::int64_t row = TakeCoordinate(matrix, rows);

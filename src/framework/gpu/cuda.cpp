@@ -14,7 +14,7 @@ namespace framework {
 namespace gpu {
 namespace {
 
-// Lives as long as the process: by the time static objects are destroyed, CUDA may be gone.
+// A card's state is never destroyed, because CUDA may be gone by the time that static objects are.
 struct Card {
   std::once_flag started;
   cudaStream_t stream = nullptr;
@@ -32,7 +32,7 @@ const Card& StartedCard(int id) {
     if (const std::string why = WhyGpuUnusable(id); !why.empty())
       throw Error(Text("GPU ", id, " cannot be used: ", why));
     Check(cudaSetDevice(id), "selecting the GPU");
-    // A blocking stream, so that a user's layer can launch on the default stream, as Caffe's layers do.
+    // The stream is a blocking one, so that a user's layer can launch on the default stream, as Caffe's layers do.
     Check(cudaStreamCreate(&card.stream), "creating a stream");
     card.multiprocessors = DescribeGpu(id).multiprocessors;
   });
@@ -55,7 +55,7 @@ void Synchronize() { Check(cudaStreamSynchronize(Stream()), "waiting for its wor
 
 void Check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or the next launch would report it again.
+  cudaGetLastError();  // Clear the error, or the next launch would report it again.
   // A kernel's fault comes to light some time later, and CUDA cannot recover from it.
   const bool is_fault = status == cudaErrorIllegalAddress || status == cudaErrorMisalignedAddress ||
                         status == cudaErrorIllegalInstruction || status == cudaErrorLaunchFailure;

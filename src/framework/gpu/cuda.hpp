@@ -13,7 +13,7 @@ namespace framework::gpu {
 // Makes Stream() return `stream` in this thread. Null ends the redirection.
 void RedirectStream(cudaStream_t stream);
 
-bool HasKernels();  // Whether a kernel of ours loads on the current GPU.
+bool HasKernels();  // Returns whether this build's kernels load on the current GPU.
 
 // Owners of CUDA's handles. Destroying one can only fail once the GPU is lost, which has been reported by then.
 template <auto kDestroy>

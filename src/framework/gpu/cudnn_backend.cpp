@@ -34,7 +34,7 @@ struct Cudnn {
 };
 
 const Cudnn& Api() {
-  static const Cudnn& api = *new Cudnn;  // Never destroyed: descriptors in other static objects need it to the end.
+  static const Cudnn& api = *new Cudnn;  // It is never destroyed, since descriptors in other static objects need it.
   return api;
 }
 

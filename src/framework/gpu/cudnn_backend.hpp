@@ -33,7 +33,7 @@ class Descriptor {
   Descriptor& SetArray(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, std::size_t count,
                        const void* values);
 
-  bool TryFinalize();  // False if cuDNN does not support what is described.
+  bool TryFinalize();  // Returns false if cuDNN does not support what is described.
   Descriptor& Finalize();
 
   // Returns how many values there were, at most `room`.
@@ -70,13 +70,13 @@ class Engine {
 // more, come last.
 class EngineList {
  public:
-  // Without `tensor_cores`, only engines that keep fp32's accuracy. `device_profile`, a card's description in cuDNN's
-  // JSON, stands in for the current GPU: engines can then be built, but not run.
+  // Without `tensor_cores`, it lists only engines that keep fp32's accuracy. `device_profile`, a card's description in
+  // cuDNN's JSON, stands in for the current GPU: engines can then be built, but not run.
   EngineList(std::span<const Descriptor> operations, bool tensor_cores, const std::string& device_profile = "");
 
   std::size_t size() const { return configurations_.size(); }
   std::size_t precompiled() const { return precompiled_; }
-  std::optional<Engine> Build(std::size_t index) const;  // Even a listed engine may refuse.
+  std::optional<Engine> Build(std::size_t index) const;  // Even a listed engine may fail to build.
 
  private:
   std::optional<Descriptor> device_;

@@ -38,7 +38,8 @@ constexpr std::array<Names, 3> kNames{{
 
 const Names& NamesOf(ConvolutionPass pass) { return kNames.at(static_cast<std::size_t>(pass)); }
 
-// `leading`, then one size of each spatial axis. cuDNN wants two or three, so a single one gets a trivial one first.
+// Returns `leading`, followed by one size of each spatial axis. cuDNN wants two or three axes, so a single one gets a
+// trivial one before it.
 Shape Sizes(const ConvolutionGeometry& geometry, std::int64_t Axis::* size, Shape leading = {}) {
   if (geometry.num_axes == 1) leading.push_back(Axis{}.*size);
   for (int i = 0; i < geometry.num_axes; ++i) leading.push_back(geometry.axis[i].*size);

@@ -13,17 +13,17 @@ namespace framework::gpu {
 struct ConvolutionJob {
   ConvolutionPass pass;
   ConvolutionGeometry geometry;
-  Format format;  // Of x, w and y alike.
+  Format format;  // x, w and y all have this format.
   bool tensor_cores;
 };
 
-// Overwrites the one of x, w and y that the pass computes. False if cuDNN cannot do it.
+// Overwrites whichever of x, w and y the pass computes. Returns false if cuDNN cannot do it.
 bool Convolve(const ConvolutionJob& job, const void* x, const void* w, const void* y, Workspace& workspace);
 
 // What follows a forward pass in the same kernel. The arrays have the job's element type.
 struct FusedEpilogue {
   const void* bias = nullptr;
-  const void* residual = nullptr;  // Optional.
+  const void* residual = nullptr;  // This may be null.
   bool relu = false;
 };
 
@@ -31,7 +31,7 @@ struct FusedEpilogue {
 void ConvolveFused(const ConvolutionJob& job, const void* x, const void* w, const FusedEpilogue& epilogue, void* y,
                    Workspace& workspace, const std::function<void()>& unfused);
 
-// Whether cuDNN has a precompiled engine on the card that `device_profile` describes. Needs no GPU.
+// Returns whether cuDNN has a precompiled engine for the card that `device_profile` describes. It needs no GPU.
 bool HasEngine(const ConvolutionJob& job, const FusedEpilogue& epilogue, const std::string& device_profile);
 
 }  // namespace framework::gpu

@@ -17,13 +17,13 @@
 namespace framework::gpu::cudnn {
 namespace {
 
-constexpr double kLeastWorthTiming = 1e7;  // Multiplications. Below this, any engine takes as long as its launch.
+constexpr double kLeastWorthTiming = 1e7;  // With fewer multiplications, any engine takes as long as its launch.
 constexpr std::size_t kEnginesTimed = 16;
 constexpr std::size_t kMostProblems = 4096;
-constexpr std::size_t kFallback = 9999;  // As a winner, in place of an engine's index.
+constexpr std::size_t kFallback = 9999;  // The cache holds this in place of an engine's index if the fallback won.
 
 struct Choice {
-  std::shared_ptr<const Engine> engine;  // Null if there is none.
+  std::shared_ptr<const Engine> engine;  // This is null if no engine suits.
   bool settled = false;
 };
 
@@ -76,11 +76,13 @@ Choice ChooseWithoutTiming(const Request& request) {
   return {.engine = problem.fallback ? nullptr : smallest_workspace, .settled = true};
 }
 
-// The best of a few runs, replayed from a graph as they will be in use, so that the host's speed plays no part.
+// Returns the best time of a few runs. They are replayed from a graph, as they will be in use, so that the host's speed
+// plays no part.
 float Time(const std::function<void()>& work, double multiplications, float time_to_beat) {
   constexpr int kRuns = 3;
-  const int repeats = multiplications < 5e9 ? 8 : 2;  // A short kernel would be lost in the start of its graph.
-  work();                                             // Loads its kernels.
+  // A short kernel is repeated, or the graph's launch would hide it.
+  const int repeats = multiplications < 5e9 ? 8 : 2;
+  work();  // The first run loads the kernels.
   // Some engines are a thousand times slower than the best.
   if (const float once = Milliseconds(work) * static_cast<float>(repeats); once > 2 * time_to_beat + 1) return once;
   const CapturedGraph graph([&] {
@@ -130,8 +132,9 @@ Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
 }
 
 std::shared_ptr<const Engine> ChooseEngine(const Request& request, Tensors tensors) {
-  static std::recursive_mutex mutex;                                          // A fallback comes back here.
-  static auto& choices = *new std::map<std::pair<int, std::string>, Choice>;  // Never destroyed, as CUDA may go first.
+  static std::recursive_mutex mutex;  // It is recursive because a fallback calls this function again.
+  // It is never destroyed, as CUDA may go first.
+  static auto& choices = *new std::map<std::pair<int, std::string>, Choice>;
 
   const std::scoped_lock lock(mutex);
   const std::pair key(CurrentGpu(), request.key);
@@ -142,7 +145,7 @@ std::shared_ptr<const Engine> ChooseEngine(const Request& request, Tensors tenso
     return choices.insert_or_assign(key, ChooseByTiming(request, tensors, found->second)).first->second.engine;
   }
   if (choices.size() >= kMostProblems) {
-    Synchronize();  // Their kernels may be running.
+    Synchronize();  // The kernels of the engines that are dropped may still be running.
     choices.clear();
   }
   return choices.emplace(key, ChooseWithoutTiming(request)).first->second.engine;

@@ -12,14 +12,14 @@
 namespace framework::gpu::cudnn {
 
 struct Problem {
-  std::string key;  // One line that tells it from every other problem.
+  std::string key;  // One line of text that identifies the problem.
   double multiplications = 0;
   std::function<EngineList()> list_engines;
-  std::function<void()> fallback;  // Optional: another way to do the work, which an engine has to beat.
+  std::function<void()> fallback;  // An optional other way to do the work, which an engine has to beat.
 };
 
-// False if cuDNN has no engine for it, or the fallback is faster. Timing runs the graph many times, so it must not read
-// its own output.
+// Returns false if cuDNN has no engine for the problem, or the fallback is faster. Timing runs the graph many times, so
+// it must not read its own output.
 bool Run(const Problem& problem, Tensors tensors, Workspace& workspace);
 
 }  // namespace framework::gpu::cudnn

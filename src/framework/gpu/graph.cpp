@@ -27,7 +27,7 @@ struct CapturedGraph::State {
 };
 
 CapturedGraph::CapturedGraph(const std::function<void()>& work) : state_(std::make_unique<State>()) {
-  // A stream and a mode of this thread's own: prefetchers and other nets go on working meanwhile.
+  // The capture has its own stream and is local to this thread, so that prefetchers and other nets go on working.
   const OwnedStream stream = CreateSideStream();
   Check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeThreadLocal), "capturing a graph");
   RedirectStream(stream.get());

@@ -13,14 +13,14 @@ class CapturedGraph {
   ~CapturedGraph();
 
   void Replay() const;
-  int launches() const;  // Kernels, copies and fills.
+  int launches() const;  // Returns the number of kernels, copies and fills.
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
 
-// During a capture: puts the work of each on a branch of its own. What is queued later waits for both.
+// During a capture, this puts each function's work on a branch of its own. What is queued later waits for both.
 void CaptureBranches(const std::function<void()>& first, const std::function<void()>& second);
 
 // Calls `work`, waits, and returns the milliseconds that the GPU spent on it.

@@ -57,7 +57,7 @@ void* Allocate(std::size_t bytes) {
 }
 
 void Free(void* address, std::size_t bytes) noexcept {
-  cudaFree(address);  // Waits for the work that may still use it.
+  cudaFree(address);  // This waits for the work that may still use the memory.
   bytes_held -= bytes;
 }
 

@@ -22,7 +22,7 @@ class SharedLibrary {
   void* handle_;
 };
 
-// In a struct that has a SharedLibrary `library`: a member with the name and type of a function in its header.
+// Declares a member with the name and type of a library function, in a struct that has a SharedLibrary `library`.
 #define LIBRARY_FUNCTION(name) decltype(::name)* const name = library.Find<decltype(::name)>(#name)
 
 }  // namespace framework::gpu

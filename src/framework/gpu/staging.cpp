@@ -11,7 +11,7 @@ struct Staging::State {
   Event consumed = CreateEvent();
   Pinned host;
   std::size_t host_bytes = 0;
-  Memory landing;
+  Memory on_gpu;
   void* address = nullptr;
 };
 
@@ -30,7 +30,7 @@ void* Staging::Acquire(std::size_t bytes) {
 
 void Staging::Send(std::size_t bytes) {
   cudaStream_t stream = state_->stream.get();
-  state_->address = state_->landing.Get(Device::kGpu, bytes);
+  state_->address = state_->on_gpu.Get(Device::kGpu, bytes);
   Check(cudaStreamWaitEvent(stream, state_->consumed.get()), "receiving a batch");
   Check(cudaMemcpyAsync(state_->address, state_->host.get(), bytes, cudaMemcpyHostToDevice, stream),
         "receiving a batch");

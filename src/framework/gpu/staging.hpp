@@ -14,7 +14,7 @@ class Staging {
   Staging();
   ~Staging();
 
-  // Pinned host memory of at least `bytes` that may be filled now: waits until the previous Send has left it.
+  // Returns at least `bytes` of pinned host memory to fill, after waiting until the previous Send has read it.
   void* Acquire(std::size_t bytes);
   // Starts the copy of the first `bytes`. It waits, on the GPU, until the work of the previous Receive is done.
   void Send(std::size_t bytes);
@@ -32,7 +32,7 @@ class Readback {
   explicit Readback(std::size_t bytes);
   ~Readback();
 
-  void Start(const void* address);  // Copies them as they are after all the work queued so far.
+  void Start(const void* address);  // Starts to copy the bytes as they will be after all the work queued so far.
   const void* Wait();
 
  private:
@@ -40,7 +40,7 @@ class Readback {
   std::unique_ptr<State> state_;
 };
 
-// From GPU memory to GPU memory, on the compute stream.
+// Copies within the GPU's memory, on the compute stream.
 void Copy(void* to, const void* from, std::size_t bytes);
 
 }  // namespace framework::gpu

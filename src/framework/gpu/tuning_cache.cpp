@@ -49,7 +49,7 @@ void TuningCache::Store(const std::string& key, std::size_t winner) {
   if (file_.empty()) return;
   std::error_code ignored;
   std::filesystem::create_directories(file_.parent_path(), ignored);
-  std::ofstream(file_, std::ios::app) << Text(winner, ' ', key, '\n');  // One write, so that lines never mix.
+  std::ofstream(file_, std::ios::app) << Text(winner, ' ', key, '\n');  // A single write keeps processes' lines apart.
 }
 
 }  // namespace framework::gpu

@@ -14,7 +14,7 @@ namespace framework::gpu {
 class TuningCache {
  public:
   explicit TuningCache(std::filesystem::path file);  // An empty path keeps nothing on disk.
-  // The file for one library and card, in $DEMITASSE_CACHE_DIR, else in $XDG_CACHE_HOME/demitasse or
+  // Opens the file for one library and card, in $DEMITASSE_CACHE_DIR, else in $XDG_CACHE_HOME/demitasse or
   // ~/.cache/demitasse.
   static TuningCache For(std::string name);
 

@@ -112,8 +112,8 @@ class Loader {
   const Net& net_;
   std::filesystem::path file_;
   std::unordered_map<std::string, Namesakes> by_name_;
-  std::unordered_map<int, std::size_t> stored_counts_;  // For each layer that the file has blobs for.
-  std::set<std::pair<int, int>> filled_;                // By owner.
+  std::unordered_map<int, std::size_t> stored_counts_;  // The file's number of blobs, for each layer that it has.
+  std::set<std::pair<int, int>> filled_;                // The owners of the parameters that the file fills.
   std::vector<std::pair<Blob*, std::vector<float>>> copies_;
   WeightsReport report_;
 };

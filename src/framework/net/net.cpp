@@ -104,7 +104,7 @@ std::uint64_t Net::seed() const { return internals_->graph.seed; }
 void Net::Reseed(std::uint64_t seed) {
   internals_->graph.seed = seed;
   for (std::size_t i = 0; i < layers().size(); ++i) LayerBinding(*layers()[i]).SetSeed(DeriveSeed(seed, i));
-  internals_->executor->Replan();  // Graphs hold the old seeds.
+  internals_->executor->Replan();  // The captured CUDA graphs hold the old seeds.
   Seek(passes());
 }
 

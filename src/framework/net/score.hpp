@@ -15,10 +15,10 @@ struct OutputValue {
   float loss_weight = 0;
 };
 
-// "loss = 0.5 (* 1 = 0.5 loss)" or "accuracy = 0.9", as Caffe's log has it.
+// Returns "loss = 0.5 (* 1 = 0.5 loss)" or "accuracy = 0.9", as in Caffe's log.
 std::string ToString(const OutputValue& output);
 
-// Every element of every output, as the last pass left them.
+// Returns every element of every output, as the last pass left them.
 std::vector<OutputValue> CurrentOutputs(const Net& net);
 
 // What one forward pass gave, wherever it ran.
@@ -27,7 +27,7 @@ struct PassResults {
   std::vector<std::vector<float>> outputs;  // In the order of the net's output_ids.
 };
 
-PassResults ResultsOf(const Net& net, float loss);  // Of its last pass.
+PassResults ResultsOf(const Net& net, float loss);  // Returns the results of the net's last pass.
 
 class RunningMean {
  public:

@@ -21,11 +21,11 @@
 namespace framework {
 namespace {
 
-// Long enough for a launcher to end the job first, and for a rank that was merely the last to finish to do so.
+// This is long enough for a launcher to end the job first, and for a slow rank to finish.
 constexpr std::chrono::seconds kPatience(3);
 constexpr std::chrono::minutes kTimeToJoin(5);
 
-// Never destroyed: at exit, CUDA may be gone, and in a forked child the threads are.
+// The job is never destroyed: at exit CUDA may be gone, and in a forked child its threads are.
 std::shared_ptr<Job>& CurrentJob() {
   static auto& job = *new std::shared_ptr<Job>;
   return job;
@@ -33,7 +33,7 @@ std::shared_ptr<Job>& CurrentJob() {
 
 struct Member {
   std::size_t machine = 0;
-  ino_t process_space = 0;  // Containers number their processes apart.
+  ino_t process_space = 0;  // The PID namespace, since each container numbers its own processes.
   pid_t process = 0;
   cpu_set_t cores{};
 };
@@ -128,16 +128,16 @@ Job::Job(std::unique_ptr<Transport> transport)
     if (member.process_space == self.process_space && ProcessIsAlive(member.process))
       neighbours_[rank] = member.process;
   }
-  if (ranks_.count > 1) watchdog_.emplace([this] { return Trouble(); }, kPatience);
+  if (ranks_.count > 1) watchdog_.emplace([this] { return Failure(); }, kPatience);
 }
 
 void Job::RunCollective(const std::string& activity, const std::function<void()>& work) {
   if (failed_) throw Error("the ranks are out of step after an earlier error; start the job again, from a snapshot");
   ++activities_;
   try {
-    CallRoll(activity);
+    Rendezvous(activity);
     work();
-    CallRoll("be done with that");  // So a rank that exits is never one that others are waiting for.
+    Rendezvous("be done with that");  // This ensures that no rank exits while others wait for it.
   } catch (...) {
     failed_ = ranks_.count > 1;
     throw;
@@ -145,7 +145,7 @@ void Job::RunCollective(const std::string& activity, const std::function<void()>
   --activities_;
 }
 
-void Job::CallRoll(const std::string& activity) {
+void Job::Rendezvous(const std::string& activity) {
   std::array<char, 64> mine{};
   activity.copy(mine.data(), mine.size() - 1);
   const auto all = Gather(mine);
@@ -197,12 +197,12 @@ std::vector<std::vector<float>> Job::GatherLists(std::vector<float> mine) {
   return lists;
 }
 
-std::string Job::Trouble() const {
+std::string Job::Failure() const {
   if (activities_ == 0) return "";
   for (const auto& [rank, process] : neighbours_) {
     if (!ProcessIsAlive(process)) return Text("rank ", rank, " has ended, so rank ", ranks_.rank, " cannot go on");
   }
-  return watched_.load()->Trouble();
+  return watched_.load()->Failure();
 }
 
 }  // namespace framework

@@ -20,20 +20,20 @@
 
 namespace framework {
 
-// What the other ranks throw when one has met an error, which that one describes.
+// The other ranks throw this when one has met an error. That rank reports the cause.
 struct AnotherRankFailed : Error {
   using Error::Error;
 };
 
-// But for the accessors, every rank has to make the same calls in the same order, and from one thread at a time.
+// Except for the accessors, every rank has to make the same calls in the same order, and from one thread at a time.
 class Job {
  public:
-  static std::shared_ptr<Job> Current();  // Null if there is none.
+  static std::shared_ptr<Job> Current();  // Returns null if the process has joined no job.
   // These wait for all the ranks.
   static void Join(std::unique_ptr<Transport> transport);
   static void JoinThroughMpi();  // When the process exits, it leaves the job, or ends it if it has failed.
   static void JoinThroughNccl(const NcclId& id, Ranks ranks);
-  static void Leave();  // Once the solvers are gone.
+  static void Leave();  // Call this after the solvers are destroyed.
 
   explicit Job(std::unique_ptr<Transport> transport);
 
@@ -44,7 +44,7 @@ class Job {
   // something else is an error, as is one that dies meanwhile. If the work throws, the job cannot go on.
   void RunCollective(const std::string& activity, const std::function<void()>& work);
 
-  // For gradients on the current device: NCCL where it can connect the GPUs, and otherwise MPI.
+  // Returns the transport for gradients on the current device: NCCL where it can connect the GPUs, and otherwise MPI.
   Transport& SelectTransport();
 
   // Gives every rank the first one's values.
@@ -59,7 +59,7 @@ class Job {
     return value;
   }
 
-  // Every rank's value, by rank.
+  // Returns every rank's value, in the order of the ranks.
   template <class T>
     requires std::is_trivially_copyable_v<T>
   std::vector<T> Gather(const T& mine) {
@@ -67,26 +67,26 @@ class Job {
     transport_->AllGather(std::as_bytes(std::span(&mine, 1)), std::as_writable_bytes(std::span(all)));
     return all;
   }
-  std::vector<std::vector<float>> GatherLists(std::vector<float> mine);  // They may differ in length.
+  std::vector<std::vector<float>> GatherLists(std::vector<float> mine);  // The lists may differ in length.
 
  private:
-  void CallRoll(const std::string& activity);
+  void Rendezvous(const std::string& activity);
   bool CanUseNccl();
-  std::string Trouble() const;
+  std::string Failure() const;
 
   std::unique_ptr<Transport> transport_;
   Ranks ranks_;
   int rank_on_machine_ = 0;
-  int ranks_on_these_cores_ = 0;     // This one included.
+  int ranks_on_these_cores_ = 0;     // The count includes this rank.
   std::map<int, pid_t> neighbours_;  // The ranks whose processes this one can see.
 
   bool failed_ = false;
   bool has_tried_nccl_ = false;
-  std::unique_ptr<Transport> nccl_;  // Beside MPI.
+  std::unique_ptr<Transport> nccl_;  // This carries the gradients of a job that has joined through MPI.
 
   // The watchdog reads these.
   std::atomic<const Transport*> watched_;
-  std::atomic<int> activities_ = 0;  // Under way. One that has failed stays so.
+  std::atomic<int> activities_ = 0;  // The number of collectives under way. One that has failed stays counted.
   std::optional<Watchdog> watchdog_;
 };
 

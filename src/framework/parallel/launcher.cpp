@@ -19,7 +19,7 @@
 namespace framework {
 namespace {
 
-// Kills those that still run when it goes.
+// The child processes. The destructor kills those that still run.
 class Children {
  public:
   Children() = default;
@@ -43,7 +43,7 @@ class Children {
     processes_.push_back(process);
   }
 
-  // Whether any still runs. Throws if one has failed.
+  // Returns whether any child still runs. Throws if one has failed.
   bool Poll() {
     bool any = false;
     for (std::size_t rank = 0; rank < processes_.size(); ++rank) {

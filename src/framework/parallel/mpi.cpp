@@ -26,7 +26,7 @@ constexpr std::size_t kMostAtOnce = std::size_t{1} << 28;  // MPI counts in int.
 const MpiFunctions* mpi = nullptr;
 
 const MpiFunctions* LoadPlugin() {
-  // Global, because Open MPI's own plugins expect to find its symbols in the process.
+  // The symbols are loaded globally, because Open MPI's own plugins expect to find them in the process.
   void* plugin = dlopen((LibraryFolder() / "libdemitasse_mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* functions = plugin == nullptr ? nullptr : dlsym(plugin, "DemitasseMpiFunctions");
   if (functions == nullptr) {
@@ -43,7 +43,7 @@ void InPieces(std::span<T> values, const Work& work) {
   }
 }
 
-// A thread does the averaging, since MPI's own nonblocking calls make no progress while the caller computes.
+// A thread does the all-reduce, since MPI's own nonblocking calls make no progress while the caller computes.
 class MpiTransport final : public Transport {
  public:
   explicit MpiTransport(Ranks ranks) : ranks_(ranks) {}

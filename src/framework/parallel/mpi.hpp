@@ -7,7 +7,7 @@
 
 namespace framework {
 
-// Whether mpirun, srun or the like has started this process as one of several. Looks at the environment only.
+// Returns whether mpirun, srun or the like has started this process as one of several. It reads only the environment.
 bool StartedByMpi();
 
 // Loads and starts MPI, which a process can do once. Throws if this build has none.

@@ -33,7 +33,8 @@ struct Nccl {
 
 const Nccl& Api() {
   static const Nccl kApi = [] {
-    // With buffers registered, all ranks would have to capture a graph at once. Each does when its own shapes repeat.
+    // With registered buffers, all ranks would have to capture a graph at once, but each captures when its own shapes
+    // repeat.
     setenv("NCCL_GRAPH_REGISTER", "0", /*replace=*/0);
     return Nccl();
   }();
@@ -93,7 +94,7 @@ class NcclTransport final : public Transport {
 
   bool replayable() const override { return true; }
 
-  std::string Trouble() const override {
+  std::string Failure() const override {
     ncclResult_t result = ncclSuccess;
     Api().ncclCommGetAsyncError(communicator_, &result);
     return result == ncclSuccess || result == ncclInProgress ? "" : Describe(result, "talking to another rank");
@@ -113,7 +114,8 @@ class NcclTransport final : public Transport {
     gpu::Synchronize();
   }
 
-  // Captures have their own, so that one that fails halfway leaves the other fit for the eager run that follows.
+  // Captures have their own stream, so that one that fails halfway leaves the other stream fit for the eager run that
+  // follows.
   cudaStream_t SideStream() const { return (Recording::Active() != nullptr ? captured_ : eager_).get(); }
 
   void Follow(cudaStream_t follower, cudaStream_t leader) const {

@@ -19,20 +19,20 @@ class Transport {
   virtual std::string_view name() const = 0;
   virtual Ranks ranks() const = 0;
 
-  // These work on host memory, and return when they are done. No average may be under way.
-  virtual void Broadcast(std::span<std::byte> bytes) = 0;  // From the first rank.
+  // These work on host memory, and return when they are done. No all-reduce may be under way.
+  virtual void Broadcast(std::span<std::byte> bytes) = 0;  // The first rank sends.
   virtual void AllGather(std::span<const std::byte> mine, std::span<std::byte> all) = 0;
 
   // Begins to replace values on the device by their means over the ranks, while other work goes on. They have to be
   // left alone until FinishAllReduces, which on a GPU may only queue a wait.
   virtual void StartAllReduce(Device device, std::span<float> values) = 0;
   virtual void FinishAllReduces(Device device) = 0;
-  // Whether a CUDA graph can hold those two. It then has to hold both.
+  // Returns whether a CUDA graph can hold those two calls. It then has to hold both.
   virtual bool replayable() const { return false; }
 
-  // What has gone wrong in the background, if anything. Any thread may ask.
-  virtual std::string Trouble() const { return ""; }
-  // Ends in order, once no graph holds an average. Destruction alone never waits for other ranks.
+  // Returns what has gone wrong in the background, or an empty string. Any thread may ask.
+  virtual std::string Failure() const { return ""; }
+  // Closes the connection in order, once no graph holds an all-reduce. The destructor never waits for other ranks.
   virtual void Close() {}
 };
 

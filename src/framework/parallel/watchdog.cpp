@@ -14,17 +14,17 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-void Watch(const std::stop_token& stop, const std::function<std::string()>& trouble,
+void Watch(const std::stop_token& stop, const std::function<std::string()>& failure,
            std::chrono::milliseconds patience) {
   constexpr std::chrono::milliseconds kInterval(100);
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any sleeper;
-  Clock::time_point last_well = Clock::now();
+  Clock::time_point last_healthy = Clock::now();
   while (!sleeper.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
-    if (const std::string message = trouble(); message.empty()) {
-      last_well = Clock::now();
-    } else if (Clock::now() - last_well > patience) {
+    if (const std::string message = failure(); message.empty()) {
+      last_healthy = Clock::now();
+    } else if (Clock::now() - last_healthy > patience) {
       std::cerr << Text("Error: ", message, '\n');
       std::_Exit(EXIT_FAILURE);
     }
@@ -33,8 +33,8 @@ void Watch(const std::stop_token& stop, const std::function<std::string()>& trou
 
 }  // namespace
 
-Watchdog::Watchdog(std::function<std::string()> trouble, std::chrono::milliseconds patience)
-    : thread_(Watch, std::move(trouble), patience) {}
+Watchdog::Watchdog(std::function<std::string()> failure, std::chrono::milliseconds patience)
+    : thread_(Watch, std::move(failure), patience) {}
 
 // The state follows the program's name, which is in parentheses and may hold some itself.
 bool ProcessIsAlive(pid_t process) {

@@ -10,17 +10,18 @@
 
 namespace framework {
 
-// Nothing can be thrown into a thread that waits inside MPI or CUDA. So once `trouble` has had something to say for as
-// long as `patience`, this prints it and exits with status 1. It is asked from another thread, ten times a second.
+// Nothing can be thrown into a thread that waits inside MPI or CUDA. So once `failure` has kept returning a message for
+// as long as `patience`, the watchdog prints it and exits with status 1. Another thread calls `failure` ten times a
+// second.
 class Watchdog {
  public:
-  Watchdog(std::function<std::string()> trouble, std::chrono::milliseconds patience);
+  Watchdog(std::function<std::string()> failure, std::chrono::milliseconds patience);
 
  private:
   std::jthread thread_;
 };
 
-// False too for one that has ended, and that its parent has yet to wait for.
+// Returns false for a zombie too: a process that has ended, and that its parent has yet to wait for.
 bool ProcessIsAlive(pid_t process);
 
 }  // namespace framework

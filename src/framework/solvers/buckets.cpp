@@ -9,8 +9,8 @@
 namespace framework {
 namespace {
 
-// Nothing is left to hide the first layers' bucket behind, so it is small. The others grow to where latency is no
-// issue.
+// The first layers' all-reduce has no backward work left to overlap with, so their bucket is small. Later buckets grow
+// until latency no longer matters.
 constexpr std::size_t kSmallestLimit = (std::size_t{1} << 20) / sizeof(float);
 constexpr std::size_t kLargestLimit = 32 * kSmallestLimit;
 constexpr std::size_t kGrowth = 4;
@@ -36,12 +36,12 @@ std::vector<Bucket> CutIntoBuckets(const ParameterStore& store, const caffe::Sol
   const std::span<const ParameterStore::Parameter> parameters = store.list();
   std::vector<Bucket> buckets;
   std::size_t limit = solver.layer_wise_reduce() ? kSmallestLimit : std::numeric_limits<std::size_t>::max();
-  std::size_t first = 0;  // Of the last bucket.
+  std::size_t first = 0;  // The first parameter of the last bucket.
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     // A frozen parameter's gradient matters only to the norm that is clipped.
     if (parameters[i].lr_mult == 0 && solver.clip_gradients() < 0) continue;
     const Bucket grown{parameters.subspan(first, i + 1 - first)};
-    // A gradient that a Python layer has a view of lies apart.
+    // A gradient that a Python layer has a view of is in an allocation of its own.
     const auto lies_with_first = [&](const ParameterStore::Parameter& parameter) {
       return parameter.blob->diff_buffer()->memory() == parameters[first].blob->diff_buffer()->memory();
     };

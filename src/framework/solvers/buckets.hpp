@@ -14,14 +14,15 @@ namespace framework {
 struct Bucket {
   std::span<const ParameterStore::Parameter> parameters;
 
-  std::size_t size() const;  // In floats, with the padding between parameters.
+  std::size_t size() const;  // Returns the number of floats, including the padding between parameters.
   std::span<float> MutableGradients(Device device) const;
 };
 
-// In the order of the backward pass. They follow from the parameters alone, so ranks agree whatever their plans are.
+// Returns the buckets in the order of the backward pass. They follow from the parameters alone, so ranks agree whatever
+// their plans are.
 std::vector<Bucket> CutIntoBuckets(const ParameterStore& store, const caffe::SolverParameter& solver);
 
-// For each bucket, the step of the plan after whose backward pass it and those before it are complete.
+// Returns, for each bucket, the step after whose backward pass that bucket and those before it are complete.
 std::vector<std::size_t> CompletingSteps(const std::vector<Bucket>& buckets, const Plan& plan);
 
 }  // namespace framework

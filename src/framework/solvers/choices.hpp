@@ -12,7 +12,7 @@
 
 namespace framework {
 
-// It also checks the solver's fields, and that the net's outputs suit the score.
+// A factory also checks the solver's fields, and that the net's outputs suit the score.
 using ScoreFactory = std::unique_ptr<Score> (*)(const SolverDefinition& solver, const Net& test_net);
 
 std::map<std::string, UpdateRuleFactory> UpdateRules();

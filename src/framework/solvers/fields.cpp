@@ -31,9 +31,10 @@ void CheckCommonFields(const SolverDefinition& solver) {
                                      {"power", p.power()}}) {
     if (!std::isfinite(value)) FailField(solver, field, " is ", value, "; use a finite number");
   }
-  for (const auto& [field, rate] :
+  for (const auto& [field, learning_rate] :
        {std::pair{"base_lr", p.base_lr()}, {"min_lr", p.min_lr()}, {"warmup_start_lr", p.warmup_start_lr()}}) {
-    if (!std::isfinite(rate) || rate < 0) FailField(solver, field, " is ", rate, "; use a finite number, 0 or more");
+    if (!std::isfinite(learning_rate) || learning_rate < 0)
+      FailField(solver, field, " is ", learning_rate, "; use a finite number, 0 or more");
   }
   if (p.regularization_type() != "L1" && p.regularization_type() != "L2") {
     FailChoice(solver, "regularization_type", p.regularization_type(), {"L1", "L2"});

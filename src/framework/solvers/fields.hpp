@@ -19,7 +19,7 @@ template <class... Parts>
 [[noreturn]] void FailChoice(const SolverDefinition& solver, std::string_view field, const std::string& value,
                              const std::vector<std::string>& choices);
 
-// The entry that a field's value names.
+// Returns the entry that a field's value names, or throws an error that lists the choices.
 template <class Entry>
 Entry Choose(const SolverDefinition& solver, std::string_view field, const std::string& value,
              const std::map<std::string, Entry>& entries) {
@@ -30,7 +30,7 @@ Entry Choose(const SolverDefinition& solver, std::string_view field, const std::
   FailChoice(solver, field, value, choices);
 }
 
-// The checks that hold whatever the update rule and the learning rate policy.
+// Makes the checks that apply whatever the update rule and the learning rate policy.
 void CheckCommonFields(const SolverDefinition& solver);
 
 }  // namespace framework

@@ -13,7 +13,8 @@
 
 namespace framework {
 
-// While it lives, every training pass of the net shares its loss and status, and one that ends an iteration the rest.
+// While a reducer lives, every training pass of the net averages its loss and status over the ranks. A pass that ends
+// an iteration also averages the gradients and statistics.
 class GradientReducer {
  public:
   GradientReducer(const caffe::SolverParameter& solver, Net& net, Transport& transport);
@@ -24,7 +25,7 @@ class GradientReducer {
   const Transport& transport() const { return transport_; }
   const std::vector<Bucket>& buckets() const { return buckets_; }
 
-  // The same, after passes that were no training passes.
+  // Does the all-reduce at once, for passes that a script ran outside the solver.
   void ReduceNow(bool with_gradients);
 
  private:

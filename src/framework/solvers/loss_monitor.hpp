@@ -24,12 +24,12 @@ class LossMonitor {
   LossMonitor(LayerContext& context, int passes_per_iteration, int window)
       : context_(context), passes_per_iteration_(passes_per_iteration), window_(window) {}
 
-  // After a training pass has been queued.
+  // Call this after a training pass has been queued.
   void Watch(std::int64_t iteration, std::int64_t pass);
   // Waits for all but the newest `lag` passes. Returns the first bad one, if any, and then forgets those after it.
   std::optional<Report> Settle(std::size_t lag);
 
-  // The mean over the last `window` iterations.
+  // Returns the mean loss of the last `window` iterations.
   float smoothed() const;
   void AddIteration(float loss);
   void Reset();
@@ -37,7 +37,7 @@ class LossMonitor {
  private:
   struct Pending {
     Report report;
-    std::unique_ptr<gpu::Readback> readback;  // Null if the status is already here.
+    std::unique_ptr<gpu::Readback> readback;  // This is null if the status is already on the host.
   };
 
   LayerContext& context_;
@@ -45,7 +45,7 @@ class LossMonitor {
   std::size_t window_;
   std::deque<Pending> pending_;
   std::vector<std::unique_ptr<gpu::Readback>> idle_;
-  double partial_sum_ = 0;  // Of the iteration that is still being heard from.
+  double partial_sum_ = 0;  // The summed loss of the iteration whose passes are still arriving.
   int partial_passes_ = 0;
   std::deque<float> losses_;
 };

@@ -25,7 +25,7 @@ NetDefinition FromFile(const SolverDefinition& solver, const std::string& named,
   return ReadNet(file);
 }
 
-// The `net` or `net_param` that serves both phases.
+// Returns the `net` or `net_param` that serves both phases.
 NetDefinition CommonNet(const SolverDefinition& solver) {
   const caffe::SolverParameter& p = solver.param;
   return p.has_net_param() ? Inline(solver, p.net_param(), "net_param") : FromFile(solver, p.net(), "net");

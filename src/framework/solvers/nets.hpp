@@ -9,11 +9,11 @@
 namespace framework {
 
 std::shared_ptr<Net> MakeTrainNet(const SolverDefinition& solver, const SolverOptions& options);
-// They use the parameters of `train_net`.
+// The test nets share the parameters of `train_net`.
 std::vector<std::shared_ptr<Net>> MakeTestNets(const SolverDefinition& solver, const SolverOptions& options,
                                                const Net& train_net);
 
-// Derived, so that one number in a solver state stands for all.
+// A test net's seed is derived from the training net's, so that a solver state needs to hold only one.
 std::uint64_t TestNetSeed(std::uint64_t train_seed, std::size_t index);
 
 }  // namespace framework

@@ -95,7 +95,7 @@ void Replica::RunCollective(const std::string& activity, const Progress& progres
   if (!job_) job_ = Job::Current();
   if (!job_) return work();
   job_->RunCollective(Text(activity, " on the ", CurrentDevice() == Device::kGpu ? "GPU" : "CPU"), [&] {
-    if (std::ranges::max(job_->Gather(changed_ ? 1 : 0)) != 0) Align(progress);
+    if (std::ranges::max(job_->Gather(changed_ ? 1 : 0)) != 0) SynchronizeWithFirstRank(progress);
     if (Transport& transport = job_->SelectTransport(); !reducer_ || &reducer_->transport() != &transport) {
       reducer_.reset();
       reducer_ = std::make_unique<GradientReducer>(solver_, net_, transport);
@@ -105,7 +105,7 @@ void Replica::RunCollective(const std::string& activity, const Progress& progres
   });
 }
 
-void Replica::Align(const Progress& progress) {
+void Replica::SynchronizeWithFirstRank(const Progress& progress) {
   RequireSameSolver(*job_, solver_);
   struct Position {
     std::int64_t iteration;
@@ -140,10 +140,10 @@ float Replica::AverageLoss(float own) {
   return ContextOf(net_).status().Read(Device::kCpu)->loss;
 }
 
-SolverAction Replica::Agree(SolverAction wish) {
-  if (!job_) return wish;
-  own_.stop = own_.stop || wish == SolverAction::kStop;
-  own_.snapshot = own_.snapshot || wish == SolverAction::kSnapshot;
+SolverAction Replica::Agree(SolverAction request) {
+  if (!job_) return request;
+  own_.stop = own_.stop || request == SolverAction::kStop;
+  own_.snapshot = own_.snapshot || request == SolverAction::kSnapshot;
   if (++calls_since_vote_ >= calls_until_vote_) Vote();
   if (std::exchange(agreed_.snapshot, false)) return SolverAction::kSnapshot;
   return std::exchange(agreed_.stop, false) ? SolverAction::kStop : SolverAction::kNone;
@@ -156,12 +156,12 @@ void Replica::Vote() {
   const double growth = std::min(kInterval / (now - std::exchange(last_vote_, now)), 2.0);
   calls_until_vote_ = static_cast<std::int64_t>(growth * static_cast<double>(std::exchange(calls_since_vote_, 0)));
   struct Ballot {
-    Wishes wishes;
+    Requests requests;
     std::int64_t calls_until_next;
   };
   for (const Ballot& ballot : job_->Gather(Ballot{std::exchange(own_, {}), calls_until_vote_})) {
-    agreed_.stop = agreed_.stop || ballot.wishes.stop;
-    agreed_.snapshot = agreed_.snapshot || ballot.wishes.snapshot;
+    agreed_.stop = agreed_.stop || ballot.requests.stop;
+    agreed_.snapshot = agreed_.snapshot || ballot.requests.snapshot;
     calls_until_vote_ = std::min(calls_until_vote_, ballot.calls_until_next);
   }
 }

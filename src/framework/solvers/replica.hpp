@@ -1,4 +1,4 @@
-// A solver as one of the ranks of a job: what keeps it equal to the others. Outside a job it changes nothing.
+// Keeps a solver equal to those of the other ranks of its job. Outside a job it changes nothing.
 #pragma once
 
 #include <chrono>
@@ -16,7 +16,7 @@ namespace framework {
 class GradientReducer;
 class Job;
 
-// Gives every rank the first one's. For work that runs Together.
+// Gives every rank the first rank's weights. Call it inside RunCollective.
 void BroadcastWeights(Job& job, const Net& net);
 
 class Replica {
@@ -34,29 +34,30 @@ class Replica {
   Replica& operator=(const Replica&) = delete;
   ~Replica();
 
-  // As Job::Together. The first time, and after any rank has noted a change, all take on the first rank's state.
+  // Works like Job::RunCollective. The first time, and after any rank has noted a change, all ranks take on the first
+  // one's state.
   void RunCollective(const std::string& activity, const Progress& progress, const std::function<void()>& work);
   void NoteChange() { changed_ = true; }
 
-  // The position in the training data, as one process counts it: the batches that all the ranks have had.
+  // Returns the position in the training data as one process would count it: the batches that all the ranks have had.
   std::int64_t batches_done() const;
   void SeekBatch(std::int64_t batches);
 
-  // The rest is for work that runs Together.
+  // The members below may be called only inside RunCollective.
 
-  Job* job() const { return job_.get(); }  // Null outside a job.
-  // For passes that a solver did not run as training passes. Both average the statistics too.
+  Job* job() const { return job_.get(); }  // Returns null outside a job.
+  // These are for passes that a script ran outside the solver. Both average the statistics too.
   void AverageGradients();
   float AverageLoss(float own);
 
-  // What all the ranks do, if any wishes it. Asking the others makes the host wait, so a wish is kept for up to a
-  // quarter of a second, or until CallVote.
-  SolverAction Agree(SolverAction wish);
+  // Returns the action that all the ranks take, if any of them has requested it. Asking the others makes the host wait,
+  // so a request is held back for up to a quarter of a second, or until CallVote.
+  SolverAction Agree(SolverAction request);
   void CallVote() { calls_until_vote_ = 0; }
 
  private:
   void TakeShard(Ranks ranks);
-  void Align(const Progress& progress);
+  void SynchronizeWithFirstRank(const Progress& progress);
   void Vote();
 
   const caffe::SolverParameter& solver_;
@@ -66,12 +67,12 @@ class Replica {
   std::unique_ptr<GradientReducer> reducer_;
   bool changed_ = true;
 
-  struct Wishes {
+  struct Requests {
     bool stop = false;
     bool snapshot = false;
   };
-  Wishes own_;     // Since the last vote.
-  Wishes agreed_;  // And not yet acted on.
+  Requests own_;     // This rank's requests since the last vote.
+  Requests agreed_;  // The requests that were agreed on, and have not been carried out yet.
   std::int64_t calls_since_vote_ = 0;
   std::int64_t calls_until_vote_ = 0;
   std::chrono::steady_clock::time_point last_vote_;

@@ -13,7 +13,7 @@
 namespace framework {
 namespace {
 
-// The share of a running mean that survives an iteration.
+// Checks a decay rate, which is the share of a running mean that survives an iteration.
 float Decay(const SolverDefinition& solver, const char* field, float value) {
   if (value >= 0 && value < 1) return value;
   FailField(solver, field, " is ", value, ", but ", solver.param.type(), " needs at least 0 and less than 1");
@@ -56,7 +56,7 @@ UpdateRule MakeAdam(const SolverDefinition& solver) {
   const Adam adam{Decay(solver, "momentum", solver.param.momentum()),
                   Decay(solver, "momentum2", solver.param.momentum2()), Delta(solver)};
   UpdateRule rule = UpdateRuleOf(adam, /*squared_histories=*/1);
-  rule.rate_correction = [adam](std::int64_t iteration) { return adam.Correction(iteration); };
+  rule.bias_correction = [adam](std::int64_t iteration) { return adam.Correction(iteration); };
   return rule;
 }
 

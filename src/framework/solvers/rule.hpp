@@ -15,11 +15,11 @@ namespace framework {
 
 struct UpdateRule {
   int histories = 0;
-  int squared_histories = 0;  // This many, at the end, add up squares, and so are never negative.
+  int squared_histories = 0;  // The last this many histories add up squares, and so are never negative.
   bool decoupled_decay = false;
   std::function<void(Device, const UpdateInputs&)> launch;
   // A factor on the learning rate at an iteration, counted from 0. It may be empty.
-  std::function<double(std::int64_t)> rate_correction;
+  std::function<double(std::int64_t)> bias_correction;
 };
 
 // A .cu file has to instantiate the kernel Update<Rule>.
@@ -32,7 +32,7 @@ UpdateRule UpdateRuleOf(Rule rule, int squared_histories = 0) {
           }};
 }
 
-// It also checks the fields that the rule reads.
+// A factory also checks the fields that its rule reads.
 using UpdateRuleFactory = UpdateRule (*)(const SolverDefinition&);
 
 std::map<std::string, UpdateRuleFactory> StandardUpdateRules();

@@ -14,7 +14,7 @@ class Schedule {
 
   // Returns the learning rate. It has to be called once for each iteration, in order.
   float Advance(std::int64_t iteration);
-  // What turns an iteration's summed gradients into the ones that the update rule sees.
+  // Returns the factor that turns an iteration's summed gradients into the ones that the update rule sees.
   float GradientScale(std::int64_t iteration) const;
 
   // A policy that follows the loss has to hear each iteration's smoothed loss before Advance.
@@ -22,7 +22,7 @@ class Schedule {
   void NoteLoss(std::int64_t iteration, float loss);
 
   ScheduleState& state() { return state_; }
-  // "base_lr, which is 0.01", for a message that suggests lowering it.
+  // Returns a text such as "base_lr, which is 0.01", for a message that suggests lowering it.
   std::string DescribeLearningRate() const;
 
  private:

@@ -10,7 +10,7 @@ namespace framework {
 
 class Job;
 
-// Every rank's, by rank.
+// Returns every rank's results, in the order of the ranks.
 std::vector<PassResults> GatherResults(Job* job, const Net& net, PassResults own);
 
 // The batches that one process would test on, dealt to the ranks. The first rank takes them all if the net's batches
@@ -31,7 +31,7 @@ class SharedTest {
   Net& net_;
   std::int64_t batches_;
   std::int64_t batches_done_ = 0;
-  int ranks_ = 1;  // That take part.
+  int ranks_ = 1;  // The number of ranks that take part.
 };
 
 }  // namespace framework

@@ -36,7 +36,7 @@ std::optional<std::int64_t> IterationInName(std::string_view name, std::string_v
   return iteration;
 }
 
-// Newest first.
+// Returns the solver states with this prefix, newest first.
 std::vector<Candidate> ListStates(const fs::path& prefix) {
   const fs::path start = Text(prefix, "_iter_");
   const fs::path folder = start.has_parent_path() ? start.parent_path() : ".";
@@ -49,7 +49,7 @@ std::vector<Candidate> ListStates(const fs::path& prefix) {
       states.push_back({*iteration, entry->last_write_time(ignored), start.parent_path() / name});
     }
   }
-  // Starting afresh would overwrite what cannot be seen.
+  // Starting afresh could overwrite snapshots in a folder that cannot be listed.
   if (error && error != std::errc::no_such_file_or_directory) {
     throw Error(Origin(folder.string()), Text("cannot be searched for snapshots (", error.message(), "); check it"));
   }

@@ -13,13 +13,13 @@ namespace framework {
 // The weights that belong to a state are the ones beside it, if the two have been moved or copied together.
 std::filesystem::path FindWeights(const std::filesystem::path& state_file, const std::filesystem::path& recorded);
 
-// For a state whose weights have been written.
+// The state's weights have to be written first.
 StoredSolverState::Checksums ChecksumsOf(const StoredSolverState& state, const std::filesystem::path& weights);
 // Says which file is not as it was written, if the state has the checksums to tell.
 std::optional<std::string> FindAlteration(const std::filesystem::path& state_file, const StoredSolverState& state);
 
-// Of the states PREFIX_iter_N.solverstate, in either format, the one with the highest N that is whole and has its
-// weights. Warns of each that it passes over.
+// Returns the complete snapshot PREFIX_iter_N.solverstate, in either format, with the highest N. Warns of each damaged
+// one that it passes over.
 std::optional<std::filesystem::path> FindNewestSnapshot(const std::filesystem::path& prefix);
 
 }  // namespace framework

@@ -49,7 +49,7 @@ std::vector<std::shared_ptr<Blob>> CarriedState(const Net& net) {
   return blobs;
 }
 
-// With another batch size the sequences are other ones too, and start from 0.
+// With another batch size the sequences are different ones, so their state starts from zero.
 void RestoreCarriedState(const std::vector<std::shared_ptr<Blob>>& stored, const Net& net) {
   const std::vector<std::shared_ptr<Blob>> blobs = CarriedState(net);
   const bool fits = std::ranges::equal(
@@ -147,7 +147,7 @@ void Solver::Restore(const fs::path& state_file) {
   schedule_->state() = {state.current_step, state.plateau.value_or(StoredSolverState::Plateau{})};
   queue_->Reset();
   replica_->NoteChange();
-  if (!state.position) return;  // Caffe wrote it, and does not go on where the data left off either.
+  if (!state.position) return;  // Caffe's states have no position, and Caffe too restarts the data.
 
   net_->Reseed(state.position->seed);
   replica_->SeekBatch(state.position->train_passes);

@@ -148,7 +148,7 @@ void Solver::RunCollective(const std::string& activity, const std::function<void
   replica_->RunCollective(activity, {iter_, *schedule_, test_nets_}, work);
 }
 
-// No update has been made since that pass, so the count of iterations goes back to it.
+// No update has been made since the bad pass, so the count of iterations goes back to it.
 void Solver::FailAt(std::int64_t iteration, std::int64_t pass, const PassStatus& status) {
   iter_ = iteration;
   ContextOf(*net_).ClearStatus();

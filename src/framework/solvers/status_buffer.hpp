@@ -8,7 +8,7 @@
 
 namespace framework {
 
-// PassStatus::diverged on a rank whose own pass was good, when another's was not.
+// PassStatus::diverged has this value on a rank whose own pass was good, when another rank's was not.
 inline constexpr int kFailedElsewhere = 2;
 
 struct StatisticEntry {
@@ -18,7 +18,7 @@ struct StatisticEntry {
   bool operator==(const StatisticEntry&) const = default;
 };
 
-// Over Indices, an element of the tally each.
+// Copies the values into the buffer, or back out of it. It runs over Indices, one for each element of the buffer.
 struct CopyStatusBuffer {
   static constexpr std::int64_t kLoss = 0;
   static constexpr std::int64_t kFailed = 1;
@@ -27,7 +27,7 @@ struct CopyStatusBuffer {
   float* buffer;
   PassStatus* status;
   TableView<StatisticEntry> statistics;
-  bool back;  // Out of the tally, once that holds the means.
+  bool back;  // If set, the buffer holds the means, and they are copied out.
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     if (i != kFailed) {
@@ -36,7 +36,7 @@ struct CopyStatusBuffer {
     } else if (!back) {
       buffer[i] = status->healthy() ? 0 : 1;
     } else if (buffer[i] != 0 && status->healthy()) {
-      status->diverged = kFailedElsewhere;  // So no rank updates its weights.
+      status->diverged = kFailedElsewhere;  // This keeps every rank from updating its weights.
     }
   }
 

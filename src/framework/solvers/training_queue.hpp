@@ -13,7 +13,7 @@ namespace framework {
 
 class TrainingQueue {
  public:
-  // It is told of a pass that went wrong, and has to throw. No update has changed the weights since that pass.
+  // The handler is told of a pass that went wrong, and has to throw. No update has changed the weights since that pass.
   using FailureHandler = std::function<void(const LossMonitor::Report&)>;
 
   TrainingQueue(const caffe::SolverParameter& solver, Net& net, Updater& updater, FailureHandler on_failure);
@@ -40,7 +40,7 @@ class TrainingQueue {
   FailureHandler on_failure_;
   LossMonitor monitor_;
   ProgramParts queued_;
-  std::int64_t iteration_ = 0;  // That of the queued pass.
+  std::int64_t iteration_ = 0;  // The iteration of the queued pass.
 };
 
 }  // namespace framework

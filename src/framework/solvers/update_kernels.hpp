@@ -15,7 +15,8 @@
 
 namespace framework {
 
-// For Total, over packs: the factor that brings the norm of all the gradients down to `limit`.
+// These terms make Total compute the factor that brings the norm of all the gradients down to `limit`. Each term is one
+// pack.
 struct ClipTerms {
   ParameterTable table;
   float limit;
@@ -53,14 +54,14 @@ struct UpdateInputs {
   ParameterTable table;
   float* history;  // The rule's histories one after another, each in the flat order.
   const StepSizes* sizes;
-  const float* clip_factor;  // Null without clipping.
+  const float* clip_factor;  // This is null without clipping.
   const PassStatus* status;
   float weight_decay;
   bool l1;
   bool decoupled_decay;  // The decay goes straight into the step, and the rule never sees it.
 };
 
-// Over Indices, a pack each. As in Caffe, a parameter's diff is left holding the step that was taken.
+// This runs over Indices, one for each pack. As in Caffe, a parameter's diff is left holding the step that was taken.
 template <class Rule>
 struct Update : UpdateInputs {
   Rule rule;
@@ -85,12 +86,12 @@ struct Update : UpdateInputs {
     const float own_learning_rate = sizes->corrected_learning_rate * entry.lr_mult;
     const Lanes<N> step = MakeLanes<N>([&](int j) {
       const float w = weights[j];
-      const float pull = l1 ? static_cast<float>(static_cast<int>(w > 0) - static_cast<int>(w < 0)) : w;
+      const float regularizer = l1 ? static_cast<float>(static_cast<int>(w > 0) - static_cast<int>(w < 0)) : w;
       float own[Rule::kHistories];
       for (int h = 0; h < Rule::kHistories; ++h) own[h] = histories[h][j];
-      const float taken = rule.Step(scale * gradient[j] + gradient_decay * pull, own_learning_rate, own);
+      const float taken = rule.Step(scale * gradient[j] + gradient_decay * regularizer, own_learning_rate, own);
       for (int h = 0; h < Rule::kHistories; ++h) histories[h].element[j] = own[h];
-      return decoupled_decay ? taken + step_decay * pull : taken;
+      return decoupled_decay ? taken + step_decay * regularizer : taken;
     });
 
     UNROLL

@@ -16,12 +16,12 @@ class Updater {
  public:
   Updater(const SolverDefinition& solver, Net& net);
 
-  // The host's part of each update, which comes first. The gradients are multiplied by `gradient_scale`.
+  // Does the host's part of each update, which comes first. The gradients are multiplied by `gradient_scale`.
   void SetLearningRate(float learning_rate, float gradient_scale, std::int64_t iteration);
-  // The device's part, which is replayable.
+  // Does the device's part, which is replayable.
   void Apply();
 
-  // As a solver state lists them: the first history of every parameter, then the second.
+  // Returns the histories as a solver state lists them: the first of every parameter, then the second.
   const std::vector<std::shared_ptr<Blob>>& history() const { return history_; }
   std::size_t history_bytes() const;
   bool HoldsSquares(std::size_t history_blob) const;

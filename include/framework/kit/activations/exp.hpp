@@ -8,7 +8,7 @@
 
 namespace framework::activations {
 
-// The natural logarithm of a field in which -1 stands for e.
+// Returns the natural logarithm of a `base` field, in which -1 stands for e.
 float LogOfBase(const auto& layer, const char* field, float base) {
   if (base == -1) return 1;
   if (!(base > 0 && std::isfinite(base))) layer.FailField(field, " is ", base, "; use more than 0, or -1 for e");

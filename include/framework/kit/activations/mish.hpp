@@ -10,15 +10,20 @@ namespace framework::activations {
 
 struct Mish {
   static constexpr char kLayerType[] = "Mish";
+  static constexpr float kLinearFrom = 20;  // From here on the tanh rounds to 1.
 
   HOST_DEVICE static Reads backward_reads() { return Reads::kBottom; }
-  HOST_DEVICE static float Value(float x) { return x * Gate(x); }
-  HOST_DEVICE static float Derivative(float x) { return Gate(x) + x * (1 - Gate(x) * Gate(x)) * Logistic(x); }
 
-  // With n = e^x (e^x + 2), the tanh is n / (n + 2): one exponential in place of three. From x = 20 on it is 1.
-  HOST_DEVICE static float Gate(float x) {
-    const float e = expf(Min(x, 20.F));
-    return e * (e + 2) / (e * (e + 2) + 2);
+  // With n = e^x (e^x + 2), the tanh is n / (n + 2), so one exponential does the work of three.
+  HOST_DEVICE static float Value(float x) {
+    const float e = expf(Min(x, kLinearFrom));
+    return x * (e * (e + 2) * Reciprocal(e * (e + 2) + 2));
+  }
+  HOST_DEVICE static float Derivative(float x) {
+    x = Min(x, kLinearFrom);
+    const float e = expf(x);
+    const float reciprocal = Reciprocal(e * (e + 2) + 2);
+    return e * reciprocal * (e + 2 + 4 * x * (e + 1) * reciprocal);
   }
 };
 

@@ -21,7 +21,7 @@ inline InstructionSet BestInstructionSet() {
   return InstructionSet::kBaseline;
 }
 
-// Without fused multiply-add, which rounds differently: results are the same on every processor.
+// Fused multiply-add stays off, because it rounds differently and results should be the same on every processor.
 template <class Function>
 COMPILED_FOR("avx2")
 void CallWithAvx2(const Function& function) {

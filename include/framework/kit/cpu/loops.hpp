@@ -103,7 +103,7 @@ void Loop(const Channels& domain, const Kernel& kernel) {
   });
 }
 
-// The most terms that are added in fp32, before a sum moves on in fp64.
+// At most this many terms are added in fp32, before a sum continues in fp64.
 inline constexpr std::int64_t kLongestRun = 256;
 
 // With the channels innermost, runs of rows are summed side by side, and then their sums.

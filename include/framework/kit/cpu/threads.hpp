@@ -18,7 +18,7 @@ void ParallelRanges(std::int64_t count, std::int64_t cost, const Body& body) {
       &body);
 }
 
-// The same with body(index).
+// Calls body(index) for each index below `count`, on the same threads.
 template <class Body>
 void ParallelFor(std::int64_t count, std::int64_t cost, const Body& body) {
   ParallelRanges(count, cost, [&body](std::int64_t begin, std::int64_t end) {

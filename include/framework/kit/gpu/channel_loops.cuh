@@ -10,7 +10,8 @@
 
 namespace framework::gpu {
 
-// One wave of blocks, each with room for a channel's constants and several rows of inputs in registers.
+// The grid is one wave of blocks, few enough that each thread has registers for a channel's constants and several rows
+// of inputs.
 inline constexpr int kBlocksPerMultiprocessor = 2;
 
 // With inner == 1 the array is a matrix with a column for each channel. A thread keeps to N columns and walks down the
@@ -154,7 +155,7 @@ __global__ void __launch_bounds__(kThreads) SumPlanes(Extent extent, Kernel kern
   Deliver(kernel, channel, extent.channels, total, partial);
 }
 
-// A warp for each channel.
+// Each warp adds up the partial sums of one channel.
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads)
     AddPartialSums(std::int64_t channels, int parts, Kernel kernel, const float2* partial) {

@@ -13,7 +13,7 @@ namespace framework::gpu {
 inline constexpr int kThreads = 256;
 inline constexpr int kWarp = 32;
 
-// Enough blocks for a grid-stride loop over `count` items.
+// Returns enough blocks for a grid-stride loop over `count` items.
 inline unsigned BlocksFor(std::int64_t count) {
   constexpr std::int64_t kMostBlocks = 1 << 20;
   return static_cast<unsigned>(Min(CeilDiv<std::int64_t>(count, kThreads), kMostBlocks));
@@ -70,7 +70,7 @@ struct Block {
     for (int distance = kWarp / 2; distance > 0; distance /= 2) {
       value = combine(value, __shfl_xor_sync(~0U, value, distance));
     }
-    Sync();  // The previous result has been read.
+    Sync();  // Wait until every thread has read the previous result.
     if (Warp::rank() == 0) of_warp[rank() / kWarp] = value;
     Sync();
     value = of_warp[0];

@@ -3,7 +3,7 @@
 
 namespace framework::gpu {
 
-// Defined in kit/gpu/loops.cuh. A .cu file instantiates it for each kernel, with INSTANTIATE_KERNEL.
+// This is defined in kit/gpu/loops.cuh. A .cu file instantiates it for each kernel, with INSTANTIATE_KERNEL.
 template <class Domain, class Kernel>
 void Launch(const Domain& domain, const Kernel& kernel);
 

@@ -33,7 +33,7 @@ void Loop(const Elements& domain, const Kernel& kernel) {
   StartKernel(OverElements<Kernel>, BlocksFor(CeilDiv<std::int64_t>(domain.count, kWide)), domain.count, kernel);
 }
 
-// Images::PositionOf without its divisions, which would take longer than many a kernel.
+// Computes Images::PositionOf without integer divisions, which would take longer than the rest of many kernels.
 struct Locator {
   Layout layout;
   Divisor channels;
@@ -101,10 +101,10 @@ void Launch(const Domain& domain, const Kernel& kernel) {
 
 }  // namespace framework::gpu
 
-// Inside namespace framework: INSTANTIATE_KERNEL(Lines, SoftmaxForward);
+// Use this inside namespace framework, as in INSTANTIATE_KERNEL(Lines, SoftmaxForward);
 #define INSTANTIATE_KERNEL(Domain, ...) template void gpu::Launch(const Domain&, const __VA_ARGS__&)
 
-// For a kernel whose first template parameter is the element type. Further arguments follow the type.
+// This instantiates a kernel whose first template parameter is the element type. Further arguments follow the type.
 #define INSTANTIATE_TYPED_KERNEL(Domain, ...) \
   FRAMEWORK_ELEMENT_TYPES(FRAMEWORK_INSTANTIATE_FOR_TYPE, Domain, __VA_ARGS__) static_assert(true)
 #define FRAMEWORK_INSTANTIATE_FOR_TYPE(T, data_type, name, Domain, Kernel, ...) \

@@ -5,7 +5,7 @@
 
 namespace framework::gpu {
 
-// Where all work goes: the current GPU's compute stream, or this thread's own while it captures a graph.
+// Returns the stream for all work: the current GPU's compute stream, or this thread's own while it captures a graph.
 cudaStream_t Stream();
 
 int Multiprocessors();

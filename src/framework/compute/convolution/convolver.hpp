@@ -15,9 +15,9 @@ class Convolver {
  public:
   Convolver();
 
-  // Whether some method takes channels-last blobs of the net's precision. If not, they have to be plain fp32.
+  // Returns whether some method takes channels-last blobs of the net's precision. If not, they have to be plain fp32.
   static bool TakesFastFormats(const LayerContext& context, int spatial_axes);
-  // Whether x has so few channels that it is best left in plain fp32, whatever the format of y.
+  // Returns whether x has so few channels that it is best left in plain fp32, whatever the format of y.
   static bool PrefersPlainInput(const LayerContext& context, const ConvolutionGeometry& geometry);
 
   Footprint footprint(const ConvolutionProblem& problem, const Blob& weights) const;
@@ -27,7 +27,7 @@ class Convolver {
   void BackwardData(const ConvolutionProblem& problem, Buffer& dy, const Blob& weights, Buffer& dx);
   void BackwardFilter(const ConvolutionProblem& problem, Buffer& x, Buffer& dy, Blob& weights);
 
-  // From the diff of y, overwrites that of x if `propagate_down`, and adds to that of the weights if they learn.
+  // Reads the diff of y. It overwrites the diff of x if `propagate_down`, and adds to the weights' diff if they learn.
   void Backward(const ConvolutionProblem& problem, Workspace& side_workspace, Blob& x, bool propagate_down,
                 const Operand& weights, const Blob& y);
 

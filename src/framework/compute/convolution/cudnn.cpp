@@ -58,7 +58,8 @@ class CudnnMethod final : public ConvolutionMethod {
 
   bool BackwardFilter(const ConvolutionProblem& p, Buffer& x, Buffer& dy, Blob& weights) override {
     float* sum = weights.mutable_gpu_diff();
-    // cuDNN writes the format that it reads, and an engine that is being timed runs many times.
+    // The gradient goes through a temporary, because cuDNN writes it in the inputs' format, and because an engine that
+    // is being timed runs many times.
     void* fresh = p.workspace->Temporary<float>(Device::kGpu, weights.count());
     if (!gpu::Convolve(JobOf(p, ConvolutionPass::kFilter), x.Read(Device::kGpu), fresh, dy.Read(Device::kGpu),
                        *p.workspace)) {

@@ -30,7 +30,7 @@ DepthwiseGeometry GeometryOf(const ConvolutionProblem& problem) {
           columns};
 }
 
-// The stride if the window suits the kernels that work on strips, else 0.
+// Returns the stride if the window suits the kernels that work on strips, and otherwise 0.
 int StripStride(const DepthwiseGeometry& g) {
   const bool usual = g.rows.kernel == kTileSide && g.columns.kernel == kTileSide && g.columns.dilation == 1;
   return usual && g.columns.stride.value() <= 2 ? static_cast<int>(g.columns.stride.value()) : 0;
@@ -72,7 +72,8 @@ void AddFilterGradient(const ConvolutionProblem& problem, Buffer& x, Buffer& dy,
   const std::int64_t jobs = tiles * g.in.channels / N;
   const int width = CeilDiv(g.out.width, Piece::kPixels);
   const std::int64_t pieces = g.out.num * g.out.height * width;
-  // Enough threads to fill a large GPU twice. A CPU does best with one part, which reads the pixels in order.
+  // The GPU gets enough threads to fill a large card twice. A CPU does best with one part, which reads the pixels in
+  // order.
   constexpr std::int64_t kThreadsWanted = 1 << 16;
   constexpr std::int64_t kLeastPieces = 4;
   const std::int64_t parts =

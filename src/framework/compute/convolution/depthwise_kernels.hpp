@@ -27,12 +27,12 @@ struct DepthwiseAxis {
   int pad;
   int dilation;
 
-  // The input that a tap of an output reads, or -1 for none.
+  // Returns the input that a tap of an output reads, or -1 if there is none.
   HOST_DEVICE int InputOf(int output, int tap) const {
     const int input = output * static_cast<int>(stride.value()) - pad + tap * dilation;
     return tap < kernel && input >= 0 && input < in ? input : -1;
   }
-  // The output that reads an input with that tap, or -1.
+  // Returns the output that reads an input with that tap, or -1 if there is none.
   HOST_DEVICE int OutputOf(int input, int tap) const {
     const int scaled = input + pad - tap * dilation;
     const int output = stride.Divide(Max(scaled, 0));
@@ -48,7 +48,8 @@ struct DepthwiseGeometry {
 
   HOST_DEVICE int taps() const { return rows.kernel * columns.kernel; }
 
-  // What the taps from (top, left) on meet around `p`: inputs if kFromInput, else outputs. Zeros where there is none.
+  // Loads the values that the tile of taps from (top, left) meets around `p`. They are inputs if kFromInput, and
+  // otherwise outputs. Those outside the image are zeros.
   template <bool kFromInput, int N, class T>
   HOST_DEVICE void LoadTile(const T* array, const Position& p, int top, int left, Pack<T, N> (&tile)[kTileTaps]) const {
     const Images& images = kFromInput ? in : out;
@@ -65,7 +66,8 @@ struct DepthwiseGeometry {
   }
 };
 
-// Over Indices, a weight each: from (channel, tap) to (tap, channel), so that a pack of channels is one load.
+// Transposes the weights from (channel, tap) to (tap, channel), so that a pack of channels is one load. It runs over
+// Indices, one for each weight.
 template <class T>
 struct GatherTaps {
   const T* weights;
@@ -80,8 +82,8 @@ struct GatherTaps {
   }
 };
 
-// Over Domain(): y from x if kForward, else the gradient of x from that of y. `bias` and `residual` may be
-// null.
+// Computes y from x if kForward, and otherwise the gradient of x from that of y. It runs over Domain(). `bias` and
+// `residual` may be null.
 template <class T, bool kForward, class Function>
 struct FilterChannels : DepthwiseGeometry {
   const T* from;
@@ -128,7 +130,7 @@ struct FilterChannels : DepthwiseGeometry {
   }
 };
 
-// For PartialFilterGradient: one pixel of the output.
+// This makes PartialFilterGradient take the output one pixel at a time.
 struct ByPixels {
   static constexpr int kPixels = 1;
 
@@ -144,14 +146,15 @@ struct ByPixels {
   }
 };
 
-// Over Indices, one for each pack of N channels, part of the output's pixels and tile: that part's share of the
-// weights' gradient, as (part, tap, channel). A part is every `parts`-th piece of a row that Piece takes.
+// Computes partial sums of the weights' gradient, in the order (part, tap, channel). The rows of the output are cut
+// into pieces of Piece::kPixels, which are dealt to the parts in turn. It runs over Indices, one for each part, tile of
+// taps and pack of N channels.
 template <class T, int N, class Piece>
 struct PartialFilterGradient : DepthwiseGeometry {
   const T* x;
   const T* dy;
   std::int64_t parts;
-  Divisor width;  // In pieces.
+  Divisor width;  // The number of pieces in a row.
   Divisor height;
   float* partial;
 
@@ -181,7 +184,7 @@ struct PartialFilterGradient : DepthwiseGeometry {
   }
 };
 
-// Over ChannelSums, with a row for each part: adds the parts to the weights' gradient.
+// Adds the partial sums to the weights' gradient. It runs over ChannelSums, with a row for each part.
 struct FinishFilterGradient : WithoutConstants {
   const float* partial;
   std::int64_t channels;

@@ -10,7 +10,7 @@ namespace framework {
 
 inline constexpr int kStrip = 4;
 
-// kLength pixels of a row from `column` on, with zeros beyond its ends.
+// Loads kLength pixels of a row from `column` on, with zeros beyond its ends.
 template <int N, int kLength, class T>
 HOST_DEVICE void LoadStrip(const Images& images, const T* plane, int row, int column, Pack<T, N> (&strip)[kLength]) {
   const auto stride = static_cast<int>(images.pixel_stride());
@@ -22,12 +22,12 @@ HOST_DEVICE void LoadStrip(const Images& images, const T* plane, int row, int co
   }
 }
 
-// FilterChannels, over Domain().
+// Computes what FilterChannels does, a strip at a time. It runs over Domain().
 template <class T, bool kForward, class Function, int kStride>
 struct FilterStrips : FilterChannels<T, kForward, Function> {
   static constexpr int kSources = kForward ? (kStrip - 1) * kStride + kTileSide : (kStrip + 1) / kStride + 1;
 
-  // Backward, strips start where a window does, so that which taps reach which pixels is known when compiling.
+  // In the backward pass a strip starts where a window does, so that the compiler knows which taps reach which pixels.
   HOST_DEVICE int overhang() const { return kForward ? 0 : this->columns.pad % kStride; }
 
   Images Domain() const {
@@ -73,7 +73,7 @@ struct FilterStrips : FilterChannels<T, kForward, Function> {
   }
 };
 
-// For PartialFilterGradient: a strip of the output, with the one tile that there is.
+// This makes PartialFilterGradient take the output a strip at a time. A 3 x 3 filter has only one tile.
 template <int kStride>
 struct ByStrips {
   static constexpr int kPixels = kStrip;

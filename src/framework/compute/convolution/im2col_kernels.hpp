@@ -11,18 +11,18 @@ namespace framework {
 
 // The outputs along one axis whose window has kernel cell `k` inside the image: those from `first` up to `end`. Output
 // o reads input o * stride + shift.
-struct Reach {
+struct ValidOutputs {
   std::int64_t shift;
   std::int64_t first;
   std::int64_t end;
 
-  HOST_DEVICE Reach(const ConvolutionGeometry::Axis& axis, std::int64_t k)
+  HOST_DEVICE ValidOutputs(const ConvolutionGeometry::Axis& axis, std::int64_t k)
       : shift(k * axis.dilation - axis.pad),
         first(Min(CeilDiv(Max<std::int64_t>(-shift, 0), axis.stride), axis.out)),
         end(Min(CeilDiv(Max<std::int64_t>(axis.in - shift, 0), axis.stride), axis.out)) {}
 };
 
-// Over Domain(): each index fills one run of the matrix along the last output axis.
+// This runs over Domain(). Each index fills one run of the matrix along the last output axis.
 struct Im2col {
   ConvolutionGeometry geometry;  // `in_channels` planes are unrolled; `batch` is not used.
   const float* image;
@@ -39,8 +39,8 @@ struct Im2col {
     std::int64_t position[ConvolutionGeometry::kMaxAxes];
     for (int a = geometry.num_axes - 2; a >= 0; --a) position[a] = TakeCoordinate(index, geometry.axis[a].out);
 
-    const Reach reach(last, TakeCoordinate(index, last.kernel));
-    std::int64_t start = reach.shift;
+    const ValidOutputs valid(last, TakeCoordinate(index, last.kernel));
+    std::int64_t start = valid.shift;
     std::int64_t area = last.in;
     bool inside = true;
     for (int a = geometry.num_axes - 2; a >= 0; --a) {
@@ -52,15 +52,16 @@ struct Im2col {
     }
     start += index * area;  // What is left of the index is the channel.
 
-    const std::int64_t end = inside ? Max(reach.first, reach.end) : reach.first;
+    const std::int64_t end = inside ? Max(valid.first, valid.end) : valid.first;
     const std::int64_t stride = last.stride;
-    for (std::int64_t o = 0; o < reach.first; ++o) out[o] = 0;
-    for (std::int64_t o = reach.first; o < end; ++o) out[o] = image[start + o * stride];
+    for (std::int64_t o = 0; o < valid.first; ++o) out[o] = 0;
+    for (std::int64_t o = valid.first; o < end; ++o) out[o] = image[start + o * stride];
     for (std::int64_t o = end, size = last.out; o < size; ++o) out[o] = 0;
   }
 };
 
-// Over Domain(): each index gathers one run of the image along its last axis, so no two write the same element.
+// This runs over Domain(). Each index gathers one run of the image along its last axis, so no two write the same
+// element.
 struct Col2im {
   ConvolutionGeometry geometry;
   const float* columns;
@@ -85,14 +86,15 @@ struct Col2im {
       const std::int64_t start = RunThatReads(position, cell / last.kernel);
       if (start < 0) continue;
       for (std::int64_t k = 0; k < last.kernel; ++k) {
-        const Reach reach(last, k);
+        const ValidOutputs valid(last, k);
         const float* in = columns + (index * kernel_area + cell + k) * out_area + start;
-        for (std::int64_t o = reach.first; o < reach.end; ++o) out[o * stride + reach.shift] += in[o];
+        for (std::int64_t o = valid.first; o < valid.end; ++o) out[o * stride + valid.shift] += in[o];
       }
     }
   }
 
-  // The first column of the run that reads `position` through the kernel's `cell`, both without their last axis; or -1.
+  // Returns the first column of the run that reads `position` through the kernel's `cell`, or -1 if none does. Both
+  // arguments leave out the last axis.
   HOST_DEVICE std::int64_t RunThatReads(const std::int64_t* position, std::int64_t cell) const {
     std::int64_t start = 0;
     std::int64_t area = geometry.axis[geometry.num_axes - 1].out;

@@ -15,18 +15,18 @@ namespace framework {
 struct ConvolutionProblem {
   Device device = Device::kCpu;
   ConvolutionGeometry geometry;
-  Format x_format;  // The same as y's, unless Convolver::PrefersPlainInput.
+  Format x_format;  // This equals y's format, unless Convolver::PrefersPlainInput holds.
   Format y_format;
   bool tensor_cores = false;
   Workspace* workspace = nullptr;
 
-  // The problem of a layer with these blobs.
+  // Returns the problem of a layer with these blobs.
   static ConvolutionProblem Of(Device device, const ConvolutionGeometry& geometry, LayerContext& context, const Blob& x,
                                const Blob& y) {
     return {device, geometry, x.format(device), y.format(device), context.tensor_cores(), &context.workspace()};
   }
 
-  // The extent of y in memory, around its channels.
+  // Returns the extent of y in memory, around its channels.
   Extent y_extent() const {
     const ConvolutionGeometry& g = geometry;
     if (y_format.layout == Layout::kPlain) return {g.batch, g.out_channels, g.out_area()};

@@ -21,7 +21,7 @@ struct BlockLayout {
   Axis columns;
 };
 
-// Over the packed Images.
+// Packs the blocks. It runs over the packed Images.
 template <class T>
 struct PackBlocks : BlockLayout {
   const float* from;
@@ -50,7 +50,7 @@ struct PackBlocks : BlockLayout {
   }
 };
 
-// Over Indices, a plain element each: the gradient of PackBlocks.
+// Computes the gradient of PackBlocks. It runs over Indices, one for each plain element.
 template <class T>
 struct UnpackBlocks : BlockLayout {
   const T* from;
@@ -66,7 +66,7 @@ struct UnpackBlocks : BlockLayout {
     const std::int64_t channel = (p.channel * rows.block + y % rows.block) * columns.block + x % columns.block;
     const std::int64_t at =
         packed.PlaneStart(p.image, channel) + (std::int64_t{row} * packed.width + column) * packed.pixel_stride();
-    // No window may reach the last rows and columns.
+    // The last rows and columns may lie beyond every window, and then have no gradient.
     const float value = row < packed.height && column < packed.width ? LoadOne(from + at) : 0;
     to[i] = accumulate ? to[i] + value : value;
   }

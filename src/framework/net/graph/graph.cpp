@@ -11,7 +11,7 @@
 namespace framework {
 namespace {
 
-// In Caffe's words, which tools that summarise a net look for.
+// The lines keep Caffe's wording, which tools that summarise a net look for.
 void LogShape(const Blob& top, float loss_weight) {
   std::string sizes;
   for (const std::int64_t size : top.shape()) sizes += Text(size, ' ');
@@ -26,7 +26,7 @@ void MarkInputs(const Node& node, Graph& graph) {
   }
 }
 
-// Marks what has something learnable at or below it.
+// Marks each layer that has a learnable parameter, or comes after one that has.
 void MarkLearning(Graph& graph) {
   std::vector<bool> learning(graph.values.size());
   for (Node& node : graph.nodes) {
@@ -45,7 +45,7 @@ void MarkLearning(Graph& graph) {
   }
 }
 
-// Unmarks what no gradient of a loss reaches.
+// Unmarks the layers and bottoms that no loss's gradient reaches.
 void UnmarkUnreached(Graph& graph) {
   std::vector<bool> reached(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {

@@ -30,7 +30,7 @@ struct Value {
   bool last_write() const { return next_writer == kNone; }
 };
 
-// A layer among its values.
+// A layer, with the values that it reads and writes.
 struct Node {
   std::shared_ptr<Layer> layer;
   std::vector<int> bottoms;

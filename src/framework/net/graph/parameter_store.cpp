@@ -106,7 +106,7 @@ void ParameterStore::Register(int layer_id, int index, std::map<std::string, int
   if (spec.has_decay_mult()) MergeMultiplier(layer, spec, "decay_mult", spec.decay_mult(), parameter.decay_mult);
 }
 
-// For each parameter, the blob of the other net that it is to share, or null.
+// Returns, for each parameter, the blob of the other net that it is to share, or null.
 std::vector<const Blob*> ParameterStore::FindSources(const Net& source) const {
   std::vector<const Blob*> sources(parameters_.size());
   for (std::size_t id = 0; id < layers_.size(); ++id) {

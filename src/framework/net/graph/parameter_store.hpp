@@ -19,10 +19,10 @@ class ParameterStore {
   struct Parameter {
     std::shared_ptr<Blob> blob;
     Net::ParameterId owner;
-    std::optional<float> lr_mult;  // Unset if no layer states it.
+    std::optional<float> lr_mult;  // These are unset if no layer states them.
     std::optional<float> decay_mult;
     std::int64_t start = 0;
-    Shape shape;  // As declared. A script can reshape the blob.
+    Shape shape;  // The declared shape, since a script can reshape the blob.
   };
 
   // Takes in the parameters of layers that are set up, and fills them. Those of layers that `source` has too are shared
@@ -39,7 +39,7 @@ class ParameterStore {
   // Throws if a script has changed a parameter's size, which the layer's kernels would run past.
   void CheckSizes() const;
   void ClearGradients(Device device);
-  // For a kernel that changes every weight and gradient.
+  // Returns the table for a kernel that changes every weight and gradient.
   ParameterTable TableForUpdate(Device device);
 
  private:
@@ -57,7 +57,7 @@ class ParameterStore {
 
   std::vector<std::shared_ptr<Layer>> layers_;
   std::vector<Parameter> parameters_;
-  std::vector<std::vector<Use>> uses_;  // By layer and index.
+  std::vector<std::vector<Use>> uses_;  // This is indexed by layer, and then by the layer's parameter.
   std::int64_t flat_size_ = 0;
   Table<ParameterEntry> gradient_table_;
   Table<ParameterEntry> update_table_;

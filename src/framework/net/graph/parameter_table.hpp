@@ -9,7 +9,7 @@
 namespace framework {
 
 struct ParameterEntry {
-  std::int64_t start;  // In the flat order of gradients and histories; a multiple of kWide.
+  std::int64_t start;  // The offset in the flat arrays of gradients and histories. It is a multiple of kWide.
   std::int64_t count;
   float* weights;
   float* gradient;
@@ -36,7 +36,7 @@ struct ParameterTable {
   }
 };
 
-// Over Indices, a pack each.
+// Sets the gradients to zero. It runs over Indices, one for each pack.
 struct ClearGradients {
   ParameterTable table;
 

@@ -19,7 +19,7 @@ double ParameterBytes(const Step& step) {
   return bytes;
 }
 
-// Each pass with the weights takes as many: forward, back to the bottoms, and back to the weights.
+// The forward pass, the bottoms' gradient and the weights' gradient each take this many operations.
 double Operations(const Plan& plan, const Step& step) {
   return step.layer->operations(plan.BlobsOf(step.bottoms), plan.BlobsOf(step.tops));
 }

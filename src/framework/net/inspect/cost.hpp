@@ -6,11 +6,11 @@
 namespace framework {
 
 struct Cost {
-  double bytes = 0;       // Each array that is read or written, once.
+  double bytes = 0;       // This counts each array that is read or written once.
   double operations = 0;  // The multiplications and additions of convolutions and matrix products.
 };
 
-// For the shapes that the blobs have now.
+// These are for the shapes that the blobs have now.
 Cost ForwardCost(const Plan& plan, const Step& step);
 Cost BackwardCost(const Plan& plan, const Step& step);
 

@@ -11,8 +11,8 @@
 namespace framework {
 namespace {
 
-constexpr float kTolerance = 1e-3F;  // Of an array's largest magnitude.
-constexpr float kFloor = 1e-4F;      // For sums that cancel, such as the gradient of a bias before BatchNorm.
+constexpr float kTolerance = 1e-3F;  // This is relative to an array's largest magnitude.
+constexpr float kFloor = 1e-4F;  // This allows for sums that cancel, such as the gradient of a bias before BatchNorm.
 
 bool IsAllZeros(const Blob& blob) {
   return std::ranges::all_of(blob.values(), [](float value) { return value == 0; });
@@ -35,7 +35,7 @@ void SupplyNoise(const Net& net) {
   }
 }
 
-// Then makes them equal.
+// Throws if the two arrays differ, and otherwise makes them exactly equal.
 void Compare(const Layer& layer, const std::string& what, std::span<const float> expected, std::span<float> actual) {
   if (expected.size() != actual.size()) {
     layer.Fail("the two devices differ: ", what, " has ", actual.size(), " values in place of ", expected.size());

@@ -8,7 +8,7 @@
 namespace framework {
 
 struct CrossCheckSide {
-  Net& net;  // Unplanned, with every blob kept.
+  Net& net;  // The net has to be unplanned, with every blob kept.
   std::function<void()> use_device;
 };
 

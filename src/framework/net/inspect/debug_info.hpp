@@ -5,7 +5,7 @@
 
 namespace framework {
 
-// An Observer.
+// This function is an Observer.
 void LogMagnitudes(Moment moment, const StepRunner& runner);
 
 }  // namespace framework

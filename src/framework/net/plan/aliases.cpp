@@ -87,7 +87,7 @@ class Aliasing {
   Plan& plan_;
   AliasSets data_;
   AliasSets diffs_;
-  std::vector<bool> needed_;  // By root: the data may not be overwritten.
+  std::vector<bool> needed_;  // For each set's root, this says that its data may not be overwritten.
 };
 
 }  // namespace

@@ -13,11 +13,11 @@ namespace framework {
 namespace {
 
 // A best-fit allocator of offsets, whose space grows at its end.
-class Space {
+class OffsetAllocator {
  public:
   std::size_t size() const { return size_; }
 
-  std::size_t Take(std::size_t bytes) {
+  std::size_t Allocate(std::size_t bytes) {
     std::size_t start = size_;
     if (const auto best = by_size_.lower_bound({bytes, 0}); best != by_size_.end()) {
       start = best->second;
@@ -29,7 +29,7 @@ class Space {
     return start;
   }
 
-  void Return(std::size_t start, std::size_t bytes) {
+  void Free(std::size_t start, std::size_t bytes) {
     bytes += RemoveHole(start + bytes);
     if (const auto after = holes_.lower_bound(start); after != holes_.begin()) {
       if (const auto [before, room] = *std::prev(after); before + room == start) {
@@ -45,7 +45,7 @@ class Space {
     holes_.emplace(start, bytes);
     by_size_.emplace(bytes, start);
   }
-  // Returns its size, or 0 if none starts there.
+  // Returns the hole's size, or 0 if none starts there.
   std::size_t RemoveHole(std::size_t start) {
     const auto hole = holes_.extract(start);
     if (hole.empty()) return 0;
@@ -54,7 +54,7 @@ class Space {
   }
 
   std::size_t size_ = 0;
-  std::map<std::size_t, std::size_t> holes_;  // Their sizes, by their starts.
+  std::map<std::size_t, std::size_t> holes_;  // This maps each hole's start to its size.
   std::set<std::pair<std::size_t, std::size_t>> by_size_;
 };
 
@@ -79,20 +79,21 @@ void Arena::Dissolve() const {
 }
 
 void Arena::LayOut() {
-  Space space;
-  std::multimap<int, std::pair<std::size_t, std::size_t>> places;  // Start and size, by the time of their last use.
+  OffsetAllocator space;
+  // This maps a buffer's last use to its start and size.
+  std::multimap<int, std::pair<std::size_t, std::size_t>> places;
   for (LiveRange& range : ranges_) {
     for (; !places.empty() && places.begin()->first < range.first; places.erase(places.begin())) {
-      space.Return(places.begin()->second.first, places.begin()->second.second);
+      space.Free(places.begin()->second.first, places.begin()->second.second);
     }
     Buffer& buffer = *range.buffer;
     range.count = std::max(range.count, buffer.count());
     const std::size_t needed = std::max<std::size_t>(range.count * SizeOf(buffer.format(Device::kGpu).type), 1);
     const std::size_t bytes = CeilDiv(needed, kAlignment) * kAlignment;
-    const std::size_t start = space.Take(bytes);
+    const std::size_t start = space.Allocate(bytes);
     places.emplace(range.last, std::pair(start, bytes));
 
-    // A buffer takes its size at the time of a move for the size of its place.
+    // MoveTo takes the buffer's present size as its capacity, so give it the largest size while it moves.
     const Extent extent = buffer.extent();
     buffer.Clear();
     buffer.Resize({.outer = range.count});

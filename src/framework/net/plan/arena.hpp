@@ -14,7 +14,7 @@ class Arena {
  public:
   struct LiveRange {
     Buffer* buffer;
-    int first;  // Alive from this time to that, both included.
+    int first;  // The buffer is live from `first` to `last`, both included.
     int last;
     std::int64_t count = 0;  // The most elements that it has had.
   };
@@ -36,7 +36,7 @@ class Arena {
  private:
   void LayOut();
 
-  std::vector<LiveRange> ranges_;  // In the order of their birth.
+  std::vector<LiveRange> ranges_;  // They are sorted by their first use.
   std::shared_ptr<Memory> memory_;
   std::size_t bytes_ = 0;
 };

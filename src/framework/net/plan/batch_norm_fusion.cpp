@@ -65,7 +65,7 @@ std::optional<Step> Fuse(Plan& plan, Chain& chain) {
   problem.needs_backward = chain.last().needs_backward;
   chain.ExtendIf(SumsTwoGradients);
   if (chain.size() == 1) return std::nullopt;
-  return chain.Become(std::make_shared<FusedBatchNorm>(problem, plan.context->workspace()));
+  return chain.ToStep(std::make_shared<FusedBatchNorm>(problem, plan.context->workspace()));
 }
 
 }  // namespace

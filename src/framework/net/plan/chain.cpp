@@ -18,16 +18,16 @@ bool Chain::ExtendIf(const std::function<bool(const Step&)>& accept) {
 
   const PlannedValue& link = plan_.values[link_id];
   const Step& next = plan_.steps[index];
-  const bool is_missed =
+  const bool is_needed_elsewhere =
       link.loss_weight != 0 || link.data_is_visible() || (link.diff_is_visible() && next.needs_backward);
   const bool stops_gradient =
       last().needs_backward && !next.propagate_down[std::ranges::find(next.bottoms, link_id) - next.bottoms.begin()];
-  if (is_missed || stops_gradient || !IsOneLayer(next) || !accept(next)) return false;
+  if (is_needed_elsewhere || stops_gradient || !IsOneLayer(next) || !accept(next)) return false;
   members_.push_back(index);
   return true;
 }
 
-Step Chain::Become(std::shared_ptr<Operation> operation) const {
+Step Chain::ToStep(std::shared_ptr<Operation> operation) const {
   const Traits traits = operation->traits();
   Step fused{{.layer = first().layer, .tops = last().tops}, std::move(operation), traits, last().declared};
   fused.tops_alias = last().traits.tops_alias_bottom;

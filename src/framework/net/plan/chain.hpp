@@ -11,7 +11,7 @@
 
 namespace framework {
 
-// Steps of which each consumes the one top of the step before, a value that nobody else will miss.
+// A run of steps, each of which consumes the only top of the step before. Nothing else needs those intermediate values.
 class Chain {
  public:
   Chain(const Plan& plan, const std::vector<int>& consumers, const std::vector<bool>& taken, int first)
@@ -22,10 +22,10 @@ class Chain {
   std::size_t size() const { return members_.size(); }
   const std::vector<int>& members() const { return members_; }
 
-  // Adds the next step if it is a declared layer that `accept` likes, and returns whether it did.
+  // Adds the next step if it is a declared layer that `accept` returns true for, and returns whether it did.
   bool ExtendIf(const std::function<bool(const Step&)>& accept);
 
-  // Adds the next step if its layer has that kind of role, and `accept` likes the two. Returns the role, or nothing.
+  // Adds the next step if its layer has that kind of role and `accept` returns true. Returns the role, or nothing.
   template <class Kind>
   std::optional<Kind> Extend(const std::function<bool(const Step&, const Kind&)>& accept = nullptr) {
     const bool extended = ExtendIf([&](const Step& next) {
@@ -35,8 +35,9 @@ class Chain {
     return extended ? std::optional(last().layer->role().As<Kind>()) : std::nullopt;
   }
 
-  // The step in which `operation` does the work of all. Its bottoms are those from outside the chain, in order.
-  Step Become(std::shared_ptr<Operation> operation) const;
+  // Returns the step in which `operation` does the whole chain's work. Its bottoms are those from outside the chain, in
+  // order.
+  Step ToStep(std::shared_ptr<Operation> operation) const;
 
  private:
   const Plan& plan_;

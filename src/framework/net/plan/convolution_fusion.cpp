@@ -14,10 +14,10 @@ namespace {
 struct ConvolutionChain {
   ConvolutionRole convolution;
   std::optional<NormalizationRole> normalization;  // It uses stored statistics, and is folded into the weights.
-  ChannelAffineRole affine;                        // So is this, if it follows the normalisation.
+  ChannelAffineRole affine;                        // This is folded too, if it follows the normalisation.
   bool adds_residual = false;                      // The residual is bottom 1.
   Activation activation;
-  Blob* activation_input = nullptr;  // Where that is saved, if the backward pass reads it.
+  Blob* activation_input = nullptr;  // This blob saves the activation's input, if the backward pass reads it.
 };
 
 class FusedConvolution final : public Operation {
@@ -114,7 +114,7 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
 
   const bool saves_input = convolution.needs_backward && fused.activation.backward_reads() == Reads::kBottom;
   if (saves_input) fused.activation_input = plan.values[convolution.tops[0]].blob.get();
-  Step step = chain.Become(std::make_shared<FusedConvolution>(fused, *plan.context));
+  Step step = chain.ToStep(std::make_shared<FusedConvolution>(fused, *plan.context));
   if (saves_input) step.saved = convolution.tops;
   return step;
 }

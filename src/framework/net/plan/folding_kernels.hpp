@@ -9,7 +9,7 @@
 
 namespace framework {
 
-// Over Indices, a weight each. `bias`, `gamma` and `beta` may be null.
+// This runs over Indices, one for each weight. `bias`, `gamma` and `beta` may be null.
 struct FoldNormalization {
   const float* weights;
   const float* bias;

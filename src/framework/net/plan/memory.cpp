@@ -1,4 +1,4 @@
-// Finds from when to when each buffer is alive, and lends an arena to those that nobody needs outside that time.
+// Finds each buffer's live range, and places in an arena the buffers that nobody needs outside theirs.
 #include <algorithm>
 #include <limits>
 #include <unordered_map>

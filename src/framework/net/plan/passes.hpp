@@ -9,7 +9,7 @@ namespace framework {
 
 using Pass = void (*)(Plan& plan);
 
-// These and the families' passes, in the order in which they run. It is defined in catalog/.
+// Returns the passes below and the families' passes, in the order in which they run. It is defined in catalog/.
 std::span<const Pass> Passes();
 
 // Chooses each value's type and layout, and inserts the conversions that this calls for.

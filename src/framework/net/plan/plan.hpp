@@ -28,7 +28,7 @@ struct PlannedValue : Value {
 struct Step : Node {
   std::shared_ptr<Operation> operation;
   Traits traits;
-  int declared = kNone;     // The index of that layer, but the last one's in a fused step.
+  int declared = kNone;     // The index of the declared layer. In a fused step it is that of the last layer.
   bool converts = false;    // It is a change of format.
   std::vector<Step> parts;  // In a fused step, these do the same work layer by layer.
   std::vector<int> saved;   // Values besides its tops that it writes, and that its backward pass reads.
@@ -38,7 +38,7 @@ struct Step : Node {
   std::vector<Buffer*> dead_after_forward;  // Buffers whose memory others may use from then on.
   std::vector<Buffer*> dead_after_backward;
 
-  // A step for each declared layer whose work it does.
+  // Returns a step for each declared layer whose work this one does.
   std::span<const Step> declared_steps() const {
     return parts.empty() ? std::span(this, converts ? 0 : 1) : std::span(parts);
   }
@@ -56,11 +56,11 @@ struct Plan {
   Device device = Device::kCpu;
   PlanOptions options;
   LayerContext* context = nullptr;
-  std::vector<PlannedValue> values;  // The graph's, then those that passes have added.
+  std::vector<PlannedValue> values;  // The graph's values come first, and then those that passes have added.
   std::vector<Step> steps;
   Arena arena;  // Its time counts the steps forward, and goes on through the same steps backward.
 
-  // The step that reads each value, or kNone.
+  // Returns the step that reads each value, or kNone.
   std::vector<int> Consumers() const;
   Blobs BlobsOf(const std::vector<int>& value_ids) const;
 };

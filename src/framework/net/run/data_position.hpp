@@ -11,10 +11,10 @@ class DataPosition {
  public:
   explicit DataPosition(Graph& graph) : graph_(graph) {}
 
-  // The forward passes that this rank has begun.
+  // Returns the number of forward passes that this rank has begun.
   std::int64_t passes() const { return passes_; }
   void BeginPass() { graph_.context->set_pass(shard_.BatchOf(passes_++)); }
-  // Moves the data sources too.
+  // Sets the number of passes, and moves the data sources to match.
   void Seek(std::int64_t passes);
   // Gives the next pass the number of the last one, and leaves the sources where they are.
   void RepeatLastPass() { --passes_; }

@@ -32,7 +32,7 @@ using BackwardHookMaker = std::function<BackwardHooks(const Plan&, bool ends_ite
 
 class Executor {
  public:
-  // Is given each step and the task that runs it, and returns whether the pass should go on.
+  // A visitor is given each step and the task that runs it, and returns whether the pass should go on.
   using Visitor = std::function<bool(StepRunner&, const Task&)>;
 
   Executor(Graph& graph, PlanOptions options);
@@ -45,7 +45,7 @@ class Executor {
   void SetObserver(const std::string& name, Observer observer);
   void SetBackwardHooks(BackwardHookMaker maker);  // It may be empty.
 
-  // The plan for a device, which need not be present. A pass uses the one for the current device.
+  // Returns the plan for a device, which need not be present. A pass uses the one for the current device.
   const Plan& PlanFor(Device device);
   // Plans again, as is needed when a blob gets another buffer.
   void Replan() { MakeRunner(CurrentDevice()); }
@@ -58,7 +58,7 @@ class Executor {
   // Queues a solver's work, and leaves the outcome of its pass in the context's status. `update` has to be
   // replayable, and the same on every call.
   void Train(const ProgramParts& parts, const std::function<void()>& update = nullptr);
-  // Whole passes in which the visitor runs the steps.
+  // These run whole passes in which the visitor runs the steps.
   void VisitForward(const Visitor& visit);
   void VisitBackward(const Visitor& visit);
 

@@ -8,12 +8,12 @@
 
 namespace framework {
 
-// For Total: adds a top's share to the loss.
+// These terms make Total add a top's share to the loss.
 template <class T>
 struct LossTerms {
   const T* top;
   float weight;
-  bool first;  // Starts the sum.
+  bool first;  // The first top overwrites the loss, and the others add to it.
   bool training;
   PassStatus* status;
 

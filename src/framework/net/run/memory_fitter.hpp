@@ -17,7 +17,7 @@ class MemoryFitter {
 
   explicit MemoryFitter(Graph& graph) : graph_(graph) {}
 
-  // What a solver needs besides the net, which a training pass has to leave room for.
+  // Sets how much a solver needs besides the net, which a training pass has to leave room for.
   void set_solver_need(std::function<std::size_t()> bytes) { solver_need_ = std::move(bytes); }
 
   // Throws an Error that says what would fit, if the work does not. `shapes` changes whenever a shape does.
@@ -30,7 +30,7 @@ class MemoryFitter {
  private:
   Graph& graph_;
   std::function<std::size_t()> solver_need_;
-  std::optional<std::uint64_t> shapes_that_fit_[2];  // Without and with a backward pass.
+  std::optional<std::uint64_t> shapes_that_fit_[2];  // The shapes that last fitted, without and with a backward pass.
   bool has_refused_ = false;
 };
 

@@ -44,7 +44,7 @@ std::string LargestBlobs(const Graph& graph) {
 
 std::string Remedy(const MemoryNeed& need, std::size_t capacity) {
   const auto fits = [&](std::int64_t batch) {
-    constexpr double kMargin = 1.05;  // For what the estimate leaves out.
+    constexpr double kMargin = 1.05;  // The margin covers what the estimate leaves out.
     const double share = static_cast<double>(batch) / static_cast<double>(need.batch);
     const double bytes = static_cast<double>(need.least()) - static_cast<double>(need.activations) * (1 - share);
     return kMargin * bytes <= static_cast<double>(capacity);
@@ -58,7 +58,7 @@ std::string Remedy(const MemoryNeed& need, std::size_t capacity) {
 
 }  // namespace
 
-// A power of two, so that nets of about one size share their cached engines.
+// The limit is a power of two, so that nets of about one size share their cached engines.
 std::size_t MemoryNeed::workspace() const {
   return CurrentGpuOptions().workspace_limit.value_or(std::bit_floor(std::clamp(least() / 16, 16 * kMiB, 512 * kMiB)));
 }

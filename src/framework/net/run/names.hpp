@@ -9,7 +9,7 @@
 
 namespace framework {
 
-void LoadNamedShapes(const Graph& graph);  // Of the inputs.
+void LoadNamedShapes(const Graph& graph);  // Only the inputs' shapes are copied.
 void LoadNamedData(const Graph& graph, const Plan& plan, int first, int last);
 void StoreNamedData(const Graph& graph, const Plan& plan, int first, int last);
 void LoadNamedDiffs(const Graph& graph, const Plan& plan, int last);

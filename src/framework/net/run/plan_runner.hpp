@@ -29,7 +29,7 @@ class PlanRunner {
   const Plan& plan() const { return plan_; }
   std::vector<StepRunner>& steps() { return steps_; }
 
-  // A number that changes whenever a shape does.
+  // Returns a counter that changes whenever a shape does.
   const std::uint64_t& shapes() const { return shapes_; }
   void NoteReshape(bool has_changed) { shapes_ += has_changed ? 1 : 0; }
 

@@ -38,7 +38,7 @@ class Program::GraphSegment {
   }
 
  private:
-  // The first allocates, and the second times cuDNN's engines.
+  // The first run allocates, and the second times cuDNN's engines.
   static constexpr int kRunsBeforeCapture = 2;
   static constexpr int kMostFailures = 3;
 
@@ -53,7 +53,7 @@ class Program::GraphSegment {
   }
 
   // Nothing runs during a capture. If it fails, the eager run that follows does the work, or meets the same error.
-  template <class = void>  // A template, so that builds without CUDA need not link it.
+  template <class = void>  // It is a template so that builds without CUDA need not link it.
   void Capture() {
     try {
       recording_ = std::make_unique<Recording>();

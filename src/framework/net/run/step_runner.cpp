@@ -31,7 +31,7 @@ StepRunner::StepRunner(const Step& step, const Plan& plan)
 
 bool StepRunner::Reshape() {
   if (step_.traits.replayable && ShapesAreCurrent()) return false;
-  shapes_.clear();  // In case it throws.
+  shapes_.clear();  // If a layer throws, the shapes stay out of date.
   for (StepRunner& part : parts_) part.Reshape();
   OnBehalfOf(*step_.layer, [&] { step_.operation->Reshape(bottom_, top_); });
   if (step_.packs_tops) PackSideBySide(top_);
@@ -41,7 +41,7 @@ bool StepRunner::Reshape() {
 
 void StepRunner::Forward() {
   OnBehalfOf(*step_.layer, [&] {
-    for (Buffer* buffer : overwritten_data_) buffer->Overwrite(device_);  // Spares clearing or uploading it.
+    for (Buffer* buffer : overwritten_data_) buffer->Overwrite(device_);  // This avoids clearing or uploading it.
     step_.operation->Forward(device_, bottom_, top_);
     if (device_ == Device::kGpu) WaitForFaults(has_run_forward_);
   });

@@ -19,7 +19,7 @@ class StepRunner {
   std::vector<StepRunner>& parts() { return parts_; }
   const Blobs& bottom() const { return bottom_; }
   const Blobs& top() const { return top_; }
-  // The declared layers that it covers: from first_layer() to step().declared, though perhaps not all between.
+  // The step covers the declared layers from first_layer() to step().declared, though perhaps not all between.
   int first_layer() const { return parts_.empty() ? step_.declared : parts_.front().step_.declared; }
 
   // Reshapes the layer if that is called for. Returns whether a replayable step's shapes have changed.
@@ -29,7 +29,7 @@ class StepRunner {
   void CheckShapes() const;
   void Backward();
 
-  // Whether the last forward pass ran the parts, whose saved state the backward pass then has to use.
+  // Returns whether the last forward pass ran the parts, whose saved state the backward pass then has to use.
   bool ran_as_parts() const { return ran_as_parts_; }
   void set_ran_as_parts(bool ran_as_parts) { ran_as_parts_ = ran_as_parts; }
 

@@ -13,9 +13,9 @@ struct AdaDelta {
   float delta;
 
   HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
-    const float gradients = Blend(history[0], decay, gradient * gradient);
+    const float gradients = UpdateMean(history[0], decay, gradient * gradient);
     const float step = gradient * sqrtf((history[1] + delta) / (gradients + delta));
-    Blend(history[1], decay, step * step);
+    UpdateMean(history[1], decay, step * step);
     return learning_rate * step;
   }
 };

@@ -11,7 +11,7 @@ struct AdaGrad {
 
   HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
     history[0] += gradient * gradient;
-    return learning_rate * OverRoot(gradient, history[0], delta);
+    return learning_rate * DivideByRoot(gradient, history[0], delta);
   }
 };
 

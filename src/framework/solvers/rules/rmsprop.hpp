@@ -11,7 +11,7 @@ struct RmsProp {
   float delta;
 
   HOST_DEVICE float Step(float gradient, float learning_rate, float* history) const {
-    return learning_rate * OverRoot(gradient, Blend(history[0], decay, gradient * gradient), delta);
+    return learning_rate * DivideByRoot(gradient, UpdateMean(history[0], decay, gradient * gradient), delta);
   }
 };
 

@@ -23,7 +23,7 @@ bool IsSmall(const ConvolutionGeometry& g) {
          static_cast<double>(g.batch * g.out_area()) * static_cast<double>(weights) <= kMostMultiplications;
 }
 
-// In the order in which a window lies in memory, with zeros for the outputs that the last panel lacks.
+// Lays the weights out in the order in which a window lies in memory. The last panel is padded with zeros.
 void CutIntoPanels(const ConvolutionGeometry& g, const float* filters, float* panels) {
   const std::int64_t width = 2 * VectorWidth();
   const std::int64_t cells = g.kernel_area();

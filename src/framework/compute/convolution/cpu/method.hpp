@@ -38,7 +38,7 @@ class Method : public ConvolutionMethod {
   bool BackwardFilter(const ConvolutionProblem& problem, Buffer& x, Buffer& dy, Blob& weights) final;
 
  private:
-  // The same on the arrays themselves. A method that suits no backward pass needs neither of the last two.
+  // These are the same passes on plain arrays. A method that has only a forward pass need not override the last two.
   virtual bool Suits(const ConvolutionGeometry& geometry, ConvolutionPass pass) const = 0;
   virtual bool RunForward(const ConvolutionGeometry& geometry, const float* x, const Filters& filters,
                           const HostEpilogue& epilogue, float* y, Workspace& workspace) = 0;

@@ -28,7 +28,7 @@ const dnnl::engine& Engine() {
   return *kEngine;
 }
 
-// Version 2 takes a primitive's operands in an object of their own, and scales each activation.
+// oneDNN 2 takes a primitive's operands in a separate descriptor, and wants a scale for each activation.
 template <class Primitive, class... Operands, class... Hint>
 Primitive::primitive_desc Choose(const std::tuple<Operands...>& operands, const dnnl::primitive_attr& attributes,
                                  const Hint&... hint) {
@@ -142,7 +142,7 @@ dnnl::memory Wrap(const Description& description, const void* address) {
 // One of the three passes.
 class Pass {
  public:
-  // False if oneDNN has only its reference code for the problem, which is far slower than im2col.
+  // Returns false if oneDNN has only its reference code for the problem, which is far slower than im2col.
   template <class Chooser>
   bool Prepare(const Problem& problem, const Chooser& choose) {
     if (problem == problem_) return static_cast<bool>(primitive_);
@@ -176,7 +176,8 @@ class Pass {
   dnnl::primitive primitive_;
 };
 
-// oneDNN's ReLU turns NaN into 0, which would hide it. The instruction does raise a flag, in the thread that ran it.
+// oneDNN's ReLU turns NaN into 0, which would hide it. The instruction does raise the invalid-operation flag in the
+// thread that ran it, so this reads and clears that flag in every thread.
 bool TakeInvalidFlags(int threads) {
   bool raised = false;
 #pragma omp parallel num_threads(threads) reduction(|| : raised)

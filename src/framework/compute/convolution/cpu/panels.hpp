@@ -34,7 +34,7 @@ HOST_DEVICE void StoreVector(float* address, const V& vector) {
   std::memcpy(address, &vector, sizeof(vector));
 }
 
-// W on this processor, or 0 if it has neither AVX2 nor AVX-512.
+// Returns W for this processor, or 0 if it has neither AVX2 nor AVX-512.
 inline std::int64_t VectorWidth() {
   const InstructionSet best = BestInstructionSet();
   if (best == InstructionSet::kBaseline) return 0;
@@ -53,7 +53,7 @@ void LoopWithAvx512(std::int64_t begin, std::int64_t end, const Body body) {
   for (std::int64_t i = begin; i < end; ++i) body.template operator()<16>(i);
 }
 
-// ParallelFor with the generic lambda `[=]<int W>(int64_t index) {...}`.
+// Works like ParallelFor, with the generic lambda `[=]<int W>(int64_t index) {...}`.
 template <class Body>
 void ForEachWithVectors(std::int64_t count, std::int64_t cost, const Body& body) {
   ParallelRanges(count, cost, [&body](std::int64_t begin, std::int64_t end) {
@@ -71,7 +71,7 @@ HOST_DEVICE void StoreWithEpilogue(Vector<W> value, const HostEpilogue& epilogue
   StoreVector(y + index, value);
 }
 
-// The same for the first `count` channels alone, by halves.
+// Stores only the first `count` channels, by splitting the vector into halves.
 template <int W>
 HOST_DEVICE void StoreFirstWithEpilogue(const Vector<W>& value, std::int64_t count, const HostEpilogue& epilogue,
                                         std::int64_t channel, std::int64_t index, float* y) {
@@ -98,7 +98,7 @@ struct PanelProduct {
   std::int64_t depth_stride;
   const float* panel;
   std::int64_t panel_stride;
-  std::int64_t next_panel;  // How far on it starts. It is fetched from memory meanwhile.
+  std::int64_t next_panel;  // The offset of the next panel, which is prefetched while this one is used.
   // The matrix may lie in several parts, each of `depth` columns.
   std::int64_t parts = 1;
   std::int64_t part_stride = 0;
@@ -153,7 +153,7 @@ struct FilterView {
             g.kernel_area(), backward};
   }
 
-  // One weight of each of W outputs.
+  // Returns the same weight of W consecutive outputs.
   template <int W>
   HOST_DEVICE Vector<W> Gather(std::int64_t input, std::int64_t output, std::int64_t cell) const {
     const float* first = backward ? values + (input * outputs + output + 1) * cells - 1 - cell
@@ -169,7 +169,7 @@ struct FilterView {
 // Panels of weights, which are made again when the weights or the direction change.
 class PanelCache {
  public:
-  // Calls fill(panels) if it has to.
+  // Returns the panels, after calling fill(panels) if they are out of date.
   template <class Fill>
   const float* Get(const Filters& filters, bool backward, std::int64_t count, const Fill& fill) {
     if (filters.version != version_ || backward != backward_) {

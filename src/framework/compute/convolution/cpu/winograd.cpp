@@ -24,7 +24,7 @@ struct TiledImages {
   std::int64_t height;
   std::int64_t width;
   std::int64_t channels;
-  std::int64_t rows_above;  // Of the padding.
+  std::int64_t rows_above;  // The padding above the image and to its left.
   std::int64_t columns_before;
   std::int64_t tiles_down;
   std::int64_t tiles_across;
@@ -32,7 +32,7 @@ struct TiledImages {
   struct Corner {
     std::int64_t row;
     std::int64_t column;
-    std::int64_t index;  // In memory, even if that is outside the image.
+    std::int64_t index;  // The corner's offset in memory, which may lie outside the image.
   };
 
   std::int64_t tiles() const { return batch * tiles_down * tiles_across; }
@@ -66,7 +66,8 @@ struct Tiling {
     in.tiles_across = out.tiles_across = CeilDiv<std::int64_t>(out.width, kTileSide);
   }
 
-  // The tiles of a round: few enough to stay in the cache, and enough to make up for reading all the weights.
+  // Returns how many tiles to process at once: few enough to stay in the cache, and enough to amortise reading all the
+  // weights.
   std::int64_t TilesAtOnce() const {
     constexpr std::int64_t kCachedFloats = 1 << 19;
     const std::int64_t most = std::max<std::int64_t>(kCachedFloats / (kPoints * (in.channels + out.channels)), 128);
@@ -89,7 +90,7 @@ struct Points {
   }
 };
 
-// Gives both their memory.
+// Gives both sets of matrices their memory in the workspace.
 void Place(Points& first, Points& second, Workspace& workspace) {
   first.values =
       static_cast<float*>(workspace.ForRoutine(Device::kCpu, (first.size() + second.size()) * sizeof(float)));

@@ -20,7 +20,7 @@ inline constexpr int kPoints = kPatchSide * kPatchSide;
 
 inline constexpr float kB = std::numbers::sqrt2_v<float>;
 inline constexpr float kA = kB / 2;
-// One over the product of a point's distances from the other finite ones.
+// A point's weight is one over the product of its distances from the other finite points.
 inline constexpr float kWeightOfA = -2.F / 3;
 inline constexpr float kWeightOfB = 1.F / 6;
 

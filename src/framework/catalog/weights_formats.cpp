@@ -1,27 +1,13 @@
-#include "framework/io/file_formats.hpp"
-
-#include "framework/families/darknet/cfg/translate.hpp"
+// The formats in which a net's weights can be loaded and saved.
 #include "framework/families/darknet/weights.hpp"
 #include "framework/families/darknet/weights_file.hpp"
 #include "framework/io/content.hpp"
+#include "framework/io/file_formats.hpp"
 #include "framework/net/named_weights.hpp"
 
 namespace framework {
 
 namespace fs = std::filesystem;
-
-std::span<const NetFormat> NetFormats() {
-  static const NetFormat kFormats[] = {
-      {.recognizes = darknet::LooksLikeCfg,
-       .parse = [](const std::string& text,
-                   const std::string& name) { return darknet::TranslateNet(darknet::ParseCfg(text, name)); },
-       .not_a_solver = "is a Darknet cfg, not a solver; train it with caffe darknet detector train"},
-      {.recognizes = [](std::string_view /*text*/) { return true; },
-       .parse = ParseNetPrototxt,
-       .not_a_solver = "is a net, not a solver; give a solver prototxt that names it in its \"net\" field"},
-  };
-  return kFormats;
-}
 
 std::span<const WeightsFormat> WeightsFormats() {
   static const WeightsFormat kFormats[] = {
