@@ -11,12 +11,13 @@ from pathlib import Path
 from . import _native
 from ._curves.log import read_log
 from ._curves.table import to_csv
-from ._definition import Definition, Shape
+from ._definition import Definition
 from ._diagram import dot
 from ._diagram.boxes import arrange
 from ._export import export
 from ._extras import require
 from ._output import format_of, refuse_overwriting
+from ._types import Shape
 from .error import Error
 from .settings import load_plugin, set_log_level
 

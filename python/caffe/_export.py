@@ -61,8 +61,8 @@ def export(
     stated = {name: tuple(as_integer("a size", size) for size in shape) for name, shape in (shapes or {}).items()}
     stated |= {name: array.shape for name, array in samples.items()}
 
-    definition = Definition(model, detections_above=threshold)
-    deployment = deploy(definition, definition.select(TEST, level, as_names(stages)), stated, as_names(blobs))
+    definition = Definition(model, detection_threshold=threshold)
+    deployment = deploy(definition, definition.resolve(TEST, level, as_names(stages)), stated, as_names(blobs))
     reference = Reference(deployment, files)
     translation = translate(reference)
     content = serialize(translation.graph)

@@ -11,6 +11,8 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[np.float32]]
 Arrays: TypeAlias = dict[str, Array]
 AnyArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 FilePath: TypeAlias = str | bytes | os.PathLike[str]
+Message: TypeAlias = Any  # A message of caffe.proto.
+Shape: TypeAlias = tuple[int, ...]
 
 
 def as_path(path: FilePath) -> str:

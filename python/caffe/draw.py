@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._definition import Definition, Message
+from ._definition import Definition
 from ._diagram import dot, labels
 from ._diagram.boxes import arrange
 from ._extras import require
 from ._output import format_of, printable
-from ._types import FilePath, as_path
+from ._types import FilePath, Message, as_path
 from .proto import caffe_pb2
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
 """caffe.draw and its command."""
 
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -96,6 +97,33 @@ def test_shapes_go_as_far_as_they_can_and_no_python_runs():
     with pytest.warns(UserWarning, match="FromAFork"):
         boxes = shown(draw(net))
     assert (boxes[2][-1], boxes[4], Path("ran").exists()) == (f"2{X}3", ["odd", "FromAFork"], False)
+
+
+def test_a_net_with_wiring_mistakes_is_drawn_all_the_same():
+    net = parse("""
+        layer { name: "in" type: "Input" top: "x" input_param { shape { dim: 2 } } }
+        layer { name: "first" type: "TanH" bottom: "x" top: "y" }
+        layer { name: "orphan" type: "TanH" bottom: "absent" top: "z" }
+        layer { name: "second" type: "TanH" bottom: "x" top: "y" }
+        layer { name: "reader" type: "TanH" bottom: "y" top: "out" }""")
+    with pytest.warns(UserWarning, match='no earlier layer produces the bottom "absent"'):
+        source = caffe.draw.draw_net(net, "TB", "dot").decode()
+    assert re.findall(r"layer(\d) -> layer(\d)", source) == [("0", "1"), ("0", "3"), ("3", "4")]
+
+
+def test_levels_and_stages_choose_the_layers_as_in_a_net():
+    text = """
+        state { level: 1 stage: "a" }
+        layer { name: "in" type: "Input" top: "x" input_param { shape { dim: 2 } } }
+        layer { name: "low" type: "TanH" bottom: "x" top: "low" include { max_level: 1 } }
+        layer { name: "both" type: "TanH" bottom: "x" top: "both" include { stage: ["a", "b"] } }
+        layer { name: "not_b" type: "TanH" bottom: "x" top: "not_b" exclude { stage: "b" } }"""
+    command = [BUILD / "tools/caffe", "draw", write("net.prototxt", text), "net.svg"]
+    for flags, expected in [([], {"in", "low", "not_b"}), (["--level=2", "--stage=b"], {"in", "both"})]:
+        assert not run(*command, *flags).stderr
+        assert {lines[0] for lines in shown(Path("net.svg").read_bytes())} == expected
+    write("net.prototxt", text.replace("exclude {", "include { phase: TEST } exclude {"))
+    assert 'net.prototxt:6: layer "not_b" (TanH): it has both include and exclude' in run(*command, status=1).stderr
 
 
 def test_pycaffes_functions():

@@ -39,7 +39,7 @@ def is_exportable(case):
     settings, state = settings_of(case)
     if "model" not in settings:
         return False
-    layers = Definition(case.parent / settings["model"]).select(caffe.TEST, **state)
+    layers = [resolved.layer for resolved in Definition(case.parent / settings["model"]).resolve(caffe.TEST, **state)]
     types = {layer.param.type for layer in layers} - {"Input", "ImageCounter", "Silence"}
     if "MILFrameLoss" in types:  # Its frames are exported, if it has tops for them.
         types.discard("StructureFrameAccuracy")

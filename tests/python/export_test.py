@@ -49,6 +49,31 @@ def test_blobs_keep_their_names_and_the_batch_may_vary():
         assert_agree(outputs[name], expected)
 
 
+def test_writes_in_place_are_named_after_their_layers():
+    text = (
+        inputs(x=(1, 3))
+        + 'layer { name: "squash" type: "TanH" bottom: "x" top: "x" }'
+        + layer("Sigmoid", "x", "y")
+        + 'layer { name: "skipped" type: "Exp" bottom: "y" top: "y" include { stage: "extra" } }'
+        + 'layer { name: "last" type: "TanH" bottom: "y" top: "y" }'
+    )
+    x = noise(1, 3)
+    squashed = np.tanh(x)
+    sigmoid = 1 / (1 + np.exp(-squashed))
+    export(text, blobs=["x/squash", "y/y", "y"])
+    for actual, expected in zip(Runtime()(x=x).values(), [squashed, sigmoid, np.tanh(sigmoid)], strict=True):
+        assert_agree(actual, expected)
+    export(stages="extra")
+    assert_agree(Runtime()(x=x)["y"], np.tanh(np.exp(sigmoid)))
+
+
+def test_a_blob_with_two_producers_is_refused():
+    prepare(inputs(x=(1, 3)))
+    write("net.prototxt", inputs(x=(1, 3)) + layer("TanH") + layer("Sigmoid"))
+    with pytest.raises(caffe.Error, match=r'net.prototxt:3: .*the top "y" is already produced'):
+        export()
+
+
 def test_every_pooling_geometry():
     text, shapes = inputs(x=(1, 2, 6, 7)), itertools.product(["MAX", "AVE"], [1, 2, 3, 4], [1, 2, 3, 5], range(3))
     for i, ((pool, kernel, stride, pad), mode) in enumerate(itertools.product(shapes, ["CEIL", "FLOOR"])):

@@ -4,9 +4,10 @@ import os
 import subprocess
 from pathlib import Path
 
-import caffe
 import numpy as np
 import pytest
+
+import caffe
 
 BUILD = Path(os.environ["DEMITASSE_BUILD_DIR"])
 SNAKE = BUILD / "tests/plugins/libsnake.so"

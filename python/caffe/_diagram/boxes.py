@@ -9,7 +9,8 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .._definition import Declared, Definition, Shape
+from .._definition import DeclaredLayer, Definition, ResolvedLayer
+from .._types import Shape
 from ..layer import TEST
 from .shapes import find_shapes
 
@@ -19,9 +20,9 @@ _FAR = 4  # Boxes.
 
 @dataclass(eq=False)
 class Box:
-    layer: Declared
+    layer: DeclaredLayer
     only_in: int | None  # The phase, if the drawing has both and the layer is in one.
-    in_place: list[Declared] = field(default_factory=list)
+    in_place: list[DeclaredLayer] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)  # Of the first tops, or all.
     sources: dict["Box", dict[str, None]] = field(default_factory=dict)  # The blobs that come from each, in order.
     far_data: dict[str, None] = field(default_factory=dict)  # Further bottoms, which have no arrow.
@@ -34,19 +35,18 @@ class Diagram:
     boxes: list[Box]
 
 
-def _connect(nets: Mapping[int, list[Declared]]) -> list[Box]:
-    """A box for each layer, in the file's order."""
+def _make_boxes(nets: Mapping[int, list[ResolvedLayer]]) -> list[Box]:
+    """Returns a box for each layer, in the file's order. The nets of the phases share the boxes of shared layers."""
     boxes: dict[int, Box] = {}
-    for phase, layers in nets.items():
-        writers: dict[str, Box] = {}
-        for layer in layers:
+    for phase, net in nets.items():
+        for resolved in net:
+            layer = resolved.layer
             is_shared = layer.index in boxes or len(nets) == 1
             box = boxes.setdefault(layer.index, Box(layer, phase))
             box.only_in = None if is_shared else phase
-            for bottom in layer.param.bottom:
-                if bottom in writers:
-                    box.sources.setdefault(writers[bottom], {})[bottom] = None
-            writers.update(dict.fromkeys(layer.param.top, box))
+            for bottom, producer in zip(layer.param.bottom, resolved.producers, strict=True):
+                if producer:
+                    box.sources.setdefault(boxes[producer.layer.index], {})[bottom] = None
     return [boxes[index] for index in sorted(boxes)]
 
 
@@ -119,9 +119,9 @@ def arrange(
     stated: Mapping[str, Shape] | None = None,
 ) -> Diagram:
     """Warns if shapes are missing. A layer of both phases shows those of TEST, if they are known."""
-    nets = {phase: definition.select(phase, level, stages) for phase in phases}
-    definition.check_sources(stated or {}, (layer for layers in nets.values() for layer in layers))
-    if not (boxes := _connect(nets)):
+    nets = {phase: definition.resolve(phase, level, stages) for phase in phases}
+    definition.check_input_names(stated or {}, (resolved.layer for net in nets.values() for resolved in net))
+    if not (boxes := _make_boxes(nets)):
         raise definition.error(None, "there is no layer to draw; check the phase, the level and the stages")
 
     problems = []

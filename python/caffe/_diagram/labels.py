@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._definition import Message, Shape
+from .._types import Message, Shape
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 _CONVOLUTIONS = ("Convolution", "ConvolutionDepthwise", "DepthwiseConvolution", "Deconvolution")

@@ -1,8 +1,10 @@
 """The shapes of a net's tops, as far as they can be known. A net that cannot be built is still worth drawing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from .._definition import Declared, Definition, Shape, clear_fillers, shapes_of, undo_in_place, without
+from .._definition import DeclaredLayer, Definition, ResolvedLayer, shapes_of
+from .._rewriting import clear_fillers, with_unique_tops, without
+from .._types import Shape
 from ..error import Error
 
 _MOST_ATTEMPTS = 8
@@ -10,11 +12,10 @@ _NOT_BUILT = ("Python", "HDF5Output")  # Drawing runs nobody's code, and writes 
 
 
 def find_shapes(
-    definition: Definition, layers: list[Declared], phase: int, stated: Mapping[str, Shape]
+    definition: Definition, net: Sequence[ResolvedLayer], phase: int, stated: Mapping[str, Shape]
 ) -> tuple[dict[int, list[Shape]], list[Error]]:
     """Returns the shapes by the layers' indices, and what kept others from being known."""
-    layers = [layer.copy() for layer in layers]
-    undo_in_place(layers)
+    layers = with_unique_tops(net)
     shapes: dict[str, Shape] = {}
     problems, inputs, lost = [], [], []
     for source in (layer for layer in layers if layer.is_source):
@@ -42,7 +43,7 @@ def find_shapes(
                 break
             computing = without(computing, culprits.__contains__)
 
-    def leading(layer: Declared) -> list[Shape]:
+    def leading(layer: DeclaredLayer) -> list[Shape]:
         known = [top in shapes for top in layer.param.top] + [False]
         return [shapes[top] for top in layer.param.top[: known.index(False)]]
 

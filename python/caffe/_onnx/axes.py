@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from .._definition import Shape, unique
+from .._names import unique
+from .._types import Shape
 from .graph import Dimensions
 from .reference import Reference
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import onnxruntime
 
-from .._definition import Declared
+from .._definition import DeclaredLayer
 from .._types import Array
 from ..error import Error
 from .axes import resized
@@ -28,7 +28,7 @@ _CHOOSING = (
 )
 
 
-def _chooses(layer: Declared) -> bool:
+def _chooses(layer: DeclaredLayer) -> bool:
     """Whether a rounding error in its bottoms can change its tops altogether."""
     return layer.param.type in _CHOOSING or (layer.param.type == "Pooling" and len(layer.param.top) == 2)
 

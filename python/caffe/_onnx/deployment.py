@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .. import _native
-from .._definition import Declared, Definition, Shape, quoted, undo_in_place, without
+from .._definition import DeclaredLayer, Definition, ResolvedLayer
+from .._names import quoted
+from .._rewriting import with_unique_tops, without
+from .._types import Shape
 from ..layer import TEST
 from .layers import CONVERTERS
 
@@ -25,14 +28,14 @@ class Deployment:
     """No layer works in place, and each input has an Input layer of its own."""
 
     definition: Definition
-    layers: list[Declared]  # Those that the outputs need.
-    loadable: list[Declared]  # With the others that can be built. Darknet's weights go by position, so all count.
+    layers: list[DeclaredLayer]  # Those that the outputs need.
+    loadable: list[DeclaredLayer]  # With the others that can be built. Darknet's weights go by position, so all count.
     inputs: dict[str, Shape]
     outputs: list[str]
     notes: list[str]
 
 
-def _stand_in_for_python_proposal(layer: Declared) -> None:
+def _stand_in_for_python_proposal(layer: DeclaredLayer) -> None:
     """As the library does for py-faster-rcnn's layer, whose param_str is YAML such as "'feat_stride': 16"."""
     python, fields = layer.param.python_param, layer.param.proposal_param
     if (layer.param.type, python.module, python.layer) != ("Python", "rpn.proposal_layer", "ProposalLayer"):
@@ -47,7 +50,7 @@ def _stand_in_for_python_proposal(layer: Declared) -> None:
         fields.ratio.extend(settings.get("ratios", []))
 
 
-def _predict_only(layer: Declared) -> None:
+def _predict_only(layer: DeclaredLayer) -> None:
     """Takes the labels and the loss from a MILFrameLoss, which leaves its frames and their scores."""
     param = layer.param
     if param.type == "MILFrameLoss" and not param.frame_loss_param.predict_only:
@@ -56,7 +59,7 @@ def _predict_only(layer: Declared) -> None:
         param.top[:] = param.top[1:] or [f"{param.name}/frames", f"{param.name}/scores"]
 
 
-def _default_outputs(layers: Sequence[Declared]) -> list[str]:
+def _default_outputs(layers: Sequence[DeclaredLayer]) -> list[str]:
     """What nothing reads, once the layers for training are gone, unless it was only their target."""
     kept = without(layers, lambda layer: layer.param.type in _PREDICTIONS)
     read = {bottom for layer in kept for bottom in layer.param.bottom}
@@ -67,7 +70,7 @@ def _default_outputs(layers: Sequence[Declared]) -> list[str]:
     return [top for top in tops if top not in read and top not in targets]
 
 
-def _leading_to(outputs: Sequence[str], layers: Sequence[Declared]) -> list[Declared]:
+def _leading_to(outputs: Sequence[str], layers: Sequence[DeclaredLayer]) -> list[DeclaredLayer]:
     wanted, needed = set(outputs), []
     for layer in reversed(layers):
         if not wanted.isdisjoint(layer.param.top):
@@ -76,12 +79,12 @@ def _leading_to(outputs: Sequence[str], layers: Sequence[Declared]) -> list[Decl
     return needed[::-1]
 
 
-def _is_constant(layer: Declared) -> bool:
+def _is_constant(layer: DeclaredLayer) -> bool:
     fillers = layer.param.dummy_data_param.data_filler
     return layer.param.type == "DummyData" and all(filler.type == "constant" for filler in fillers)
 
 
-def _check_exportable(definition: Definition, layers: Sequence[Declared]) -> None:
+def _check_exportable(definition: Definition, layers: Sequence[DeclaredLayer]) -> None:
     refused = [layer for layer in layers if not layer.is_source and layer.param.type not in CONVERTERS]
     if not refused:
         return
@@ -93,12 +96,12 @@ def _check_exportable(definition: Definition, layers: Sequence[Declared]) -> Non
     raise definition.error(first, f"it cannot be exported{nor}; {remedy}")
 
 
-def _choose_outputs(definition: Definition, layers: Sequence[Declared], blobs: Sequence[str]) -> list[str]:
+def _choose_outputs(definition: Definition, layers: Sequence[DeclaredLayer], blobs: Sequence[str]) -> list[str]:
     computed = [top for layer in layers if not layer.is_source for top in layer.param.top]
     for blob in blobs:
         if blob not in computed:
             raise definition.error(None, f'no layer computes a blob "{blob}"{_native.did_you_mean(blob, computed)}')
-    if outputs := list(dict.fromkeys(blobs or [*definition.own_outputs, *_default_outputs(layers)])):
+    if outputs := list(dict.fromkeys(blobs or [*definition.yolo_heads, *_default_outputs(layers)])):
         return outputs
     if culprit := next((layer for layer in layers if layer.param.type in _PREDICTIONS), None):
         raise definition.error(culprit, "it cannot be exported, and without it the net computes nothing")
@@ -106,10 +109,10 @@ def _choose_outputs(definition: Definition, layers: Sequence[Declared], blobs: S
 
 
 def deploy(
-    definition: Definition, layers: list[Declared], shapes: Mapping[str, Shape], blobs: Sequence[str]
+    definition: Definition, net: Sequence[ResolvedLayer], shapes: Mapping[str, Shape], blobs: Sequence[str]
 ) -> Deployment:
-    definition.check_sources(shapes, layers)
-    undo_in_place(layers)
+    layers = with_unique_tops(net)
+    definition.check_input_names(shapes, layers)
     for layer in layers:
         _stand_in_for_python_proposal(layer)
         _predict_only(layer)

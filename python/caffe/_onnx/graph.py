@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._definition import unique
+from .._names import unique
 from .._types import AnyArray
 
 OPSET = 17

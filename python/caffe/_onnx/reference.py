@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
-from .._definition import Declared, Shape, clear_fillers, shapes_of
-from .._types import Array
+from .._definition import DeclaredLayer, shapes_of
+from .._rewriting import clear_fillers
+from .._types import Array, Shape
 from ..error import Error
 from ..layer import TEST
 from .deployment import Deployment
@@ -39,7 +40,7 @@ class Reference:
             if not all(np.isfinite(array).all() for array in self.weights(layer)):
                 raise definition.error(layer, "its weights are not all finite; use those of an earlier snapshot")
 
-    def weights(self, layer: Declared) -> list[Array]:
+    def weights(self, layer: DeclaredLayer) -> list[Array]:
         return [blob.data() for blob in self._built[self._ids[layer]][5]]
 
     def shapes(self, inputs: Mapping[str, Shape]) -> dict[str, Shape] | None:
@@ -52,7 +53,7 @@ class Reference:
             return None
         return shapes_of(self._net)
 
-    def evaluate(self, layer: Declared) -> list[Array]:
+    def evaluate(self, layer: DeclaredLayer) -> list[Array]:
         """The tops of a layer that does not depend on its bottoms' values."""
         self._net.forward(self._ids[layer], self._ids[layer])
         return [self._blobs[top].data().copy() for top in layer.param.top]
@@ -61,7 +62,7 @@ class Reference:
         self._net.reset_state()
 
     def forward(
-        self, inputs: Mapping[str, Array], stops: Collection[Declared], visit: Callable[[str, Array], None]
+        self, inputs: Mapping[str, Array], stops: Collection[DeclaredLayer], visit: Callable[[str, Array], None]
     ) -> dict[str, Array]:
         """Returns the outputs. Before each layer of `stops`, `visit` sees its bottoms, and may change them."""
         for name, array in inputs.items():

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .._definition import Declared, Shape
-from .._types import AnyArray, Array
+from .._definition import DeclaredLayer
+from .._types import AnyArray, Array, Shape
 from .deployment import Deployment
 
 _REARRANGING = ("Concat", "Flatten", "Permute", "Reshape", "Slice", "Split", "Tile")
 
 
-def _reader(blob: str, deployment: Deployment) -> tuple[Declared, int] | None:
+def _reader(blob: str, deployment: Deployment) -> tuple[DeclaredLayer, int] | None:
     """The first layer that does more than rearrange the blob's values, and which bottom they are."""
     carriers = {blob}
     for layer in deployment.layers:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .._definition import Declared, quoted
+from .._definition import DeclaredLayer
+from .._names import quoted
 from .axes import FreeSize, dimensions, find_free_sizes
 from .graph import AxisVariesError, Dimensions, Graph, Tensor
 from .layers import CONVERTERS, Site, UnexportableError
@@ -22,7 +23,7 @@ def _fixed_only(shape: Dimensions) -> tuple[int | None, ...]:
     return tuple(size if isinstance(size, int) else None for size in shape)
 
 
-def _convert(layer: Declared, site: Site) -> list[Tensor]:
+def _convert(layer: DeclaredLayer, site: Site) -> list[Tensor]:
     """Returns the tops, under their blobs' names."""
     graph = site.graph
     graph.scope, first_node = layer.param.name, len(graph.nodes)

@@ -6,20 +6,13 @@
 
 #include "framework/kit/random.hpp"
 #include "framework/layers/binding.hpp"
+#include "framework/net/graph/resolve.hpp"
 #include "framework/net/inspect/debug_info.hpp"
 #include "framework/net/inspect/step_times.hpp"
 #include "framework/net/internals.hpp"
 
 namespace framework {
 namespace {
-
-caffe::NetState StateOf(const caffe::NetParameter& param, const NetOptions& options) {
-  caffe::NetState state = param.state();
-  if (options.phase) state.set_phase(*options.phase);
-  if (options.level) state.set_level(*options.level);
-  for (const std::string& stage : options.stages) state.add_stage(stage);
-  return state;
-}
 
 bool ForcesBackward(const caffe::NetParameter& param, caffe::Phase phase) {
   return param.force_backward() && (!param.has_force_backward_phase() || param.force_backward_phase() == phase);

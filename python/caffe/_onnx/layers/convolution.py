@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._definition import Message
+from ..._types import Message
 from ..graph import Tensor
 from .site import Site, converts
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._definition import Message
+from ..._types import Message
 from ..graph import Tensor
 from .site import Site, converts
 from .suppression import NO_SCORE, Rule, detections, keep_best, suppress, survivors

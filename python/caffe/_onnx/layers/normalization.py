@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..._definition import Message
-from ..._types import Array
+from ..._types import Array, Message
 from ..graph import Tensor
 from .site import Site, converts
 

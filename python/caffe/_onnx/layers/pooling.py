@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._definition import Message
-from ..._types import AnyArray
+from ..._types import AnyArray, Message
 from ..graph import FLOAT, INT64, Tensor
 from .site import Site, UnexportableError, converts
 

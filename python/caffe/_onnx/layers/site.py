@@ -6,8 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..._definition import Message
-from ..._types import AnyArray, Array
+from ..._types import AnyArray, Array, Message
 from ...layer import TRAIN
 from ..graph import AxisVariesError, Graph, Size, Tensor
 

@@ -1,7 +1,8 @@
 // From a list of layer messages to nodes and values.
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include "framework/core/units.hpp"
@@ -10,29 +11,12 @@
 #include "framework/layers/binding.hpp"
 #include "framework/layers/shape/split.hpp"
 #include "framework/net/graph/graph.hpp"
+#include "framework/net/graph/resolve.hpp"
 
 namespace framework {
 namespace {
 
 constexpr char kAnonymous[] = "(automatic)";  // Caffe's name for the top that a loss layer gets when it has none.
-
-bool Matches(const caffe::NetStateRule& rule, const caffe::NetState& state) {
-  const auto staged = [&](const std::string& stage) {
-    return std::ranges::find(state.stage(), stage) != state.stage().end();
-  };
-  return (!rule.has_phase() || rule.phase() == state.phase()) &&
-         (!rule.has_min_level() || state.level() >= rule.min_level()) &&
-         (!rule.has_max_level() || state.level() <= rule.max_level()) && std::ranges::all_of(rule.stage(), staged) &&
-         std::ranges::none_of(rule.not_stage(), staged);
-}
-
-bool IsIncluded(const caffe::LayerParameter& param, const caffe::NetState& state) {
-  if (!param.include().empty() && !param.exclude().empty())
-    throw Error("it has both include and exclude rules; keep one kind");
-  const auto matches = [&](const caffe::NetStateRule& rule) { return Matches(rule, state); };
-  return param.include().empty() ? std::ranges::none_of(param.exclude(), matches)
-                                 : std::ranges::any_of(param.include(), matches);
-}
 
 void CheckCount(const char* noun, int count, int least, int most) {
   if (count >= least && count <= most) return;
@@ -64,16 +48,12 @@ class Wiring {
   Wiring(const caffe::NetParameter& net, const caffe::NetState& state, Graph& graph)
       : net_(net), state_(state), graph_(graph) {}
 
-  void Declare(caffe::LayerParameter& param, const Origin& origin) {
+  void Declare(const ResolvedLayer& resolved, caffe::LayerParameter& param, const Origin& origin) {
     try {
-      if (!IsIncluded(param, state_)) {
-        for (const std::string& top : param.top()) excluded_tops_.try_emplace(top, param.name());
-        return;
-      }
       Declared declared{.layer = CreateLayer(param)};
       declared.origin = origin;
-      DeclareBottoms(param, origin);
-      declared.writes = DeclareTops(param, origin, *declared.layer);
+      DeclareBottoms(resolved, param, origin);
+      declared.writes = DeclareTops(resolved, param, origin, *declared.layer);
       declared.bottoms.resize(param.bottom_size());
       if (!param.has_phase()) param.set_phase(state_.phase());
       declared.param = std::move(param);
@@ -91,11 +71,11 @@ class Wiring {
   }
 
  private:
-  void DeclareBottoms(const caffe::LayerParameter& param, const Origin& origin) {
+  void DeclareBottoms(const ResolvedLayer& resolved, const caffe::LayerParameter& param, const Origin& origin) {
     for (int i = 0; i < param.bottom_size(); ++i) {
-      const auto found = latest_.find(param.bottom(i));
-      if (found == latest_.end()) throw Error(origin.Field("bottom", i), NoSuchBottom(param.bottom(i)));
-      declared_[found->second.first].writes[found->second.second].consumers.emplace_back(std::ssize(declared_), i);
+      const std::optional<TopId>& producer = resolved.producers[i];
+      if (!producer) throw Error(origin.Field("bottom", i), NoSuchBottom(param.bottom(i), resolved.index));
+      declared_[producer->layer].writes[producer->top].consumers.emplace_back(std::ssize(declared_), i);
     }
     if (!param.propagate_down().empty() && param.propagate_down_size() != param.bottom_size()) {
       throw Error(origin.Field("propagate_down"),
@@ -104,41 +84,41 @@ class Wiring {
     }
   }
 
-  std::string NoSuchBottom(const std::string& name) const {
+  // `reader` is the position in the definition of the layer that has this bottom.
+  std::string NoSuchBottom(const std::string& name, int reader) const {
     const std::string problem = Text("no earlier layer produces the bottom \"", name, '"');
-    if (const auto excluded = excluded_tops_.find(name); excluded != excluded_tops_.end()) {
-      return Text(problem, "; layer \"", excluded->second, "\" would, but its rules leave it out of this ",
-                  caffe::Phase_Name(state_.phase()), " net");
+    const auto has_name = [&](const auto& names) { return std::ranges::find(names, name) != names.end(); };
+    for (int i = 0; i < net_.layer_size(); ++i) {
+      const caffe::LayerParameter& other = net_.layer(i);
+      if (!has_name(other.top())) continue;
+      if (i < reader) {
+        return Text(problem, "; layer \"", other.name(), "\" would, but its rules leave it out of this ",
+                    caffe::Phase_Name(state_.phase()), " net");
+      }
+      if (!has_name(other.bottom())) {
+        return Text(problem, "; layer \"", other.name(), "\" does, but comes later, so move it up");
+      }
     }
-    for (const caffe::LayerParameter& later : net_.layer()) {
-      const auto has_name = [&](const auto& names) { return std::ranges::find(names, name) != names.end(); };
-      if (!has_name(later.top()) || has_name(later.bottom())) continue;
-      return Text(problem, "; layer \"", later.name(), "\" does, but comes later, so move it up");
-    }
-    std::vector<std::string> known;
-    known.reserve(latest_.size());
-    for (const auto& [top, write] : latest_) known.push_back(top);
-    std::ranges::sort(known);
-    const std::string guess = DidYouMean(name, known);
+    std::set<std::string> known;
+    for (const Declared& earlier : declared_) known.insert(earlier.param.top().begin(), earlier.param.top().end());
+    const std::string guess = DidYouMean(name, {known.begin(), known.end()});
     return problem + (guess.empty() ? "; name a top of a layer above, or add an Input layer" : guess);
   }
 
-  std::vector<Declared::Write> DeclareTops(const caffe::LayerParameter& param, const Origin& origin,
-                                           const Layer& layer) {
+  std::vector<Declared::Write> DeclareTops(const ResolvedLayer& resolved, const caffe::LayerParameter& param,
+                                           const Origin& origin, const Layer& layer) const {
     std::vector<Declared::Write> writes(std::max(param.top_size(), layer.is_loss() ? 1 : 0), {.name = kAnonymous});
-    const int index = static_cast<int>(declared_.size());
     for (int i = 0; i < param.top_size(); ++i) {
       const std::string& name = writes[i].name = param.top(i);
-      const auto [latest, is_new] = latest_.try_emplace(name, index, i);
-      if (is_new) continue;
-      if (latest->second.first == index)
+      const std::optional<TopId>& earlier = resolved.overwritten[i];
+      if (!earlier) continue;
+      if (earlier->layer == std::ssize(declared_))
         throw Error(origin.Field("top", i), Text("it has two tops named \"", name, '"'));
       if (std::ranges::find(param.bottom(), name) == param.bottom().end()) {
         throw Error(origin.Field("top", i), Text("the top \"", name, "\" is already produced by layer \"",
-                                                 declared_[latest->second.first].param.name(),
+                                                 declared_[earlier->layer].param.name(),
                                                  "\"; rename one, or give them include rules that keep them apart"));
       }
-      latest->second = {index, i};
     }
 
     if (layer.is_loss()) writes[0].loss_weight = 1;
@@ -243,8 +223,6 @@ class Wiring {
   const caffe::NetState& state_;
   Graph& graph_;
   std::vector<Declared> declared_;
-  std::unordered_map<std::string, std::pair<int, int>> latest_;  // The layer and top that last wrote each name.
-  std::unordered_map<std::string, std::string> excluded_tops_;   // To the layer that would have written them.
 };
 
 }  // namespace
@@ -252,8 +230,8 @@ class Wiring {
 void Wire(NetDefinition definition, const caffe::NetState& state, Graph& graph) {
   if (definition.param.layer_size() > kMaxLayers) throw TooManyLayers(definition.origin.AtLine(0));
   Wiring wiring(definition.param, state, graph);
-  for (int i = 0; i < definition.param.layer_size(); ++i) {
-    wiring.Declare(*definition.param.mutable_layer(i), definition.origin.Field("layer", i));
+  for (const ResolvedLayer& layer : ResolveLayers(definition, state)) {
+    wiring.Declare(layer, *definition.param.mutable_layer(layer.index), definition.origin.Field("layer", layer.index));
   }
   wiring.Emit();
   if (graph.nodes.empty()) {
