@@ -1,12 +1,16 @@
 #!/usr/bin/env python3
-"""Checks that includes point one way, and that the engine names no layer type and no model family.
+"""Checks that includes and Python's imports point one way, and that the engine names no layer type or model family.
 
 usage: scripts/check_structure.py [ROOT]
 """
 
+import ast
+import graphlib
+import importlib.util
+import itertools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 # From the bottom up. A file may include its own folder, and whatever is on a lower floor. Paths are as in an #include,
@@ -102,7 +106,7 @@ def engine_faults(line: str, types: set[str], fields: set[str]) -> Iterator[str]
         yield f'names a model family, in "{family[0]}"'
 
 
-def faults(root: Path) -> Iterator[str]:
+def cpp_faults(root: Path) -> Iterator[str]:
     files = sources(root)
     texts = {path: file.read_text() for path, file in files.items()}
     types = {name for text in texts.values() for name in REGISTRATION.findall(text)}
@@ -115,8 +119,55 @@ def faults(root: Path) -> Iterator[str]:
             yield from (f"{files[path].relative_to(root)}:{number}: {fault}" for fault in found)
 
 
+def python_modules(root: Path) -> dict[str, Path]:
+    """Returns the file of every module and type stub of the Python package, by the module's dotted name."""
+    return {
+        ".".join(file.relative_to(root / "python").with_suffix("").parts).removesuffix(".__init__"): file
+        for file in sorted((root / "python/caffe").rglob("*"))
+        if file.suffix in (".py", ".pyi")
+    }
+
+
+def with_packages(module: str) -> set[str]:
+    """Returns "a", "a.b" and "a.b.c" for "a.b.c"."""
+    return set(itertools.accumulate(module.split("."), "{}.{}".format))
+
+
+def imports_of(module: str, file: Path, modules: Container[str]) -> dict[str, int]:
+    """Returns the line on which a module imports each other one, even within a function or only for type checking."""
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
+    lines: dict[str, int] = {}
+    for node in ast.walk(ast.parse(file.read_text(), file)):
+        if isinstance(node, ast.Import):
+            targets = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            targets = [name if (name := f"{base}.{alias.name}") in modules else base for alias in node.names]
+        else:
+            continue
+        for target in targets:
+            # Python also imports the packages around the target, except those that the importer is in.
+            for imported in sorted({target} | (with_packages(target) - with_packages(package))):
+                if imported in modules:
+                    lines.setdefault(imported, node.lineno)
+    return lines
+
+
+def python_faults(root: Path) -> Iterator[str]:
+    """Yields one import cycle, if the package has any."""
+    modules = python_modules(root)
+    imports = {module: imports_of(module, file, modules) for module, file in modules.items()}
+    try:
+        graphlib.TopologicalSorter(imports).prepare()
+    except graphlib.CycleError as error:
+        cycle = error.args[1][::-1]  # In this order, each module imports the next.
+        place = f"{modules[cycle[0]].relative_to(root)}:{imports[cycle[0]][cycle[1]]}"
+        yield f"{place}: starts an import cycle: {' -> '.join(cycle)}"
+
+
 def main() -> int:
-    found = list(faults(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent))
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
+    found = [*cpp_faults(root), *python_faults(root)]
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found else 0

@@ -50,7 +50,7 @@ nb::list TakeLayers(const NetHandle& self) {
     nb::list parameters;
     for (const auto& blob : layer.blobs()) parameters.append(BlobHandle{blob, self.lock});
     layers.append(nb::make_tuple(layer.name(), layer.type(), static_cast<int>(layer.phase()), self.net->bottom_ids(id),
-                                 self.net->top_ids(id), parameters, TakeDriver(layer)));
+                                 self.net->top_ids(id), parameters, TakeAdapter(layer)));
   }
   return layers;
 }

@@ -75,10 +75,10 @@ class PythonLayer final : public Layer {
   // A data layer divides its batches by caffe.solver_rank(), as in Caffe.
   Sharding sharding() override { return Sharding::kInOrder; }
 
-  nb::object TakeDriver() {
-    nb::object driver = *driver_;
-    *driver_ = nb::module_::import_("weakref").attr("proxy")(driver);
-    return driver;
+  nb::object TakeAdapter() {
+    nb::object adapter = *adapter_;
+    *adapter_ = nb::module_::import_("weakref").attr("proxy")(adapter);
+    return adapter;
   }
 
  private:
@@ -97,29 +97,29 @@ class PythonLayer final : public Layer {
 
     CopyBottomsInPlace(bottom, top);
     Call(bottom, top, [&] {
-      const nb::object driver = nb::module_::import_("caffe.layer").attr("Driver");
+      const nb::object adapter = nb::module_::import_("caffe._python_layer").attr("Adapter");
       const nb::bytes param_str(python.param_str().data(), python.param_str().size());
-      driver_ = Keep(driver(python.module(), python.layer(), param_str, static_cast<int>(phase()),
-                            std::filesystem::path(origin().file()), handles, bottom.size()));
-      driver_->attr("setup")();
+      adapter_ = Keep(adapter(python.module(), python.layer(), param_str, static_cast<int>(phase()),
+                              std::filesystem::path(origin().file()), handles, bottom.size()));
+      adapter_->attr("setup")();
     });
   }
 
   // Every forward pass comes right after a call of this.
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     CopyBottomsInPlace(bottom, top);
-    Call(bottom, top, [&] { driver_->attr("reshape")(); });
+    Call(bottom, top, [&] { adapter_->attr("reshape")(); });
   }
 
   void Forward_cpu(const Blobs& bottom, const Blobs& top) override {
-    Call(bottom, top, [&] { driver_->attr("forward")(); });
+    Call(bottom, top, [&] { adapter_->attr("forward")(); });
   }
 
   void Backward_cpu(const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) override {
     Call(bottom, top, [&] {
       nb::list flags;
       for (const bool flag : propagate_down) flags.append(flag);
-      driver_->attr("backward")(flags);
+      adapter_->attr("backward")(flags);
     });
     for (std::size_t i = 0; i < bottom.size(); ++i) {
       if (top_in_place_of_[i] >= 0 && propagate_down[i]) CopyDiff(Device::kCpu, *top[top_in_place_of_[i]], *bottom[i]);
@@ -146,7 +146,7 @@ class PythonLayer final : public Layer {
     InPython([&] {
       try {
         work();
-        added = nb::cast<Handles>(driver_->attr("take_new_parameters")());
+        added = nb::cast<Handles>(adapter_->attr("take_new_parameters")());
       } catch (const nb::python_error& error) {
         Report(error, called_by_python);
         throw;
@@ -176,7 +176,7 @@ class PythonLayer final : public Layer {
 
   // Python's callers get their own exception, with a note of the layer. The tools get an Error.
   void Report(const nb::python_error& error, bool called_by_python) const {
-    const nb::module_ helpers = nb::module_::import_("caffe.layer");
+    const nb::module_ helpers = nb::module_::import_("caffe._python_layer");
     if (!called_by_python) Fail(nb::cast<std::string>(helpers.attr("describe_exception")(error.value())));
     Error place("raised this");
     place.BlameLayer(origin(), name(), type());
@@ -186,7 +186,7 @@ class PythonLayer final : public Layer {
   std::vector<int> top_in_place_of_;  // For each bottom, or -1.
   std::shared_ptr<NetLock> lock_;
   std::vector<StandIn> stand_ins_;  // The bottoms', then the tops'.
-  std::shared_ptr<nb::object> driver_;
+  std::shared_ptr<nb::object> adapter_;
 };
 
 }  // namespace
@@ -196,7 +196,7 @@ void RegisterPythonLayer() {
     if (const auto stand_in = FindStandIn(param)) {
       std::string why;
       InPython([&] {
-        const nb::object ask = nb::module_::import_("caffe.layer").attr("why_not_importable");
+        const nb::object ask = nb::module_::import_("caffe._python_layer").attr("why_not_importable");
         why = nb::cast<std::string>(ask(param.python_param().module()));
       });
       if (!why.empty()) return stand_in(param, why);
@@ -205,9 +205,9 @@ void RegisterPythonLayer() {
   });
 }
 
-nb::object TakeDriver(Layer& layer) {
+nb::object TakeAdapter(Layer& layer) {
   auto* in_python = dynamic_cast<PythonLayer*>(&layer);
-  return in_python == nullptr ? nb::none() : in_python->TakeDriver();
+  return in_python == nullptr ? nb::none() : in_python->TakeAdapter();
 }
 
 MidPass::MidPass(const LayerContext& net) { nets_in_a_pass.push_back(&net); }

@@ -9,9 +9,9 @@ namespace framework::python {
 // Makes this the layer type "Python".
 void RegisterPythonLayer();
 
-// The caffe.layer.Driver of a Python layer, or None for any other layer. The caller keeps it alive from now on: the
-// garbage collector cannot see what native code holds, and users' layers may well refer to their net.
-nb::object TakeDriver(Layer& layer);
+// The caffe._python_layer.Adapter of a Python layer, or None for any other layer. The caller keeps it alive from now
+// on: the garbage collector cannot see what native code holds, and users' layers may well refer to their net.
+nb::object TakeAdapter(Layer& layer);
 
 // Marks Python code that runs in the middle of a net's pass, which the net may not be made to start again.
 class MidPass {

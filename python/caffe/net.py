@@ -6,23 +6,22 @@ import os
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 
 from . import _native
 from ._batches import Batches, join
+from ._callbacks import AllReduceCallback, LayerCallback, LayerObserver, Moment
 from ._types import Array, Arrays, FilePath, as_integer, as_names, as_numbers, as_path
 from .blob import Blob
-from .layer import TEST, TRAIN, Layer, describe
-from .ranks import NCCL
+from .layer import TEST, TRAIN, Layer, with_attributes
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Names: TypeAlias = str | Iterable[str] | None
-LayerCallback: TypeAlias = Callable[[int], object]
 
 
 def _unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
@@ -35,17 +34,6 @@ def _check_fits(name: str, array: Array, shape: tuple[int, ...]) -> None:
             f'the array for "{name}" has the shape {array.shape}, but the blob has {shape}; '
             f'transpose or resize the array, or call blobs["{name}"].reshape first'
         )
-
-
-class _Observer:
-    """The callbacks for before and after each layer's forward and backward pass, in that order."""
-
-    def __init__(self) -> None:
-        self.callbacks: list[list[LayerCallback]] = [[], [], [], []]
-
-    def __call__(self, moment: int, layer: int) -> None:
-        for callback in self.callbacks[moment]:
-            callback(layer)
 
 
 class Net:
@@ -135,7 +123,7 @@ class Net:
     def __take(self, native: _native.Net, turn: threading.RLock) -> None:
         self.__native = native
         self.__turn = turn
-        self.__observer: _Observer | None = None
+        self.__observer: LayerObserver | None = None
         self.name = native.name()
 
         # Scripts use the private names of Caffe's net too.
@@ -153,8 +141,8 @@ class Net:
         self.__declared = native.take_layers()  # Keeps the Python layers alive.
         self._layer_names = [name for name, *_ in self.__declared]
         self.layers = [
-            driver.layer if driver else describe(Layer(), kind, phase, parameters)
-            for _, kind, phase, _, _, parameters, driver in self.__declared
+            adapter.layer if adapter else with_attributes(Layer(), kind, phase, parameters)
+            for _, kind, phase, _, _, parameters, adapter in self.__declared
         ]
         self.layer_dict = OrderedDict(zip(self._layer_names, self.layers, strict=True))
         self.params, self.bottom_names, self.top_names = OrderedDict(), OrderedDict(), OrderedDict()
@@ -268,17 +256,17 @@ class Net:
 
     def before_forward(self, callback: LayerCallback) -> None:
         """Calls `callback` with the index of each layer that is about to run. The net is no longer optimised."""
-        self.__observe(0, callback)
+        self.__observe(Moment.BEFORE_FORWARD, callback)
 
     def after_forward(self, callback: LayerCallback) -> None:
-        self.__observe(1, callback)
+        self.__observe(Moment.AFTER_FORWARD, callback)
 
     def before_backward(self, callback: LayerCallback) -> None:
-        self.__observe(2, callback)
+        self.__observe(Moment.BEFORE_BACKWARD, callback)
 
-    def after_backward(self, callback: LayerCallback | NCCL) -> None:
-        if not isinstance(callback, NCCL):
-            self.__observe(3, callback)
+    def after_backward(self, callback: LayerCallback | AllReduceCallback) -> None:
+        if not isinstance(callback, AllReduceCallback):
+            self.__observe(Moment.AFTER_BACKWARD, callback)
 
     def _forward(self, start: SupportsIndex, end: SupportsIndex) -> float:
         """Over layers by their indices. Returns the weighted sum of the losses."""
@@ -341,12 +329,12 @@ class Net:
             raise ValueError(f"no input was given; give an array for each of {self.inputs}")
         return max(given[0].num, 1)
 
-    def __observe(self, moment: int, callback: LayerCallback) -> None:
+    def __observe(self, moment: Moment, callback: LayerCallback) -> None:
         if not callable(callback):
             raise TypeError(f"the callback is {callback!r}; give a function of a layer's index")
         with self.__turn:
             if self.__observer is None:
-                observer = _Observer()
+                observer = LayerObserver()
                 self.__native.observe(weakref.proxy(observer))  # The garbage collector cannot see into native code.
                 self.__observer = observer
             self.__observer.callbacks[moment].append(callback)

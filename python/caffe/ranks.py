@@ -1,14 +1,11 @@
 """Training in several processes, each with a GPU or some cores of its own."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, SupportsIndex
+from typing import SupportsIndex
 
 from . import _native
+from ._callbacks import AllReduceCallback
 from ._types import as_integer
-
-if TYPE_CHECKING:
-    from .solver import Solver
+from .solver import Solver
 
 
 def solver_rank() -> int:
@@ -55,7 +52,7 @@ def init_mpi() -> int:
     return _native.join_through_mpi()
 
 
-class NCCL:
+class NCCL(AllReduceCallback):
     """Joins the other processes that were given this `uid`, as `solver_rank` of `solver_count`, on the current GPU.
 
     From then on this process's solvers train together with theirs. After `init_mpi` they do already, and need no uid.

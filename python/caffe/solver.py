@@ -7,9 +7,9 @@ from collections.abc import Callable
 from typing import Any, ClassVar, NoReturn, SupportsIndex
 
 from . import _native, proto
+from ._callbacks import AllReduceCallback
 from ._types import FilePath, as_integer, as_path
 from .net import Net
-from .ranks import NCCL
 
 
 class SolverParameter:
@@ -90,11 +90,11 @@ class Solver:
 
     def add_callback(
         self,
-        on_start: Callable[[], object] | NCCL | None = None,
+        on_start: Callable[[], object] | AllReduceCallback | None = None,
         on_gradients_ready: Callable[[], object] | None = None,
     ) -> None:
         """These run at the start of each iteration, and between its backward pass and its update."""
-        if isinstance(on_start, NCCL):
+        if isinstance(on_start, AllReduceCallback):
             on_start = None
         given = [(on_start, True), (on_gradients_ready, False)]
         owned = [(functools.partial(callback), at_start) for callback, at_start in given if callback is not None]

@@ -1,5 +1,6 @@
 """The check of the source's structure finds each kind of fault."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,12 @@ TREE = {
     "src/framework/core/buffer.hpp": "",
     "src/framework/net/run/executor.hpp": '#include "framework/core/buffer.hpp"',
     "src/framework/families/darknet/cfg.hpp": '#include "framework/net/run/executor.hpp"',
+    "python/caffe/__init__.py": "from . import io\nfrom .solver import Solver",
+    "python/caffe/_native.pyi": "",
+    "python/caffe/io/__init__.py": "from .images import load_image",
+    "python/caffe/io/images.py": "import numpy\nfrom .. import _native",
+    "python/caffe/net.py": "from . import _native\nfrom .io.images import load_image",
+    "python/caffe/solver.py": "from .net import Net",
 }
 
 
@@ -44,3 +51,22 @@ def test_a_fault_is_named_with_its_line(tmp_path, file, text, complaint):
     assert result.returncode == 1
     assert f"{file}:2: " in result.stderr
     assert complaint in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "imports"),
+    [
+        ("net.py", "from .solver import Solver", "caffe.net -> caffe.solver"),
+        ("net.py", "def late():\n    import caffe.solver", "caffe.net -> caffe.solver"),
+        ("net.py", "if TYPE_CHECKING:\n    from . import solver", "caffe.net -> caffe.solver"),
+        ("net.py", "from . import Solver", "caffe.net -> caffe -> caffe.solver"),
+        ("_native.pyi", "from .io import images", "caffe._native -> caffe.io"),
+        ("io/__init__.py", "from ..net import Net", "caffe.io -> caffe.net"),
+    ],
+)
+def test_an_import_cycle_is_named(tmp_path, file, text, imports):
+    result = check(tmp_path, {f"python/caffe/{file}": text})
+    assert result.returncode == 1
+    place, cycle = result.stderr.strip().split(": starts an import cycle: ")
+    assert re.fullmatch(r"python/caffe/[\w/]+\.pyi?:[12]", place)
+    assert imports in cycle + cycle[cycle.index(" -> ") :]  # The cycle may start at any of its modules.
