@@ -30,7 +30,7 @@ dependencies:
   - pip
   - numpy
   - protobuf
-  - pillow
+  - pillow>=9
   - onnx
   - onnxruntime=*=*cpu
   - graphviz

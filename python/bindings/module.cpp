@@ -11,7 +11,6 @@
 #include <string>
 
 #include "framework/gpu_options.hpp"
-#include "framework/image.hpp"
 #include "framework/plugin.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
@@ -52,12 +51,6 @@ nb::bytes Schema() {
   return nb::bytes(bytes.data(), bytes.size());
 }
 
-nb::tuple DecodeToArray(const nb::bytes& file) {
-  Image image;
-  DecodeImage({file.c_str(), file.size()}, Colour::kAsStored, image);
-  return nb::make_tuple(nb::bytes(image.values.data(), image.values.size()), image.height, image.width);
-}
-
 void Bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // Scripts may well end with nets alive.
   nb::register_exception_translator(Translate);
@@ -88,7 +81,6 @@ void Bind(nb::module_& module) {
   module.def("did_you_mean",
              [](const std::string& word, const std::vector<std::string>& names) { return DidYouMean(word, names); });
   module.def("schema", Schema);
-  module.def("decode_image", DecodeToArray);
   BindLog(module);
   BindBlob(module);
   BindNet(module);

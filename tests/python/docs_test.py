@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import caffe
 from pycaffe_support import BUILD, ROOT, assert_near, noise, run, write
@@ -44,7 +45,7 @@ def test_net_spec(model):
 
 
 def test_classify(model):
-    pytest.importorskip("PIL.Image").new("RGB", (50, 60), (124, 119, 101)).save("image.png")
+    Image.new("RGB", (50, 60), (124, 119, 101)).save("image.png")
     result = run_section("Classify")
     assert_near(result["scores"], model.forward(data=np.reshape([-3, 2, 1], (1, 3, 1, 1)))["prob"], 1e-3)
     assert_near(result["probabilities"], np.full((7, 5), 0.2))

@@ -1,15 +1,14 @@
 """caffe.io, Classifier and Detector."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import caffe
 from pycaffe_support import assert_near, noise, write
 
-Image = pytest.importorskip("PIL.Image")
 pytestmark = pytest.mark.usefixtures("scratch")
 
 # Each channel's mean.
@@ -33,16 +32,32 @@ def test_grey_images_of_any_depth():
         assert_near(caffe.io.load_image("grey.png"), [[[0, 0, 0], [1, 1, 1]]])
 
 
-def test_images_load_without_pillow(monkeypatch):
+def test_alpha_is_dropped_and_an_open_file_will_do():
     pixels = np.arange(24, dtype=np.uint8).reshape(2, 3, 4)
     Image.fromarray(pixels).save("rgba.png")
-    Image.fromarray(pixels[:, :, 0]).save("grey.png")
-    monkeypatch.setitem(sys.modules, "PIL", None)
+    Image.fromarray(pixels[:, :, :2]).save("grey_and_alpha.png")
     assert_near(caffe.io.load_image("rgba.png"), pixels[:, :, :3] / 255)
-    with Path("grey.png").open("rb") as file:
+    with Path("grey_and_alpha.png").open("rb") as file:
         assert_near(caffe.io.load_image(file, color=False), pixels[:, :, :1] / 255)
-    with pytest.raises(OSError, match=r"page\.png .*Pillow"):
+
+
+def test_an_exif_orientation_is_not_applied():
+    exif = Image.Exif()
+    exif[0x0112] = 6  # The orientation tag asks for a quarter turn.
+    Image.new("RGB", (3, 2)).save("turned.jpg", exif=exif)
+    assert caffe.io.load_image("turned.jpg").shape == (2, 3, 3)
+
+
+def test_a_file_that_cannot_be_loaded_is_named():
+    with pytest.raises(FileNotFoundError, match=r"absent\.png"):
+        caffe.io.load_image("absent.png")
+    with pytest.raises(OSError, match=r"page\.png"):
         caffe.io.load_image(write("page.png", "<html>"))
+    for file in map(Path, ["cut.png", "cut.jpg", "cut.bmp", "cut.pgm"]):
+        Image.fromarray((40 * noise(64, 64)).clip(0, 255).astype(np.uint8)).save(file)
+        file.write_bytes(file.read_bytes()[:-500])
+        with pytest.raises(OSError, match=f"{file}: the image cannot be decoded"):
+            caffe.io.load_image(file)
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from .. import _native
-from .._types import AnyArray, Array, FilePath, as_path
-from ..error import Error
+from .._types import AnyArray, Array, FilePath
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -19,39 +15,32 @@ if TYPE_CHECKING:
 _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # ITU-R BT.709, as in scikit-image.
 
 
-def _read_with_pillow(file: FilePath | IO[bytes]) -> Array:
-    from PIL import Image
+def _decode(file: FilePath | IO[bytes]) -> Array:
+    """Returns the stored pixels as one channel of grey or three of RGB, scaled to the range from 0 to 1."""
+    from PIL import Image  # Only scripts that load images pay for this import.
 
     with Image.open(file) as image:
+        try:
+            image.load()
+        except (OSError, SyntaxError, ValueError) as error:  # Pillow raises any of these, without the file's name.
+            raise OSError(f"{file!s}: the image cannot be decoded: {error}") from error
         if image.mode == "F" or image.mode.startswith("I"):
             pixels = np.array(image, np.float32)
             pixels /= 1 if image.mode == "F" else 65535
         else:
-            # By way of RGBA, or Pillow warns of a palette's transparency.
+            # Pillow warns if a palette with transparency is converted straight to RGB.
             direct = image.convert("RGBA") if image.mode == "P" else image
             pixels = np.array(direct.convert("L" if image.mode in ("1", "L", "LA") else "RGB"), np.float32)
             pixels /= 255
     return np.atleast_3d(pixels)
 
 
-def _read_with_library(file: FilePath | IO[bytes]) -> Array:
-    """The formats of the data layers, at 8 bits."""
-    content = Path(as_path(file)).read_bytes() if isinstance(file, str | bytes | os.PathLike) else file.read()
-    try:
-        values, height, width = _native.decode_image(content)
-    except Error as error:
-        raise OSError(f"{file!s} {error}. With Pillow installed, load_image reads more formats") from None
-    pixels = np.frombuffer(values, np.uint8).reshape(height, width, -1)[:, :, 2::-1].astype(np.float32, order="C")
-    pixels /= 255
-    return pixels
-
-
 def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
-    """An image with values from 0 to 1: red, green and blue, or without `color`, one channel of grey."""
-    try:
-        pixels = _read_with_pillow(filename)
-    except ImportError:
-        pixels = _read_with_library(filename)
+    """Returns an image with values from 0 to 1: red, green and blue, or one channel of grey if `color` is false.
+
+    Alpha is dropped, and an Exif orientation is not applied.
+    """
+    pixels = _decode(filename)
     if pixels.shape[2] == 1:
         return pixels.repeat(3 if color else 1, axis=2)
     return pixels if color else (pixels @ _LUMINANCE)[:, :, np.newaxis]
