@@ -45,7 +45,7 @@ data:
 	@ls $(fashion_mnist) >/dev/null 2>&1 || "$$(scripts/find-python h5py)" data/prepare_fashion_mnist.py
 
 runtest: all
-	@scripts/install-packages test
+	@DEMITASSE_BUILD_DIR="$(BUILD)" scripts/install-packages test
 	@scripts/run-tests "$(BUILD)"
 
 gputest: all
