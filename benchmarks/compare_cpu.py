@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times the same work on the CPU in Demitasse, PyTorch, OpenCV 4 and ONNX Runtime, and prints a Markdown table.
 
-All compute in fp32 on the same threads. The runners take turns, each in a process of its own, and a figure is the
-median of all its windows. The detectors' rows need DEMITASSE_ZOO to name a folder that has their definitions.
+All compute in fp32 on the same number of threads. The runners take turns, each in a process of its own, and each figure
+is the median of all that runner's timing windows. The detectors' rows need DEMITASSE_ZOO to name a folder that has
+their definitions.
 """
 
 import argparse
@@ -26,10 +27,10 @@ PEER_PACKAGES = ("torch", "opencv-python-headless", "onnxruntime")
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     title: str
     model: Path
-    shape: tuple[int, int, int]  # The batch, the channels and the side.
+    shape: tuple[int, int, int]  # The batch size, the number of channels, and the height and width.
     steps: int
     peers: tuple[str, ...]
 
@@ -39,17 +40,17 @@ class Work:
 
 
 RESNET = ROOT / "models/resnet50/train.prototxt"
-WORKS = {
-    "inference": Work("ResNet-50 inference, batch 1", RESNET, (1, 3, 224), 10, TORCH + DEPLOYED),
-    "training": Work("ResNet-50 training, batch 8", RESNET, (8, 3, 224), 1, TORCH),
-    "ssd": Work("MobileNet-SSD inference", ZOO / "ssd/mobilenet_ssd/deploy.prototxt", (1, 3, 300), 20, DEPLOYED),
-    "yolo": Work("yolov4-tiny inference", ZOO / "darknet/yolov4-tiny.cfg", (1, 3, 416), 10, DEPLOYED),
-    "lenet": Work("LeNet training, batch 64", ROOT / "models/lenet/train_test.prototxt", (64, 1, 28), 100, TORCH),
+WORKLOADS = {
+    "inference": Workload("ResNet-50 inference, batch 1", RESNET, (1, 3, 224), 10, TORCH + DEPLOYED),
+    "training": Workload("ResNet-50 training, batch 8", RESNET, (8, 3, 224), 1, TORCH),
+    "ssd": Workload("MobileNet-SSD inference", ZOO / "ssd/mobilenet_ssd/deploy.prototxt", (1, 3, 300), 20, DEPLOYED),
+    "yolo": Workload("yolov4-tiny inference", ZOO / "darknet/yolov4-tiny.cfg", (1, 3, 416), 10, DEPLOYED),
+    "lenet": Workload("LeNet training, batch 64", ROOT / "models/lenet/train_test.prototxt", (64, 1, 28), 100, TORCH),
 }
 
 
-def with_inputs(work: Work, scratch: Path) -> Path:
-    """One of our classifiers, with an Input layer for its data, and only the layers that the step needs."""
+def with_inputs(work: Workload, scratch: Path) -> Path:
+    """Writes a classifier of models/ with an Input layer for its data, and only the layers that the step needs."""
     from google.protobuf import text_format
 
     from caffe.proto import caffe_pb2
@@ -69,7 +70,7 @@ def with_inputs(work: Work, scratch: Path) -> Path:
     return path
 
 
-def prepare(work: Work, scratch: Path) -> list[str]:
+def prepare(work: Workload, scratch: Path) -> list[str]:
     """Writes the files that all runners load, and returns the flags that name them."""
     import numpy as np
 
@@ -88,13 +89,13 @@ def prepare(work: Work, scratch: Path) -> list[str]:
             first[...] = random.normal(0, (first[0].size / 1.5) ** -0.5, first.shape)
     weights = scratch / ("net.weights" if model.suffix == ".cfg" else "net.caffemodel")
     net.save(weights)
-    # A YOLO ends at its heads for every runner.
+    # A YOLO is exported only up to its heads, so that every runner does the same work.
     caffe.export(model, weights, weights.with_suffix(".onnx"), blobs=net.outputs if model.suffix == ".cfg" else None)
     return ["--inference", f"--model={model}", f"--weights={weights}"]
 
 
 def measure(command: list[str]) -> tuple[list[float], int]:
-    """The milliseconds of a step in each window, and the process's peak resident memory in KiB."""
+    """Returns the milliseconds of a step in each window, and the process's peak resident memory in KiB."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
@@ -103,7 +104,7 @@ def measure(command: list[str]) -> tuple[list[float], int]:
     return json.loads(output.splitlines()[-1])["step_ms"], usage.ru_maxrss
 
 
-def compare(work: Work, args: argparse.Namespace, scratch: Path) -> None:
+def compare(work: Workload, args: argparse.Namespace, scratch: Path) -> None:
     with ProcessPoolExecutor(1) as pool:  # A child's peak memory starts from its parent's, which has to stay small.
         flags = pool.submit(prepare, work, scratch).result()
     flags += [f"--{name}={size}" for name, size in zip(("batch", "channels", "side"), work.shape, strict=True)]
@@ -130,7 +131,7 @@ def compare(work: Work, args: argparse.Namespace, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=WORKS, help="the rows to time")
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, help="the rows to time")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=3, help="the turns that each runner gets")
@@ -145,7 +146,7 @@ def main() -> None:
 
     print("| work | run by | ms a step | spread | our speed-up: C++, Python | peak MiB |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for work in [WORKS[name] for name in args.only or WORKS]:
+    for work in [WORKLOADS[name] for name in args.only or WORKLOADS]:
         if not work.model.is_file():
             print(f"| {work.title} | | skipped: there is no {work.model} |")
             continue

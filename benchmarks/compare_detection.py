@@ -21,7 +21,7 @@ from torchvision.ops import batched_nms
 
 CLASSES, THRESHOLD, OVERLAP, TOP_K, KEEP_TOP_K = 21, 0.01, 0.45, 400, 200
 VARIANCES = (0.1, 0.1, 0.2, 0.2)
-# For each map: cells along a side, pixels between them, the two sizes, and the aspect ratios.
+# Each feature map has its cells along a side, its stride in pixels, its min_size and max_size, and its aspect ratios.
 MAPS = (
     (38, 8, 30, 60, (2,)),
     (19, 16, 60, 111, (2, 3)),
@@ -30,16 +30,16 @@ MAPS = (
     (3, 100, 213, 264, (2,)),
     (1, 300, 264, 315, (2,)),
 )
-# How far the background's logit is ahead. The first is like a trained net, and the second like one that is not.
-BACKGROUND_LEADS = (7.0, 0.0)
+# These are added to the background's logit. The first imitates a trained net, and the second an untrained one.
+BACKGROUND_BIASES = (7.0, 0.0)
 
 
 def make_priors() -> Tensor:
-    """SSD300's 8,732, as corners."""
+    """Returns the corners of SSD300's 8,732 priors."""
     boxes = []
-    for cells, step, least, most, ratios in MAPS:
-        sizes = [(least, least), (math.sqrt(least * most),) * 2]
-        sizes += [(least * math.sqrt(a), least / math.sqrt(a)) for ratio in ratios for a in (ratio, 1 / ratio)]
+    for cells, step, min_size, max_size, ratios in MAPS:
+        sizes = [(min_size, min_size), (math.sqrt(min_size * max_size),) * 2]
+        sizes += [(min_size * math.sqrt(a), min_size / math.sqrt(a)) for ratio in ratios for a in (ratio, 1 / ratio)]
         centres = [(cell + 0.5) * step for cell in range(cells)]
         boxes += [(x - w / 2, y - h / 2, x + w / 2, y + h / 2) for y in centres for x in centres for w, h in sizes]
     return torch.tensor(boxes) / 300
@@ -64,13 +64,13 @@ def time_ours(inputs: dict[str, Tensor], options: argparse.Namespace) -> dict[st
 
 
 def find_candidates(offsets: Tensor, scores: Tensor, priors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The boxes, scores and classes that go into one image's suppression."""
+    """Returns the boxes, scores and classes that go into one image's NMS."""
     (corners, variances), best = priors[0].view(2, -1, 4), scores[:, 1:].T.topk(TOP_K)
-    sizes, moves = corners[:, 2:] - corners[:, :2], offsets * variances
-    centres, halves = corners[:, :2] + sizes * (0.5 + moves[:, :2]), sizes * moves[:, 2:].exp() / 2
-    labels, places = (best.values > THRESHOLD).nonzero(as_tuple=True)
+    sizes, deltas = corners[:, 2:] - corners[:, :2], offsets * variances
+    centres, halves = corners[:, :2] + sizes * (0.5 + deltas[:, :2]), sizes * deltas[:, 2:].exp() / 2
+    labels, ranks = (best.values > THRESHOLD).nonzero(as_tuple=True)
     boxes = torch.cat([centres - halves, centres + halves], dim=1)
-    return boxes[best.indices[labels, places]], best.values[labels, places], labels
+    return boxes[best.indices[labels, ranks]], best.values[labels, ranks], labels
 
 
 def detect(offsets: Tensor, scores: Tensor, priors: Tensor) -> Tensor:
@@ -83,7 +83,7 @@ def detect(offsets: Tensor, scores: Tensor, priors: Tensor) -> Tensor:
 
 
 def median_ms(work: Callable[[], object], steps: int) -> float:
-    """The work ends by waiting for the device."""
+    """Returns the median time of `work`, after a warm-up. `work` has to wait for the device before it returns."""
     times = []
     for _ in range(2 * steps):
         start = time.perf_counter()
@@ -92,10 +92,10 @@ def median_ms(work: Callable[[], object], steps: int) -> float:
     return 1000 * statistics.median(times[steps:])
 
 
-def compare(batch: int, lead: float, options: argparse.Namespace) -> str:
+def compare(batch: int, bias: float, options: argparse.Namespace) -> str:
     corners = make_priors()
     logits = torch.randn(batch, len(corners), CLASSES)
-    logits[..., 0] += lead
+    logits[..., 0] += bias
     inputs = {
         "offsets": torch.randn(batch, len(corners), 4),
         "scores": logits.softmax(dim=2),
@@ -127,8 +127,8 @@ def main() -> None:
     print("| batch | scores above the threshold | DetectionOutput | PyTorch | of that, `batched_nms` |")
     print("| --- | --- | --- | --- | --- |")
     for batch in options.batches:
-        for lead in BACKGROUND_LEADS:
-            print(compare(batch, lead, options), flush=True)
+        for bias in BACKGROUND_BIASES:
+            print(compare(batch, bias, options), flush=True)
 
 
 if __name__ == "__main__":

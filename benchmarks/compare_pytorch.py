@@ -24,7 +24,7 @@ MODES = {"eager": "PyTorch, eager", "graph": "PyTorch, CUDA graph", "compile": "
 
 
 @dataclass(frozen=True)
-class Work:
+class Workload:
     title: str
     net: str
     flags: str
@@ -32,18 +32,18 @@ class Work:
     from_lmdb: bool = False
 
 
-WORKS = {
-    "resnet50": Work("ResNet-50 training, batch 256, bf16", "resnet50", "--batch=256", ("eager", "compile")),
-    "lmdb": Work("the same from an LMDB of JPEGs, cached engines", "resnet50", "--batch=256", (), from_lmdb=True),
-    "tf32": Work("ResNet-50 training, batch 256, tf32", "resnet50", "--batch=256 --precision=tf32 --steps=10"),
-    "small": Work("ResNet-50 training, batch 32, bf16", "resnet50", "--batch=32", ("graph",)),
-    "inference": Work(
+WORKLOADS = {
+    "resnet50": Workload("ResNet-50 training, batch 256, bf16", "resnet50", "--batch=256", ("eager", "compile")),
+    "lmdb": Workload("the same from an LMDB of JPEGs, cached engines", "resnet50", "--batch=256", (), from_lmdb=True),
+    "tf32": Workload("ResNet-50 training, batch 256, tf32", "resnet50", "--batch=256 --precision=tf32 --steps=10"),
+    "small": Workload("ResNet-50 training, batch 32, bf16", "resnet50", "--batch=32", ("graph",)),
+    "inference": Workload(
         "ResNet-50 inference, batch 1, bf16", "resnet50", "--batch=1 --inference --steps=200", ("graph",)
     ),
-    "vgg16": Work("VGG-16 training, batch 64, bf16", "vgg16", "--batch=64"),
-    "googlenet": Work("GoogLeNet training, batch 128, bf16", "googlenet", "--batch=128"),
-    "mobilenet": Work("MobileNet v1 training, batch 128, bf16", "mobilenet", "--batch=128"),
-    "lenet": Work(
+    "vgg16": Workload("VGG-16 training, batch 64, bf16", "vgg16", "--batch=64"),
+    "googlenet": Workload("GoogLeNet training, batch 128, bf16", "googlenet", "--batch=128"),
+    "mobilenet": Workload("MobileNet v1 training, batch 128, bf16", "mobilenet", "--batch=128"),
+    "lenet": Workload(
         "LeNet training, batch 64, tf32",
         "lenet",
         "--batch=64 --channels=1 --side=28 --classes=10 --precision=tf32 --steps=500",
@@ -54,9 +54,9 @@ WORKS = {
 
 @dataclass
 class Result:
-    step_ms: list[float]  # The mean step of each window.
+    step_ms: list[float]  # The mean time of a step in each window.
     first_step_s: float
-    warm_s: float  # Until the end of the warm-up steps, in which engines are timed and graphs captured.
+    warm_s: float  # The seconds until the end of the warm-up, during which engines are timed and graphs captured.
     peak_bytes: int
     parameters: int
     estimated_bytes: int = 0
@@ -69,7 +69,7 @@ class Result:
 
 
 def environment() -> dict[str, str]:
-    """Puts the cuDNN of PyTorch's wheel, if it has one, ahead of the system's."""
+    """Returns an environment in which the cuDNN of PyTorch's wheel, if it has one, comes before the system's."""
     env = {"GLOG_minloglevel": "1", **os.environ}
     cudnn = importlib.util.find_spec("nvidia") and importlib.util.find_spec("nvidia.cudnn")
     if cudnn and cudnn.submodule_search_locations:
@@ -110,7 +110,7 @@ def report(title: str, runner: str, result: Result | None, ours: Result | None) 
     return True
 
 
-def compare(works: list[Work], build: Path, with_peers: bool, scratch: Path) -> bool:
+def compare(workloads: list[Workload], build: Path, with_peers: bool, scratch: Path) -> bool:
     env = environment() | {"DEMITASSE_CACHE_DIR": str(scratch)}
     headings = (
         "work",
@@ -126,7 +126,7 @@ def compare(works: list[Work], build: Path, with_peers: bool, scratch: Path) -> 
     print_row(*["---"] * len(headings))
     succeeded = True
     settings = set()
-    for work in works:
+    for work in workloads:
         (model,) = (ROOT / "models" / work.net).glob("train*.prototxt")
         command = [str(build / "benchmarks/time_step"), f"--model={model}", *work.flags.split()]
         if work.from_lmdb:
@@ -144,7 +144,7 @@ def compare(works: list[Work], build: Path, with_peers: bool, scratch: Path) -> 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=WORKS, default=list(WORKS), help="the rows to time")
+    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=list(WORKLOADS), help="the rows to time")
     parser.add_argument("--alone", action="store_true", help="leave PyTorch out")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="Demitasse's build folder")
     args = parser.parse_args()
@@ -154,7 +154,7 @@ def main() -> int:
     if not args.alone and importlib.util.find_spec("torch") is None:
         sys.exit(f"error: {sys.executable} has no PyTorch; install it, or give --alone to do without")
     with tempfile.TemporaryDirectory() as scratch:
-        return 0 if compare([WORKS[name] for name in args.only], build, not args.alone, Path(scratch)) else 1
+        return 0 if compare([WORKLOADS[name] for name in args.only], build, not args.alone, Path(scratch)) else 1
 
 
 if __name__ == "__main__":

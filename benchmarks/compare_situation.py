@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("--modes", nargs="*", choices=MODES, default=["eager", "graph"], help="how to run PyTorch")
     parser.add_argument("--structure", type=Path, help="a structure file, in place of an invented one of imSitu's size")
     parser.add_argument("--batch", type=int, default=64, help="images in a step")
-    parser.add_argument("--precision", choices=["fp32", "tf32", "bf16"], default="bf16", help="of the whole net")
+    parser.add_argument("--precision", choices=["fp32", "tf32", "bf16"], default="bf16", help="for the whole net")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="Demitasse's build folder")
     args = parser.parse_args()
     if args.batch < 1:

@@ -18,7 +18,7 @@ Images = NDArray[np.float32]
 
 
 def demitasse(args: argparse.Namespace, images: Images) -> Step:
-    """As a script written for Caffe does it, with every blob readable."""
+    """Returns the step as a script written for Caffe would run it, with every blob readable."""
     import caffe
 
     if args.inference:

@@ -16,7 +16,7 @@
 DEFINE_string(model, "", "A net whose output is `detections`");
 DEFINE_string(inputs, "", "An HDF5 file with a dataset for each of its inputs");
 DEFINE_bool(cpu, false, "Use the CPU instead of GPU 0");
-DEFINE_int32(steps, 200, "Passes to time, after as many to warm up");
+DEFINE_int32(steps, 200, "The number of passes to time. The same number runs first, to warm up");
 
 namespace framework {
 namespace {

@@ -19,7 +19,7 @@ def conv_norm(inputs: int, outputs: int, kernel: int, stride: int = 1, groups: i
 
 
 class Bottleneck(nn.Module):
-    """The stride is in the first 1x1 convolution, as in the paper; torchvision has it in the 3x3."""
+    """A block of ResNet-50. Its first 1x1 convolution has the stride, as in the paper but unlike torchvision."""
 
     def __init__(self, inputs: int, width: int, stride: int) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Times PyTorch on a folder of situation_problem.py. Prints a line of JSON for each mode.
+"""Times PyTorch on a folder that situation_problem.py has written. Prints a line of JSON for each mode.
 
-The loss has no loop over roles. They are sorted into a few groups of similar size, and each group is one padded tensor.
+The loss has no loop over the roles. It sorts them into a few groups of similar size, and pads each group to one tensor.
 """
 
 import argparse
@@ -20,7 +20,7 @@ GROUPS = 6
 
 
 class FrameLoss(nn.Module):
-    """MILFrameLoss for one box an image, with the best frame of each verb."""
+    """Computes MILFrameLoss for one box per image, and decodes the best frame of each verb."""
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class FrameLoss(nn.Module):
         self.padding = nn.Buffer(torch.cat(padding))
 
         firsts = torch.tensor([0, *accumulate(map(len, sizes))])
-        roles = firsts[:-1, None] + torch.arange(SLOTS - 1)  # Verbs x slots.
+        roles = firsts[:-1, None] + torch.arange(SLOTS - 1)  # The shape is verbs x slots.
         self.present = nn.Buffer(roles < firsts[1:, None])
         roles = roles.clamp(max=len(values) - 1)
         self.ranks = nn.Buffer(order.argsort()[roles].flatten())
@@ -75,7 +75,7 @@ class FrameLoss(nn.Module):
 
 
 class SituationNet(nn.Module):
-    """Every box is the whole image, so plain pooling can stand in for ROI pooling."""
+    """The published VGG-16 model. Every box is the whole image, so plain pooling can replace ROI pooling."""
 
     def __init__(self, sizes: Sizes, precision: str) -> None:
         super().__init__()
@@ -93,10 +93,10 @@ class SituationNet(nn.Module):
         for parameter in (*self.roles.parameters(), *self.verbs.parameters()):
             nn.init.zeros_(parameter)
         self.loss = FrameLoss(sizes)
-        self.narrow = precision == "bf16"
+        self.uses_bf16 = precision == "bf16"
 
     def forward(self, images: torch.Tensor, labels: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        with torch.autocast(images.device.type, torch.bfloat16, enabled=self.narrow, cache_enabled=False):
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=self.uses_bf16, cache_enabled=False):
             hidden = self.trunk(images)
             roles, verbs = self.roles(hidden), self.verbs(hidden)
         outputs: tuple[torch.Tensor, ...] = self.loss(roles.float(), verbs.float(), labels)

@@ -2,7 +2,7 @@
 """Times a step of training or inference in PyTorch, and prints one line of JSON as time_step does.
 
 PyTorch gets its best settings: channels-last, autotuned cuDNN, autocast and the fused SGD kernel, or for inference,
-weights that are already narrowed.
+weights that are already in the precision of the arithmetic.
 """
 
 import argparse

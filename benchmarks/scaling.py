@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Shows how cost grows: the time to build and train a net by its layers, and memory by the size of an HDF5 file."""
+"""Shows how the time to build and train a net grows with its layers, and memory with the size of an HDF5 file."""
 
 import argparse
 import os
@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 
 ROW_VALUES = 1024
-ROWS_A_MEGABYTE = 256
+ROWS_PER_MEGABYTE = 256
 INPUT = 'layer { name: "data" type: "DummyData" top: "x0" dummy_data_param { shape { dim: [2, 2, 2, 2] } } }\n'
 BLOCK = """
 layer {{ name: "conv{i}" type: "Convolution" bottom: "x{h}" top: "y{i}"
@@ -29,7 +29,7 @@ layer { name: "loss" type: "Reduction" bottom: "x" top: "loss" loss_weight: 1 }
 
 
 def train(caffe: Path, folder: Path, net: str, iterations: int) -> str:
-    """What training costs, in words."""
+    """Trains the net, and returns a description of the CPU time and the memory that it took."""
     (folder / "net.prototxt").write_text(net)
     solver = f'net: "net.prototxt" base_lr: 0 lr_policy: "fixed" max_iter: {iterations}'
     (folder / "solver.prototxt").write_text(solver)
@@ -49,9 +49,9 @@ def residual_net(layers: int) -> str:
 
 def write_rows(folder: Path, megabytes: int) -> None:
     with h5py.File(folder / "rows.h5", "w") as file:
-        rows = file.create_dataset("x", (megabytes * ROWS_A_MEGABYTE, ROW_VALUES), np.float32)
-        for start in range(0, len(rows), ROWS_A_MEGABYTE):
-            rows[start : start + ROWS_A_MEGABYTE] = np.ones((ROWS_A_MEGABYTE, ROW_VALUES), np.float32)
+        rows = file.create_dataset("x", (megabytes * ROWS_PER_MEGABYTE, ROW_VALUES), np.float32)
+        for start in range(0, len(rows), ROWS_PER_MEGABYTE):
+            rows[start : start + ROWS_PER_MEGABYTE] = np.ones((ROWS_PER_MEGABYTE, ROW_VALUES), np.float32)
     (folder / "list.txt").write_text("rows.h5\n")
 
 

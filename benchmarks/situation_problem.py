@@ -19,7 +19,7 @@ def read_sizes(structure: Path) -> Sizes:
 
 
 def invent_sizes() -> Sizes:
-    """As many verbs, roles and values as imSitu has, and like it, a few roles far larger than most."""
+    """Invents as many verbs, roles and values as imSitu has. As in imSitu, a few roles are far larger than the rest."""
     random = np.random.default_rng(1)
     shares = np.minimum(random.lognormal(0, 0.7, ROLES), 6.5)
     sizes = 7 + random.multinomial(VALUES - 7 * ROLES, shares / shares.sum())
@@ -37,7 +37,7 @@ def inputs(shapes: dict[str, list[int]]) -> str:
 
 
 def head(sizes: Sizes) -> str:
-    """From the blobs `roles`, `verbs` and `label`, with a blob for each role as in the published net."""
+    """Returns the layers that read `roles`, `verbs` and `label`. As in the published net, each role gets a blob."""
     ends = list(accumulate(size for verb in sizes for size in verb))
     roles = [f"role{index}" for index in range(len(ends))]
     slicer = layer("Slice", "slice", ["roles"], roles, f"slice_param {{ slice_point: {ends[:-1]} }}")
@@ -46,7 +46,7 @@ def head(sizes: Sizes) -> str:
 
 
 def trunk(sizes: Sizes) -> str:
-    """VGG-16's convolutions, ROI pooling and two hidden layers, from the blobs `data` and `rois`."""
+    """Returns VGG-16's convolutions, ROI pooling and two hidden layers, which read the blobs `data` and `rois`."""
     xavier = 'weight_filler { type: "xavier" }'
     text, last = "", "data"
     for stage, (channels, convolutions) in enumerate(VGG16):

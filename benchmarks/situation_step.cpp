@@ -42,13 +42,13 @@ void Run() {
   ReadInputs(net, std::filesystem::path(FLAGS_solver).parent_path());
   const float first_loss = net.Forward();
 
-  // A net with nothing to learn is timed without the solver: only its two passes.
+  // A net with nothing to learn is timed without the solver, by its forward and backward passes alone.
   const bool learns = std::ranges::any_of(net.layers(), [](const auto& layer) { return !layer->blobs().empty(); });
   const auto passes = [&] { ExecutorOf(net).Train({.forward = true, .backward = true}); };
   int launches = 0;
   if constexpr (kWithCuda) {
     if (!learns && !FLAGS_cpu) {
-      passes();  // Allocates, which a capture may not.
+      passes();  // The first run allocates memory, which is not allowed during a capture.
       launches = gpu::CapturedGraph(passes).launches();
     }
   }

@@ -1,4 +1,4 @@
-"""An LMDB of 256x256 JPEGs that are as hard to decode as photographs."""
+"""Makes an LMDB of 256x256 JPEGs that are as hard to decode as photographs."""
 
 import subprocess
 from pathlib import Path
@@ -11,7 +11,7 @@ RECORDS = 2048
 
 
 def image(generator: np.random.Generator) -> bytes:
-    """Noise at every scale, weaker the finer it is, as in a photograph. Returns a PPM file."""
+    """Returns a PPM file of noise at several scales. As in a photograph, the finer scales are weaker."""
     pixels = np.full((SIDE, SIDE, 3), 128.0)
     for cell, strength in ((64, 30), (16, 20), (4, 10), (1, 4)):
         noise = generator.normal(scale=strength, size=(SIDE // cell, SIDE // cell, 3))

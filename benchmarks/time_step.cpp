@@ -20,7 +20,7 @@
 DEFINE_string(model, "models/resnet50/train.prototxt",
               "A net with the inputs `data` and `label`, and a SoftmaxWithLoss");
 DEFINE_int32(batch, 256, "Images in a step");
-DEFINE_int32(channels, 3, "Of an image");
+DEFINE_int32(channels, 3, "An image's number of channels");
 DEFINE_int32(side, 224, "An image's height and width");
 DEFINE_int32(classes, 1000, "The range of the labels");
 DEFINE_string(lmdb, "", "Take random crops from this database, in place of noise that stays on the device");
@@ -29,7 +29,7 @@ DEFINE_string(weights, "", "With --inference: the model is a deploy net with the
 DEFINE_string(precision, "bf16", "fp32, tf32 or bf16");
 DEFINE_int32(gpu, 0, "The GPU to use");
 DEFINE_bool(cpu, false, "Use the CPU instead");
-DEFINE_bool(nccl, false, "Average the gradients through NCCL, as the one rank of a job");
+DEFINE_bool(nccl, false, "All-reduce the gradients through NCCL, as the only rank of a job");
 DEFINE_int32(warm_up, 10, "Steps before the first window");
 DEFINE_int32(windows, 5, "Windows to time");
 DEFINE_int32(steps, 20, "Steps in a window");
@@ -62,7 +62,7 @@ void MakeInput(caffe::LayerParameter& layer) {
   transform.set_scale(1.F / 64);
 }
 
-// The net with our input in the place of its own, and with only the layers that the step needs.
+// Returns the model with its data layers replaced by the benchmark's input, and only the layers that a step needs.
 NetDefinition ReadModel() {
   const NetDefinition file = ReadNet(FLAGS_model);
   NetDefinition net;
@@ -79,7 +79,7 @@ SolverDefinition MakeSolver() {
   *solver.param.mutable_net_param() = ReadModel().param;
   solver.param.set_random_seed(1);
   solver.param.set_lr_policy("fixed");
-  solver.param.set_base_lr(0.0001F);  // The rate has no bearing on the time, and a low one keeps the loss finite.
+  solver.param.set_base_lr(0.0001F);  // The learning rate does not affect the time. A low one keeps the loss finite.
   solver.param.set_momentum(0.9F);
   solver.param.set_weight_decay(0.0001F);
   return solver;
@@ -94,7 +94,7 @@ void FillInputs(const Net& net) {
   std::ranges::generate(net.blob("label").mutable_values(), [&] { return static_cast<float>(label(generator)); });
 }
 
-// Stored statistics of mean 0 and variance 1, as PyTorch starts with. Caffe's start of all zeros would overflow.
+// Gives each BatchNorm a stored mean of 0 and variance of 1, as in PyTorch. Caffe's initial zeros would overflow.
 void FillStatistics(const Net& net) {
   for (const auto& layer : net.layers()) {
     if (layer->type() != "BatchNorm") continue;
@@ -102,7 +102,7 @@ void FillStatistics(const Net& net) {
   }
 }
 
-std::int64_t CountLearned(const Net& net) {
+std::int64_t CountLearnedParameters(const Net& net) {
   std::int64_t count = 0;
   for (const auto& layer : net.layers()) {
     if (layer->type() == "BatchNorm") continue;
@@ -111,8 +111,8 @@ std::int64_t CountLearned(const Net& net) {
   return count;
 }
 
-// What `caffe check` would say.
-std::size_t Estimate(const Net& net) {
+// Returns the GPU memory that `caffe check` would estimate for this net.
+std::size_t EstimateGpuMemory(const Net& net) {
   MemoryNeed need = NeedOnGpu(net, !FLAGS_inference);
   if (need.backward) need.others = need.parameters / 2;
   return need.least() + need.workspace();
@@ -155,10 +155,10 @@ void Run() {
     times += Text(window > 0 ? ", " : "", 1000 * time_steps(FLAGS_steps) / FLAGS_steps);
   }
   const std::int64_t graphs = ExecutorOf(*net).graphs_replayed();
-  const std::size_t estimate = FLAGS_cpu ? 0 : Estimate(*net);
+  const std::size_t estimate = FLAGS_cpu ? 0 : EstimateGpuMemory(*net);
   std::cout << R"({"step_ms": [)" << times << R"(], "first_step_s": )" << first_step_seconds << R"(, "warm_s": )"
             << warm_seconds << R"(, "peak_bytes": )" << PeakGpuMemory() << R"(, "estimated_bytes": )" << estimate
-            << R"(, "parameters": )" << CountLearned(*net) << R"(, "graphs_replayed": )" << graphs << "}\n";
+            << R"(, "parameters": )" << CountLearnedParameters(*net) << R"(, "graphs_replayed": )" << graphs << "}\n";
 }
 
 }  // namespace

@@ -8,7 +8,7 @@ FOLDER = Path(__file__).resolve().parent
 
 
 class Net:
-    """A prototxt in the making. The methods that add layers return the name of their result."""
+    """Builds the text of a prototxt. Each method that adds layers returns the name of their output blob."""
 
     def __init__(self, name: str, description: str) -> None:
         self.text = f'# {description}\n# Written by models/generate_nets.py: edit that instead.\nname: "{name}"\n'
@@ -52,14 +52,14 @@ class Net:
         return self.layer(f"{blob}_drop", "Dropout", [blob], f"dropout_param {{ dropout_ratio: {ratio} }}", tops=[blob])
 
     def conv_norm(self, name: str, bottom: str, channels: int, kernel: int, stride: int = 1, *, groups: int = 1) -> str:
-        """A convolution, then BatchNorm and Scale in place. The latter's bias makes the convolution's redundant."""
+        """Adds a convolution, then BatchNorm and Scale in place. The convolution needs no bias, as Scale has one."""
         grouping = f"group: {groups} " if groups > 1 else ""
         self.conv(name, bottom, channels, kernel, stride, fields=f"{grouping}bias_term: false ")
         self.layer(f"{name}_bn", "BatchNorm", [name], "batch_norm_param { moving_average_fraction: 0.95 }", tops=[name])
         return self.layer(f"{name}_scale", "Scale", [name], "scale_param { bias_term: true }", tops=[name])
 
     def block(self, name: str, bottom: str, convs: list[tuple[int, int]], stride: int, project: bool) -> str:
-        """Adds convolutions, each given as (channels, kernel), to a shortcut. The first one takes the stride."""
+        """Adds a residual block. Each convolution is given as (channels, kernel), and the first one has the stride."""
         self.section(name)
         shortcut = self.conv_norm(f"{name}_skip", bottom, convs[-1][0], 1, stride) if project else bottom
         branch = self.conv_norm(f"{name}_conv1", bottom, *convs[0], stride)
@@ -177,7 +177,10 @@ def mobilenet() -> str:
 
 
 def ssd_body(net: Net, classes: int) -> list[str]:
-    """From "data" of 240 x 320 to the offsets, confidences and priors of three maps, with four priors in each cell."""
+    """Adds the layers from "data" of 240 x 320 to three feature maps, which have four priors in each cell.
+
+    Returns the blobs of the offsets, the confidences and the priors.
+    """
     net.section("stem")
     blob = net.relu(net.conv_norm("stem1", "data", 32, kernel=3, stride=2))
     blob = net.relu(net.conv_norm("stem2", blob, 32, kernel=3, stride=2))
@@ -250,8 +253,8 @@ def small_ssd(classes: int = 4) -> str:
     loss = f"multibox_loss_param {{ num_classes: {classes} code_type: CENTER_SIZE }}"
     net.layer("loss", "MultiBoxLoss", [*heads, "boxes"], training, loss)
     detections = ssd_output(net, heads, classes, testing)
-    judging = f"detection_evaluate_param {{ num_classes: {classes} overlap_threshold: 0.5 }}"
-    net.layer("mAP", "DetectionEvaluate", [detections, "boxes"], testing, judging)
+    evaluation = f"detection_evaluate_param {{ num_classes: {classes} overlap_threshold: 0.5 }}"
+    net.layer("mAP", "DetectionEvaluate", [detections, "boxes"], testing, evaluation)
     return net.text
 
 

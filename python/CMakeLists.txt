@@ -12,7 +12,8 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 demitasse_add_extension(_native ${sources})
 set_source_files_properties(bindings/module.cpp PROPERTIES COMPILE_DEFINITIONS
                             "FRAMEWORK_VERSION=\"${PROJECT_VERSION}\"")
-# A module of its own: a tool that runs Python layers imports the first, and gflags forbids defining its flags twice.
+# The commands have a module of their own. A tool that runs Python layers imports _native, and gflags does not allow
+# its flags to be defined twice.
 demitasse_add_extension(_tools tools.cpp)
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/caffe" caffe/*.py caffe/*.pyi
@@ -41,12 +42,12 @@ if(SKBUILD)
   set(library_path "$ORIGIN")
   install(TARGETS demitasse DESTINATION caffe COMPONENT python)
 else()
-  # The package is ../python from the library, both here and where they are installed.
+  # The package is in ../python relative to the library, both in the build folder and once installed.
   cmake_path(GET CMAKE_INSTALL_LIBDIR FILENAME library_folder)
   cmake_path(REPLACE_FILENAME CMAKE_INSTALL_LIBDIR python/caffe OUTPUT_VARIABLE destination)
   set(library_path "$ORIGIN/../../${library_folder}")
 
-  # What the library opens when a program other than Python meets a Python layer.
+  # The library loads this module when a program other than Python meets a Python layer.
   if(Python_Development.Embed_FOUND AND Python_LIBRARIES MATCHES "\\.so")
     add_library(demitasse_python MODULE plugin.cpp)
     target_link_libraries(demitasse_python PRIVATE demitasse Python::Python)

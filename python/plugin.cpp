@@ -1,4 +1,4 @@
-// Embeds Python, for the sake of Python layers.
+// Embeds Python, so that programs other than Python can run Python layers.
 #include "framework/layers/python/plugin.hpp"
 
 #include <Python.h>
@@ -27,7 +27,8 @@ class WithGil {
   PyGILState_STATE state_ = PyGILState_Ensure();
 };
 
-// The interpreter is never shut down: that would wait for threads, such as a data layer's, that never end.
+// Runs Python's atexit functions. The interpreter is never shut down, because that would wait for threads that never
+// end, such as those of a data layer.
 void RunExitFunctions() {
   const WithGil gil;
   PyRun_SimpleString("import atexit; atexit._run_exitfuncs()");
@@ -38,7 +39,7 @@ void StartInterpreter() {
   PyConfig_InitPythonConfig(&config);
   config.install_signal_handlers = 0;
   config.buffered_stdio = 0;
-  // From its executable, Python finds its packages, in a virtual environment too.
+  // Python locates its packages, including those of a virtual environment, from the path of its executable.
   PyStatus status = PyConfig_SetBytesString(&config, &config.program_name, FRAMEWORK_PYTHON);
   if (PyStatus_Exception(status) == 0) status = Py_InitializeFromConfig(&config);
   PyConfig_Clear(&config);
@@ -57,12 +58,12 @@ std::string TakeErrorText() {
   PyErr_Fetch(&type, &value, &traceback);
   const Object owned[] = {Own(type), Own(value), Own(traceback)};
   const Object text = Own(PyObject_Str(value));
-  const char* letters = text ? PyUnicode_AsUTF8(text.get()) : nullptr;
+  const char* utf8 = text ? PyUnicode_AsUTF8(text.get()) : nullptr;
   PyErr_Clear();
-  return letters == nullptr ? "an unknown error" : letters;
+  return utf8 == nullptr ? "an unknown error" : utf8;
 }
 
-// First on the path, so that another Caffe on PYTHONPATH is not taken for this one.
+// The folder goes first on the path, so that another Caffe on PYTHONPATH is not imported instead.
 void ImportCaffe(const char* folder) {
   const WithGil gil;
   const Object entry = Own(PyUnicode_DecodeFSDefault(folder));

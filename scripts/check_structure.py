@@ -13,9 +13,9 @@ import sys
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-# From the bottom up. A file may include its own folder, and whatever is on a lower floor. Paths are as in an #include,
-# and the longest one that a file's path starts with decides its place.
-FLOORS = (
+# The levels of the source, from the lowest up. A file may include headers of its own folder and of any lower level.
+# Folders are written as in an #include, and a file belongs to the longest one that its path starts with.
+LEVELS = (
     ("framework/", "framework/core/"),
     ("framework/cpu/", "framework/gpu/", "framework/io/"),
     ("framework/compute/", "framework/data/", "framework/parallel/"),
@@ -32,8 +32,8 @@ FLOORS = (
     ("tools/",),
     ("python/",),
 )
-# Headers that belong to another folder than the one that they lie in. The other public ones are at the bottom.
-HOMES = {
+# Each of these headers counts as part of another folder than its own. All other public headers are on the lowest level.
+HEADER_FOLDERS = {
     "framework/definition.hpp": "framework/io/",
     "framework/image.hpp": "framework/io/",
     "framework/layer.hpp": "framework/layers/",
@@ -57,15 +57,17 @@ REGISTRATION = re.compile(r'(?:REGISTER_LAYER\(|RegisterLayer\(|kLayerType\[\] =
 
 
 def folder_of(path: str) -> str:
-    return HOMES.get(path) or max((name for floor in FLOORS for name in floor if path.startswith(name)), key=len)
+    return HEADER_FOLDERS.get(path) or max(
+        (name for level in LEVELS for name in level if path.startswith(name)), key=len
+    )
 
 
-def floor_of(folder: str) -> int:
-    return next(height for height, floor in enumerate(FLOORS) if folder in floor)
+def level_of(folder: str) -> int:
+    return next(height for height, level in enumerate(LEVELS) if folder in level)
 
 
 def sources(root: Path) -> dict[str, Path]:
-    """Every C++ file of the product, by the path under which it would be included."""
+    """Returns every C++ file of the product, by the path under which it would be included."""
     bases = {"include": "include", "src": "src", "tools": "", "python": ""}
     return {
         file.relative_to(root / base).as_posix(): file
@@ -76,7 +78,7 @@ def sources(root: Path) -> dict[str, Path]:
 
 
 def layer_fields(root: Path) -> set[str]:
-    """The fields of LayerParameter that belong to particular layer types, and the names of their messages."""
+    """Returns the fields of LayerParameter that belong to particular layer types, and the names of their messages."""
     layer = re.search(r"^message LayerParameter \{.*?^\}", (root / "proto/caffe.proto").read_text(), re.M | re.S)
     fields = re.findall(r"optional (\w+) (\w+_param) =", layer[0] if layer else "")
     return {name for pair in fields for name in pair}
@@ -94,8 +96,8 @@ def include_faults(path: str, line: str, files: dict[str, Path], root: Path) -> 
     if files[path].is_relative_to(root / "include") and not files[included].is_relative_to(root / "include"):
         yield f"is public, but includes {included}, which is not"
     own, other = folder_of(path), folder_of(included)
-    if own != other and floor_of(other) >= max(floor_of(own), 1):
-        yield f"includes {included}, which is not on a lower floor"
+    if own != other and level_of(other) >= max(level_of(own), 1):
+        yield f"includes {included}, which is not on a lower level"
 
 
 def engine_faults(line: str, types: set[str], fields: set[str]) -> Iterator[str]:

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs clang-tidy over C++ and CUDA files on all cores, and prints each finding once. scripts/lint calls this.
 
-The build's own commands will not do: they are for GCC and nvcc, and leave out headers and the other configurations'
-files. So every file gets the same command, with all the include paths and definitions that the build uses.
+The build's own commands cannot be used: they are for GCC and nvcc, and leave out headers and the files of other
+configurations. So every file gets the same command, with all the include paths and definitions that the build uses.
 """
 
 import argparse
@@ -20,9 +20,9 @@ ROOT = Path(__file__).resolve().parent.parent
 HEADERS = (".hpp", ".cuh")
 CUDA = (".cu", ".cuh")
 WARNINGS = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wno-pragma-once-outside-header", "-Wno-psabi"]
-# The build reports these. Clang would add those within libstdc++ 12, whose stable_sort calls what it deprecates.
+# The build already reports deprecations. Clang would also report one inside stable_sort of libstdc++ 12.
 WARNINGS += ["-Wno-deprecated-declarations"]
-# Parsing these is most of the time that a file takes.
+# Parsing these headers would take most of the time for each file.
 PRECOMPILED = [
     *("algorithm", "array", "chrono", "cmath", "cstdint", "filesystem", "functional", "map", "memory", "optional"),
     *("ranges", "span", "sstream", "string", "string_view", "vector", "glog/logging.h", "caffe.pb.h"),
@@ -45,7 +45,7 @@ def common_flags(build: Path) -> list[str]:
 
 
 def cuda_flags(build: Path) -> list[str] | None:
-    """Clang's flags for the build's toolkit, or None if it has none. The host's pass parses the kernels too."""
+    """Returns Clang's flags for the build's CUDA toolkit, or None without one. The host pass parses the kernels too."""
     nvcc = re.search(r"^DEMITASSE_WORKING_NVCC:\w+=(.+)", (build / "CMakeCache.txt").read_text(), re.MULTILINE)
     if nvcc is None:
         return None
@@ -57,7 +57,7 @@ def cuda_flags(build: Path) -> list[str] | None:
 
 
 def translation_units(files: list[Path]) -> list[Path]:
-    """The sources, and the headers that none of them includes; the others are checked where they are included."""
+    """Returns the sources, and the headers that no source includes. Other headers are checked through a source."""
     sources = [file for file in files if file.suffix not in HEADERS]
     included = {name for file in sources for name in re.findall(r'#include "(.+)"', file.read_text())}
     headers = [file for file in files if file.suffix in HEADERS]
@@ -65,7 +65,7 @@ def translation_units(files: list[Path]) -> list[Path]:
 
 
 def precompile(output: Path, headers: list[str], flags: list[str]) -> list[str]:
-    """Returns the flags that use the result."""
+    """Precompiles the headers, and returns the flags that make Clang use the result."""
     source = output.with_suffix(".hpp")
     source.write_text("".join(f"#include <{header}>\n" for header in headers))
     subprocess.run(
@@ -75,7 +75,7 @@ def precompile(output: Path, headers: list[str], flags: list[str]) -> list[str]:
 
 
 def tidy(unit: Path, options: list[str], flags: list[str]) -> list[str]:
-    """One translation unit's findings."""
+    """Returns the findings in one translation unit."""
     if unit.suffix in HEADERS:
         flags = [*flags, "-Wno-unused-function", "-Wno-unused-const-variable"]
     command = ["clang-tidy", "--quiet", *options, str(unit), "--", *flags]
@@ -85,7 +85,7 @@ def tidy(unit: Path, options: list[str], flags: list[str]) -> list[str]:
 
 
 def check(files: list[Path], build: Path, fixes: Path | None = None) -> list[str]:
-    """The findings in these files. Repairs are exported to the folder `fixes`, if there is one."""
+    """Returns the findings in these files. Suggested fixes are exported to the folder `fixes`, if one is given."""
     common, cuda = common_flags(build), cuda_flags(build)
     units = translation_units(files)
     if cuda is None or "-DFRAMEWORK_WITH_CUDA=0" in common:

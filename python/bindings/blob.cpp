@@ -29,7 +29,7 @@ nb::ndarray<nb::numpy, float> HostView(const BlobHandle& handle, bool diff) {
   std::shared_ptr<float> view;
   std::vector<std::size_t> shape;
   {
-    const NetLockKeepingGil glance(*handle.lock);
+    const NetLockKeepingGil lock(*handle.lock);
     Blob& blob = *handle.blob;
     static_cast<void>(diff ? blob.cpu_diff() : blob.cpu_data());  // Makes a shared buffer large enough for this blob.
     view = (diff ? blob.diff_buffer() : blob.data_buffer())->View();
@@ -41,31 +41,31 @@ nb::ndarray<nb::numpy, float> HostView(const BlobHandle& handle, bool diff) {
 std::vector<std::int64_t> Strides(const std::vector<std::size_t>& shape, Layout layout) {
   std::vector<std::int64_t> strides(shape.size());
   std::int64_t stride = 1;
-  const auto take = [&](std::size_t axis) {
+  const auto place = [&](std::size_t axis) {
     strides[axis] = std::exchange(stride, stride * static_cast<std::int64_t>(shape[axis]));
   };
   const bool channels_last = layout == Layout::kChannelsLast && shape.size() > 2;
-  if (channels_last) take(1);
+  if (channels_last) place(1);
   for (std::size_t axis = shape.size(); axis-- > 0;) {
-    if (!channels_last || axis != 1) take(axis);
+    if (!channels_last || axis != 1) place(axis);
   }
   return strides;
 }
 
-// The values where they lie on the GPU, in the type and layout that the plan chose.
+// Returns a view of the values in GPU memory, in the element type and layout that the plan chose.
 nb::ndarray<nb::array_api> GpuView(const BlobHandle& handle) {
   void* address = nullptr;
   std::shared_ptr<void> allocation;
   std::vector<std::size_t> shape;
   Format format;
   {
-    const NetLockReleasingGil computing(*handle.lock);
+    const NetLockReleasingGil lock(*handle.lock);
     const Blob& blob = *handle.blob;
     Buffer& buffer = *blob.data_buffer();
     if (buffer.count() < blob.count()) static_cast<void>(blob.cpu_data());
     address = buffer.Modify(Device::kGpu);
     buffer.RefreshView();
-    Synchronize();  // So that the consumer may use any stream.
+    Synchronize();  // The consumer may then use any stream.
     allocation = buffer.memory()->gpu();
     shape = ArrayShape(blob);
     format = buffer.format(Device::kGpu);
@@ -89,17 +89,17 @@ void BindBlob(nb::module_& module) {
            [](BlobHandle* self) { new (self) BlobHandle{std::make_shared<Blob>(), std::make_shared<NetLock>()}; })
       .def("shape",
            [](const BlobHandle& self) {
-             const NetLockKeepingGil glance(*self.lock);
+             const NetLockKeepingGil lock(*self.lock);
              return self.blob->shape();
            })
       .def("count",
            [](const BlobHandle& self) {
-             const NetLockKeepingGil glance(*self.lock);
+             const NetLockKeepingGil lock(*self.lock);
              return self.blob->count();
            })
       .def("reshape",
            [](const BlobHandle& self, const Shape& shape) {
-             const NetLockKeepingGil glance(*self.lock);
+             const NetLockKeepingGil lock(*self.lock);
              self.blob->Reshape(shape);
            })
       .def("data", [](const BlobHandle& self) { return HostView(self, false); })

@@ -9,7 +9,7 @@
 namespace framework::python {
 
 struct BlobHandle {
-  std::shared_ptr<Blob> blob;  // Guarded by the lock, like what it points to.
+  std::shared_ptr<Blob> blob;  // The lock guards both this pointer and the blob.
   std::shared_ptr<NetLock> lock;
 };
 

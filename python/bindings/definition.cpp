@@ -26,12 +26,12 @@ void Parse(const nb::bytes& bytes, google::protobuf::MessageLite& message) {
 }
 
 NetDefinition Read(const std::filesystem::path& file) {
-  const WhileLoading loading;
+  const QuietLoading quiet;
   return ReadNet(file);
 }
 
 NetDefinition FromMessage(const nb::bytes& message) {
-  const WhileLoading loading;
+  const QuietLoading quiet;
   NetDefinition definition;
   Parse(message, definition.param);
   Upgrade(definition);
@@ -74,7 +74,7 @@ NetHandle Build(const NetDefinition& self, const std::vector<std::pair<int, nb::
   definition.origin.SetEntries("layer", std::move(origins));
 
   NetHandle handle{.lock = std::make_shared<NetLock>()};
-  const WhileLoading loading;
+  const QuietLoading quiet;
   const NetLockReleasingGil lock(*handle.lock);
   handle.net = std::make_shared<Net>(std::move(definition), NetOptions{.phase = training ? caffe::TRAIN : caffe::TEST,
                                                                        .plan = {.forward_only = true}});

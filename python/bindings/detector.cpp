@@ -1,3 +1,4 @@
+// The object detector and its images, for caffe.BoxDetector.
 #include "framework/detector.hpp"
 
 #include <nanobind/ndarray.h>
@@ -24,7 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using Pixels = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;
-using Found = std::vector<std::tuple<int, float, std::array<float, 4>>>;  // Labels, scores and boxes.
+using DetectionTuples = std::vector<std::tuple<int, float, std::array<float, 4>>>;  // Label, score and box.
 
 struct DetectorHandle {
   std::shared_ptr<NetLock> lock;
@@ -44,10 +45,10 @@ Image FromBgr(const Pixels& pixels) {
   return image;
 }
 
-void Draw(Image& image, const Found& found, const detection::ClassNames& names) {
+void Draw(Image& image, const DetectionTuples& tuples, const detection::ClassNames& names) {
   std::vector<detection::Detection> detections;
-  detections.reserve(found.size());
-  for (const auto& [label, score, box] : found)
+  detections.reserve(tuples.size());
+  for (const auto& [label, score, box] : tuples)
     detections.push_back({0, label, score, detection::Box::From(box.data())});
   detection::DrawDetections(detections, names, image);
 }
@@ -58,30 +59,30 @@ void Open(DetectorHandle* self, const fs::path& model, const fs::path& weights, 
       .preprocessing = {std::move(mean), scale, rgb, height, width},
       .net = {.plan = {.precision = ParsePrecision(precision), .keep = std::vector<std::string>()}}};
   const auto lock = std::make_shared<NetLock>();
-  const WhileLoading loading;
+  const QuietLoading quiet;
   const NetLockReleasingGil locked(*lock);
   new (self) DetectorHandle{lock, detection::Detector(model, weights, options)};
 }
 
-Found Detect(DetectorHandle& self, const Image& image, float threshold) {
-  const Running running({self.detector.net(), self.lock});
-  Found found;
+DetectionTuples Detect(DetectorHandle& self, const Image& image, float threshold) {
+  const ScopedNetRun run({self.detector.net(), self.lock});
+  DetectionTuples tuples;
   for (const auto& [index, label, score, box] : self.detector.Detect(image, threshold)) {
-    found.emplace_back(label, score, std::array{box.x1, box.y1, box.x2, box.y2});
+    tuples.emplace_back(label, score, std::array{box.x1, box.y1, box.x2, box.y2});
   }
-  return found;
+  return tuples;
 }
 
 }  // namespace
 
 void BindDetector(nb::module_& module) {
-  const nb::call_guard<WithoutGil> slow;
+  const nb::call_guard<WithoutGil> release_gil;
   module.def("read_class_names", [](const fs::path& file) { return detection::ReadLabelMap(file).display_names; });
   nb::class_<Image>(module, "Image")
-      .def_static("read", Read, slow)
+      .def_static("read", Read, release_gil)
       .def_static("from_bgr", FromBgr)
       .def("draw", Draw)
-      .def("write", [](const Image& image, const fs::path& file) { WriteImage(file, image); }, slow);
+      .def("write", [](const Image& image, const fs::path& file) { WriteImage(file, image); }, release_gil);
   nb::class_<DetectorHandle>(module, "Detector").def("__init__", Open).def("detect", Detect);
 }
 

@@ -16,11 +16,11 @@ bool level_is_chosen = std::getenv("GLOG_minloglevel") != nullptr;
 }  // namespace
 
 void StartLog() {
-  // Never destroyed, since other threads may log to the end.
+  // The log is never destroyed, because other threads may write to it until the process ends.
   [[maybe_unused]] static const auto* log = google::IsGoogleLoggingInitialized() ? nullptr : new tools::ConsoleLog;
 }
 
-WhileLoading::WhileLoading() {
+QuietLoading::QuietLoading() {
   StartLog();
   if (!level_is_chosen || !IsFirstRank()) quiet_.emplace();
 }

@@ -1,4 +1,4 @@
-// The log of a Python process: as the tools write it, but without the chatter of loading unless that is asked for.
+// The log of a Python process. It looks like the tools' log, but omits the messages about loading by default.
 #pragma once
 
 #include <optional>
@@ -8,13 +8,13 @@
 
 namespace framework::python {
 
-// Call with the GIL. Leaves the log alone if the program has set it up.
+// Sets up the log, unless the program already has. The caller must hold the GIL.
 void StartLog();
 
 // Drops this thread's INFO lines, unless the user has chosen a log level.
-class WhileLoading {
+class QuietLoading {
  public:
-  WhileLoading();
+  QuietLoading();
 
  private:
   std::optional<tools::QuietLog> quiet_;

@@ -1,4 +1,4 @@
-// caffe._native: bare handles on the library. The classes that users see are in python/caffe.
+// caffe._native, the low-level bindings of the library. The classes that users see are in python/caffe.
 #include <google/protobuf/descriptor.pb.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
@@ -20,12 +20,12 @@
 namespace framework::python {
 namespace {
 
-// A message may quote a path, or a damaged file, that is not UTF-8.
+// Escapes the bytes that are not UTF-8, which a message has if it quotes a damaged file or an unusual path.
 nb::object Decode(const std::string& text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
 }
 
-void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
+void TranslateException(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
@@ -35,7 +35,7 @@ void Translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-// Caffe lets a script choose the GPU and the mode apart, in either order.
+// Caffe lets a script call set_device and set_mode_gpu in either order, so the chosen GPU is remembered here.
 std::atomic<int> chosen_gpu = 0;
 
 void SetDevice(int id) {
@@ -53,18 +53,18 @@ nb::bytes Schema() {
 
 void Bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // Scripts may well end with nets alive.
-  nb::register_exception_translator(Translate);
-  WatchExitAndFork();
+  nb::register_exception_translator(TranslateException);
+  InstallExitAndForkHandlers();
   RegisterPythonLayer();
 
-  const nb::call_guard<WithoutGil> slow;
+  const nb::call_guard<WithoutGil> release_gil;
   module.attr("version") = FRAMEWORK_VERSION;
   module.def("set_mode_cpu", UseCpu);
-  module.def("set_mode_gpu", [] { UseGpu(chosen_gpu); }, slow);
-  module.def("set_device", SetDevice, slow);
+  module.def("set_mode_gpu", [] { UseGpu(chosen_gpu); }, release_gil);
+  module.def("set_device", SetDevice, release_gil);
   module.def("current_gpu", [] { return CurrentDevice() == Device::kGpu ? CurrentGpu() : std::optional<int>(); });
   module.def("set_threads", SetCpuThreads);
-  module.def("synchronize", Synchronize, slow);
+  module.def("synchronize", Synchronize, release_gil);
   module.def("parse_byte_size", [](const std::string& text) { return ParseByteSize(text); });
   module.def(
       "set_gpu_options",
@@ -74,7 +74,7 @@ void Bind(nb::module_& module) {
       nb::arg("synchronize"));
   module.def("set_random_seed", SetRandomSeed);
   module.def("load_plugin", [](const std::filesystem::path& file) {
-    const WhileLoading loading;
+    const QuietLoading quiet;
     LoadPlugin(file);
   });
   module.def("layer_types", LayerTypes);

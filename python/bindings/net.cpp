@@ -35,14 +35,14 @@ void Open(NetHandle* self, const fs::path& file, bool training, int level, const
       .plan = {.precision = ParsePrecision(precision), .keep = keep, .forward_only = forward_only}};
   NetHandle handle{.lock = std::make_shared<NetLock>()};
   {
-    const WhileLoading loading;
+    const QuietLoading quiet;
     const NetLockReleasingGil lock(*handle.lock);
     handle.net = std::make_shared<Net>(file, options);
   }
   new (self) NetHandle(std::move(handle));
 }
 
-// Call once: the list takes over the Python layers.
+// Describes every layer. Call it only once, because the list takes ownership of the Python layers.
 nb::list TakeLayers(const NetHandle& self) {
   nb::list layers;
   for (int id = 0; id < std::ssize(self.net->layers()); ++id) {
@@ -66,7 +66,7 @@ nb::list ListBlobs(const NetHandle& self) {
 }
 
 void LoadWeights(const NetHandle& self, const fs::path& file) {
-  const WhileLoading loading;
+  const QuietLoading quiet;
   const NetLockReleasingGil lock(*self.lock);
   self.net->LoadWeights(file);
 }
@@ -81,7 +81,7 @@ void ShareWith(const NetHandle& self, const NetHandle& other) {
     const WithoutGil released;
     self.lock->Join(*other.lock);
   }
-  const Running running(self);
+  const ScopedNetRun run(self);
   self.net->ShareParametersWith(*other.net);
 }
 
@@ -102,7 +102,7 @@ void SetArrays(Layer& layer, MemoryDataSource& source, const HostArray& data, co
 void SetInputArrays(const NetHandle& self, const nb::object& data, const nb::object& labels) {
   const auto data_array = nb::cast<HostArray>(data, /*convert=*/false);
   const auto labels_array = nb::cast<HostArray>(labels, /*convert=*/false);
-  const auto owner = Keep(nb::make_tuple(data, labels));
+  const auto owner = HoldObject(nb::make_tuple(data, labels));
   const NetLockReleasingGil lock(*self.lock);
   for (const auto& layer : self.net->layers()) {
     if (auto* source = dynamic_cast<MemoryDataSource*>(layer.get())) {
@@ -112,34 +112,37 @@ void SetInputArrays(const NetHandle& self, const nb::object& data, const nb::obj
   throw Error("set_input_arrays needs a MemoryData layer, and this net has none; for Input layers, use forward");
 }
 
-// From now on the net runs layer by layer, and calls observer(moment, layer).
+// Makes the net run layer by layer from now on, and call observer(moment, layer) before and after each layer.
 void Observe(const NetHandle& self, nb::object observer) {
-  const auto kept = Keep(std::move(observer));
-  const Running running(self);
+  const auto held = HoldObject(std::move(observer));
+  const ScopedNetRun run(self);
   ExecutorOf(*self.net).SetObserver("python",
-                                    [&graph = GraphOf(*self.net), kept](Moment moment, const StepRunner& runner) {
-                                      const MidPass mid_pass(*graph.context);
+                                    [&graph = GraphOf(*self.net), held](Moment moment, const StepRunner& runner) {
+                                      const ReentryGuard guard(*graph.context);
                                       graph.RefreshViews();
-                                      InPython([&] { (*kept)(static_cast<int>(moment), runner.step().declared); });
+                                      InPython([&] { (*held)(static_cast<int>(moment), runner.step().declared); });
                                     });
 }
 
+// Wraps a method of Net in a ScopedNetRun.
 template <class... Arguments, class Result>
 auto Run(Result (Net::*member)(Arguments...)) {
   return [member](const NetHandle& self, Arguments... arguments) {
-    const Running running(self);
+    const ScopedNetRun run(self);
     return (*self.net.*member)(arguments...);
   };
 }
 
 }  // namespace
 
-Running::Running(const NetHandle& handle) : lock_(*handle.lock), net_(*handle.net) { MidPass::Forbid(ContextOf(net_)); }
+ScopedNetRun::ScopedNetRun(const NetHandle& handle) : lock_(*handle.lock), net_(*handle.net) {
+  ReentryGuard::ThrowIfActive(ContextOf(net_));
+}
 
-Running::~Running() {
+ScopedNetRun::~ScopedNetRun() {
   try {
     GraphOf(net_).RefreshViews();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU is lost, which the work has reported.
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the run has reported the GPU's failure.
   }
 }
 

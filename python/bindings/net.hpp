@@ -10,16 +10,17 @@ namespace framework::python {
 
 struct NetHandle {
   std::shared_ptr<Net> net;
-  std::shared_ptr<NetLock> lock;  // One for a solver and all its nets.
+  std::shared_ptr<NetLock> lock;  // A solver and all its nets share one lock.
 };
 
-// A stretch of work that runs or plans a net. However it ends, writes through views count afterwards.
-class Running {
+// Locks a net while it is run or planned. Afterwards, even after an exception, its NumPy views are refreshed, so that
+// they show the results and later writes through them take effect.
+class ScopedNetRun {
  public:
-  explicit Running(const NetHandle& handle);
-  Running(const Running&) = delete;
-  Running& operator=(const Running&) = delete;
-  ~Running();
+  explicit ScopedNetRun(const NetHandle& handle);
+  ScopedNetRun(const ScopedNetRun&) = delete;
+  ScopedNetRun& operator=(const ScopedNetRun&) = delete;
+  ~ScopedNetRun();
 
  private:
   NetLockReleasingGil lock_;

@@ -24,33 +24,33 @@ thread_local std::vector<const LayerContext*> nets_in_a_pass;
 
 using Handles = std::vector<std::shared_ptr<BlobHandle>>;
 
-// A view that the layer took in an earlier call shows the current values, and what it writes there counts.
+// Brings the NumPy views that the layer kept from earlier calls up to date, and makes writes through them take effect.
 void RefreshViews(const Blob& blob) {
   blob.data_buffer()->RefreshView();
   blob.diff_buffer()->RefreshView();
 }
 
-// What Python sees of a bottom or a top: another blob on the same storage. The net's own may go when it is planned
-// again, and a layer may keep this one for as long as it likes.
-class StandIn {
+// The blob that Python sees for a bottom or a top. It shares the storage of the net's blob. That blob may be destroyed
+// when the net is planned again, but a layer may keep the proxy for as long as it likes.
+class BlobProxy {
  public:
-  explicit StandIn(const std::shared_ptr<NetLock>& lock)
+  explicit BlobProxy(const std::shared_ptr<NetLock>& lock)
       : handle_(std::make_shared<BlobHandle>(std::make_shared<Blob>(), lock)) {}
 
   const std::shared_ptr<BlobHandle>& handle() const { return handle_; }
 
-  // Hands a reshape by either side to the other.
-  void Agree(Blob& real) {
-    std::shared_ptr<Blob>& mine = handle_->blob;
-    if (SizeOf(*mine) != agreed_) real.ReshapeLike(*mine);
-    agreed_ = SizeOf(real);
-    if (SizeOf(*mine) == agreed_ && mine->data_buffer() == real.data_buffer() &&
-        mine->diff_buffer() == real.diff_buffer()) {
+  // If the proxy or the net's blob has been reshaped, reshapes the other to match.
+  void SyncWith(Blob& real) {
+    std::shared_ptr<Blob>& proxy = handle_->blob;
+    if (SizeOf(*proxy) != synced_size_) real.ReshapeLike(*proxy);
+    synced_size_ = SizeOf(real);
+    if (SizeOf(*proxy) == synced_size_ && proxy->data_buffer() == real.data_buffer() &&
+        proxy->diff_buffer() == real.diff_buffer()) {
       return;
     }
-    mine = agreed_ == Size{} ? std::make_shared<Blob>() : std::make_shared<Blob>(real.shape());
-    mine->ShareData(real);
-    mine->ShareDiff(real);
+    proxy = synced_size_ == Size{} ? std::make_shared<Blob>() : std::make_shared<Blob>(real.shape());
+    proxy->ShareData(real);
+    proxy->ShareDiff(real);
   }
 
  private:
@@ -58,13 +58,14 @@ class StandIn {
   static Size SizeOf(const Blob& blob) { return {blob.shape(), blob.count()}; }
 
   std::shared_ptr<BlobHandle> handle_;
-  Size agreed_;
+  Size synced_size_;
 };
 
-// As in Caffe, a bottom and a top of the same name are one blob to Python. That is the top, with a copy of the bottom.
+// As in Caffe, Python sees a bottom and a top of the same name as one blob. That blob is the top, and the bottom's
+// values are copied into it.
 class PythonLayer final : public Layer {
  public:
-  // `param` still has the bottoms' own names, which a Split may replace.
+  // At this point `param` has the bottoms' original names. Inserting Split layers may rename them later.
   explicit PythonLayer(const caffe::LayerParameter& param) {
     for (const std::string& bottom : param.bottom()) {
       const auto top = std::ranges::find(param.top(), bottom);
@@ -88,24 +89,24 @@ class PythonLayer final : public Layer {
     if (python.layer().empty()) FailField("python_param.layer", " is missing; name the class");
     lock_ = NetLockReleasingGil::Current() != nullptr ? NetLockReleasingGil::Current()->shared_from_this()
                                                       : std::make_shared<NetLock>();
-    for (std::size_t i = 0; i < bottom.size() + top.size(); ++i) stand_ins_.emplace_back(lock_);
+    for (std::size_t i = 0; i < bottom.size() + top.size(); ++i) proxies_.emplace_back(lock_);
     Handles handles;
-    for (std::size_t i = 0; i < stand_ins_.size(); ++i) {
+    for (std::size_t i = 0; i < proxies_.size(); ++i) {
       const bool in_place = i < bottom.size() && top_in_place_of_[i] >= 0;
-      handles.push_back(stand_ins_[in_place ? bottom.size() + top_in_place_of_[i] : i].handle());
+      handles.push_back(proxies_[in_place ? bottom.size() + top_in_place_of_[i] : i].handle());
     }
 
     CopyBottomsInPlace(bottom, top);
     Call(bottom, top, [&] {
       const nb::object adapter = nb::module_::import_("caffe._python_layer").attr("Adapter");
       const nb::bytes param_str(python.param_str().data(), python.param_str().size());
-      adapter_ = Keep(adapter(python.module(), python.layer(), param_str, static_cast<int>(phase()),
-                              std::filesystem::path(origin().file()), handles, bottom.size()));
+      adapter_ = HoldObject(adapter(python.module(), python.layer(), param_str, static_cast<int>(phase()),
+                                    std::filesystem::path(origin().file()), handles, bottom.size()));
       adapter_->attr("setup")();
     });
   }
 
-  // Every forward pass comes right after a call of this.
+  // The net calls this right before every forward pass, so the copy is up to date there.
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     CopyBottomsInPlace(bottom, top);
     Call(bottom, top, [&] { adapter_->attr("reshape")(); });
@@ -136,33 +137,33 @@ class PythonLayer final : public Layer {
 
   template <class Work>
   void Call(const Blobs& bottom, const Blobs& top, const Work& work) {
-    AgreeOnBlobs(bottom, top);
-    for (const StandIn& stand_in : stand_ins_) RefreshViews(*stand_in.handle()->blob);
+    SyncProxies(bottom, top);
+    for (const BlobProxy& proxy : proxies_) RefreshViews(*proxy.handle()->blob);
     for (const auto& parameter : blobs()) RefreshViews(*parameter);
 
     const bool called_by_python = NetLockReleasingGil::Current() != nullptr;
-    const MidPass mid_pass(context());
+    const ReentryGuard guard(context());
     Handles added;
     InPython([&] {
       try {
         work();
         added = nb::cast<Handles>(adapter_->attr("take_new_parameters")());
       } catch (const nb::python_error& error) {
-        Report(error, called_by_python);
+        ReportException(error, called_by_python);
         throw;
       }
     });
-    AgreeOnBlobs(bottom, top);
-    if (!added.empty()) Adopt(added);
+    SyncProxies(bottom, top);
+    if (!added.empty()) AdoptParameters(added);
   }
 
-  void AgreeOnBlobs(const Blobs& bottom, const Blobs& top) {
-    auto stand_in = stand_ins_.begin();
-    for (Blob* blob : bottom) (stand_in++)->Agree(*blob);
-    for (Blob* blob : top) (stand_in++)->Agree(*blob);
+  void SyncProxies(const Blobs& bottom, const Blobs& top) {
+    auto proxy = proxies_.begin();
+    for (Blob* blob : bottom) (proxy++)->SyncWith(*blob);
+    for (Blob* blob : top) (proxy++)->SyncWith(*blob);
   }
 
-  void Adopt(Handles& added) {
+  void AdoptParameters(Handles& added) {
     for (const auto& handle : added) {
       Blob& parameter = AddParameter(handle->blob->shape());
       parameter.ShareData(*handle->blob);
@@ -174,8 +175,8 @@ class PythonLayer final : public Layer {
     });
   }
 
-  // Python's callers get their own exception, with a note of the layer. The tools get an Error.
-  void Report(const nb::python_error& error, bool called_by_python) const {
+  // A caller in Python gets the original exception, with a note that names the layer. The tools get an Error.
+  void ReportException(const nb::python_error& error, bool called_by_python) const {
     const nb::module_ helpers = nb::module_::import_("caffe._python_layer");
     if (!called_by_python) Fail(nb::cast<std::string>(helpers.attr("describe_exception")(error.value())));
     Error place("raised this");
@@ -183,9 +184,9 @@ class PythonLayer final : public Layer {
     helpers.attr("add_note")(error.value(), nb::bytes(place.what()));
   }
 
-  std::vector<int> top_in_place_of_;  // For each bottom, or -1.
+  std::vector<int> top_in_place_of_;  // For each bottom, the index of the top of the same name, or -1.
   std::shared_ptr<NetLock> lock_;
-  std::vector<StandIn> stand_ins_;  // The bottoms', then the tops'.
+  std::vector<BlobProxy> proxies_;  // The bottoms come first, and then the tops.
   std::shared_ptr<nb::object> adapter_;
 };
 
@@ -196,8 +197,8 @@ void RegisterPythonLayer() {
     if (const auto stand_in = FindStandIn(param)) {
       std::string why;
       InPython([&] {
-        const nb::object ask = nb::module_::import_("caffe._python_layer").attr("why_not_importable");
-        why = nb::cast<std::string>(ask(param.python_param().module()));
+        const nb::object why_not_importable = nb::module_::import_("caffe._python_layer").attr("why_not_importable");
+        why = nb::cast<std::string>(why_not_importable(param.python_param().module()));
       });
       if (!why.empty()) return stand_in(param, why);
     }
@@ -210,11 +211,11 @@ nb::object TakeAdapter(Layer& layer) {
   return in_python == nullptr ? nb::none() : in_python->TakeAdapter();
 }
 
-MidPass::MidPass(const LayerContext& net) { nets_in_a_pass.push_back(&net); }
+ReentryGuard::ReentryGuard(const LayerContext& net) { nets_in_a_pass.push_back(&net); }
 
-MidPass::~MidPass() { nets_in_a_pass.pop_back(); }
+ReentryGuard::~ReentryGuard() { nets_in_a_pass.pop_back(); }
 
-void MidPass::Forbid(const LayerContext& net) {
+void ReentryGuard::ThrowIfActive(const LayerContext& net) {
   if (std::ranges::find(nets_in_a_pass, &net) == nets_in_a_pass.end()) return;
   throw Error("a net cannot be run or planned from one of its own layers or callbacks; use a second net");
 }

@@ -6,22 +6,23 @@
 
 namespace framework::python {
 
-// Makes this the layer type "Python".
+// Registers the layer type "Python".
 void RegisterPythonLayer();
 
-// The caffe._python_layer.Adapter of a Python layer, or None for any other layer. The caller keeps it alive from now
-// on: the garbage collector cannot see what native code holds, and users' layers may well refer to their net.
+// Returns the caffe._python_layer.Adapter of a Python layer, or None for any other layer. The caller owns it from now
+// on. Users' layers often refer to their net, and the garbage collector cannot see a cycle through native code.
 nb::object TakeAdapter(Layer& layer);
 
-// Marks Python code that runs in the middle of a net's pass, which the net may not be made to start again.
-class MidPass {
+// Marks Python code that runs in the middle of a net's pass. Such code must not run or plan the same net.
+class ReentryGuard {
  public:
-  explicit MidPass(const LayerContext& net);
-  MidPass(const MidPass&) = delete;
-  MidPass& operator=(const MidPass&) = delete;
-  ~MidPass();
+  explicit ReentryGuard(const LayerContext& net);
+  ReentryGuard(const ReentryGuard&) = delete;
+  ReentryGuard& operator=(const ReentryGuard&) = delete;
+  ~ReentryGuard();
 
-  static void Forbid(const LayerContext& net);  // Throws if this thread is in such code.
+  // Throws an Error if this thread is inside a guard for the net.
+  static void ThrowIfActive(const LayerContext& net);
 };
 
 }  // namespace framework::python

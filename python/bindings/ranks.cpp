@@ -1,4 +1,4 @@
-// The process's rank, and the ways into a job.
+// This process's rank, and joining a multi-process job through NCCL or MPI.
 #include <nanobind/stl/pair.h>
 
 #include <cstring>
@@ -40,14 +40,14 @@ int JoinThroughMpi() {
 }  // namespace
 
 void BindRanks(nb::module_& module) {
-  const nb::call_guard<WithoutGil> slow;
+  const nb::call_guard<WithoutGil> release_gil;
   module.def("ranks", [] { return std::pair(CurrentRanks().rank, CurrentRanks().count); });
   module.def("set_ranks", SetOwnRanks);
   module.def("in_job", [] { return Job::Current() != nullptr; });
-  module.def("has_nccl", [] { return WhyNoNccl().empty(); }, slow);
+  module.def("has_nccl", [] { return WhyNoNccl().empty(); }, release_gil);
   module.def("new_nccl_id", NewId);
   module.def("join_through_nccl", JoinThroughNccl);
-  module.def("join_through_mpi", JoinThroughMpi, slow);
+  module.def("join_through_mpi", JoinThroughMpi, release_gil);
 }
 
 }  // namespace framework::python

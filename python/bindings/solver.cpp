@@ -1,3 +1,4 @@
+// A solver as Python holds it.
 #include "framework/solver.hpp"
 
 #include <glog/logging.h>
@@ -29,12 +30,12 @@ namespace fs = std::filesystem;
 
 class SolverHandle {
  public:
-  // `type` replaces the file's, as Caffe's solver classes do.
+  // `type` overrides the type in the file, as Caffe's solver classes do.
   SolverHandle(const fs::path& file, const std::optional<std::string>& type,
                const std::optional<std::string>& precision) {
     SolverOptions options;
     if (precision) options.precision = ParsePrecision(*precision);
-    const WhileLoading loading;
+    const QuietLoading quiet;
     const NetLockReleasingGil lock(*lock_);
     SolverDefinition definition = ReadSolver(file);
     if (type && *type != definition.param.type()) {
@@ -47,7 +48,7 @@ class SolverHandle {
     solver_->SetActionFunction([this] { return Poll(); });
   }
 
-  // The training net, then the test nets.
+  // Returns the training net, followed by the test nets.
   std::vector<NetHandle> nets() const {
     std::vector<NetHandle> nets{{solver_->net(), lock_}};
     for (const auto& net : solver_->test_nets()) nets.push_back({net, lock_});
@@ -57,22 +58,22 @@ class SolverHandle {
   const caffe::SolverParameter& param() const { return solver_->param(); }
 
   std::int64_t iter() const {
-    const NetLockKeepingGil glance(*lock_);
+    const NetLockKeepingGil lock(*lock_);
     return solver_->iter();
   }
 
-  // What a signal's handler has raised, KeyboardInterrupt above all, comes out once the solver has stopped in order.
+  // If a signal handler raises an exception such as KeyboardInterrupt, the solver stops cleanly before it is rethrown.
   void Run(const std::function<void(Solver&)>& work) {
     interruption_ = nullptr;
     {
-      const Running running({solver_->net(), lock_});
-      for (const auto& net : solver_->test_nets()) MidPass::Forbid(ContextOf(*net));
+      const ScopedNetRun run({solver_->net(), lock_});
+      for (const auto& net : solver_->test_nets()) ReentryGuard::ThrowIfActive(ContextOf(*net));
       work(*solver_);
     }
     if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
   }
 
-  // Ctrl-C may also land in a Python layer or a callback. The run then ends with the same last snapshot.
+  // Ctrl-C may also interrupt a Python layer or a callback. The final snapshot is taken in that case too.
   void Solve() {
     try {
       Run([](Solver& solver) { solver.Solve(); });
@@ -85,18 +86,18 @@ class SolverHandle {
   }
 
   void AddCallback(const nb::object& callback, bool on_start) {
-    const std::function<void()> call = [kept = Keep(callback)] { InPython([&] { (*kept)(); }); };
+    const std::function<void()> call = [held = HoldObject(callback)] { InPython([&] { (*held)(); }); };
     Run([&](Solver& solver) { solver.AddCallback(on_start ? call : nullptr, on_start ? nullptr : call); });
   }
 
  private:
-  // Taking the GIL from a busy thread costs 5 ms, which is more than many an iteration.
-  static constexpr std::chrono::milliseconds kBetweenPolls{100};
+  // Taking the GIL from a busy thread costs 5 ms, which is longer than an iteration of a small net.
+  static constexpr std::chrono::milliseconds kPollInterval{100};
 
   SolverAction Poll() {
-    const ScopedNetUnlock for_readers;
+    const ScopedNetUnlock unlock;  // This lets other threads read the blobs between iterations.
     const auto now = std::chrono::steady_clock::now();
-    if (now - last_poll_ < kBetweenPolls) return SolverAction::kNone;
+    if (now - last_poll_ < kPollInterval) return SolverAction::kNone;
     last_poll_ = now;
     InPython([this] {
       if (PyErr_CheckSignals() != 0) interruption_ = std::make_exception_ptr(nb::python_error());
@@ -117,18 +118,18 @@ fs::path Snapshot(SolverHandle& self) {
 }
 
 void Restore(SolverHandle& self, const fs::path& state) {
-  const WhileLoading loading;
+  const QuietLoading quiet;
   self.Run([&](Solver& solver) { solver.Restore(state); });
 }
 
 bool Resume(SolverHandle& self) {
-  const WhileLoading loading;
+  const QuietLoading quiet;
   bool resumed = false;
   self.Run([&](Solver& solver) { resumed = solver.Resume(); });
   return resumed;
 }
 
-void ShareWeights(SolverHandle& self) {
+void BroadcastFromFirstRank(SolverHandle& self) {
   const std::shared_ptr<Job> job = Job::Current();
   if (!job) return;
   self.Run(
@@ -156,10 +157,10 @@ void BindSolver(nb::module_& module) {
       .def("snapshot", Snapshot)
       .def("restore", Restore)
       .def("resume", Resume)
-      .def("broadcast_weights", ShareWeights)
+      .def("broadcast_weights", BroadcastFromFirstRank)
       .def("add_callback", &SolverHandle::AddCallback);
   module.def("solver_type", [](const fs::path& file) {
-    const WhileLoading loading;
+    const QuietLoading quiet;
     return ReadSolver(file).param.type();
   });
 }

@@ -12,7 +12,7 @@
 namespace framework::python {
 namespace {
 
-std::mutex bookkeeping;  // Guards the members of every NetLock.
+std::mutex state_mutex;  // Guards the members of every NetLock.
 thread_local NetLock* current = nullptr;
 std::atomic<int> computing_threads = 0;
 std::atomic<bool> exiting = false;
@@ -43,11 +43,11 @@ void AwaitComputations() {
 // A child would wait forever for the threads of OpenMP's pool, which it does not inherit.
 void BeforeFork() {
   omp_pause_resource_all(omp_pause_soft);
-  bookkeeping.lock();
+  state_mutex.lock();
 }
 
 void AfterForkInChild() {
-  bookkeeping.unlock();
+  state_mutex.unlock();
   computing_threads = current == nullptr ? 0 : 1;
 }
 
@@ -60,17 +60,17 @@ NetLock& NetLock::Root() {
 }
 
 void NetLock::lock() {
-  std::unique_lock guard(bookkeeping);
+  std::unique_lock guard(state_mutex);
   while (true) {
     NetLock& root = Root();
     const std::uint64_t ticket = root.next_ticket_++;
-    root.turn_.wait(guard, [&] { return root.joined_ || root.serving_ == ticket; });
+    root.served_.wait(guard, [&] { return root.joined_ || root.serving_ == ticket; });
     if (!root.joined_) return;
   }
 }
 
 bool NetLock::try_lock() {
-  const std::scoped_lock guard(bookkeeping);
+  const std::scoped_lock guard(state_mutex);
   NetLock& root = Root();
   if (root.serving_ != root.next_ticket_) return false;
   ++root.next_ticket_;
@@ -78,20 +78,20 @@ bool NetLock::try_lock() {
 }
 
 void NetLock::unlock() {
-  const std::scoped_lock guard(bookkeeping);
+  const std::scoped_lock guard(state_mutex);
   NetLock& root = Root();
   ++root.serving_;
-  root.turn_.notify_all();
+  root.served_.notify_all();
 }
 
-// Those who wait for this lock wake, and queue for the other.
+// The threads that are waiting for this lock wake up, and then queue for the other lock.
 void NetLock::Join(NetLock& other) {
   lock();
-  const std::scoped_lock guard(bookkeeping);
+  const std::scoped_lock guard(state_mutex);
   NetLock& root = Root();
   if (&root != &other.Root()) root.joined_ = other.Root().shared_from_this();
   ++root.serving_;
-  root.turn_.notify_all();
+  root.served_.notify_all();
 }
 
 NetLockKeepingGil::NetLockKeepingGil(NetLock& lock) : lock_(lock) {
@@ -124,13 +124,13 @@ void SleepForever() {
   while (true) pause();
 }
 
-std::shared_ptr<nb::object> Keep(nb::object object) {
+std::shared_ptr<nb::object> HoldObject(nb::object object) {
   return {new nb::object(std::move(object)), [](const nb::object* kept) { InPython([kept] { delete kept; }); }};
 }
 
-void WatchExitAndFork() {
+void InstallExitAndForkHandlers() {
   Py_AtExit(AwaitComputations);
-  pthread_atfork(BeforeFork, [] { bookkeeping.unlock(); }, AfterForkInChild);
+  pthread_atfork(BeforeFork, [] { state_mutex.unlock(); }, AfterForkInChild);
 }
 
 }  // namespace framework::python

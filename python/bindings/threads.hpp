@@ -1,8 +1,9 @@
 // How native code shares nets, and the interpreter, with Python's threads.
 //
-// A net's buffers are guarded by its NetLock, which a thread holds only while it runs native code. It lets go to call
-// back into Python, so a Python layer, or a thread that works for one, can use the blobs. Nobody waits for a NetLock
-// while holding the GIL. That whole passes take turns is the business of the Python classes.
+// A net's buffers are guarded by its NetLock, which a thread holds only while it runs native code. The thread releases
+// the lock to call back into Python, so that a Python layer, or a thread that works for one, can use the blobs. No
+// thread waits for a NetLock while it holds the GIL. The Python classes have locks of their own, which keep whole
+// passes from interleaving.
 #pragma once
 
 #include <cxxabi.h>
@@ -17,21 +18,22 @@ namespace framework::python {
 
 namespace nb = nanobind;
 
-// First come, first served, so that a solver that lets go between iterations cannot starve a reader.
+// A ticket lock. It serves threads in their order of arrival, so a solver that releases it between iterations cannot
+// starve a reader.
 class NetLock : public std::enable_shared_from_this<NetLock> {
  public:
   void lock();
   bool try_lock();
   void unlock();
 
-  // Makes the two locks one, for nets that are about to share parameters. The caller holds neither, nor the GIL.
+  // Merges the two locks, for nets that are about to share parameters. The caller must hold neither lock, nor the GIL.
   void Join(NetLock& other);
 
  private:
   NetLock& Root();
 
   std::shared_ptr<NetLock> joined_;
-  std::condition_variable turn_;
+  std::condition_variable served_;
   std::uint64_t next_ticket_ = 0;
   std::uint64_t serving_ = 0;
 };
@@ -59,7 +61,7 @@ class WithoutGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
-// Holds a lock, and not the GIL, for long work.
+// Holds a lock during a long computation, and releases the GIL meanwhile.
 class NetLockReleasingGil {
  public:
   explicit NetLockReleasingGil(NetLock& lock);
@@ -67,14 +69,14 @@ class NetLockReleasingGil {
   NetLockReleasingGil& operator=(const NetLockReleasingGil&) = delete;
   ~NetLockReleasingGil();
 
-  // The lock of this thread's work. Null if it was not Python that started the work, but one of the tools.
+  // Returns the lock that this thread holds. That is null if a command-line tool started the computation, not Python.
   static NetLock* Current();
 
  private:
   WithoutGil released_;
 };
 
-// Lets go of the lock of this thread's work, if there is one.
+// Temporarily releases the lock that this thread holds for a computation, if there is one.
 class ScopedNetUnlock {
  public:
   ScopedNetUnlock();
@@ -99,8 +101,8 @@ class WithGil {
 
 [[noreturn]] void SleepForever();
 
-// An interpreter that exits ends its daemon threads by unwinding them from wherever they ask for the GIL, which through
-// C++ frames would abort the process. They sleep instead.
+// An exiting interpreter ends each daemon thread by unwinding its stack when it next asks for the GIL. Unwinding
+// through C++ frames would abort the process, so such a thread sleeps instead.
 template <class Work>
 void UnlessExiting(const Work& work) {
   try {
@@ -113,15 +115,15 @@ void UnlessExiting(const Work& work) {
 // Calls back into Python from native code.
 template <class Work>
 void InPython(const Work& work) {
-  const ScopedNetUnlock intermission;
+  const ScopedNetUnlock unlock;
   const WithGil gil;
   UnlessExiting(work);
 }
 
-// A Python object that native code may drop without the GIL.
-std::shared_ptr<nb::object> Keep(nb::object object);
+// Returns a reference to a Python object that native code may copy and destroy without holding the GIL.
+std::shared_ptr<nb::object> HoldObject(nb::object object);
 
-// Sees to it that neither exit nor fork pulls the ground from under a computation.
-void WatchExitAndFork();
+// Installs handlers that make exit wait for running computations, and that let a forked child run nets.
+void InstallExitAndForkHandlers();
 
 }  // namespace framework::python

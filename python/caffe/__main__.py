@@ -9,7 +9,7 @@ from . import _tools
 
 
 def main() -> int:
-    # Python's own handling would keep these from native code, which expects the system's.
+    # Python installs handlers of its own for these signals, but the native commands expect the default ones.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

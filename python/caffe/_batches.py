@@ -1,4 +1,4 @@
-"""Running more items than a net takes at once."""
+"""Splits arrays into batches, for running more items than a net takes at once."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,7 +8,7 @@ from ._types import Array, Arrays, as_numbers
 
 
 class Batches:
-    """Cuts arrays into batches of one size. The last is padded with zeros."""
+    """Cuts arrays into batches of one size. The last batch is padded with zeros."""
 
     def __init__(self, arrays: Mapping[str, object], size: int) -> None:
         self._arrays = {name: as_numbers(name, values) for name, values in arrays.items()}
@@ -28,7 +28,7 @@ class Batches:
         return np.pad(array, [(0, self._padding)] + [(0, 0)] * (array.ndim - 1)) if self._padding else array
 
     def trim(self, results: Arrays) -> Arrays:
-        """Copies of the current batch's results, less what its padding gave. A scalar becomes one item."""
+        """Returns copies of the current batch's results, without the padded items. A scalar becomes one item."""
         items = self._size - self._padding
         return {
             name: np.array(array[:items] if array.shape[:1] == (self._size,) else array, ndmin=1)

@@ -1,4 +1,4 @@
-"""The name of Caffe's compiled module, under which some scripts look for its classes."""
+"""Re-exports the package under the name of Caffe's compiled module, from which some scripts import."""
 
 from . import *  # noqa: F403
 from .layer import BlobVec as BlobVec

@@ -1,4 +1,7 @@
-"""`caffe export`, `draw` and `plot`. tools/commands/in_python.cpp declares their flags, and passes those given."""
+"""The commands `caffe export`, `caffe draw` and `caffe plot`.
+
+tools/commands/in_python.cpp declares their flags, and passes on only the flags that the user has given.
+"""
 
 import os
 import re
@@ -22,39 +25,39 @@ from .error import Error
 from .settings import load_plugin, set_log_level
 
 
-def _items(text: str) -> list[str]:
+def _split_list(text: str) -> list[str]:
     return [item for item in text.split(",") if item]
 
 
-def _shapes(text: str) -> dict[str, Shape]:
+def _parse_shapes(text: str) -> dict[str, Shape]:
     shapes = {}
-    for item in _items(text):
+    for item in _split_list(text):
         if not (match := re.fullmatch(r"(.+)=([1-9][0-9]{0,9}(?:x[1-9][0-9]{0,9})*)", item.strip())):
             raise Error(f'--shape has "{item}"; give a blob and its sizes, as in data=1x3x224x224')
         shapes[match[1]] = tuple(map(int, match[2].split("x")))
     return shapes
 
 
-def _describe(shape: Iterable[int | str | None]) -> str:
+def _describe_shape(shape: Iterable[int | str | None]) -> str:
     return " x ".join("?" if size is None else str(size) for size in shape) or "one number"
 
 
 def _export(flags: dict[str, str], _: list[str]) -> None:
     exported = export(
         flags["model"],
-        _items(flags.get("weights", "")),
+        _split_list(flags.get("weights", "")),
         flags["output"],
-        shapes=_shapes(flags.get("shape", "")),
-        blobs=_items(flags.get("blobs", "")),
+        shapes=_parse_shapes(flags.get("shape", "")),
+        blobs=_split_list(flags.get("blobs", "")),
         threshold=float(flags.get("threshold", 0.25)),
         check=flags.get("check") != "false",
         level=int(flags["level"]) if "level" in flags else None,
-        stages=_items(flags.get("stage", "")),
+        stages=_split_list(flags.get("stage", "")),
     )
     print(f"Wrote {flags['output']}")
     for kind, shapes in (("input ", exported.inputs), ("output", exported.outputs)):
         for name, shape in shapes.items():
-            print(f"  {kind} {name}: {_describe(shape)}")
+            print(f"  {kind} {name}: {_describe_shape(shape)}")
     for note in exported.notes:
         print(note)
     if exported.difference is not None:
@@ -69,7 +72,9 @@ def _draw(flags: dict[str, str], operands: list[str]) -> None:
     refuse_overwriting(output, model)
     level = int(flags["level"]) if "level" in flags else None
     phases = dot.phases_of(flags.get("phase", "TEST" if model.endswith(".cfg") else "ALL"))
-    diagram = arrange(Definition(model), phases, level, _items(flags.get("stage", "")), _shapes(flags.get("shape", "")))
+    diagram = arrange(
+        Definition(model), phases, level, _split_list(flags.get("stage", "")), _parse_shapes(flags.get("shape", ""))
+    )
     graph = dot.to_graph(diagram, flags.get("rankdir", "TB"), display_lrm=flags.get("display_lrm") == "true")
     _native.write_file(output, dot.render(graph, format_of(output)))
     print(f"Wrote {output}")
@@ -100,7 +105,7 @@ _COMMANDS: dict[str, Callable[[dict[str, str], list[str]], None]] = {"export": _
 
 
 def main(arguments: list[str]) -> int:
-    """Takes the command's name, then flags as --name=value, and operands."""
+    """Runs a command and returns its exit status. The arguments are its name, flags as --name=value, and operands."""
     name, *words = arguments
     flags = dict(word[2:].split("=", 1) for word in words if word.startswith("--"))
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
@@ -111,7 +116,7 @@ def main(arguments: list[str]) -> int:
         set_log_level("error")
         warnings.simplefilter("ignore")
     try:
-        for plugin in _items(flags.get("plugin", "")):
+        for plugin in _split_list(flags.get("plugin", "")):
             load_plugin(plugin)
         _COMMANDS[name](flags, [word for word in words if not word.startswith("--")])
     except (Error, ImportError, ValueError) as error:

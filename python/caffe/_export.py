@@ -1,4 +1,4 @@
-"""`caffe.export`. The work is in `_onnx`, which is imported only when it is needed."""
+"""The function `caffe.export`. It imports `_onnx` when it is called, because that needs optional packages."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Exported:
-    """In a shape, a size that may vary is its name, such as "batch", or None."""
+    """Describes an exported model. In its shapes, a size that may vary is a name, such as "batch", or None."""
 
     inputs: dict[str, tuple[int | str | None, ...]]
     outputs: dict[str, tuple[int | str | None, ...]]
-    difference: float | None  # The largest that the check found, as a share of its blob's largest value.
-    notes: list[str]  # Where the model is not simply the net.
+    difference: float | None  # The largest error that the check found, relative to its blob's largest value.
+    notes: list[str]  # Each note describes a way in which the model differs from the net.
 
 
 def export(
@@ -39,9 +39,11 @@ def export(
 ) -> Exported:
     """Writes the TEST net of a prototxt or a Darknet cfg as ONNX.
 
-    `shapes` replace those of inputs, or of a data layer's tops. `blobs` are put out instead of the net's own outputs.
-    `threshold` is the least score of a YOLO's detections. Nothing is written unless ONNX Runtime computes what the net
-    does, from noise, or from the arrays in `check`, which then give the shapes too.
+    `shapes` overrides the shapes of inputs, or of a data layer's tops. `blobs` names the model's outputs, in place of
+    the net's own. `threshold` is the minimum score of a YOLO's detections.
+
+    Unless `check` is false, nothing is written if ONNX Runtime's results differ from the net's. Both run on random
+    inputs, or on the arrays in `check`, which then also give the shapes.
     """
     require("onnx", "onnx", "exporting")
     if check is not False:

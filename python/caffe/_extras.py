@@ -1,11 +1,11 @@
-"""The packages that only some tools need."""
+"""Checks for the optional packages that only some tools need."""
 
 import importlib
 import sys
 
 
 def require(module: str, extra: str, job: str) -> None:
-    """Raises an ImportError that says what to install. `extra` is its group in pyproject.toml."""
+    """If the module is missing, raises an ImportError that says what to install. `extra` is from pyproject.toml."""
     try:
         importlib.import_module(module)
     except ImportError as error:

@@ -1,4 +1,4 @@
-"""What Classifier and Detector have in common."""
+"""The base class of Classifier and Detector."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class ImageInputNet(Net):
         self.crop_dims = np.array(self.blobs[name].shape[2:])
 
     def _score(self, images: Iterable[Array]) -> Array:
-        """The first output, for each image."""
+        """Returns the net's first output for each image."""
         name = self.inputs[0]
         items = [self.transformer.preprocess(name, image) for image in images]
         return self.forward_all(None, **{name: items})[self.outputs[0]]

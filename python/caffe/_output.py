@@ -1,4 +1,4 @@
-"""What the tools that write images and models share."""
+"""Helpers for the tools that write images and models."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ def refuse_overwriting(output: FilePath, *sources: FilePath) -> None:
 
 
 def format_of(output: FilePath) -> str:
-    """The extension, in lower case and without its dot."""
+    """Returns the file's extension, in lower case and without its dot."""
     path = Path(as_path(output))
     if not path.suffix:
         raise Error(f'the output "{path}" names no format; end it in .png, .svg or .pdf')
@@ -22,5 +22,5 @@ def format_of(output: FilePath) -> str:
 
 
 def printable(text: str) -> str:
-    """With escapes for the characters that an image cannot show, and XML cannot hold."""
+    """Escapes the characters that an image cannot show or XML cannot hold."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

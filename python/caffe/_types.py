@@ -1,4 +1,4 @@
-"""The types of common arguments, and the checks that turn what users give into them."""
+"""The types of common arguments, and the functions that check and convert what users pass."""
 
 import operator
 import os
@@ -23,7 +23,7 @@ def as_path(path: FilePath) -> str:
 
 
 def as_integer(what: str, value: SupportsIndex, bits: int = 64) -> int:
-    """A signed integer of that many bits."""
+    """Returns the value as an int that fits in `bits` bits with its sign. Errors call the value `what`."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -34,7 +34,7 @@ def as_integer(what: str, value: SupportsIndex, bits: int = 64) -> int:
 
 
 def as_names(names: str | Iterable[str] | None) -> list[str]:
-    """One name need not be in a list."""
+    """Returns a list of names, given any iterable of names, a single name or None."""
     if names is None:
         return []
     return [names] if isinstance(names, str) else list(names)

@@ -8,7 +8,7 @@ import numpy as np
 from . import _native
 from ._types import AnyArray, Array, as_integer
 
-# DLPack's device types.
+# These are DLPack's numbers for device types.
 _HOST = 1
 _CUDA = 2
 
@@ -27,7 +27,7 @@ class Shape(tuple[int, ...]):
 
 
 class Blob:
-    """Belongs to a net, and outlives it."""
+    """An array of values and their gradients that belongs to a net. It stays valid after the net is gone."""
 
     def __init__(self, handle: _native.Blob) -> None:
         self._handle = handle
@@ -43,7 +43,7 @@ class Blob:
 
     @property
     def diff(self) -> Array:
-        """The same for the gradient."""
+        """A writable view of the gradient, which follows the passes as `data` does."""
         return self._handle.diff()
 
     @diff.setter
@@ -75,7 +75,7 @@ class Blob:
         return self._size_or_one(3)
 
     def reshape(self, *shape: SupportsIndex | Sequence[SupportsIndex] | AnyArray) -> None:
-        """Takes the sizes one by one, or as one sequence."""
+        """Changes the shape. The sizes may be separate arguments or one sequence."""
         sizes: Any = shape[0] if len(shape) == 1 and np.ndim(shape[0]) == 1 else shape  # type: ignore[arg-type]
         self._handle.reshape([as_integer("a size", size) for size in sizes])
 
@@ -91,7 +91,7 @@ class Blob:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        """The values on the current device, without a copy. The GPU has finished with them, so any stream will do."""
+        """Exports the values on the current device, without a copy. It waits for the GPU, so any stream will do."""
         given: dict[str, Any] = {"max_version": max_version, "dl_device": dl_device, "copy": copy}
         options = {name: value for name, value in given.items() if value is not None}
         if (dl_device or self.__dlpack_device__())[0] == _CUDA and _native.current_gpu() is not None:

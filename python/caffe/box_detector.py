@@ -1,4 +1,4 @@
-"""Finding objects in images, as `caffe detect` does."""
+"""Finds objects in images, as `caffe detect` does."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ class Detection(NamedTuple):
     box: tuple[float, float, float, float]  # Left, top, right and bottom, in pixels.
 
 
-def _load(picture: FilePath | AnyArray) -> _native.Image:
-    if isinstance(picture, str | bytes | os.PathLike):
-        return _native.Image.read(as_path(picture))
-    pixels = np.atleast_3d(picture)
-    if np.ndim(picture) not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
-        raise ValueError(f"the image has the shape {np.shape(picture)}; give height x width x 1, 3 or 4 channels")
+def _load(image: FilePath | AnyArray) -> _native.Image:
+    if isinstance(image, str | bytes | os.PathLike):
+        return _native.Image.read(as_path(image))
+    pixels = np.atleast_3d(image)
+    if np.ndim(image) not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
+        raise ValueError(f"the image has the shape {np.shape(image)}; give height x width x 1, 3 or 4 channels")
     if pixels.dtype != np.uint8:
         if pixels.dtype.kind != "f" or not (pixels.min() >= 0 and pixels.max() <= 1):
             raise ValueError(f"the image holds {pixels.dtype}; give uint8, or floats from 0 to 1")
@@ -49,19 +49,19 @@ class BoxDetector:
         input_width: int = 0,
         precision: str = "fp32",
     ) -> None:
-        """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, of pixels from 0 to 255."""
+        """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, for pixels of 0 to 255."""
         self.names = {} if labels is None else _native.read_class_names(as_path(labels))
         size = as_integer("input_height", input_height, bits=32), as_integer("input_width", input_width, bits=32)
         means = [float(m) for m in np.ravel(mean)]
         self.__native = _native.Detector(
             as_path(model), as_path(weights), precision, means, float(scale), bool(rgb), *size
         )
-        self.__turn = threading.RLock()
+        self.__lock = threading.RLock()
 
     def detect(self, picture: FilePath | AnyArray, threshold: float = 0.25) -> list[Detection]:
-        """Those that score `threshold` or more, best first."""
+        """Returns the detections that score `threshold` or more, the best first."""
         loaded = _load(picture)
-        with self.__turn:
+        with self.__lock:
             found = self.__native.detect(loaded, float(threshold))
         return [
             Detection(label, self.names.get(label, str(label)), score, (left, top, right, bottom))

@@ -1,4 +1,4 @@
-"""Classifying images."""
+"""Classifies whole images."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ class Classifier(ImageInputNet):
         *,
         precision: str = "fp32",
     ) -> None:
-        """Images are resized to `image_dims`, by default the input's size. The rest is as in io.Transformer."""
+        """Images are resized to `image_dims`, by default the input's size. See io.Transformer for the other steps."""
         super().__init__(model_file, pretrained_file, mean, input_scale, raw_scale, channel_swap, precision)
         self.image_dims = self.crop_dims if image_dims is None else image_dims
 
     def predict(self, inputs: Iterable[ArrayLike], oversample: bool = True) -> Array:
-        """Each image's scores: the mean over ten crops, or without `oversample`, those of its centre."""
+        """Returns each image's scores, averaged over ten crops. If `oversample` is false, only the centre is used."""
         resized = [images.resize_image(image, self.image_dims) for image in inputs]
         if not oversample:
             return self._score(images.centre_crop(image, self.crop_dims) for image in resized)

@@ -1,7 +1,7 @@
-"""How the positions in one top of a NetSpec lie in another, for cropping in fully convolutional nets.
+"""Maps positions in one top of a NetSpec to positions in another, for cropping in fully convolutional nets.
 
 A map `(axis, a, b)` says that position x, along each axis after `axis`, becomes a x + b. `a` and `b` are numbers, or
-have one for each of those axes. An `axis` of None fits any.
+have one for each of those axes. An `axis` of None is compatible with any axis.
 """
 
 from typing import Any, TypeAlias
@@ -29,7 +29,7 @@ class AxisMismatchException(Exception):  # noqa: N818
 
 
 def conv_params(fn: Function) -> tuple[int, AnyArray, AnyArray, AnyArray]:
-    """The axis, stride, dilated kernel size and padding of a convolution or pooling layer."""
+    """Returns the axis, stride, dilated kernel size and padding of a convolution or pooling layer."""
     settings = fn.params | fn.params.get("convolution_param", {}) | fn.params.get("pooling_param", {})
 
     def sizes(field: str, prefix: str, default: int | None) -> AnyArray:
@@ -44,13 +44,13 @@ def conv_params(fn: Function) -> tuple[int, AnyArray, AnyArray, AnyArray]:
 
 
 def crop_params(fn: Function) -> tuple[int, AnyArray]:
-    """The first axis that a Crop layer crops, and its offsets."""
+    """Returns the first axis that a Crop layer crops, and its offsets."""
     settings = fn.params | fn.params.get("crop_param", {})
     return settings.get("axis", 2), np.array(settings.get("offset", 0), ndmin=1)
 
 
 def coord_map(fn: Function) -> Map:
-    """The map from a layer's bottom to its top."""
+    """Returns the map from a layer's bottom to its top."""
     if fn.type_name in PASS_THROUGH_LAYERS:
         return _IDENTITY
     if fn.type_name == "Crop":
@@ -64,7 +64,7 @@ def coord_map(fn: Function) -> Map:
 
 
 def compose(base_map: Map, next_map: Map) -> Map:
-    """The map that applies `next_map`, and `base_map` to the result."""
+    """Returns the map that applies `next_map` first, and then `base_map`."""
     (outer_axis, outer_a, outer_b), (inner_axis, inner_a, inner_b) = base_map, next_map
     if None not in (outer_axis, inner_axis) and outer_axis != inner_axis:
         raise AxisMismatchException(f"one map starts after axis {outer_axis}, and the other after {inner_axis}")
@@ -77,7 +77,7 @@ def inverse(coord_map: Map) -> Map:
 
 
 def _maps_to(top: Top) -> dict[Top, Map]:
-    """The map to this top from itself and from each that leads to it, the nearest first."""
+    """Returns the map to this top from itself and from each of its ancestors, the nearest first."""
     maps = {top: _IDENTITY}
     reached = [top]
     for later in reached:
@@ -94,7 +94,7 @@ def _maps_to(top: Top) -> dict[Top, Map]:
 
 
 def coord_map_from_to(top_from: Top, top_to: Top) -> Map:
-    """The map between two tops that have an ancestor in common."""
+    """Returns the map between two tops that have an ancestor in common."""
     from_maps = _maps_to(top_from)
     for ancestor, to_map in _maps_to(top_to).items():
         if ancestor in from_maps:
@@ -103,7 +103,7 @@ def coord_map_from_to(top_from: Top, top_to: Top) -> Map:
 
 
 def crop(top_from: Top, top_to: Top) -> Top:
-    """A Crop layer that cuts `top_from` so that it lines up with `top_to`."""
+    """Adds a Crop layer that cuts `top_from` so that it lines up with `top_to`."""
     axis, a, b = coord_map_from_to(top_from, top_to)
     offsets = np.array(-b, ndmin=1)
     if not np.allclose(a, 1):

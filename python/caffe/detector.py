@@ -1,4 +1,4 @@
-"""Classifying windows of images, as R-CNN does (Girshick et al., 2014)."""
+"""Classifies windows of images, as R-CNN does (Girshick et al., 2014)."""
 
 from __future__ import annotations
 
@@ -43,11 +43,11 @@ class Detector(ImageInputNet):
             raise ValueError(f"context_pad is {context_pad}, which leaves nothing of an input of {height} x {width}")
         self.context_pad = context_pad
         self.crop_dims = np.array([height, width, channels])
-        # The image that the net sees as zeros: what lies beyond an image's edges.
+        # Context that lies beyond an image's edges is filled from this image, which the net sees as zeros.
         self.crop_mean = self.transformer.deprocess(name, np.zeros((channels, height, width)))
 
     def detect_windows(self, images_windows: Iterable[tuple[FilePath, Iterable[ArrayLike]]]) -> list[dict[str, Any]]:
-        """For pairs of an image's file and its windows: a "filename", "window" and "prediction" for each window."""
+        """Takes pairs of an image file and its windows. Returns each window's "filename", "window" and "prediction"."""
         detections: list[dict[str, Any]] = []
         for filename, given in images_windows:
             if not (windows := list(given)):
@@ -61,13 +61,13 @@ class Detector(ImageInputNet):
         return detections
 
     def detect_selective_search(self, image_fnames: Iterable[FilePath]) -> list[dict[str, Any]]:
-        """The same for the windows that the package selective_search_ijcv_with_python proposes."""
+        """Does `detect_windows` on the windows that the package selective_search_ijcv_with_python proposes."""
         files = [str(Path(as_path(name)).absolute()) for name in image_fnames]
         search = importlib.import_module("selective_search_ijcv_with_python")
         return self.detect_windows(zip(files, search.get_windows(files, cmd="selective_search_rcnn"), strict=True))
 
     def crop(self, im: Array, window: ArrayLike) -> Array:
-        """A window's pixels. With `context_pad`, they come with their surroundings, at the size of the input."""
+        """Returns a window's pixels. With `context_pad`, it adds their surroundings and resizes to the net's input."""
         corners = np.asarray(window, np.float64).reshape(2, 2)
         inside = _cut(im, corners)
         if not self.context_pad:

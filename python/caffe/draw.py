@@ -33,9 +33,9 @@ def _graph(net: FilePath | Message, rankdir: str, label_edges: bool, phase: int 
 def draw_net(
     caffe_net: FilePath | Message, rankdir: str, ext: str = "png", phase: int | None = None, display_lrm: bool = False
 ) -> bytes:
-    """The image, in the format `ext`. Data flows as `rankdir` says: "LR", "TB", "BT" or "RL".
+    """Returns the image in the format `ext`. `rankdir` is the direction of the data: "LR", "TB", "BT" or "RL".
 
-    Without a phase, the layers of both are drawn. `display_lrm` adds each parameter's lr_mult.
+    Without a phase, the layers of both phases are drawn. `display_lrm` adds each parameter's lr_mult.
     """
     return dot.render(_graph(caffe_net, rankdir, True, phase, display_lrm), ext)
 
@@ -47,7 +47,7 @@ def draw_net_to_file(
     phase: int | None = None,
     display_lrm: bool = False,
 ) -> None:
-    """The file's extension is its format."""
+    """Writes the image of `draw_net`, in the format that the file's extension names."""
     _native.write_file(as_path(filename), draw_net(caffe_net, rankdir, format_of(filename), phase, display_lrm))
 
 
@@ -58,7 +58,7 @@ def get_pydot_graph(
     phase: int | None = None,
     display_lrm: bool = False,
 ) -> "pydot.Dot":
-    """The drawing as a graph that can be changed further."""
+    """Returns the drawing as a pydot graph, which the caller can change further."""
     require("pydot", "draw", "get_pydot_graph")
     import pydot
 
@@ -72,19 +72,19 @@ def get_pydot_graph(
 
 
 def get_layer_label(layer: Message, rankdir: str, display_lrm: bool = False) -> str:
-    """A layer's name, type and settings, quoted for Graphviz. They are on one line if the data flows up or down."""
-    parts = [layer.name, f"({layer.type})", labels.settings_of(layer), labels.rates_of(layer) if display_lrm else ""]
+    """Returns a layer's name, type and settings, quoted for Graphviz. They share a line in a vertical drawing."""
+    parts = [layer.name, f"({layer.type})", labels.settings_of(layer), labels.lr_mults_of(layer) if display_lrm else ""]
     escaped = (printable(part).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for part in parts)
     return '"' + (" " if rankdir in ("TB", "BT") else "\\n").join(filter(None, escaped)) + '"'
 
 
 def get_edge_label(layer: Message) -> str:
-    """A data layer's batch size, or a layer's number of outputs, or else Graphviz's empty text."""
+    """Returns a Data layer's batch size, another layer's number of outputs, or else an empty Graphviz string."""
     return f"Batch {layer.data_param.batch_size}" if layer.type == "Data" else str(labels.outputs_of(layer) or '""')
 
 
 def get_layer_lr_mult(layer: Message) -> tuple[float | str, float | str]:
-    """Of the weights and of the bias. One that is not stated is an empty string."""
+    """Returns the lr_mult of the weights and of the bias, with an empty string where the layer has no such `param`."""
     weights, bias, *_ = [*(spec.lr_mult for spec in layer.param), "", ""]
     return weights, bias
 

@@ -2,7 +2,10 @@
 
 
 class Error(RuntimeError):
-    """The message names the place, the value at fault and a remedy. Attributes that do not apply are empty, or 0."""
+    """A user's mistake. The message names the place, the value at fault and a remedy.
+
+    The attributes `file`, `line` and `layer` are empty or 0 where they do not apply.
+    """
 
     def __init__(self, message: str, file: str = "", line: int = 0, layer: str = "") -> None:
         super().__init__(message)

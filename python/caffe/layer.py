@@ -1,4 +1,4 @@
-"""Layers as a net shows them, and as users write them in Python."""
+"""The class of a net's layers, which is also the base of the layers that users write in Python."""
 
 import enum
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ TEST: Final = 1
 
 
 class Phase(enum.IntEnum):
-    """Equals caffe.TRAIN or caffe.TEST, and prints as its name, which is what Faster R-CNN's layers go by."""
+    """A phase equals caffe.TRAIN or caffe.TEST. It prints as its name, which Faster R-CNN's layers rely on."""
 
     TRAIN = 0
     TEST = 1
@@ -22,7 +22,7 @@ class Phase(enum.IntEnum):
 
 
 def layer_type_list() -> list[str]:
-    """Every `type` that a layer can have."""
+    """Returns every `type` that a layer can have."""
     return _native.layer_types()
 
 
@@ -30,29 +30,29 @@ class BlobVec(list[Blob]):
     """A layer's parameters."""
 
     def add_blob(self, *shape: SupportsIndex | Sequence[SupportsIndex]) -> None:
-        """Adds a parameter, filled with zeros. For a Python layer's `setup`."""
+        """Adds a parameter that is filled with zeros. A Python layer calls this in its `setup`."""
         blob = Blob(_native.Blob())
         blob.reshape(*shape)
         self.append(blob)
 
 
 class Layer:
-    """A layer of a net. Subclass it to write one in Python: its attributes are there from `setup` on."""
+    """A layer of a net. Subclass it to write a layer in Python. The attributes are set before `setup` is called."""
 
     type: str
     blobs: BlobVec
     phase: Phase
     param_str: str
-    param_str_: str  # As Faster R-CNN spells it.
+    param_str_: str  # This is Faster R-CNN's name for `param_str`.
 
     def __init__(self, param: object = None) -> None:
-        """Caffe passes a constructor one opaque argument, which subclasses hand on."""
+        """Ignores `param`. Caffe passes one opaque argument, which subclasses hand on to this constructor."""
 
     def setup(self, bottom: list[Blob], top: list[Blob]) -> None:
-        """Called once, to read `param_str` and add parameters. The bottoms have their shapes."""
+        """Reads `param_str` and adds parameters. It is called once, when the bottoms already have their shapes."""
 
     def reshape(self, bottom: list[Blob], top: list[Blob]) -> None:
-        """Called before every forward pass, to shape the tops."""
+        """Shapes the tops. It is called before every forward pass."""
 
     def forward(self, bottom: list[Blob], top: list[Blob]) -> None:
         """Writes the tops' data."""

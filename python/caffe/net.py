@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Names: TypeAlias = str | Iterable[str] | None
 
 
-def _unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
+def _unknown_name_error(kind: str, name: str, known: Iterable[str]) -> ValueError:
     return ValueError(f'the net has no {kind} "{name}"{_native.did_you_mean(str(name), list(known))}')
 
 
@@ -37,11 +37,11 @@ def _check_fits(name: str, array: Array, shape: tuple[int, ...]) -> None:
 
 
 class Net:
-    """Runs on the device that `set_mode_cpu` or `set_mode_gpu` last chose. Threads that share a net take turns."""
+    """A net runs on the device that `set_mode_cpu` or `set_mode_gpu` last chose. Threads that share it take turns."""
 
     name: str
     blobs: OrderedDict[str, Blob]
-    params: OrderedDict[str, list[Blob]]  # By layer, for the layers that have any.
+    params: OrderedDict[str, list[Blob]]  # The keys are the names of the layers that have parameters.
     layers: list[Layer]
     layer_dict: OrderedDict[str, Layer]
     inputs: list[str]
@@ -110,23 +110,23 @@ class Net:
             None if keep is None else as_names(keep),
             bool(forward_only),
         )
-        self.__take(native, threading.RLock())
+        self.__attach(native, threading.RLock())
         if weights is not None:
             native.load(as_path(weights))
 
     @classmethod
-    def _of_solver(cls, native: _native.Net, turn: threading.RLock) -> Net:
+    def _of_solver(cls, native: _native.Net, lock: threading.RLock) -> Net:
         net = cls.__new__(cls)
-        net.__take(native, turn)
+        net.__attach(native, lock)
         return net
 
-    def __take(self, native: _native.Net, turn: threading.RLock) -> None:
+    def __attach(self, native: _native.Net, lock: threading.RLock) -> None:
         self.__native = native
-        self.__turn = turn
+        self.__lock = lock
         self.__observer: LayerObserver | None = None
         self.name = native.name()
 
-        # Scripts use the private names of Caffe's net too.
+        # These private attributes have Caffe's names, because scripts use them.
         blobs = native.blobs()
         self._blob_names = [name for name, _, _ in blobs]
         self._blobs = [Blob(handle) if handle else None for _, handle, _ in blobs]
@@ -138,15 +138,15 @@ class Net:
         self.inputs = self.__names(self._inputs)
         self.outputs = self.__names(self._outputs)
 
-        self.__declared = native.take_layers()  # Keeps the Python layers alive.
-        self._layer_names = [name for name, *_ in self.__declared]
+        self.__layer_records = native.take_layers()  # The records keep the Python layers alive.
+        self._layer_names = [name for name, *_ in self.__layer_records]
         self.layers = [
             adapter.layer if adapter else with_attributes(Layer(), kind, phase, parameters)
-            for _, kind, phase, _, _, parameters, adapter in self.__declared
+            for _, kind, phase, _, _, parameters, adapter in self.__layer_records
         ]
         self.layer_dict = OrderedDict(zip(self._layer_names, self.layers, strict=True))
         self.params, self.bottom_names, self.top_names = OrderedDict(), OrderedDict(), OrderedDict()
-        for (name, _, _, bottoms, tops, parameters, _), layer in zip(self.__declared, self.layers, strict=True):
+        for (name, _, _, bottoms, tops, parameters, _), layer in zip(self.__layer_records, self.layers, strict=True):
             self.bottom_names[name] = self.__names(bottoms)
             self.top_names[name] = self.__names(tops)
             if parameters:
@@ -160,11 +160,13 @@ class Net:
         The arrays in `inputs` are copied into the blobs of their names first. Their batch size may be a new one.
         """
         first = 0 if start is None else self.__layer_id(start)
-        last = len(self.__declared) - 1 if end is None else self.__layer_id(end)
-        wanted = self.__find([*(self.outputs if end is None else self.__names(self._top_ids(last))), *as_names(blobs)])
+        last = len(self.__layer_records) - 1 if end is None else self.__layer_id(end)
+        wanted = self.__find_blobs(
+            [*(self.outputs if end is None else self.__names(self._top_ids(last))), *as_names(blobs)]
+        )
         if inputs and start is None and set(inputs) != set(self.inputs):
             raise ValueError(f"forward got arrays for {sorted(inputs)}, but the net's inputs are {self.inputs}")
-        with self.__turn:
+        with self.__lock:
             self.__write_data(inputs)
             self.__native.forward(first, last)
             return {name: blob.data for name, blob in wanted.items()}
@@ -176,21 +178,21 @@ class Net:
 
         The arrays in `top_diffs` are copied into the diffs of their names first.
         """
-        last = len(self.__declared) - 1 if start is None else self.__layer_id(start)
+        last = len(self.__layer_records) - 1 if start is None else self.__layer_id(start)
         first = 0 if end is None else self.__layer_id(end)
         ends = self.inputs if end is None else self.__names(self._bottom_ids(first))
-        wanted = self.__find([*ends, *as_names(diffs)])
+        wanted = self.__find_blobs([*ends, *as_names(diffs)])
         if start is None and not set(top_diffs) <= set(self.outputs):
             raise ValueError(f"backward got arrays for {sorted(top_diffs)}, but the net's outputs are {self.outputs}")
-        with self.__turn:
+        with self.__lock:
             self.__write_diffs(top_diffs)
             self.__native.backward(last, first)
             return {name: blob.diff for name, blob in wanted.items()}
 
     def forward_all(self, blobs: Names = None, **inputs: ArrayLike) -> Arrays:
-        """Runs any number of items, a batch at a time. Returns copies of the outputs, and of `blobs`, for all."""
+        """Runs any number of items, a batch at a time. Returns copies of the outputs and `blobs` for all items."""
         blobs = as_names(blobs)
-        with self.__turn:
+        with self.__lock:
             batches = Batches(inputs, self.__batch_size(inputs))
             outputs = [batches.trim(self.forward(blobs, None, None, **batch)) for batch in batches]
         return join(outputs)
@@ -198,10 +200,10 @@ class Net:
     def forward_backward_all(
         self, blobs: Names = None, diffs: Names = None, **arrays: ArrayLike
     ) -> tuple[Arrays, Arrays]:
-        """`forward_all` with a backward pass for each batch. Arrays named like outputs are those outputs' diffs."""
+        """Does `forward_all` with a backward pass for each batch. An array named like an output gives its diff."""
         blobs, diffs = as_names(blobs), as_names(diffs)
         outputs, gradients = [], []
-        with self.__turn:
+        with self.__lock:
             batches = Batches(arrays, self.__batch_size(arrays))
             for batch in batches:
                 inputs = {name: batch.pop(name) for name in self.inputs if name in batch}
@@ -211,47 +213,47 @@ class Net:
 
     def reshape(self) -> None:
         """Propagates the inputs' shapes without computing anything. `forward` does so by itself."""
-        with self.__turn:
+        with self.__lock:
             self.__native.reshape()
 
     def clear_param_diffs(self) -> None:
-        """Backward passes add to the parameters' diffs. This sets them to zero."""
-        with self.__turn:
+        """Sets the parameters' diffs to zero. Backward passes accumulate into them."""
+        with self.__lock:
             self.__native.clear_param_diffs()
 
     def reset_state(self) -> None:
-        """Makes ConvLSTM layers forget the passes so far, as is right between two videos."""
-        with self.__turn:
+        """Resets the hidden state of the ConvLSTM layers. Call it between two videos."""
+        with self.__lock:
             self.__native.reset_state()
 
     def set_input_arrays(self, data: ArrayLike, labels: ArrayLike) -> None:
         """Gives the first MemoryData layer its items. Contiguous arrays of float32 are not copied."""
         data, labels = (np.require(array, np.float32, ["C", "A", "E"]) for array in (data, labels))
-        with self.__turn:
+        with self.__lock:
             self.__native.set_input_arrays(data, labels)
 
     def copy_from(self, weights: FilePath) -> None:
         """Copies a .caffemodel's or an HDF5 file's parameters into the layers of the same name."""
-        with self.__turn:
+        with self.__lock:
             self.__native.load(as_path(weights))
 
     def save(self, file: FilePath) -> None:
-        """Writes the parameters as a .caffemodel; as HDF5 for .h5 and .hdf5, and in Darknet's format for .weights."""
-        with self.__turn:
+        """Writes the parameters: as HDF5 for .h5 and .hdf5, in Darknet's format for .weights, else as a caffemodel."""
+        with self.__lock:
             self.__native.save(as_path(file), False)
 
     def load_hdf5(self, file: FilePath) -> None:
         self.copy_from(file)
 
     def save_hdf5(self, file: FilePath) -> None:
-        with self.__turn:
+        with self.__lock:
             self.__native.save(as_path(file), True)
 
     def share_with(self, other: Net) -> None:
-        """From now on, layers named like one of the other net's use its parameters."""
+        """Makes each layer use the parameters of the layer of the same name in `other`, from now on."""
         if not isinstance(other, Net):
             raise TypeError(f"share_with takes a caffe.Net, not {other!r}")
-        with self.__turn:
+        with self.__lock:
             self.__native.share_with(other.__native)
 
     def before_forward(self, callback: LayerCallback) -> None:
@@ -269,19 +271,19 @@ class Net:
             self.__observe(Moment.AFTER_BACKWARD, callback)
 
     def _forward(self, start: SupportsIndex, end: SupportsIndex) -> float:
-        """Over layers by their indices. Returns the weighted sum of the losses."""
-        with self.__turn:
+        """Runs the layers with the indices `start` to `end`. Returns the weighted sum of the losses."""
+        with self.__lock:
             return self.__native.forward(as_integer("start", start, bits=32), as_integer("end", end, bits=32))
 
     def _backward(self, start: SupportsIndex, end: SupportsIndex) -> None:
-        with self.__turn:
+        with self.__lock:
             self.__native.backward(as_integer("start", start, bits=32), as_integer("end", end, bits=32))
 
     def _bottom_ids(self, layer: int) -> list[int]:
-        return self.__declared[layer][3]
+        return self.__layer_records[layer][3]
 
     def _top_ids(self, layer: int) -> list[int]:
-        return self.__declared[layer][4]
+        return self.__layer_records[layer][4]
 
     _set_input_arrays = set_input_arrays
 
@@ -290,24 +292,24 @@ class Net:
 
     def __layer_id(self, name: str) -> int:
         if name not in self.layer_dict:
-            raise _unknown("layer", name, self._layer_names)
+            raise _unknown_name_error("layer", name, self._layer_names)
         return self._layer_names.index(name)
 
-    def __find(self, names: Iterable[str]) -> dict[str, Blob]:
+    def __find_blobs(self, names: Iterable[str]) -> dict[str, Blob]:
         for name in (names := list(names)):
             if name not in self.blob_loss_weights:
-                raise _unknown("blob", name, self._blob_names)
+                raise _unknown_name_error("blob", name, self._blob_names)
             if name not in self.blobs:
                 raise ValueError(f'the blob "{name}" is not kept; add it to `keep`')
         return {name: self.blobs[name] for name in names}
 
     def __write_data(self, arrays: Mapping[str, ArrayLike]) -> None:
-        """Changes nothing unless every array fits."""
+        """Copies the arrays into the blobs of their names. If any array does not fit, no blob is changed."""
         writes = []
-        for name, blob in self.__find(arrays).items():
+        for name, blob in self.__find_blobs(arrays).items():
             array = as_numbers(name, arrays[name])
             shape: tuple[int, ...] = blob.shape
-            if blob.count == 0 and not shape:  # An Input layer need not declare one.
+            if blob.count == 0 and not shape:  # An Input layer need not declare a shape.
                 shape = array.shape
             elif array.ndim == len(shape):
                 shape = array.shape[:1] + shape[1:]
@@ -318,13 +320,13 @@ class Net:
             blob.data[...] = array
 
     def __write_diffs(self, arrays: Mapping[str, ArrayLike]) -> None:
-        for name, blob in self.__find(arrays).items():
+        for name, blob in self.__find_blobs(arrays).items():
             array = as_numbers(name, arrays[name])
             _check_fits(name, array, blob.shape)
             blob.diff[...] = array
 
     def __batch_size(self, arrays: Mapping[str, ArrayLike]) -> int:
-        given = [blob for name, blob in self.__find(arrays).items() if name in self.inputs]
+        given = [blob for name, blob in self.__find_blobs(arrays).items() if name in self.inputs]
         if not given:
             raise ValueError(f"no input was given; give an array for each of {self.inputs}")
         return max(given[0].num, 1)
@@ -332,7 +334,7 @@ class Net:
     def __observe(self, moment: Moment, callback: LayerCallback) -> None:
         if not callable(callback):
             raise TypeError(f"the callback is {callback!r}; give a function of a layer's index")
-        with self.__turn:
+        with self.__lock:
             if self.__observer is None:
                 observer = LayerObserver()
                 self.__native.observe(weakref.proxy(observer))  # The garbage collector cannot see into native code.

@@ -1,4 +1,4 @@
-"""Writing nets in Python: `layers.Convolution(bottom, ...)` gives tops, and a NetSpec names them."""
+"""Writes nets in Python: `layers.Convolution(bottom, ...)` gives tops, and a NetSpec names them."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from . import _native, proto
 if TYPE_CHECKING:
     from .proto import caffe_pb2
 
-# Types that keep their settings in another type's message.
-_BORROWERS = {
+# Each of these layer types keeps its settings in the message of another type.
+_SHARED_MESSAGES = {
     "Deconvolution": "Convolution",
     "Im2col": "Convolution",
     "LSTM": "Recurrent",
@@ -28,17 +28,17 @@ _BORROWERS = {
 
 @functools.cache
 def param_name_dict() -> dict[str, str]:
-    """The start of each type's field in a layer: "inner_product" for "InnerProduct"."""
+    """Returns the prefix of each layer type's `_param` field, such as "inner_product" for "InnerProduct"."""
     names = {
         field.message_type.name.removesuffix("Parameter"): field.name.removesuffix("_param")
         for field in proto.caffe_pb2.LayerParameter.DESCRIPTOR.fields
         if field.name.endswith("_param")
     }
-    return names | {borrower: names[lender] for borrower, lender in _BORROWERS.items()}
+    return names | {layer_type: names[owner] for layer_type, owner in _SHARED_MESSAGES.items()}
 
 
 def _plain(value: Any, field: Any) -> Any:  # noqa: ANN401
-    """A value as every version of protobuf takes it."""
+    """Converts a NumPy scalar, a path or an enum's name to a value that every version of protobuf accepts."""
     if isinstance(value, np.generic | np.ndarray):
         return value.item()
     if isinstance(value, os.PathLike):
@@ -83,7 +83,7 @@ class Top:
         self.n = n
 
     def to_proto(self) -> caffe_pb2.NetParameter:
-        """The net of all the layers that lead to this top."""
+        """Returns the net of all the layers that lead to this top."""
         return to_proto(self)
 
 
@@ -110,8 +110,8 @@ class Function:
             assign_proto(layer if in_layer else own, name, value)
 
 
-def _in_order(ends: Iterable[Top | Function]) -> list[Function]:
-    """Each layer after those that it reads. Not recursive, since nets can be thousands of layers deep."""
+def _sorted_layers(ends: Iterable[Top | Function]) -> list[Function]:
+    """Sorts the layers topologically. It does not recurse, because nets can be thousands of layers deep."""
     done: dict[Function, None] = {}
     pending = [end.fn if isinstance(end, Top) else end for end in ends][::-1]
     while pending:
@@ -134,7 +134,7 @@ def _write_net(ends: Iterable[Top | Function], names: dict[Top | Function, str])
 
     net = proto.caffe_pb2.NetParameter()
     blobs: dict[Function, list[str]] = {}
-    for fn in _in_order(ends):
+    for fn in _sorted_layers(ends):
         name = name_of(fn.tops[0] if fn.tops and fn not in names else fn, fn.type_name)
         bottoms = [blobs[top.fn][top.n] for top in fn.inputs]
         blobs[fn] = bottoms if fn.in_place else [name_of(top, fn.type_name) for top in fn.tops]
@@ -143,7 +143,7 @@ def _write_net(ends: Iterable[Top | Function], names: dict[Top | Function, str])
 
 
 def to_proto(*tops: Top | Function) -> caffe_pb2.NetParameter:
-    """The net of all the layers that lead to these tops, with names such as "Convolution1"."""
+    """Returns the net of all the layers that lead to these tops, with names such as "Convolution1"."""
     return _write_net(tops, {})
 
 
@@ -194,7 +194,10 @@ class NetSpec:
 
 
 class Layers:
-    """`layers.TYPE(*bottoms, **settings)` gives a layer's top; with `ntop`, a tuple of them, or for 0 the layer."""
+    """`layers.TYPE(*bottoms, **settings)` adds a layer and returns its top.
+
+    With `ntop` above 1 it returns a tuple of tops, and with `ntop=0` the layer itself.
+    """
 
     def __getattr__(self, type_name: str) -> Callable[..., Any]:
         if type_name.startswith("__"):
@@ -208,12 +211,12 @@ class Layers:
 
 
 class Parameters:
-    """The constants of each type's message: `params.Pooling.MAX`."""
+    """Gives access to the constants in each layer type's message, such as `params.Pooling.MAX`."""
 
     def __getattr__(self, type_name: str) -> Any:  # noqa: ANN401
         if type_name.startswith("__"):
             raise AttributeError(type_name)
-        return getattr(proto.caffe_pb2, f"{_BORROWERS.get(type_name, type_name)}Parameter")
+        return getattr(proto.caffe_pb2, f"{_SHARED_MESSAGES.get(type_name, type_name)}Parameter")
 
 
 layers = Layers()

@@ -1,3 +1,3 @@
-"""The name of the module that has `Net` in Caffe, under which some scripts look for it."""
+"""Re-exports the package under the name of the module that defines `Net` in Caffe, from which some scripts import."""
 
 from . import *  # noqa: F403

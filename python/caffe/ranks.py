@@ -9,12 +9,12 @@ from .solver import Solver
 
 
 def solver_rank() -> int:
-    """This process's number among those that train together, from 0."""
+    """Returns this process's rank: its number, from 0, among the processes that train together."""
     return _native.ranks()[0]
 
 
 def solver_count() -> int:
-    """How many processes train together."""
+    """Returns the number of processes that train together."""
     return _native.ranks()[1]
 
 
@@ -28,26 +28,27 @@ def set_solver_count(count: SupportsIndex) -> None:
     _native.set_ranks(solver_rank(), _at_least(1, "the count of solvers", count))
 
 
-def _at_least(least: int, what: str, value: SupportsIndex) -> int:
+def _at_least(minimum: int, what: str, value: SupportsIndex) -> int:
     number = as_integer(what, value, bits=32)
-    if number < least:
-        raise ValueError(f"{what} is {number}; use {least} or more")
+    if number < minimum:
+        raise ValueError(f"{what} is {number}; use {minimum} or more")
     return number
 
 
 def set_multiprocess(enabled: bool) -> None:
-    """Changes nothing, since every rank is a process."""
+    """Does nothing, because every rank is a process already. It exists for scripts that were written for Caffe."""
 
 
 def has_nccl() -> bool:
-    """Whether this build has NCCL, and the library loads."""
+    """Returns whether this build supports NCCL and the NCCL library can be loaded."""
     return _native.has_nccl()
 
 
 def init_mpi() -> int:
-    """Joins the other processes of an mpirun or srun, so that solvers train together. Alone, it does nothing.
+    """Joins the other processes of an mpirun or srun, so that their solvers train together.
 
-    Sets `solver_rank` and `solver_count`, and returns the rank among this machine's processes, for `set_device`.
+    Sets `solver_rank` and `solver_count`, and returns the rank among this machine's processes, for `set_device`. In a
+    process that MPI did not start, it does nothing and returns 0.
     """
     return _native.join_through_mpi()
 
@@ -55,8 +56,8 @@ def init_mpi() -> int:
 class NCCL(AllReduceCallback):
     """Joins the other processes that were given this `uid`, as `solver_rank` of `solver_count`, on the current GPU.
 
-    From then on this process's solvers train together with theirs. After `init_mpi` they do already, and need no uid.
-    `solver.add_callback` and `net.after_backward` accept the object as in Caffe, and have nothing left to do with it.
+    From then on, the solvers of all those processes train together. After `init_mpi` they already do, and no uid is
+    needed. `solver.add_callback` and `net.after_backward` accept this object as in Caffe, but it has no effect there.
     """
 
     def __init__(self, solver: Solver, uid: bytes | None = None) -> None:
@@ -71,7 +72,10 @@ class NCCL(AllReduceCallback):
 
     @staticmethod
     def new_uid() -> bytes:
-        """Where the ranks meet. The process that makes it has to live until they have, and may be their parent."""
+        """Returns the ID by which the ranks find each other.
+
+        The process that calls this has to keep running until all ranks have joined. It may be their parent.
+        """
         return _native.new_nccl_id()
 
     def bcast(self) -> None:

@@ -1,4 +1,4 @@
-"""What holds for the whole process, in every thread: the device, the plugins, the seed and the log."""
+"""The settings that apply to every thread of the process: the device, the plugins, the seed and the log."""
 
 import operator
 from typing import SupportsIndex
@@ -10,17 +10,17 @@ _LOG_LEVELS = ("info", "warning", "error", "fatal")
 
 
 def set_mode_cpu() -> None:
-    """Runs every later pass, of any net, on the CPU. This is how a process starts."""
+    """Runs every later pass, of any net, on the CPU. This is the default."""
     _native.set_mode_cpu()
 
 
 def set_mode_gpu() -> None:
-    """Runs every later pass, of any net, on the GPU. Raises an Error that says why, if there is none to use."""
+    """Runs every later pass, of any net, on the GPU. If no GPU is usable, raises an Error that says why."""
     _native.set_mode_gpu()
 
 
 def set_device(device_id: SupportsIndex) -> None:
-    """Chooses the GPU that `set_mode_gpu` means. Call it before a net first runs."""
+    """Chooses the GPU that `set_mode_gpu` uses. Call it before a net first runs."""
     _native.set_device(as_integer("the device", device_id, bits=32))
 
 
@@ -30,7 +30,7 @@ def load_plugin(file: FilePath) -> None:
 
 
 def set_threads(threads: SupportsIndex) -> None:
-    """Sets how many threads compute on the CPU. 0 restores the default: as many as the process may run at once."""
+    """Sets how many threads compute on the CPU. 0 restores the default, which is one for each usable core."""
     _native.set_threads(as_integer("the number of threads", threads, bits=32))
 
 
@@ -41,7 +41,10 @@ def set_gpu_options(
     deterministic: bool = False,
     synchronize: bool = False,
 ) -> None:
-    """Does what the tools' flags of these names do, for nets that have yet to run. Limits are bytes, or like "4GB"."""
+    """Does what the tools' flags of the same names do, for the nets that have not run yet.
+
+    A limit is a number of bytes, or a string such as "4GB".
+    """
     limits = _as_bytes("memory_limit", memory_limit), _as_bytes("workspace_limit", workspace_limit)
     _native.set_gpu_options(*limits, bool(deterministic), bool(synchronize))
 
@@ -61,7 +64,10 @@ def set_random_seed(seed: SupportsIndex) -> None:
 
 
 def set_log_level(level: SupportsIndex | str) -> None:
-    """Logs what is at least "info" (0), "warning" (1), "error" (2) or "fatal" (3). With "info", loading logs too."""
+    """Sets the lowest severity that is logged: "info" (0), "warning" (1), "error" (2) or "fatal" (3).
+
+    Loading a net is quiet by default. Setting the level to "info" logs that too.
+    """
     if isinstance(level, str):
         number = _LOG_LEVELS.index(level.lower()) if level.lower() in _LOG_LEVELS else -1
     else:
@@ -72,7 +78,7 @@ def set_log_level(level: SupportsIndex | str) -> None:
 
 
 def init_log(level: SupportsIndex = 0, stderr: bool = True) -> None:
-    """Caffe's name for `set_log_level`. Without `stderr`, only errors are logged."""
+    """Does `set_log_level` under Caffe's name for it. If `stderr` is false, only errors are logged."""
     set_log_level(level if stderr else max(operator.index(level), _LOG_LEVELS.index("error")))
 
 

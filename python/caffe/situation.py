@@ -51,7 +51,7 @@ class Vocabulary:
         values: for each role, its verb's index, its own and its number of values, then pairs of a noun's number (-1
             for none) and that noun's value.
         nouns: lines of a noun's number and its name.
-        words: optional lines of such a name, as a rule a WordNet synset, and the words to show in its place.
+        words: optional lines of such a name, usually a WordNet synset, and the words to show in its place.
     """
 
     def __init__(self, structure: _File, values: _File, nouns: _File, words: _File | None = None) -> None:
@@ -59,7 +59,7 @@ class Vocabulary:
         shown = _read_pairs(words) if words is not None else {}
         names = {number: shown.get(name, name) for number, name in _read_pairs(nouns).items()} | {str(_NO_NOUN): ""}
         for place, line in _lines(values):
-            with _blaming(place):
+            with _errors_at(place):
                 self._add_values([int(field) for field in line.split()], names)
         for verb, roles in self._verbs:
             for role in roles:
@@ -83,9 +83,9 @@ class Vocabulary:
         return Frame(verb, nouns, score)
 
     def decode(self, frames: ArrayLike, scores: ArrayLike, top: int = 1) -> list[list[Frame]]:
-        """For each image its `top` best frames, from the loss layer's last two tops.
+        """Returns the `top` best frames of each image, given the loss layer's last two tops.
 
-        Of equal scores the later verb comes first, as in StructureFrameAccuracy.
+        If two verbs have equal scores, the later one comes first, as in StructureFrameAccuracy.
         """
         if top < 1:
             raise ValueError(f"top is {top}; use 1 or more")
@@ -119,7 +119,7 @@ def _index(number: float, size: int, what: str) -> int:
 
 
 def _lines(file: _File) -> Iterator[tuple[str, str]]:
-    """The lines that are not blank, each after its place."""
+    """Yields each line that is not blank, as a pair of its FILE:LINE and its text."""
     content = Path(file).read_bytes()
     encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     for number, line in enumerate(content.decode(encoding, errors="replace").splitlines(), start=1):
@@ -128,7 +128,7 @@ def _lines(file: _File) -> Iterator[tuple[str, str]]:
 
 
 @contextmanager
-def _blaming(place: str) -> Iterator[None]:
+def _errors_at(place: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -149,7 +149,7 @@ def _read_structure(file: _File) -> list[tuple[str, list[_Role]]]:
     verbs: list[tuple[str, list[_Role]]] = []
     for place, line in _lines(file):
         fields = line.split()
-        with _blaming(place):
+        with _errors_at(place):
             if len(fields) < 3 or int(fields[1]) != len(verbs) or len(fields) != 3 + 3 * int(fields[2]):
                 raise ValueError(f"expected verb {len(verbs)}, its index, its number of roles, and 3 fields for each")
             roles = [_Role(name, int(size), []) for name, size in zip(fields[3::3], fields[5::3], strict=True)]

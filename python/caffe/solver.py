@@ -1,4 +1,4 @@
-"""Training: the loop that a solver prototxt describes."""
+"""The solvers, which run the training loop that a solver prototxt describes."""
 
 import functools
 import threading
@@ -29,24 +29,25 @@ class SolverParameter:
 
 
 class Solver:
-    """Of the type that the prototxt names. Runs on the current device, whatever its `solver_mode` says."""
+    """A solver of the type that the prototxt names. It runs on the current device, and ignores `solver_mode`."""
 
-    _type: ClassVar[str | None] = None  # Replaces the prototxt's.
+    _type: ClassVar[str | None] = None  # A subclass sets this to override the prototxt's `type`.
 
     net: Net
-    test_nets: list[Net]  # They use the training net's parameters.
+    test_nets: list[Net]  # The test nets share the training net's parameters.
 
     def __init__(self, solver_file: FilePath, *, precision: str | None = None) -> None:
-        """`precision` replaces the prototxt's field: "fp32", "tf32" or "bf16"."""
+        """`precision` overrides the prototxt's field of that name. It is "fp32", "tf32" or "bf16"."""
         self.__native = _native.Solver(as_path(solver_file), self._type, precision)
-        self.__turn = threading.RLock()
+        self.__lock = threading.RLock()
         self.__callbacks: list[Callable[[], object]] = []
-        self.net, *self.test_nets = (Net._of_solver(net, self.__turn) for net in self.__native.nets())
-        self.__nets = (self.net, *self.test_nets)  # They own the Python layers, whatever a script does to the above.
+        self.net, *self.test_nets = (Net._of_solver(net, self.__lock) for net in self.__native.nets())
+        # The nets own the Python layers, so they have to stay alive even if a script reassigns `net` or `test_nets`.
+        self.__nets = (self.net, *self.test_nets)
 
     @property
     def iter(self) -> int:
-        """The iterations done so far."""
+        """The number of iterations done so far."""
         return self.__native.iter()
 
     @functools.cached_property
@@ -55,33 +56,33 @@ class Solver:
 
     def step(self, iterations: SupportsIndex) -> None:
         """Runs iterations, with the tests, log lines and snapshots that fall due."""
-        with self.__turn:
+        with self.__lock:
             self.__native.step(as_integer("the number of iterations", iterations, bits=48))
 
     def solve(self, resume_file: FilePath | None = None) -> None:
         """Steps up to `max_iter`. Ctrl-C takes the final snapshot, and then raises KeyboardInterrupt."""
-        with self.__turn:
+        with self.__lock:
             if resume_file is not None:
                 self.restore(resume_file)
             self.__native.solve()
 
     def apply_update(self) -> None:
         """Updates the weights from the parameters' diffs as they stand, and counts an iteration."""
-        with self.__turn:
+        with self.__lock:
             self.__native.apply_update()
 
     def snapshot(self) -> str:
-        """Writes the weights and the solver's state. Returns the path of the latter, for `restore`."""
-        with self.__turn:
+        """Writes the weights and the solver's state. Returns the path of the state file, for `restore`."""
+        with self.__lock:
             return str(self.__native.snapshot())
 
     def restore(self, state_file: FilePath) -> None:
-        with self.__turn:
+        with self.__lock:
             self.__native.restore(as_path(state_file))
 
     def resume(self) -> bool:
         """Restores the newest complete snapshot of this solver's prefix. Returns whether there was one."""
-        with self.__turn:
+        with self.__lock:
             return self.__native.resume()
 
     def share_weights(self, net: Net) -> None:
@@ -93,19 +94,19 @@ class Solver:
         on_start: Callable[[], object] | AllReduceCallback | None = None,
         on_gradients_ready: Callable[[], object] | None = None,
     ) -> None:
-        """These run at the start of each iteration, and between its backward pass and its update."""
+        """Calls `on_start` at the start of each iteration, and `on_gradients_ready` just before its update."""
         if isinstance(on_start, AllReduceCallback):
             on_start = None
         given = [(on_start, True), (on_gradients_ready, False)]
         owned = [(functools.partial(callback), at_start) for callback, at_start in given if callback is not None]
-        with self.__turn:
+        with self.__lock:
             for callback, at_start in owned:
                 self.__callbacks.append(callback)
                 # Callbacks tend to refer to their solver, and the garbage collector cannot see into native code.
                 self.__native.add_callback(weakref.proxy(callback), at_start)
 
     def _broadcast_weights(self) -> None:
-        with self.__turn:
+        with self.__lock:
             self.__native.broadcast_weights()
 
 
@@ -141,5 +142,5 @@ _CLASSES = {kind._type: kind for kind in Solver.__subclasses__()}
 
 
 def get_solver(solver_file: FilePath, *, precision: str | None = None) -> Solver:
-    """A solver of the type that the prototxt names."""
+    """Returns a solver of the type that the prototxt names."""
     return _CLASSES.get(_native.solver_type(as_path(solver_file)), Solver)(solver_file, precision=precision)

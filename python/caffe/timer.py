@@ -1,4 +1,4 @@
-"""A stopwatch that knows about the GPU."""
+"""A timer that includes the work queued on the GPU."""
 
 import time
 
@@ -11,7 +11,7 @@ def _now() -> float:
 
 
 class Timer:
-    """Measures from `start` to `stop`. Both wait for the work that is queued on the GPU."""
+    """Measures from `start` to `stop`. Both methods wait for the work that is queued on the GPU."""
 
     def __init__(self) -> None:
         self._started: float | None = None
@@ -28,6 +28,6 @@ class Timer:
 
     @property
     def ms(self) -> float:
-        """The last interval, in milliseconds. Stops the timer."""
+        """The last interval, in milliseconds. Reading it stops the timer."""
         self.stop()
         return self._seconds * 1000

@@ -11,10 +11,10 @@ pytestmark = pytest.mark.usefixtures("scratch")
 
 def test_the_gpu_comparison_reads_what_time_step_prints(monkeypatch, capsys):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    from compare_pytorch import Work, compare
+    from compare_pytorch import Workload, compare
 
     flags = "--cpu --precision=fp32 --batch=2 --channels=1 --side=28 --classes=10 --warm_up=1 --steps=1"
-    assert compare([Work("tiny", "lenet", flags)], BUILD, with_peers=False, scratch=".")
+    assert compare([Workload("tiny", "lenet", flags)], BUILD, with_peers=False, scratch=".")
     assert "| tiny | Demitasse | " in capsys.readouterr().out
 
 

@@ -193,7 +193,7 @@ def test_a_layer_that_cannot_be_exported_is_named_and_can_be_cut_off():
 
 
 def test_a_wrong_export_is_not_written(monkeypatch):
-    monkeypatch.setitem(CONVERTERS, "TanH", lambda site: site.x.op("Sigmoid"))
+    monkeypatch.setitem(CONVERTERS, "TanH", lambda tanh: tanh.x.op("Sigmoid"))
     Path("net.onnx").write_text("earlier")
     with pytest.raises(caffe.Error, match=r'layer "y" .* differs in ONNX Runtime'):
         export(inputs(x=(1, 3)) + layer("TanH"))

@@ -1,4 +1,4 @@
-"""Curves as an image: the losses, the other outputs and the learning rate, one above the other."""
+"""Draws curves as an image, with one panel each for the losses, the other outputs and the learning rate."""
 
 import io
 import math
@@ -14,10 +14,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from .._output import printable
 from ..error import Error
-from .log import LOSS, RATE, SECONDS, Quantity, Run
+from .log import LEARNING_RATE, LOSS, SECONDS, Quantity, Run
 
-_MOST_CURVES = 10  # In a panel: there are no more colours that can be told apart.
-_MOST_POINTS = 200  # A longer curve is drawn faintly, under its running mean.
+_MAX_CURVES = 10  # More curves in a panel would need colours that are hard to tell apart.
+_MAX_POINTS = 200  # A longer curve is drawn faintly, under its running mean.
 
 
 class _Curve(NamedTuple):
@@ -27,41 +27,42 @@ class _Curve(NamedTuple):
 
 
 def _text(text: str) -> str:
-    """Between dollar signs, Matplotlib would see a formula."""
+    """Shortens a label, and escapes the dollar signs that Matplotlib would take for a formula."""
     text = printable(text)
     return (text if len(text) <= 60 else f"{text[:28]}...{text[-29:]}").replace("$", r"\$")
 
 
 def _panel_of(quantity: Quantity, run: Run) -> str | None:
-    if quantity == RATE:
+    if quantity == LEARNING_RATE:
         return "learning rate"
     if quantity not in run.losses:
         return None if quantity == SECONDS else "accuracy and other outputs"
     training = [loss for loss in run.losses if loss.net == "train"]
-    return None if training == [quantity] and LOSS in run.curves else "loss"  # The only one is the solver's again.
+    # If the training net has only one loss, its curve would repeat the solver's total loss.
+    return None if training == [quantity] and LOSS in run.curves else "loss"
 
 
 def _draw(axes: Axes, title: str, curves: list[_Curve]) -> None:
-    for curve in curves[:_MOST_CURVES]:
+    for curve in curves[:_MAX_CURVES]:
         x, y = np.array(sorted(curve.values.items())).T
         y[~np.isfinite(y)] = math.nan
         marker = "o" if len(x) == 1 or (curve.is_test and len(x) <= 50) else ""
         (line,) = axes.plot(x, y, marker=marker, markersize=4, linewidth=1.5, label=_text(curve.label))
-        if len(x) > _MOST_POINTS and title != "learning rate":
+        if len(x) > _MAX_POINTS and title != "learning rate":
             axes.plot(x, y, color=line.get_color(), alpha=0.2, linewidth=0.6, zorder=1)
             window = np.ones(len(x) // 100 | 1)
             line.set_ydata(np.convolve(y, window, "same") / np.convolve(np.ones(len(y)), window, "same"))
         if np.isnan(y).any():
             line.set_label(f"{line.get_label()}, not finite at {int(x[np.isnan(y)][0]):,}")
 
-    values = [value for curve in curves[:_MOST_CURVES] for value in curve.values.values() if math.isfinite(value)]
+    values = [value for curve in curves[:_MAX_CURVES] for value in curve.values.values() if math.isfinite(value)]
     if values and min(values) > 0 and max(values) > 20 * float(np.median(values)):
         axes.set_yscale("log")
     axes.set_ylabel("accuracy" if all("accuracy" in curve.label.lower() for curve in curves) else title)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     if title != "learning rate" or len(curves) > 1:
-        rest = f"the first {_MOST_CURVES} of {len(curves):,}" if len(curves) > _MOST_CURVES else None
+        rest = f"the first {_MAX_CURVES} of {len(curves):,}" if len(curves) > _MAX_CURVES else None
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, title=rest)
 
 

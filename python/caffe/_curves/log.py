@@ -1,4 +1,4 @@
-"""Reads the log of a training run: ours, Caffe's and its forks', or Darknet's."""
+"""Reads the log of a training run by Demitasse, by Caffe or one of its forks, or by Darknet."""
 
 import codecs
 import gzip
@@ -25,7 +25,11 @@ _DARKNET = re.compile(rf"(\d+): ({_NUMBER}), ({_NUMBER}) avg(?: loss)?, ({_NUMBE
 
 
 class Quantity(NamedTuple):
-    """The solver's own are "seconds", "rate" and "loss", of no net. An output's net is "train", "test", "test 1"..."""
+    """Something that a log reports as training goes on.
+
+    The solver's own quantities are "seconds", "rate" and "loss", and their `net` is empty. For a net's output, `net`
+    is "train", "test", "test 1" and so on.
+    """
 
     net: str
     name: str
@@ -35,13 +39,13 @@ class Quantity(NamedTuple):
         return " ".join(filter(None, [self.net, self.name])) + (f" [{self.element}]" if self.element else "")
 
 
-SECONDS, RATE, LOSS = (Quantity("", name) for name in ("seconds", "rate", "loss"))
+SECONDS, LEARNING_RATE, LOSS = (Quantity("", name) for name in ("seconds", "rate", "loss"))
 
 
 @dataclass
 class Run:
-    curves: dict[Quantity, dict[int, float]] = field(default_factory=dict)  # Values by iteration.
-    losses: set[Quantity] = field(default_factory=lambda: {LOSS})  # Those that have a loss weight.
+    curves: dict[Quantity, dict[int, float]] = field(default_factory=dict)  # Each curve maps iterations to values.
+    losses: set[Quantity] = field(default_factory=lambda: {LOSS})  # These quantities have a loss weight.
 
 
 class _Reader:
@@ -58,25 +62,29 @@ class _Reader:
             line = line[prefix.end() :]
         line = line.strip()
         if line.startswith("Solving") and prefix:
-            self.time = None  # The clock stands still between two runs in one log.
-            self.tick(prefix)
+            self.time = None  # The time between two runs in one log does not count.
+            self.advance_clock(prefix)
         elif match := _OUTPUT.search(line):
             self.add_output(match[1].lower(), match[2], float(match[3]), is_loss=bool(match[4]))
         elif match := _ITERATION.search(line):
-            self.tick(prefix)
-            self.reach(int(match[1]))
+            self.advance_clock(prefix)
+            self.start_iteration(int(match[1]))
             if setting := _SETTING.match(match[2]):
-                self.add(RATE if setting[1] == "lr" else LOSS, float(setting[2]))
+                self.add(LEARNING_RATE if setting[1] == "lr" else LOSS, float(setting[2]))
             elif testing := _TESTING.match(match[2]):
                 self.test_net = f"test {testing[1]}" if int(testing[1] or 0) else "test"
         elif match := _DARKNET.match(line):
             self.seconds = (self.seconds or 0) + float(match[5])
-            self.reach(int(match[1]))
+            self.start_iteration(int(match[1]))
             self.add(LOSS, float(match[2]))
-            self.add(RATE, float(match[4]))
+            self.add(LEARNING_RATE, float(match[4]))
 
-    def tick(self, prefix: re.Match[str] | None) -> None:
-        """Caffe's lines have no year. A leap year takes every date, and a 29 February counts only if it is seen."""
+    def advance_clock(self, prefix: re.Match[str] | None) -> None:
+        """Adds the time since the previous line.
+
+        Caffe's timestamps have no year. They are read as dates of a leap year, so that all are valid, but 29 February
+        counts only if a line has that date.
+        """
         if not prefix:
             return
         month, day, hour, minute = map(int, prefix.groups()[:4])
@@ -90,8 +98,9 @@ class _Reader:
             passed -= timedelta(days=1)
         self.seconds = round((self.seconds or 0) + max(passed.total_seconds(), 0), 6)
 
-    def reach(self, iteration: int) -> None:
-        if self.iteration is not None and iteration < self.iteration:  # Resumed from a snapshot: the rest was undone.
+    def start_iteration(self, iteration: int) -> None:
+        # If training has resumed from an earlier snapshot, the values after that snapshot no longer apply.
+        if self.iteration is not None and iteration < self.iteration:
             for quantity, values in self.run.curves.items():
                 self.run.curves[quantity] = {at: value for at, value in values.items() if at <= iteration}
         self.iteration = iteration
@@ -113,11 +122,11 @@ class _Reader:
 
 
 def _lines(file: str) -> Iterator[str]:
-    """The file may be gzipped, or in UTF-16, as PowerShell saves it."""
+    """Yields the lines without colour codes. The file may be gzipped, or in UTF-16 as PowerShell saves it."""
     with Path(file).open("rb") as stored:
         raw = gzip.GzipFile(fileobj=stored) if stored.peek(2).startswith(b"\x1f\x8b") else stored
-        is_wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        with io.TextIOWrapper(raw, "utf-16" if is_wide else "utf-8-sig", "replace") as text:
+        is_utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        with io.TextIOWrapper(raw, "utf-16" if is_utf16 else "utf-8-sig", "replace") as text:
             for line in text:
                 yield _COLOUR.sub("", line)
 

@@ -1,1 +1,1 @@
-"""Drawing a net: `boxes` decides what is shown, `labels` words it, and `dot` hands it to Graphviz."""
+"""Draws a net: `boxes` decides what is shown, `labels` writes the text, and `dot` passes the result to Graphviz."""

@@ -1,8 +1,8 @@
 """The boxes and arrows of a drawing.
 
-A layer that works in place joins the box before it, all blobs between two boxes make one arrow, and a crowd of like
-layers side by side makes one box. A layer far from the data names what it reads of them, in place of an arrow. Without
-all that, a net of hundreds of layers or tops cannot be read.
+Four simplifications keep a net of hundreds of layers or tops readable. A layer that works in place joins the box before
+it. All blobs between two boxes make one arrow. Many parallel layers of the same type make one box. A layer that is far
+from a data layer lists the blobs that it reads from there, in place of a long arrow.
 """
 
 import warnings
@@ -14,19 +14,19 @@ from .._types import Shape
 from ..layer import TEST
 from .shapes import find_shapes
 
-_CROWD = 16
-_FAR = 4  # Boxes.
+_MAX_PARALLEL_BOXES = 16
+_MAX_DATA_ARROW_DEPTH = 4  # An arrow from a data layer may span this many boxes.
 
 
 @dataclass(eq=False)
 class Box:
     layer: DeclaredLayer
-    only_in: int | None  # The phase, if the drawing has both and the layer is in one.
-    in_place: list[DeclaredLayer] = field(default_factory=list)
-    shapes: list[Shape] = field(default_factory=list)  # Of the first tops, or all.
-    sources: dict["Box", dict[str, None]] = field(default_factory=dict)  # The blobs that come from each, in order.
-    far_data: dict[str, None] = field(default_factory=dict)  # Further bottoms, which have no arrow.
-    others: int = 0  # The like layers that it stands for too.
+    only_in: int | None  # The layer's phase, if the drawing shows both phases and the layer is in only one.
+    in_place: list[DeclaredLayer] = field(default_factory=list)  # The layers that then work in place on its top.
+    shapes: list[Shape] = field(default_factory=list)  # The shapes of the tops, up to the first unknown one.
+    producers: dict["Box", dict[str, None]] = field(default_factory=dict)  # The blobs that it reads from each box.
+    far_data: dict[str, None] = field(default_factory=dict)  # The bottoms that are listed instead of having an arrow.
+    merged_count: int = 0  # The number of further parallel layers that this box stands for.
 
 
 @dataclass
@@ -46,68 +46,72 @@ def _make_boxes(nets: Mapping[int, list[ResolvedLayer]]) -> list[Box]:
             box.only_in = None if is_shared else phase
             for bottom, producer in zip(layer.param.bottom, resolved.producers, strict=True):
                 if producer:
-                    box.sources.setdefault(boxes[producer.layer.index], {})[bottom] = None
+                    box.producers.setdefault(boxes[producer.layer.index], {})[bottom] = None
     return [boxes[index] for index in sorted(boxes)]
 
 
 def _redirect(box: Box, hosts: Mapping[Box, Box]) -> None:
-    sources, box.sources = box.sources, {}
-    for source, blobs in sources.items():
-        box.sources.setdefault(hosts.get(source, source), {}).update(blobs)
+    """Moves the start of each arrow into `box` from a merged box to the host that it was merged into."""
+    producers, box.producers = box.producers, {}
+    for producer, blobs in producers.items():
+        box.producers.setdefault(hosts.get(producer, producer), {}).update(blobs)
 
 
-def _join_in_place(boxes: Iterable[Box]) -> list[Box]:
+def _merge_in_place(boxes: Iterable[Box]) -> list[Box]:
     hosts: dict[Box, Box] = {}
     read: set[Box] = set()
     kept = []
     for box in boxes:
         _redirect(box, hosts)
-        param, host = box.layer.param, next(iter(box.sources), box)
-        is_in_place = len(param.top) == len(box.sources) == 1 and param.top == param.bottom == host.layer.param.top
+        param, host = box.layer.param, next(iter(box.producers), box)
+        is_in_place = len(param.top) == len(box.producers) == 1 and param.top == param.bottom == host.layer.param.top
         if is_in_place and host not in read and host.only_in == box.only_in and host.shapes == box.shapes:
             host.in_place.append(box.layer)
             hosts[box] = host
         else:
             kept.append(box)
-            read.update(box.sources)
+            read.update(box.producers)
     return kept
 
 
 def _depths(boxes: Iterable[Box]) -> dict[Box, int]:
     depths: dict[Box, int] = {}
     for box in boxes:
-        depths[box] = max((depths[source] + 1 for source in box.sources), default=0)
+        depths[box] = max((depths[producer] + 1 for producer in box.producers), default=0)
     return depths
 
 
 def _name_far_data(boxes: list[Box]) -> list[Box]:
-    """Labels would otherwise run beside the whole net, once for each loss. Every source keeps an arrow."""
+    """Replaces the long arrows from data layers with text. Each data layer keeps at least its shortest arrow.
+
+    An arrow for the ground truth would otherwise run beside the whole net, once for each loss.
+    """
     linked = set()
     for box, depth in sorted(_depths(boxes).items(), key=lambda entry: entry[1]):
-        for source in [source for source in box.sources if source.layer.is_source]:
-            if depth > _FAR and source in linked:
-                box.far_data |= box.sources.pop(source)
-            linked.add(source)
+        for producer in [producer for producer in box.producers if producer.layer.is_source]:
+            if depth > _MAX_DATA_ARROW_DEPTH and producer in linked:
+                box.far_data |= box.producers.pop(producer)
+            linked.add(producer)
     return boxes
 
 
-def _join_crowds(boxes: list[Box]) -> list[Box]:
+def _merge_parallel(boxes: list[Box]) -> list[Box]:
     levels: dict[int, list[Box]] = {}
     for box, depth in _depths(boxes).items():
         levels.setdefault(depth, []).append(box)
     hosts: dict[Box, Box] = {}
     for depth in sorted(levels):
-        crowds: dict[object, list[Box]] = {}
+        groups: dict[object, list[Box]] = {}
         for box in levels[depth]:
             _redirect(box, hosts)
             types = tuple(layer.param.type for layer in [box.layer, *box.in_place])
-            crowds.setdefault((types, box.only_in, frozenset(box.sources)), []).append(box)
-        for host, *others in (crowd for crowd in crowds.values() if len(crowd) > _CROWD):
-            host.others = len(others)
+            groups.setdefault((types, box.only_in, frozenset(box.producers)), []).append(box)
+        for host, *others in (group for group in groups.values() if len(group) > _MAX_PARALLEL_BOXES):
+            host.merged_count = len(others)
             for other in others:
                 hosts[other] = host
-                for source, blobs in other.sources.items():
-                    host.sources[source].update(blobs)
+                for producer, blobs in other.producers.items():
+                    host.producers[producer].update(blobs)
     return [box for box in boxes if box not in hosts]
 
 
@@ -118,7 +122,10 @@ def arrange(
     stages: Sequence[str] = (),
     stated: Mapping[str, Shape] | None = None,
 ) -> Diagram:
-    """Warns if shapes are missing. A layer of both phases shows those of TEST, if they are known."""
+    """Returns the diagram of a net, and warns if shapes are missing. `stated` overrides the shapes of inputs.
+
+    A layer that is in both phases shows its TEST shapes, if they are known.
+    """
     nets = {phase: definition.resolve(phase, level, stages) for phase in phases}
     definition.check_input_names(stated or {}, (resolved.layer for net in nets.values() for resolved in net))
     if not (boxes := _make_boxes(nets)):
@@ -131,6 +138,6 @@ def arrange(
             problems.append(errors)
             for box in boxes:
                 box.shapes = box.shapes or shapes.get(box.layer.index, [])
-    if problems and all(problems):  # One whole phase is enough.
+    if problems and all(problems):  # There is no need to warn if one phase has all its shapes.
         warnings.warn(f"some shapes are not shown: {problems[0][0]}", stacklevel=3)
-    return Diagram(str(definition.param.name), _name_far_data(_join_crowds(_join_in_place(boxes))))
+    return Diagram(str(definition.param.name), _name_far_data(_merge_parallel(_merge_in_place(boxes))))

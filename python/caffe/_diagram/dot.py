@@ -1,4 +1,4 @@
-"""A diagram in Graphviz's language, and as an image. Nodes are numbered, so users' names appear only as text."""
+"""Writes a diagram in Graphviz's DOT language, and renders it. Nodes are numbered, so users' names are only text."""
 
 import html
 import shutil
@@ -11,15 +11,15 @@ from ..layer import TEST, TRAIN, Phase
 from . import labels
 from .boxes import Box, Diagram
 
-_MOST_TOPS = 4
-_LONGEST_LINE = 60
+_MAX_TOPS = 4
+_MAX_LINE_LENGTH = 60
 _FONT = '"Helvetica,Arial,sans-serif"'
 _Attributes = dict[str, str]
 
 
 @dataclass
 class Graph:
-    """Values are as the language spells them, with their quotes."""
+    """A DOT graph. Its attribute values are in DOT's syntax, including any quotes."""
 
     defaults: dict[str, _Attributes]
     nodes: dict[str, _Attributes]
@@ -35,7 +35,7 @@ class Graph:
 
 
 def phases_of(phase: int | str | None) -> list[int]:
-    """A phase by its number or its name. None and "ALL" mean both."""
+    """Returns the phases to draw, given a phase's number or name. None and "ALL" mean both phases."""
     if phase is None or phase == "ALL":
         return [TRAIN, TEST]
     if phases := [int(known) for known in Phase if phase in (known, known.name)]:
@@ -44,9 +44,9 @@ def phases_of(phase: int | str | None) -> list[int]:
 
 
 def _text(text: str) -> str:
-    """For a label in Graphviz's HTML, where a backslash would still start an escape."""
+    """Wraps and escapes text for an HTML label, in which Graphviz would still take a backslash for an escape."""
     text = printable(text)
-    parts = (text[start : start + _LONGEST_LINE] for start in range(0, len(text), _LONGEST_LINE))
+    parts = (text[start : start + _MAX_LINE_LENGTH] for start in range(0, len(text), _MAX_LINE_LENGTH))
     return "<br/>".join(html.escape(part).replace("\\", "\\\\") for part in parts) or " "
 
 
@@ -55,10 +55,10 @@ def _blobs(names: list[str]) -> str:
 
 
 def _tops(box: Box) -> list[str]:
-    """Each top's shape, and its name unless that is the layer's."""
+    """Returns a line for each top, with its shape, and with its name unless that is the layer's name."""
     param = box.layer.param
     lines = []
-    for i, top in enumerate(param.top[: _MOST_TOPS if len(param.top) > _MOST_TOPS + 1 else None]):
+    for i, top in enumerate(param.top[: _MAX_TOPS if len(param.top) > _MAX_TOPS + 1 else None]):
         name = "" if list(param.top) == [param.name] else top
         lines.append(": ".join(filter(None, [name, *map(labels.describe_shape, box.shapes[i : i + 1])])))
     if len(lines) < len(param.top):
@@ -71,13 +71,13 @@ def _tops(box: Box) -> list[str]:
 def _node(box: Box, display_lrm: bool) -> _Attributes:
     param = box.layer.param
     phase = "" if box.only_in is None else f", in {Phase(box.only_in).name} only"
-    details = [f"{param.type}{phase}", labels.settings_of(param), labels.rates_of(param) if display_lrm else ""]
+    details = [f"{param.type}{phase}", labels.settings_of(param), labels.lr_mults_of(param) if display_lrm else ""]
     for layer in box.in_place:
-        rates = labels.rates_of(layer.param) if display_lrm else ""
-        details.append(", ".join(filter(None, [f"+ {layer.param.name} ({layer.param.type})", rates])))
+        lr_mults = labels.lr_mults_of(layer.param) if display_lrm else ""
+        details.append(", ".join(filter(None, [f"+ {layer.param.name} ({layer.param.type})", lr_mults])))
     details += [f"also reads {_blobs(list(box.far_data))}"] if box.far_data else []
     rows = [f"<b>{_text(param.name)}</b>"]
-    rows += [f"<b>and {box.others:,} more side by side</b>"] if box.others else []
+    rows += [f"<b>and {box.merged_count:,} more side by side</b>"] if box.merged_count else []
     rows += [f'<font point-size="10">{_text(line)}</font>' for line in details if line]
     rows += [f'<font point-size="11" color="#12407a">{_text(line)}</font>' for line in _tops(box)]
     cells = "".join(f"<tr><td>{row}</td></tr>" for row in rows)
@@ -88,9 +88,9 @@ def _node(box: Box, display_lrm: bool) -> _Attributes:
     }
 
 
-def _edge(source: Box, blobs: list[str], label_edges: bool) -> _Attributes:
-    """A label only says what the box at its start does not."""
-    if not label_edges or (len(source.layer.param.top) == 1 and not source.others):
+def _edge(producer: Box, blobs: list[str], label_edges: bool) -> _Attributes:
+    """Returns an arrow's attributes. It has a label only if the box at its start has several tops."""
+    if not label_edges or (len(producer.layer.param.top) == 1 and not producer.merged_count):
         return {}
     return {"label": f"< {_text(_blobs(blobs))} >", **({"penwidth": "3"} if len(blobs) > 2 else {})}
 
@@ -115,15 +115,15 @@ def to_graph(diagram: Diagram, rankdir: str, label_edges: bool = True, display_l
         },
         nodes={name: _node(box, display_lrm) for box, name in names.items()},
         edges={
-            (names[source], name): _edge(source, list(blobs), label_edges)
+            (names[producer], name): _edge(producer, list(blobs), label_edges)
             for box, name in names.items()
-            for source, blobs in box.sources.items()
+            for producer, blobs in box.producers.items()
         },
     )
 
 
 def render(graph: Graph, image_format: str) -> bytes:
-    """The formats "dot", "gv" and "raw" are the graph's text, and need no Graphviz."""
+    """Returns the image. The formats "dot", "gv" and "raw" are the graph's own text, and need no Graphviz."""
     if image_format in ("dot", "gv", "raw"):
         return str(graph).encode()
     if not (program := shutil.which("dot")):

@@ -1,4 +1,4 @@
-"""What a drawing says about a layer, and the layer's colour."""
+"""The text and the colour of a layer in a drawing."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from .._types import Message, Shape
 TIMES = "\N{MULTIPLICATION SIGN}"
 _CONVOLUTIONS = ("Convolution", "ConvolutionDepthwise", "DepthwiseConvolution", "Deconvolution")
 
-# Pale, so that black text stays legible. The first row that has a part of a type's name decides.
+# The colours are pale, so that black text stays legible. A type gets the first colour that lists a part of its name.
 _COLOURS = {
     "#f8c9c4": ("Loss", "Accuracy", "Evaluate"),
     "#d9d9d9": ("Data", "Input", "Parameter"),
@@ -29,32 +29,37 @@ def describe_shape(shape: Shape) -> str:
 
 
 def _sizes(fields: Message, both: str, pair: str = "") -> list[int]:
+    """Returns the fields PAIR_h and PAIR_w if either is set, and otherwise the field for both axes."""
     if pair and (fields.HasField(f"{pair}_h") or fields.HasField(f"{pair}_w")):
         return [getattr(fields, f"{pair}_h"), getattr(fields, f"{pair}_w")]
     value = getattr(fields, both)
     return [value] if isinstance(value, int) else list(value)
 
 
-def _unless(usual: int, word: str, sizes: Sequence[int]) -> list[str]:
-    if all(size == usual for size in sizes):
+def _describe_unless_default(default: int, word: str, sizes: Sequence[int]) -> list[str]:
+    if all(size == default for size in sizes):
         return []
     return [f"{word} {sizes[0] if len(set(sizes)) == 1 else TIMES.join(map(str, sizes))}"]
 
 
 def _window(fields: Message) -> list[str]:
     return [
-        *_unless(0, "kernel", _sizes(fields, "kernel_size", "kernel")),
-        *_unless(1, "stride", _sizes(fields, "stride", "stride")),
-        *_unless(0, "pad", _sizes(fields, "pad", "pad")),
+        *_describe_unless_default(0, "kernel", _sizes(fields, "kernel_size", "kernel")),
+        *_describe_unless_default(1, "stride", _sizes(fields, "stride", "stride")),
+        *_describe_unless_default(0, "pad", _sizes(fields, "pad", "pad")),
     ]
 
 
 def settings_of(layer: Message) -> str:
-    """The few fields that tell one layer of a type from another."""
+    """Describes the few fields that distinguish layers of the same type."""
     parts = []
     if layer.type in _CONVOLUTIONS:
         fields = layer.convolution_param
-        parts = _window(fields) + _unless(1, "dilation", fields.dilation) + _unless(1, "group", [fields.group])
+        parts = (
+            _window(fields)
+            + _describe_unless_default(1, "dilation", fields.dilation)
+            + _describe_unless_default(1, "group", [fields.group])
+        )
     elif layer.type == "Pooling":
         fields = layer.pooling_param
         parts = [fields.PoolMethod.Name(fields.pool), *(["global"] if fields.global_pooling else _window(fields))]
@@ -66,10 +71,10 @@ def settings_of(layer: Message) -> str:
 
 
 def outputs_of(layer: Message) -> int | None:
-    """Its num_output, if it states one."""
+    """Returns the layer's num_output, if it states one."""
     stated = (fields for field, fields in layer.ListFields() if field.name.endswith("_param"))
     return next((fields.num_output for fields in stated if getattr(fields, "num_output", 0)), None)
 
 
-def rates_of(layer: Message) -> str:
+def lr_mults_of(layer: Message) -> str:
     return "lr_mult " + ", ".join(f"{spec.lr_mult:g}" for spec in layer.param) if layer.param else ""

@@ -1,4 +1,4 @@
-"""The shapes of a net's tops, as far as they can be known. A net that cannot be built is still worth drawing."""
+"""Finds as many shapes of a net's tops as possible, because a net that cannot be built is still worth drawing."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,44 +7,48 @@ from .._rewriting import clear_fillers, with_unique_tops, without
 from .._types import Shape
 from ..error import Error
 
-_MOST_ATTEMPTS = 8
-_NOT_BUILT = ("Python", "HDF5Output")  # Drawing runs nobody's code, and writes none of the net's files.
+_MAX_ATTEMPTS = 8
+_NOT_BUILT = ("Python", "HDF5Output")  # Drawing must not run a user's code, or write the net's output files.
 
 
 def find_shapes(
     definition: Definition, net: Sequence[ResolvedLayer], phase: int, stated: Mapping[str, Shape]
 ) -> tuple[dict[int, list[Shape]], list[Error]]:
-    """Returns the shapes by the layers' indices, and what kept others from being known."""
+    """Returns the shapes of each layer's tops by the layer's index, and the errors that left other shapes unknown.
+
+    If the net does not build, it is built again without the failing layer and the layers that depend on it.
+    """
     layers = with_unique_tops(net)
     shapes: dict[str, Shape] = {}
-    problems, inputs, lost = [], [], []
+    problems, inputs, missing = [], [], []
     for source in (layer for layer in layers if layer.is_source):
         try:
             shapes |= definition.source_shapes(source, phase, stated)
         except Error as error:
             problems.append(error)
         inputs += [source.as_input(top, shapes[top]) for top in source.param.top if top in shapes]
-        lost += [top for top in source.param.top if top not in shapes]
+        missing += [top for top in source.param.top if top not in shapes]
 
     computing = [layer for layer in layers if not layer.is_source]
-    computing = without(computing, lambda layer: layer.param.type in _NOT_BUILT, lost)
+    computing = without(computing, lambda layer: layer.param.type in _NOT_BUILT, missing)
     for layer in computing:
         clear_fillers(layer)
         if layer.param.type == "DetectionOutput":
             layer.param.detection_output_param.ClearField("save_output_param")
-    for _ in range(_MOST_ATTEMPTS if computing else 0):
+    for _ in range(_MAX_ATTEMPTS if computing else 0):
         try:
             shapes |= shapes_of(definition.build(inputs + computing, phase))
             break
         except Error as error:
             problems.append(error)
-            culprits = [layer for layer in computing if layer.param.name == error.layer]
-            if not culprits:
+            failing = [layer for layer in computing if layer.param.name == error.layer]
+            if not failing:
                 break
-            computing = without(computing, culprits.__contains__)
+            computing = without(computing, failing.__contains__)
 
-    def leading(layer: DeclaredLayer) -> list[Shape]:
+    def known_shapes(layer: DeclaredLayer) -> list[Shape]:
+        """Returns the shapes of the tops before the first unknown one."""
         known = [top in shapes for top in layer.param.top] + [False]
         return [shapes[top] for top in layer.param.top[: known.index(False)]]
 
-    return {layer.index: leading(layer) for layer in layers if leading(layer)}, problems
+    return {layer.index: known_shapes(layer) for layer in layers if known_shapes(layer)}, problems

@@ -1,1 +1,1 @@
-"""Export to ONNX: `deployment` chooses the layers, `translation` converts them, and `check` compares the result."""
+"""Exports to ONNX: `deployment` chooses the layers, `translation` converts them, and `check` compares the result."""

@@ -1,4 +1,4 @@
-"""Runs an export in ONNX Runtime, and compares it with our own forward pass."""
+"""Runs an export in ONNX Runtime, and compares the result with the net's own forward pass."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -15,8 +15,8 @@ from .reference import Reference
 from .samples import make_samples
 from .translation import Translation
 
-_TOLERANCE = 1e-3  # As for `caffe check`.
-_CHOOSING = (
+_TOLERANCE = 1e-3  # `caffe check` has the same tolerance.
+_DISCONTINUOUS = (
     "ArgMax",
     "DetectionOutput",
     "Filter",
@@ -28,23 +28,26 @@ _CHOOSING = (
 )
 
 
-def _chooses(layer: DeclaredLayer) -> bool:
-    """Whether a rounding error in its bottoms can change its tops altogether."""
-    return layer.param.type in _CHOOSING or (layer.param.type == "Pooling" and len(layer.param.top) == 2)
+def _is_discontinuous(layer: DeclaredLayer) -> bool:
+    """Returns whether a rounding error in the layer's bottoms can change its tops altogether."""
+    return layer.param.type in _DISCONTINUOUS or (layer.param.type == "Pooling" and len(layer.param.top) == 2)
 
 
 def _open(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # Its errors are exceptions too.
+    options.log_severity_level = 4  # ONNX Runtime also raises its errors as exceptions, so it need not log them.
     threads = os.environ.get("OMP_NUM_THREADS", "")
     options.intra_op_num_threads = int(threads) if threads.isdecimal() else len(os.sched_getaffinity(0))
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _batches(translation: Translation, reference: Reference, given: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
-    """Two, of which the second doubles every size that may vary. Noise starts from the least that the net takes."""
+    """Yields the inputs to check with: one batch, and if the model has dynamic sizes, another with those doubled.
+
+    If no arrays are given, the dynamic sizes of the first batch are 1, provided that the net accepts that.
+    """
     deployment, inputs = reference.deployment, reference.deployment.inputs
-    axes = [axis for size in translation.free_sizes for axis in size.axes]
+    axes = [axis for size in translation.dynamic_sizes for axis in size.axes]
     if not given and reference.shapes(resized(inputs, axes, 1)):
         inputs = resized(inputs, axes, 1)
     for seed, sizes in enumerate([inputs, resized(inputs, axes)] if axes else [inputs]):
@@ -58,7 +61,7 @@ def _batches(translation: Translation, reference: Reference, given: Mapping[str,
 class _Comparison:
     def __init__(self, translation: Translation, reference: Reference) -> None:
         self.graph, self.reference = translation.graph, reference
-        self.stops = [layer for layer in reference.deployment.layers if _chooses(layer)]
+        self.stops = [layer for layer in reference.deployment.layers if _is_discontinuous(layer)]
         watched = [bottom for layer in self.stops for bottom in layer.param.bottom if bottom not in self.graph.inputs]
         self.names = list(dict.fromkeys([*watched, *self.graph.outputs]))
         self.model = serialize(self.graph, watched)
@@ -66,15 +69,15 @@ class _Comparison:
         self.largest = 0.0
 
     def run(self, inputs: Mapping[str, Array], states: Mapping[str, Array]) -> dict[str, Array]:
-        """Returns the states for the next run."""
+        """Runs both the model and the net, and compares their results. Returns the states for the next run."""
         try:
             self.session = self.session or _open(self.model)
             theirs = dict(zip(self.names, self.session.run(self.names, {**inputs, **states}), strict=True))
-        except Exception as error:  # Its exceptions share no other base.
+        except Exception as error:  # ONNX Runtime's exceptions have no other common base.
             problem = f"ONNX Runtime cannot run the export ({error}); --nocheck writes it all the same"
             raise self.reference.deployment.definition.error(None, problem) from None
 
-        # A layer that chooses gets the very values that ONNX Runtime chose from, so that both break ties alike.
+        # A discontinuous layer gets exactly the values that it had in ONNX Runtime, so that both break ties alike.
         def align(name: str, ours: Array) -> None:
             if name in theirs:
                 self.compare(name, ours, theirs[name])
@@ -105,7 +108,7 @@ class _Comparison:
 
 
 def compare(translation: Translation, reference: Reference, given: Mapping[str, Array]) -> float:
-    """Returns the largest difference, as a share of its blob's largest value. Raises an Error if that is too large."""
+    """Returns the largest difference, relative to its blob's largest value. Raises an Error if that is too large."""
     comparison = _Comparison(translation, reference)
     for batch in _batches(translation, reference, given):
         reference.reset_state()

@@ -1,4 +1,4 @@
-"""The part of a net that is exported: from inputs, in the place of data layers, to outputs, short of the losses."""
+"""Chooses the part of a net that is exported. Inputs replace its data layers, and its losses are left out."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from .._types import Shape
 from ..layer import TEST
 from .layers import CONVERTERS
 
-# Layers that only train or score a net, and which of their bottoms are the net's predictions.
+# These layer types only train or score a net. Each slice selects the bottoms that are the net's predictions.
 _PREDICTIONS = {
     "ContrastiveLoss": slice(2),
     "MultiBoxLoss": slice(3),
@@ -25,18 +25,19 @@ _PREDICTIONS = {
 
 @dataclass
 class Deployment:
-    """No layer works in place, and each input has an Input layer of its own."""
+    """The net to export. No layer of it works in place, and each input has an Input layer of its own."""
 
     definition: Definition
-    layers: list[DeclaredLayer]  # Those that the outputs need.
-    loadable: list[DeclaredLayer]  # With the others that can be built. Darknet's weights go by position, so all count.
+    layers: list[DeclaredLayer]  # The layers that the outputs depend on.
+    # All layers that can be built. Darknet's weights are matched by position, so loading them needs unused layers too.
+    loadable: list[DeclaredLayer]
     inputs: dict[str, Shape]
     outputs: list[str]
     notes: list[str]
 
 
-def _stand_in_for_python_proposal(layer: DeclaredLayer) -> None:
-    """As the library does for py-faster-rcnn's layer, whose param_str is YAML such as "'feat_stride': 16"."""
+def _replace_python_proposal(layer: DeclaredLayer) -> None:
+    """Turns py-faster-rcnn's Python layer into a Proposal layer. Its param_str is YAML such as "'feat_stride': 16"."""
     python, fields = layer.param.python_param, layer.param.proposal_param
     if (layer.param.type, python.module, python.layer) != ("Python", "rpn.proposal_layer", "ProposalLayer"):
         return
@@ -51,7 +52,7 @@ def _stand_in_for_python_proposal(layer: DeclaredLayer) -> None:
 
 
 def _predict_only(layer: DeclaredLayer) -> None:
-    """Takes the labels and the loss from a MILFrameLoss, which leaves its frames and their scores."""
+    """Removes the labels and the loss from a MILFrameLoss, so that it only outputs frames and their scores."""
     param = layer.param
     if param.type == "MILFrameLoss" and not param.frame_loss_param.predict_only:
         param.frame_loss_param.predict_only = True
@@ -60,7 +61,7 @@ def _predict_only(layer: DeclaredLayer) -> None:
 
 
 def _default_outputs(layers: Sequence[DeclaredLayer]) -> list[str]:
-    """What nothing reads, once the layers for training are gone, unless it was only their target."""
+    """Returns the blobs that no layer reads once the training layers are gone, except for those layers' targets."""
     kept = without(layers, lambda layer: layer.param.type in _PREDICTIONS)
     read = {bottom for layer in kept for bottom in layer.param.bottom}
     targets = {bottom for layer in layers for bottom in layer.param.bottom}
@@ -70,7 +71,7 @@ def _default_outputs(layers: Sequence[DeclaredLayer]) -> list[str]:
     return [top for top in tops if top not in read and top not in targets]
 
 
-def _leading_to(outputs: Sequence[str], layers: Sequence[DeclaredLayer]) -> list[DeclaredLayer]:
+def _needed_for(outputs: Sequence[str], layers: Sequence[DeclaredLayer]) -> list[DeclaredLayer]:
     wanted, needed = set(outputs), []
     for layer in reversed(layers):
         if not wanted.isdisjoint(layer.param.top):
@@ -103,24 +104,25 @@ def _choose_outputs(definition: Definition, layers: Sequence[DeclaredLayer], blo
             raise definition.error(None, f'no layer computes a blob "{blob}"{_native.did_you_mean(blob, computed)}')
     if outputs := list(dict.fromkeys(blobs or [*definition.yolo_heads, *_default_outputs(layers)])):
         return outputs
-    if culprit := next((layer for layer in layers if layer.param.type in _PREDICTIONS), None):
-        raise definition.error(culprit, "it cannot be exported, and without it the net computes nothing")
+    if training_layer := next((layer for layer in layers if layer.param.type in _PREDICTIONS), None):
+        raise definition.error(training_layer, "it cannot be exported, and without it the net computes nothing")
     raise definition.error(None, "the TEST net computes no output; name one with --blobs")
 
 
 def deploy(
     definition: Definition, net: Sequence[ResolvedLayer], shapes: Mapping[str, Shape], blobs: Sequence[str]
 ) -> Deployment:
+    """`shapes` overrides the shapes of inputs. `blobs` names the outputs, and if it is empty, the net's are used."""
     layers = with_unique_tops(net)
     definition.check_input_names(shapes, layers)
     for layer in layers:
-        _stand_in_for_python_proposal(layer)
+        _replace_python_proposal(layer)
         _predict_only(layer)
         layer.param.ClearField("loss_weight")
         if layer.param.type == "DetectionOutput":
             layer.param.detection_output_param.ClearField("save_output_param")
     outputs = _choose_outputs(definition, layers, blobs)
-    needed = _leading_to(outputs, layers)
+    needed = _needed_for(outputs, layers)
     _check_exportable(definition, needed)
 
     notes = []
@@ -129,22 +131,24 @@ def deploy(
     read = {bottom for layer in needed for bottom in layer.param.bottom}
     has_data = any(layer.is_source and not _is_constant(layer) for layer in needed)
     inputs: dict[str, Shape] = {}
-    fed, lost = [], set()
+    with_inputs, missing = [], set()
     for layer in layers:
         if not layer.is_source or (has_data and _is_constant(layer) and shapes.keys().isdisjoint(layer.param.top)):
-            fed.append(layer)
+            with_inputs.append(layer)
             continue
         known = definition.source_shapes(layer, TEST, shapes) if layer in needed or layer.param.type == "Input" else {}
         for top in layer.param.top:
             if top in known:
-                fed.append(layer.as_input(top, known[top]))
+                with_inputs.append(layer.as_input(top, known[top]))
                 inputs |= {top: known[top]} if top in read else {}
             elif top in read:
                 raise definition.error(layer, f'the outputs need its top "{top}" too; add that to --shape')
             else:
-                lost.add(top)
+                missing.add(top)
         if layer in needed and layer.param.type not in ("Input", "DummyData"):
             notes.append(f'The data layer "{layer.param.name}" is now an input; scale and crop the data as it does.')
 
-    loadable = without(fed, lambda layer: layer.param.type not in (*CONVERTERS, "Input", "ImageCounter"), lost)
-    return Deployment(definition, _leading_to(outputs, loadable), loadable, inputs, outputs, notes)
+    loadable = without(
+        with_inputs, lambda layer: layer.param.type not in (*CONVERTERS, "Input", "ImageCounter"), missing
+    )
+    return Deployment(definition, _needed_for(outputs, loadable), loadable, inputs, outputs, notes)

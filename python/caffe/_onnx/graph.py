@@ -1,4 +1,4 @@
-"""An ONNX graph in the making, and arithmetic on its tensors. Operators are those of OPSET."""
+"""A builder for ONNX graphs, with arithmetic on their tensors. It uses the operators of version OPSET."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ Size: TypeAlias = "int | Tensor"
 Dimensions: TypeAlias = tuple[int | str | None, ...]
 
 
-class AxisVariesError(Exception):
+class DynamicAxisError(Exception):
     """A layer's operators need a size that is not known until the model runs."""
 
 
@@ -38,7 +38,10 @@ class Node:
 
 @dataclass
 class Body:
-    """What a Loop or a Scan repeats. It may also read the tensors around it. Inputs and outputs are element types."""
+    """The subgraph that a Loop or a Scan repeats. It may also read the tensors of the enclosing graph.
+
+    `inputs` and `outputs` map each tensor to its element type.
+    """
 
     inputs: dict[Tensor, int]
     nodes: list[Node] = field(default_factory=list)
@@ -48,7 +51,7 @@ class Body:
 class Graph:
     def __init__(self, name: str, reserved: Iterable[str]) -> None:
         self.name = name
-        self.scope = ""  # What new tensors are named after.
+        self.scope = ""  # The names of new tensors start with this.
         self.nodes: list[Node] = []
         self.constants: dict[Tensor, AnyArray] = {}
         self.inputs: dict[str, Dimensions] = {}
@@ -69,7 +72,7 @@ class Graph:
             self.constants[self._small_constants[key]] = array
         return self._small_constants[key]
 
-    def many(self, count: int, operator: str, *inputs: Operand | None, **attributes: object) -> list[Tensor]:
+    def multi_output_op(self, count: int, operator: str, *inputs: Operand | None, **attributes: object) -> list[Tensor]:
         """Adds a node with `count` outputs."""
         tensors = [x if x is None or isinstance(x, Tensor) else self.constant(x) for x in inputs]
         outputs = [self.tensor(operator) for _ in range(count)]
@@ -77,7 +80,7 @@ class Graph:
         return outputs
 
     def op(self, operator: str, *inputs: Operand | None, **attributes: object) -> Tensor:
-        return self.many(1, operator, *inputs, **attributes)[0]
+        return self.multi_output_op(1, operator, *inputs, **attributes)[0]
 
     def vector(self, sizes: Iterable[Size]) -> Tensor:
         sizes = list(sizes)
@@ -90,7 +93,7 @@ class Graph:
 
     @contextmanager
     def body(self, *input_types: int) -> Iterator[Body]:
-        """Nodes go into the body meanwhile."""
+        """Opens the body of a Loop or a Scan. The nodes that are added within the `with` block go into that body."""
         body, outer = Body({self.tensor("step"): kind for kind in input_types}), self.nodes
         self.nodes = body.nodes
         try:
@@ -103,9 +106,9 @@ class Graph:
 class Tensor:
     graph: Graph
     name: str
-    shape: tuple[int | None, ...] | None = None  # Known for blobs alone. A size that may vary is None.
+    shape: tuple[int | None, ...] | None = None  # Only blobs have a known shape. A dynamic size is None.
 
-    __array_ufunc__ = None  # An array on the left leaves the arithmetic to us.
+    __array_ufunc__ = None  # This keeps NumPy from treating a Tensor as an element of an array.
 
     @property
     def rank(self) -> int:
@@ -115,13 +118,15 @@ class Tensor:
     def axis(self, index: int) -> int:
         return index + self.rank if index < 0 else index
 
-    def fixed(self, axis: int) -> int:
+    def static_size(self, axis: int) -> int:
+        """Returns the size of an axis, or raises DynamicAxisError if it may vary."""
         assert self.shape is not None
         if (size := self.shape[axis]) is None:
-            raise AxisVariesError(f'axis {axis} of "{self.name}" varies in size')
+            raise DynamicAxisError(f'axis {axis} of "{self.name}" varies in size')
         return size
 
     def size(self, axis: int) -> Size:
+        """Returns the size of an axis: a number if it is static, and otherwise a tensor that computes it."""
         assert self.shape is not None
         size = self.shape[axis]
         return self.op("Shape", start=self.axis(axis), end=self.axis(axis) + 1) if size is None else size
@@ -141,7 +146,7 @@ class Tensor:
         return self.graph.op(operator, self, *inputs, **attributes)
 
     def reshape(self, *sizes: Size) -> Tensor:
-        """As in Caffe, 0 keeps a size and -1 infers one."""
+        """Reshapes the tensor. As in Caffe, 0 keeps a size and -1 infers one."""
         return self.op("Reshape", self.graph.vector(sizes))
 
     def transpose(self, *order: int) -> Tensor:
@@ -153,17 +158,17 @@ class Tensor:
     def cast(self, element_type: int) -> Tensor:
         return self.op("Cast", to=element_type)
 
-    def cut(self, starts: Iterable[Size], ends: Iterable[Size], axes: Sequence[int]) -> Tensor:
+    def slice(self, starts: Iterable[Size], ends: Iterable[Size], axes: Sequence[int]) -> Tensor:
         return self.op("Slice", self.graph.vector(starts), self.graph.vector(ends), axes)
 
     def split(self, parts: int | Sequence[Size], axis: int) -> list[Tensor]:
-        """Into so many equal parts, or into parts of these sizes."""
+        """Splits the tensor into a number of equal parts, or into parts of the given sizes."""
         if isinstance(parts, int):
-            return [self] if parts == 1 else self.graph.many(parts, "Split", self, axis=axis)
-        return self.graph.many(len(parts), "Split", self, self.graph.vector(parts), axis=axis)
+            return [self] if parts == 1 else self.graph.multi_output_op(parts, "Split", self, axis=axis)
+        return self.graph.multi_output_op(len(parts), "Split", self, self.graph.vector(parts), axis=axis)
 
     def reduce(self, kind: str, axes: Iterable[int], keep: bool = True) -> Tensor:
-        if not (axes := list(axes)):  # ONNX would take that for all of them.
+        if not (axes := list(axes)):  # ONNX would take an empty list to mean all axes.
             return self
         if kind == "Sum":
             return self.op("ReduceSum", axes, keepdims=int(keep))

@@ -1,4 +1,4 @@
-"""From our graph to the bytes of an ONNX file."""
+"""Serialises a Graph as an ONNX file."""
 
 from collections.abc import Iterable
 
@@ -9,8 +9,8 @@ from .. import _native
 from ..error import Error
 from .graph import FLOAT, OPSET, Body, Graph, Node, Tensor
 
-_IR_VERSION = 8  # The first that has OPSET. Runtimes refuse versions newer than they are.
-_MOST_BYTES = 2**31 - 2**24  # Protocol Buffers' limit, less room for the nodes.
+_IR_VERSION = 8  # This is the oldest version that supports OPSET. Runtimes refuse versions newer than their own.
+_MAX_WEIGHT_BYTES = 2**31 - 2**24  # This is the limit of Protocol Buffers, less some room for the nodes.
 
 
 def _node(node: Node) -> onnx.NodeProto:
@@ -21,14 +21,15 @@ def _node(node: Node) -> onnx.NodeProto:
     attributes = dict(node.attributes)
     if isinstance(body := attributes.get("body"), Body):
         nodes = [_node(inner) for inner in body.nodes]
-        given = typed(body.inputs, scalars=2 if node.operator == "Loop" else 0)  # Its count and its condition.
+        # A Loop's first two inputs are scalars: the iteration number and the condition.
+        given = typed(body.inputs, scalars=2 if node.operator == "Loop" else 0)
         attributes["body"] = helper.make_graph(nodes, node.name, given, typed(body.outputs))
     inputs = [tensor.name if tensor else "" for tensor in node.inputs]
     return helper.make_node(node.operator, inputs, [tensor.name for tensor in node.outputs], node.name, **attributes)
 
 
 def _needed(nodes: list[Node], names: set[str]) -> list[Node]:
-    """The nodes that lead to these tensors. Adds what they read to `names`."""
+    """Returns the nodes that the named tensors depend on, and adds the tensors that those nodes read to `names`."""
     needed = []
     for node in reversed(nodes):
         if any(tensor.name in names for tensor in node.outputs):
@@ -44,7 +45,7 @@ def serialize(graph: Graph, further_outputs: Iterable[str] = ()) -> bytes:
     used = set(outputs)
     nodes = _needed(graph.nodes, used)
     constants = {tensor.name: array for tensor, array in graph.constants.items() if tensor.name in used}
-    if (size := sum(array.nbytes for array in constants.values())) > _MOST_BYTES:
+    if (size := sum(array.nbytes for array in constants.values())) > _MAX_WEIGHT_BYTES:
         raise Error(f"the weights take {size / 2**30:.1f} GiB, and an ONNX file holds 2; export a part, with --blobs")
 
     model = helper.make_model(
@@ -59,7 +60,8 @@ def serialize(graph: Graph, further_outputs: Iterable[str] = ()) -> bytes:
         producer_name="Demitasse",
         producer_version=_native.version,
     )
-    for name, array in constants.items():  # One by one, since each step above copies what it is given.
+    # The weights are added last, because each helper above copies everything that it is given.
+    for name, array in constants.items():
         model.graph.initializer.append(numpy_helper.from_array(array, name))
     content: bytes = model.SerializeToString()
     return content

@@ -1,4 +1,4 @@
-"""Our own net of a deployment: the source of the shapes, weights and constants, and what the export has to match."""
+"""Runs a deployment in the library. That supplies the shapes, weights and constants, and the results to match."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -28,7 +28,7 @@ class Reference:
 
         blobs = self._net.blobs()
         self._blobs = {name: blob for name, blob, _ in blobs if blob}
-        # The net has Split layers of its own between ours, so each of ours is found by its first top.
+        # The net inserts Split layers, which shifts the indices, so each declared layer is found by its first top.
         self._built = self._net.take_layers()
         producers = {blobs[tops[0]][0]: i for i, (_, _, _, _, tops, _, _) in enumerate(self._built) if tops}
         self._ids = {layer: producers[layer.param.top[0]] for layer in layers}
@@ -44,7 +44,7 @@ class Reference:
         return [blob.data() for blob in self._built[self._ids[layer]][5]]
 
     def shapes(self, inputs: Mapping[str, Shape]) -> dict[str, Shape] | None:
-        """Those of all blobs, or None if the net does not take such inputs."""
+        """Returns the shapes of all blobs for inputs of these shapes, or None if the net does not accept them."""
         for name, shape in inputs.items():
             self._blobs[name].reshape(shape)
         try:
@@ -54,7 +54,7 @@ class Reference:
         return shapes_of(self._net)
 
     def evaluate(self, layer: DeclaredLayer) -> list[Array]:
-        """The tops of a layer that does not depend on its bottoms' values."""
+        """Returns the tops of a layer that does not depend on its bottoms' values."""
         self._net.forward(self._ids[layer], self._ids[layer])
         return [self._blobs[top].data().copy() for top in layer.param.top]
 
@@ -64,7 +64,7 @@ class Reference:
     def forward(
         self, inputs: Mapping[str, Array], stops: Collection[DeclaredLayer], visit: Callable[[str, Array], None]
     ) -> dict[str, Array]:
-        """Returns the outputs. Before each layer of `stops`, `visit` sees its bottoms, and may change them."""
+        """Returns the outputs. Before each layer in `stops` runs, `visit` gets its bottoms and may change them."""
         for name, array in inputs.items():
             self._blobs[name].reshape(array.shape)
             self._blobs[name].data()[...] = array

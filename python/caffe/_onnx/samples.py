@@ -1,4 +1,4 @@
-"""Noise to check an export with. Where a layer reads an input as indices, flags or boxes, it is such."""
+"""Random inputs to check an export with. An input that a layer reads as indices, flags or boxes gets valid ones."""
 
 from collections.abc import Mapping
 
@@ -12,18 +12,20 @@ _REARRANGING = ("Concat", "Flatten", "Permute", "Reshape", "Slice", "Split", "Ti
 
 
 def _reader(blob: str, deployment: Deployment) -> tuple[DeclaredLayer, int] | None:
-    """The first layer that does more than rearrange the blob's values, and which bottom they are."""
-    carriers = {blob}
+    """Returns the first layer that does more than rearrange the blob's values, and the index of that bottom."""
+    rearranged = {blob}
     for layer in deployment.layers:
         for index, bottom in enumerate(layer.param.bottom):
-            if bottom in carriers and layer.param.type not in _REARRANGING:
+            if bottom in rearranged and layer.param.type not in _REARRANGING:
                 return layer, index
-            if bottom in carriers:
-                carriers.update(layer.param.top)
+            if bottom in rearranged:
+                rearranged.update(layer.param.top)
     return None
 
 
-def _draw(name: str, shapes: Mapping[str, Shape], deployment: Deployment, random: np.random.Generator) -> AnyArray:
+def _random_input(
+    name: str, shapes: Mapping[str, Shape], deployment: Deployment, random: np.random.Generator
+) -> AnyArray:
     shape = shapes[name]
     noise = np.asarray(random.random(shape))
     if not (reader := _reader(name, deployment)):
@@ -53,6 +55,6 @@ def _draw(name: str, shapes: Mapping[str, Shape], deployment: Deployment, random
 
 
 def make_samples(deployment: Deployment, shapes: Mapping[str, Shape], seed: int) -> dict[str, Array]:
-    """`shapes` are those of all blobs."""
+    """Returns an array for each input. `shapes` has to hold the shapes of all blobs."""
     random = np.random.default_rng(seed)
-    return {name: _draw(name, shapes, deployment, random).astype(np.float32) for name in deployment.inputs}
+    return {name: _random_input(name, shapes, deployment, random).astype(np.float32) for name in deployment.inputs}

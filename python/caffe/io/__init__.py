@@ -1,4 +1,4 @@
-"""Arrays to and from Caffe's messages, images, and preparing images for a net."""
+"""Converts between arrays and Caffe's messages, loads images, and prepares them for a net."""
 
 from .images import load_image, oversample, resize_image
 from .messages import (
@@ -26,7 +26,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Scripts that read mean files often say `caffe.io.caffe_pb2`."""
+    """Provides `caffe.io.caffe_pb2`, which scripts that read mean files often use."""
     if name == "caffe_pb2":
         from ..proto import caffe_pb2
 

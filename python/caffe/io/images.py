@@ -1,4 +1,4 @@
-"""Images as arrays of height, width and channels."""
+"""Loads, resizes and crops images, which are arrays of height x width x channels."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from .._types import AnyArray, Array, FilePath
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # ITU-R BT.709, as in scikit-image.
+_LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # These are scikit-image's weights, from ITU-R BT.709.
 
 
 def _decode(file: FilePath | IO[bytes]) -> Array:
@@ -47,34 +47,38 @@ def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
 
 
 def _tap_weights(distance: AnyArray, cubic: bool) -> AnyArray:
+    """Returns the weights of pixels at these distances, for linear or Catmull-Rom cubic interpolation."""
     if not cubic:
         return 1 - distance
-    near = (1.5 * distance - 2.5) * distance**2 + 1  # Catmull-Rom.
+    near = (1.5 * distance - 2.5) * distance**2 + 1
     far = ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
     return np.where(distance <= 1, near, far)
 
 
 def _resize_axis(image: Array, axis: int, size: int, order: int, align_corners: bool) -> Array:
     old = image.shape[axis]
-    places = np.linspace(0, old - 1, size) if align_corners else (np.arange(size) + 0.5) * old / size - 0.5
+    positions = np.linspace(0, old - 1, size) if align_corners else (np.arange(size) + 0.5) * old / size - 0.5
 
     def take(pixels: AnyArray) -> Array:
         return image.take(pixels.astype(np.intp), axis, mode="clip")
 
     if order == 0:
-        return take(np.floor(places + 0.5))
-    across = (size,) + (1,) * (image.ndim - axis - 1)
+        return take(np.floor(positions + 0.5))
+    weight_shape = (size,) + (1,) * (image.ndim - axis - 1)
     resized = np.zeros((*image.shape[:axis], size, *image.shape[axis + 1 :]), np.float32)
     for step in (0, 1) if order == 1 else (-1, 0, 1, 2):
-        pixels = np.floor(places) + step
-        resized += take(pixels) * _tap_weights(np.abs(places - pixels), order > 1).astype(np.float32).reshape(across)
+        pixels = np.floor(positions) + step
+        resized += take(pixels) * _tap_weights(np.abs(positions - pixels), order > 1).astype(np.float32).reshape(
+            weight_shape
+        )
     return resized
 
 
 def resize_image(im: ArrayLike, new_dims: Sequence[int] | AnyArray, interp_order: int = 1) -> Array:
-    """Resizes to (height, width). The order 0 takes the nearest pixel, 1 is bilinear, and higher ones are bicubic.
+    """Resizes to (height, width). Order 0 takes the nearest pixel, 1 is bilinear, and higher orders are bicubic.
 
-    As in Caffe, images of 1 or 3 channels keep their outer edges in place, and others their corner pixels' centres.
+    As in Caffe, an image of 1 or 3 channels is resized with its outer edges aligned. Any other is resized with the
+    centres of its corner pixels aligned.
     """
     image = np.asarray(im, np.float32)
     if image.ndim not in (2, 3) or image.size == 0:
@@ -97,7 +101,7 @@ def centre_crop(image: Array, crop_dims: Sequence[int] | AnyArray) -> Array:
 
 
 def oversample(images: Iterable[ArrayLike], crop_dims: Sequence[int] | AnyArray) -> Array:
-    """Ten crops of each image: its four corners and its centre, and then those five mirrored."""
+    """Returns ten crops of each image: its four corners and its centre, followed by their mirror images."""
     crops: list[Array] = []
     for image in (np.asarray(image, np.float32) for image in images):
         centre = centre_crop(image, crop_dims)

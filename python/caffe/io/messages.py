@@ -1,4 +1,4 @@
-"""Arrays to and from BlobProto and Datum."""
+"""Converts between arrays and the messages BlobProto and Datum."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
 
 
 def blobproto_to_array(blob: caffe_pb2.BlobProto, return_diff: bool = False) -> AnyArray:
-    """The values, or the gradient, as float64."""
+    """Returns the blob's values, or its gradient, as float64."""
     values = (blob.double_diff or blob.diff) if return_diff else (blob.double_data or blob.data)
-    is_old = any(blob.HasField(axis) for axis in ("num", "channels", "height", "width"))
-    shape = (blob.num, blob.channels, blob.height, blob.width) if is_old else tuple(blob.shape.dim)
+    has_legacy_shape = any(blob.HasField(axis) for axis in ("num", "channels", "height", "width"))
+    shape = (blob.num, blob.channels, blob.height, blob.width) if has_legacy_shape else tuple(blob.shape.dim)
     return np.fromiter(values, np.float64, len(values)).reshape(shape)
 
 
@@ -34,7 +34,7 @@ def array_to_blobproto(arr: ArrayLike, diff: ArrayLike | None = None) -> caffe_p
 
 
 def arraylist_to_blobprotovector_str(arraylist: Iterable[ArrayLike]) -> bytes:
-    """A serialised BlobProtoVector."""
+    """Returns the arrays as a serialised BlobProtoVector."""
     return bytes(proto.caffe_pb2.BlobProtoVector(blobs=list(map(array_to_blobproto, arraylist))).SerializeToString())
 
 
@@ -43,7 +43,7 @@ def blobprotovector_str_to_arraylist(serialized: bytes) -> list[AnyArray]:
 
 
 def array_to_datum(arr: ArrayLike, label: SupportsInt | None = None) -> caffe_pb2.Datum:
-    """A record of an array of channels, height and width. Only uint8 is stored as bytes."""
+    """Converts an array of channels x height x width. uint8 is stored as bytes, and other types as floats."""
     array = np.asarray(arr)
     if array.ndim != 3:
         raise ValueError(f"the array has the shape {array.shape}; give one of (channels, height, width)")
@@ -58,7 +58,7 @@ def array_to_datum(arr: ArrayLike, label: SupportsInt | None = None) -> caffe_pb
 
 
 def datum_to_array(datum: caffe_pb2.Datum) -> AnyArray:
-    """An array of channels, height and width: uint8 if the record holds bytes, and float64 otherwise."""
+    """Returns an array of channels x height x width: uint8 if the Datum holds bytes, and float64 otherwise."""
     if datum.encoded:
         raise ValueError("the record holds an image file; decode it with load_image(io.BytesIO(datum.data))")
     shape = (datum.channels, datum.height, datum.width)

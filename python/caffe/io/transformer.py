@@ -1,4 +1,4 @@
-"""Preparing images for a net's inputs."""
+"""Prepares images for a net's inputs."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Transformer:
         self.input_scale: dict[str, float] = {}
 
     def preprocess(self, in_: str, data: ArrayLike) -> Array:
-        """A new array for one item of the input, from an image of height, width and channels."""
+        """Converts an image of height x width x channels into a new array for one item of the input `in_`."""
         size = self._item_shape(in_)[1:]
         item = np.array(data, np.float32)
         if item.ndim == 2 and len(self.transpose.get(in_, ())) == 3:
@@ -44,7 +44,7 @@ class Transformer:
         return item
 
     def deprocess(self, in_: str, data: ArrayLike) -> Array:
-        """Undoes `preprocess`, but for the resizing."""
+        """Undoes `preprocess`, except for the resizing."""
         axes = len(self._item_shape(in_))
         item = np.array(data, np.float32)
         item = item.reshape(item.shape[-axes:]) if item.ndim >= axes else np.array(item, ndmin=axes)
@@ -58,30 +58,30 @@ class Transformer:
         return item
 
     def set_transpose(self, in_: str, order: Sequence[int]) -> None:
-        """(2, 0, 1) moves an image's channels to the front."""
+        """Sets the order of the axes. For example, (2, 0, 1) moves an image's channels to the front."""
         axes = len(self._item_shape(in_))
         if sorted(order) != list(range(axes)):
             raise ValueError(f'the order is {tuple(order)}; name each of the {axes} axes of an item of "{in_}" once')
         self.transpose[in_] = order
 
     def set_channel_swap(self, in_: str, order: Sequence[int]) -> None:
-        """(2, 1, 0) turns RGB into BGR."""
+        """Sets the order of the channels. For example, (2, 1, 0) turns RGB into BGR."""
         channels = self._item_shape(in_)[0]
         if len(order) != channels:
             raise ValueError(f'the order is {tuple(order)}, but "{in_}" has {channels} channels')
         self.channel_swap[in_] = order
 
     def set_raw_scale(self, in_: str, scale: float) -> None:
-        """Applies before the mean: 255 for a net that was trained on bytes."""
+        """Sets the factor that applies before the mean is subtracted. Use 255 for a net that was trained on bytes."""
         self._item_shape(in_)
         self.raw_scale[in_] = scale
 
     def set_mean(self, in_: str, mean: ArrayLike) -> None:
-        """One value for each channel, or an image of channels, height and width, which is resized to fit."""
+        """Sets the mean: a value for each channel, or an image of channels x height x width, which is resized."""
         channels, *size = self._item_shape(in_)
         given = np.asarray(mean)
         values = given[:, np.newaxis, np.newaxis] if given.ndim == 1 else np.array(given, ndmin=3)
-        if values.ndim == 4 and len(values) == 1:  # As a mean file has it.
+        if values.ndim == 4 and len(values) == 1:  # A mean file has a leading axis of size 1.
             values = values[0]
         if values.ndim != 3 or len(values) != channels:
             raise ValueError(f'the mean has the shape {given.shape}, but "{in_}" has {channels} channels')
@@ -90,7 +90,7 @@ class Transformer:
         self.mean[in_] = values
 
     def set_input_scale(self, in_: str, scale: float) -> None:
-        """Applies after the mean."""
+        """Sets the factor that applies after the mean is subtracted."""
         self._item_shape(in_)
         self.input_scale[in_] = scale
 

@@ -1,4 +1,4 @@
-"""Holds `caffe_pb2`, which is imported at its first use: importing protobuf takes longer than all the rest."""
+"""Holds `caffe_pb2`, which is imported at its first use, because protobuf takes longer to import than this package."""
 
 import importlib
 from typing import TYPE_CHECKING

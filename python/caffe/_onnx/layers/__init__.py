@@ -1,4 +1,4 @@
-"""The converters, a file for each family of layers. Each takes a Site, adds nodes and returns the tops."""
+"""The converters, in a file for each kind of layer. A converter takes a CaffeLayer, adds nodes and returns the tops."""
 
 from . import (  # noqa: F401
     activation,
@@ -13,6 +13,6 @@ from . import (  # noqa: F401
     situation,
     yolo,
 )
-from .site import CONVERTERS, Site, UnexportableError
+from .converter import CONVERTERS, CaffeLayer, UnexportableError
 
-__all__ = ["CONVERTERS", "Site", "UnexportableError"]
+__all__ = ["CONVERTERS", "CaffeLayer", "UnexportableError"]

@@ -4,17 +4,17 @@ import numpy as np
 
 from ..._types import Array, Message
 from ..graph import Tensor
-from .site import Site, converts
+from .converter import CaffeLayer, converts
 
 
-def uses_stored_statistics(site: Site, fields: Message) -> bool:
-    return bool(fields.use_global_stats) if fields.HasField("use_global_stats") else not site.trains
+def uses_stored_statistics(layer: CaffeLayer, fields: Message) -> bool:
+    return bool(fields.use_global_stats) if fields.HasField("use_global_stats") else not layer.is_training
 
 
-def normalize_batch(site: Site, x: Tensor, rank: int, arrays: list[Array], eps: float, stored: bool) -> Tensor:
-    """`arrays` are the scale, the bias, the mean and the variance."""
+def normalize_batch(layer: CaffeLayer, x: Tensor, rank: int, arrays: list[Array], eps: float, stored: bool) -> Tensor:
+    """Applies batch normalisation. `arrays` are the scale, the bias, the mean and the variance."""
     if stored:
-        operands = map(site.constant, ("scale", "bias", "mean", "variance"), arrays)
+        operands = map(layer.constant, ("scale", "bias", "mean", "variance"), arrays)
         return x.op("BatchNormalization", *operands, epsilon=eps)
     axes = [0, *range(2, rank)]
     centred = x - x.reduce("Mean", axes)
@@ -24,21 +24,21 @@ def normalize_batch(site: Site, x: Tensor, rank: int, arrays: list[Array], eps: 
 
 
 @converts("BatchNorm")
-def _batch_norm(site: Site) -> Tensor:
-    x, fields = site.x, site.param.batch_norm_param
-    means, variances, count = (array.ravel() for array in site.weights)
-    share = np.float32(1 / count[0] if count[0] else 0)
-    arrays = [np.ones_like(means), np.zeros_like(means), share * means, share * variances]
+def _batch_norm(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.batch_norm_param
+    means, variances, count = (array.ravel() for array in layer.weights)
+    factor = np.float32(1 / count[0] if count[0] else 0)
+    arrays = [np.ones_like(means), np.zeros_like(means), factor * means, factor * variances]
     channels = x.unsqueeze(1) if x.rank == 1 else x
-    y = normalize_batch(site, channels, max(x.rank, 2), arrays, fields.eps, uses_stored_statistics(site, fields))
+    y = normalize_batch(layer, channels, max(x.rank, 2), arrays, fields.eps, uses_stored_statistics(layer, fields))
     return y.reshape(-1) if x.rank == 1 else y
 
 
 @converts("LRN")
-def _lrn(site: Site) -> Tensor:
-    x, fields = site.x, site.param.lrn_param
+def _lrn(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.lrn_param
     size, within = fields.local_size, fields.norm_region == fields.WITHIN_CHANNEL
-    if not within and fields.alpha > 0 and fields.beta > 0:  # ONNX Runtime takes no others.
+    if not within and fields.alpha > 0 and fields.beta > 0:  # ONNX Runtime's LRN needs both to be positive.
         return x.op("LRN", size=size, alpha=fields.alpha, beta=fields.beta, bias=fields.k)
     window = [1, size, size] if within else [size, 1, 1]
     pads = [side // 2 for side in window] * 2
@@ -47,8 +47,8 @@ def _lrn(site: Site) -> Tensor:
 
 
 @converts("MVN")
-def _mvn(site: Site) -> Tensor:
-    x, fields = site.x, site.param.mvn_param
+def _mvn(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.mvn_param
     axes = range(1 if fields.across_channels else 2, x.rank)
     centred = x - x.reduce("Mean", axes)
     if not fields.normalize_variance:
@@ -57,7 +57,7 @@ def _mvn(site: Site) -> Tensor:
 
 
 @converts("Normalize")
-def _normalize(site: Site) -> Tensor:
-    x, fields = site.x, site.param.norm_param
+def _normalize(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.norm_param
     norms = ((x * x).reduce("Sum", range(1, x.rank if fields.across_spatial else 2)) + float(fields.eps)).op("Sqrt")
-    return x / norms * site.constant("scale", site.weights[0].reshape([-1] + [1] * (x.rank - 2)))
+    return x / norms * layer.constant("scale", layer.weights[0].reshape([-1] + [1] * (x.rank - 2)))

@@ -1,7 +1,7 @@
 """Pooling over windows, pyramids and regions.
 
-Runtimes disagree on what ONNX's ceil_mode means at the edges. So it is never used: the padding at the end of each axis
-is made just what gives Caffe's number of windows.
+Runtimes disagree on what ONNX's ceil_mode means at the edges, so it is never used. Instead, the end of each axis gets
+exactly the padding that gives Caffe's number of windows.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._types import AnyArray, Message
 from ..graph import FLOAT, INT64, Tensor
-from .site import Site, UnexportableError, converts
+from .converter import CaffeLayer, UnexportableError, converts
 
 
 @dataclass
@@ -22,17 +22,17 @@ class _Axis:
     pad: int
 
     @property
-    def filled(self) -> int:
-        """The windows that hold a cell. Rounding up can add one that holds none."""
+    def nonempty_windows(self) -> int:
+        """The number of windows that cover some of the input. Rounding up can add a window that covers none."""
         return min(self.windows, (self.cells + self.pad - 1) // self.stride + 1)
 
     @property
     def end_pad(self) -> int:
-        return max((self.filled - 1) * self.stride + self.kernel - self.pad - self.cells, 0)
+        return max((self.nonempty_windows - 1) * self.stride + self.kernel - self.pad - self.cells, 0)
 
     def divisors(self) -> AnyArray:
-        """Caffe's average counts the padding, but not what hangs over it."""
-        return np.minimum(self.kernel, self.cells + 2 * self.pad - np.arange(self.filled) * self.stride)
+        """Returns each window's size for averaging. Caffe counts the padding, but not the part that lies beyond it."""
+        return np.minimum(self.kernel, self.cells + 2 * self.pad - np.arange(self.nonempty_windows) * self.stride)
 
 
 def _window(rows: _Axis, columns: _Axis) -> dict[str, list[int]]:
@@ -43,36 +43,36 @@ def _window(rows: _Axis, columns: _Axis) -> dict[str, list[int]]:
     }
 
 
-def _average(site: Site, x: Tensor, rows: _Axis, columns: _Axis) -> Tensor:
+def _average(layer: CaffeLayer, x: Tensor, rows: _Axis, columns: _Axis) -> Tensor:
     if rows.pad == columns.pad == 0:
         return x.op("AveragePool", **_window(rows, columns))
     means = x.op("AveragePool", count_include_pad=1, **_window(rows, columns))
     factors = rows.kernel * columns.kernel / np.outer(rows.divisors(), columns.divisors())
-    return means if (factors == 1).all() else means * site.constant("overhang", factors)
+    return means if (factors == 1).all() else means * layer.constant("overhang", factors)
 
 
-def _pool(site: Site, fields: Message, rows: _Axis, columns: _Axis, with_mask: bool = False) -> list[Tensor]:
-    x = site.x
+def _pool(layer: CaffeLayer, fields: Message, rows: _Axis, columns: _Axis, with_mask: bool = False) -> list[Tensor]:
+    x = layer.x
     if fields.pool == fields.AVE:
-        tops = [_average(site, x, rows, columns)]
+        tops = [_average(layer, x, rows, columns)]
     elif fields.pool == fields.STOCHASTIC:
-        if site.trains:
+        if layer.is_training:
             raise UnexportableError("it picks cells at random; remove its `phase: TRAIN`")
         means, squares = (values.op("AveragePool", **_window(rows, columns)) for values in (x, x * x))
         tops = [(means > 0.0).where(squares / means, 0.0)]
     else:
-        tops = site.graph.many(1 + with_mask, "MaxPool", x, **_window(rows, columns))
-        if with_mask:  # ONNX counts through the whole batch, and Caffe within each plane.
+        tops = layer.graph.multi_output_op(1 + with_mask, "MaxPool", x, **_window(rows, columns))
+        if with_mask:  # ONNX's indices run through the whole batch, but Caffe's start again in each plane.
             tops[1] = tops[1].op("Mod", rows.cells * columns.cells).cast(FLOAT)
-    empty = [rows.windows - rows.filled, columns.windows - columns.filled]
+    empty = [rows.windows - rows.nonempty_windows, columns.windows - columns.nonempty_windows]
     if any(empty):
         tops = [top.op("Pad", [0] * 6 + empty, value) for top, value in zip(tops, (0.0, -1.0), strict=False)]
     return tops
 
 
 @converts("Pooling")
-def _pooling(site: Site) -> list[Tensor]:
-    x, fields, with_mask = site.x, site.param.pooling_param, len(site.top_shapes) == 2
+def _pooling(layer: CaffeLayer) -> list[Tensor]:
+    x, fields, with_mask = layer.x, layer.param.pooling_param, len(layer.top_shapes) == 2
     if fields.global_pooling and fields.pool != fields.STOCHASTIC and not with_mask:
         return [x.op("GlobalMaxPool" if fields.pool == fields.MAX else "GlobalAveragePool")]
 
@@ -81,37 +81,37 @@ def _pooling(site: Site) -> list[Tensor]:
             is_paired = fields.HasField(f"{pair}_h") or fields.HasField(f"{pair}_w")
             return int(getattr(fields, f"{pair}_{side}" if is_paired else both))
 
-        kernel = x.fixed(axis) if fields.global_pooling else size("kernel_size", "kernel")
+        kernel = x.static_size(axis) if fields.global_pooling else size("kernel_size", "kernel")
         pad = fields.total_pad // 2 if fields.HasField("total_pad") else size("pad", "pad")
-        return _Axis(x.fixed(axis), site.top_size(axis), kernel, size("stride", "stride"), pad)
+        return _Axis(x.static_size(axis), layer.top_size(axis), kernel, size("stride", "stride"), pad)
 
-    return _pool(site, fields, along(2, "h"), along(3, "w"), with_mask)
+    return _pool(layer, fields, along(2, "h"), along(3, "w"), with_mask)
 
 
 @converts("SPP")
-def _pyramid(site: Site) -> Tensor:
+def _pyramid(layer: CaffeLayer) -> Tensor:
     def into(bins: int, cells: int) -> _Axis:
         kernel = -(-cells // bins)
         return _Axis(cells, bins, kernel, kernel, (kernel * bins - cells + 1) // 2)
 
-    x, fields = site.x, site.param.spp_param
+    x, fields = layer.x, layer.param.spp_param
     sides = [2**level for level in range(fields.pyramid_height)]
-    levels = [_pool(site, fields, into(bins, x.fixed(2)), into(bins, x.fixed(3)))[0] for bins in sides]
-    return levels[0] if len(levels) == 1 else site.graph.op("Concat", *(y.op("Flatten") for y in levels), axis=1)
+    levels = [_pool(layer, fields, into(bins, x.static_size(2)), into(bins, x.static_size(3)))[0] for bins in sides]
+    return levels[0] if len(levels) == 1 else layer.graph.op("Concat", *(y.op("Flatten") for y in levels), axis=1)
 
 
 @converts("ROIPooling")
-def _roi_pooling(site: Site) -> Tensor:
-    fields, boxes = site.param.roi_pooling_param, site.bottoms[1].reshape(-1, 5)
+def _roi_pooling(layer: CaffeLayer) -> Tensor:
+    fields, boxes = layer.param.roi_pooling_param, layer.bottoms[1].reshape(-1, 5)
     grid = [fields.pooled_h, fields.pooled_w]
-    return site.x.op("MaxRoiPool", boxes, pooled_shape=grid, spatial_scale=float(fields.spatial_scale))
+    return layer.x.op("MaxRoiPool", boxes, pooled_shape=grid, spatial_scale=float(fields.spatial_scale))
 
 
 @converts("ROIAlign")
-def _roi_align(site: Site) -> Tensor:
-    fields = site.param.roi_align_param
-    images, corners = site.bottoms[1].reshape(-1, 5).split([1, 4], axis=1)
-    return site.x.op(
+def _roi_align(layer: CaffeLayer) -> Tensor:
+    fields = layer.param.roi_align_param
+    images, corners = layer.bottoms[1].reshape(-1, 5).split([1, 4], axis=1)
+    return layer.x.op(
         "RoiAlign",
         corners,
         images.reshape(-1).cast(INT64),

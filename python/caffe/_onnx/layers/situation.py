@@ -1,4 +1,4 @@
-"""MILFrameLoss as a predictor: each verb's best frame, and its score. Tensors are images x boxes x ..."""
+"""MILFrameLoss as a predictor of each verb's best frame and its score. Tensors start with the axes images x boxes."""
 
 import math
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from ... import _native
 from ..graph import FLOAT, Tensor
-from .site import Site, UnexportableError, converts
+from .converter import CaffeLayer, UnexportableError, converts
 
 
 def _in_any_box(log_probabilities: Tensor, boxes: int) -> Tensor:
-    chance, *others = log_probabilities.op("Exp").split(boxes, axis=1)
+    probability, *others = log_probabilities.op("Exp").split(boxes, axis=1)
     for other in others:
-        chance += chance.affine(-1, 1) * other
-    return chance
+        probability += probability.affine(-1, 1) * other
+    return probability
 
 
 def _append(x: Tensor, value: float) -> Tensor:
@@ -21,16 +21,16 @@ def _append(x: Tensor, value: float) -> Tensor:
 
 
 def _summarise_roles(scores: Tensor, sizes: list[int], boxes: int, marginals: bool) -> list[Tensor]:
-    """Each role's log sum of exponentials, the log probability of its best value, and that value.
+    """Returns each role's log-sum-exp, the log probability of its best value, and that value.
 
-    There are thousands of roles, so those of about the same size are padded to one, and treated together.
+    There are thousands of roles, so roles of similar size are padded to the same size and processed together.
     """
     counts, scores = np.array(sizes), _append(scores, -math.inf)
     starts, widths = np.cumsum(counts) - counts, 2 ** np.ceil(np.log2(counts)).astype(int)
     summaries = []
     for width in np.unique(widths):
-        roles, places = np.flatnonzero(widths == width)[:, None], np.arange(width)
-        x = scores.op("Gather", np.where(places < counts[roles], starts[roles] + places, counts.sum()), axis=2)
+        roles, positions = np.flatnonzero(widths == width)[:, None], np.arange(width)
+        x = scores.op("Gather", np.where(positions < counts[roles], starts[roles] + positions, counts.sum()), axis=2)
         log_s = x.op("LogSoftmax", axis=3)
         ranked = _in_any_box(log_s, boxes) if marginals and boxes > 1 else x
         best = log_s.reduce("Max", [3], keep=False)
@@ -42,19 +42,19 @@ def _summarise_roles(scores: Tensor, sizes: list[int], boxes: int, marginals: bo
 
 
 @converts("MILFrameLoss")
-def _frames(site: Site) -> list[Tensor]:
-    (*roles, verb_scores), fields = site.bottoms, site.param.frame_loss_param
-    verbs = _native.read_role_sizes(fields.structure, site.file)
+def _frames(layer: CaffeLayer) -> list[Tensor]:
+    (*roles, verb_scores), fields = layer.bottoms, layer.param.frame_loss_param
+    verbs = _native.read_role_sizes(fields.structure, layer.file)
     sizes = [size for verb in verbs for size in verb]
     if not sizes:
         raise UnexportableError("its structure has no roles; use a Softmax")
     boxes, marginals = fields.bounding_boxes, fields.mode == 0
     widths = sizes if len(roles) == len(sizes) else [sum(sizes)]
-    scores = site.graph.op("Concat", *(x.reshape(-1, boxes, n) for x, n in zip(roles, widths, strict=True)), axis=2)
+    scores = layer.graph.op("Concat", *(x.reshape(-1, boxes, n) for x, n in zip(roles, widths, strict=True)), axis=2)
     log_sums, best, values = _summarise_roles(scores, sizes, boxes, marginals)
 
     counts = np.array([len(verb) for verb in verbs])[:, None]
-    slots = np.arange(fields.maxlabels) - 1  # The first is the verb's own.
+    slots = np.arange(fields.maxlabels) - 1  # The first slot holds the verb.
     role_of_slot = np.where((slots >= 0) & (slots < counts), np.cumsum(counts)[:, None] - counts + slots, len(sizes))
 
     def by_verb(x: Tensor, padding: float) -> Tensor:

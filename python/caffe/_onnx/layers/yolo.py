@@ -1,28 +1,28 @@
-"""YOLO's heads. Their channels run through the anchors, then x, y, width, height, objectness and the classes."""
+"""YOLO's heads. For each anchor, their channels hold x, y, width, height, objectness and the classes."""
 
 import numpy as np
 
 from ..graph import Tensor
+from .converter import CaffeLayer, converts
 from .detection import corners_around
-from .site import Site, converts
-from .suppression import Rule, detections, suppress
+from .nms import NmsOptions, detections, suppress
 
 
 def _by_anchor(x: Tensor, classes: int) -> Tensor:
-    return x.reshape(0, x.fixed(1) // (5 + classes), 5 + classes, x.fixed(2) * x.fixed(3))
+    return x.reshape(0, x.static_size(1) // (5 + classes), 5 + classes, x.static_size(2) * x.static_size(3))
 
 
 @converts("Region")
-def _region(site: Site) -> Tensor:
-    x, fields = site.x, site.param.region_param
+def _region(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.region_param
     centres, sizes, objectness, classes = _by_anchor(x, fields.classes).split([2, 2, 1, fields.classes], axis=2)
     classes = classes.op("Softmax", axis=2) if fields.softmax else classes
     return centres.op("Sigmoid").op("Concat", sizes, objectness.op("Sigmoid"), classes, axis=2).reshape(0, *x.sizes(1))
 
 
 @converts("Yolo")
-def _yolo(site: Site) -> Tensor:
-    x, fields = site.x, site.param.yolo_param
+def _yolo(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.yolo_param
     centres, sizes, scores = _by_anchor(x, fields.classes).split([2, 2, 1 + fields.classes], axis=2)
     if not fields.new_coords:
         centres, scores = centres.op("Sigmoid"), scores.op("Sigmoid")
@@ -31,30 +31,30 @@ def _yolo(site: Site) -> Tensor:
 
 
 @converts("YoloBoxes")
-def _yolo_boxes(site: Site) -> list[Tensor]:
-    x, is_region = site.x, site.param.HasField("region_param")
-    fields = site.param.region_param if is_region else site.param.yolo_param
-    grid = np.array([x.fixed(3), x.fixed(2)], np.float32)
+def _yolo_boxes(layer: CaffeLayer) -> list[Tensor]:
+    x, is_region = layer.x, layer.param.HasField("region_param")
+    fields = layer.param.region_param if is_region else layer.param.yolo_param
+    grid = np.array([x.static_size(3), x.static_size(2)], np.float32)
     anchors = np.array(fields.anchors, np.float32).reshape(-1, 1, 2)
     if not is_region and fields.mask:
         anchors = anchors[list(fields.mask)]
-    unit = site.bottoms[-1]  # Anchors are in a Region's cells, or in the pixels of a Yolo's net.
+    unit = layer.bottoms[-1]  # A Region measures anchors in its own cells, and a Yolo in the pixels of the net's input.
     cells = np.stack(np.meshgrid(np.arange(grid[0]), np.arange(grid[1])), axis=-1).reshape(-1, 2)
 
     entries = _by_anchor(x, fields.classes).transpose(0, 1, 3, 2)
     centres, sizes, objectness, classes = entries.split([2, 2, 1, fields.classes], axis=3)
     factors = sizes * sizes * 4.0 if not is_region and fields.new_coords else sizes.op("Exp")
-    boxes = corners_around((centres + cells) / grid, factors * (anchors / (unit.fixed(3), unit.fixed(2))))
+    boxes = corners_around((centres + cells) / grid, factors * (anchors / (unit.static_size(3), unit.static_size(2))))
     return [boxes.reshape(0, -1, 4), (objectness * classes).reshape(0, -1, fields.classes)]
 
 
 @converts("YoloDetectionOutput")
-def _yolo_detection_output(site: Site) -> Tensor:
-    (boxes, scores), fields = site.bottoms, site.param.detection_output_param
-    use = site.param.yolo_param.detection
-    rule = Rule(
+def _yolo_detection_output(layer: CaffeLayer) -> Tensor:
+    (boxes, scores), fields = layer.bottoms, layer.param.detection_output_param
+    use = layer.param.yolo_param.detection
+    options = NmsOptions(
         fields.nms_param.nms_threshold,
-        least_score=fields.confidence_threshold,
+        score_threshold=fields.confidence_threshold,
         distance_power=use.beta_nms if use.overlap == use.DIOU else None,
     )
-    return detections(*suppress(scores.transpose(0, 2, 1), boxes, rule))
+    return detections(*suppress(scores.transpose(0, 2, 1), boxes, options))

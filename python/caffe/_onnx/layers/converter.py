@@ -1,4 +1,4 @@
-"""What a converter is given, and the table of converters."""
+"""The argument that every converter takes, and the table of converters."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,44 +8,47 @@ import numpy as np
 
 from ..._types import AnyArray, Array, Message
 from ...layer import TRAIN
-from ..graph import AxisVariesError, Graph, Size, Tensor
+from ..graph import DynamicAxisError, Graph, Size, Tensor
 
 
 class UnexportableError(Exception):
-    """Says why, and what to do."""
+    """A layer has a setting that ONNX cannot express. The message gives the reason and a remedy."""
 
 
 @dataclass
-class Site:
-    """A layer among its tensors. Our own net has accepted its fields, and worked out its tops' shapes."""
+class CaffeLayer:
+    """A layer to convert. The library has already validated its fields, and computed the shapes of its tops."""
 
     graph: Graph
-    file: str  # Of the net.
+    file: str  # The file that declares the net.
     param: Message
     bottoms: list[Tensor]
     top_shapes: list[tuple[int | None, ...]]
     weights: list[Array]
-    evaluate: Callable[[], list[Array]]  # For a layer whose tops are constants.
+    evaluate: Callable[[], list[Array]]  # This computes the tops of a layer whose tops are constant.
 
     @property
     def x(self) -> Tensor:
         return self.bottoms[0]
 
     @property
-    def trains(self) -> bool:
-        """A layer may state a phase of its own."""
+    def is_training(self) -> bool:
+        """Whether the layer states `phase: TRAIN`, which applies even in the TEST net."""
         return bool(self.param.HasField("phase") and self.param.phase == TRAIN)
 
     def top_size(self, axis: int) -> int:
         if (size := self.top_shapes[0][axis]) is None:
-            raise AxisVariesError(f"axis {axis} of its top varies in size")
+            raise DynamicAxisError(f"axis {axis} of its top varies in size")
         return size
 
     def constant(self, role: str, array: AnyArray) -> Tensor:
         return self.graph.constant(array, role)
 
     def state(self, role: str, sizes: list[Size], batch_axis: int) -> tuple[Tensor, Callable[[Tensor], None]]:
-        """An optional input, of zeros, and a function that makes a tensor the output to feed it next time."""
+        """Adds a recurrent state, as an optional input that defaults to zeros.
+
+        Returns the initial state, and a function that takes the final state and makes it an output of the model.
+        """
         shape = tuple(size if isinstance(size, int) and i != batch_axis else None for i, size in enumerate(sizes))
         start = self.constant(role, np.zeros([size or 1 for size in shape], np.float32))
         self.graph.inputs[start.name] = shape
@@ -58,8 +61,8 @@ class Site:
         return start.op("Expand", self.graph.vector(sizes)), carry
 
 
-_Converter = TypeVar("_Converter", bound=Callable[[Site], Tensor | list[Tensor]])
-CONVERTERS: dict[str, Callable[[Site], Tensor | list[Tensor]]] = {}
+_Converter = TypeVar("_Converter", bound=Callable[[CaffeLayer], Tensor | list[Tensor]])
+CONVERTERS: dict[str, Callable[[CaffeLayer], Tensor | list[Tensor]]] = {}
 
 
 def converts(*types: str) -> Callable[[_Converter], _Converter]:
