@@ -53,6 +53,6 @@ def device(request):
 
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
-    """An empty working directory, and a Python path that is put back afterwards."""
+    """Runs a test in an empty working directory, and restores Python's path afterwards."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))

@@ -10,7 +10,7 @@ from data_files import ROOT
 
 
 def run(folder, side=28):
-    """Each class of garment is a square of one shade, and the test images are a little lighter."""
+    """Runs the script on fake garments. Each class is a square of one shade, a little lighter in the test images."""
     labels = np.arange(10, dtype=np.uint8)
     for prefix, lighter in (("train", 0), ("t10k", 5)):
         images = np.broadcast_to(20 * labels[:, None, None] + 20 + lighter, (10, side, side))

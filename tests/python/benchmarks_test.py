@@ -1,4 +1,4 @@
-"""The benchmarks' scripts against the program whose output they read. No time is judged."""
+"""Checks that the benchmarks' scripts can read the output of the program that they run. No timing is checked."""
 
 import sys
 

@@ -31,7 +31,7 @@ layer { type: "Python" bottom: ["scores", "offsets", "info"] top: "rois"
 
 @pytest.fixture
 def image():
-    """Red at the top right."""
+    """Returns an image that is red at the top right."""
     load(NET).save("net.caffemodel")
     write("names.txt", "blue\ngreen\nred\n")
     pixels = np.zeros((40, 60, 3), np.uint8)

@@ -1,4 +1,4 @@
-"""Conformance cases, through the module."""
+"""Runs the conformance cases through the Python module."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ CASES = ROOT / "tests/conformance"
 
 
 def check(device, *folders):
-    """On all cores, since most of a case's time goes into starting a process."""
+    """Runs the cases on all cores, because most of a case's time goes into starting a process."""
     cases = sorted(case for folder in folders for case in folder.rglob("*.case.h5"))
     workers = min(len(os.sched_getaffinity(0)), len(cases), 16)
     command = [sys.executable, CASES / "check.py", *(["--gpu"] if device == "gpu" else [])]

@@ -1,4 +1,4 @@
-"""The examples of docs/python.md, docs/cpp.md and docs/extending.md, as they stand there."""
+"""Runs the examples of docs/python.md, docs/cpp.md and docs/extending.md exactly as they are written."""
 
 import re
 import shutil
@@ -19,7 +19,7 @@ def code_blocks(text, language):
 
 
 def run_section(title):
-    """Returns the examples' variables. A block that starts by naming a file is that file."""
+    """Runs a section's examples and returns their variables. A block that starts by naming a file is saved as it."""
     section = (ROOT / "docs/python.md").read_text().partition(f"\n## {title}\n")[2].partition("\n## ")[0]
     variables = {}
     for block in code_blocks(section, "python"):
@@ -32,7 +32,7 @@ def run_section(title):
 
 @pytest.fixture
 def model():
-    """The net that the NetSpec example writes serves the others."""
+    """Runs the NetSpec example, whose net the other examples use."""
     run_section("NetSpec")
     caffe.set_random_seed(1)
     net = caffe.Net(Path("written.prototxt").rename("deploy.prototxt"), caffe.TEST)

@@ -22,7 +22,7 @@ def parse(text):
 
 
 def shown(svg, kind="node"):
-    """The lines of text of each node, or edge."""
+    """Returns the lines of text of each node, or of each edge."""
     groups = ElementTree.fromstring(svg).iterfind(f".//{{*}}g[@class='{kind}']")
     return [[line.text.strip() for line in group.iterfind(".//{*}text")] for group in groups]
 

@@ -1,4 +1,4 @@
-"""Exports of the conformance nets and of the zoo, held against the original programs' values and against our own."""
+"""Exports the conformance nets and the zoo, and compares the results with the original programs' and with ours."""
 
 import os
 from pathlib import Path
@@ -41,7 +41,7 @@ def is_exportable(case):
         return False
     layers = [resolved.layer for resolved in Definition(case.parent / settings["model"]).resolve(caffe.TEST, **state)]
     types = {layer.param.type for layer in layers} - {"Input", "ImageCounter", "Silence"}
-    if "MILFrameLoss" in types:  # Its frames are exported, if it has tops for them.
+    if "MILFrameLoss" in types:  # This layer can be exported only if it has tops for its frames.
         types.discard("StructureFrameAccuracy")
         if any(layer.param.type == "MILFrameLoss" and len(layer.param.top) < 2 for layer in layers):
             return False
@@ -49,7 +49,7 @@ def is_exportable(case):
 
 
 def check_case(case, scratch):
-    """A case of the TRAIN phase has other values, so our own TEST net gives them."""
+    """Exports a case and checks it. A TRAIN case's stored values do not apply, so our TEST net supplies them."""
     settings, state = settings_of(case)
     model, weights, output = case.parent / settings["model"], scratch / "net.caffemodel", scratch / "net.onnx"
     net = caffe.Net(model, caffe.TEST, **state)
@@ -77,7 +77,7 @@ def check_case(case, scratch):
             if settings.get("phase", "TEST") == "TEST":
                 expected = expected | arrays(step, "outputs")
             outputs = runtime(**inputs)
-            # An input that is overwritten in place keeps its name, so the output has another.
+            # An input that is overwritten in place keeps its name, so the output is named INPUT/LAYER.
             outputs |= {name.partition("/")[0]: outputs[name] for name in outputs if name.partition("/")[0] in inputs}
             assert outputs.keys() & expected.keys()
             for name in outputs.keys() & expected.keys():
@@ -136,7 +136,7 @@ def test_a_yolo_finds_what_the_detector_does(tmp_path):
 
 
 def randomize(net):
-    """Weights that keep the activations near 1, so that neither a softmax nor a sigmoid hides a difference."""
+    """Sets weights that keep the activations near 1, so that neither a softmax nor a sigmoid hides a difference."""
     random = np.random.default_rng(1)
     for name, blobs in net.params.items():
         kind = net.layer_dict[name].type

@@ -1,4 +1,4 @@
-"""Runs an export in ONNX Runtime. Importing this skips a test file on a machine that lacks it."""
+"""Runs an export in ONNX Runtime. Importing this skips a test file if ONNX Runtime is missing."""
 
 import numpy as np
 import pytest
@@ -29,6 +29,6 @@ class Runtime:
 
 
 def assert_agree(actual, expected, tolerance=1e-4):
-    """Relative to the largest value, as the conformance cases measure."""
+    """Compares with a tolerance that is relative to the largest value, as the conformance cases do."""
     assert actual.shape == expected.shape
     assert np.abs(actual - expected).max(initial=0) <= tolerance * np.abs(expected).max(initial=1e-3)

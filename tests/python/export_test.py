@@ -86,7 +86,7 @@ def test_every_pooling_geometry():
     assert all(field.name != "ceil_mode" for node in onnx.load("net.onnx").graph.node for field in node.attribute)
 
 
-# What the conformance cases lack.
+# These are the settings that no conformance case covers.
 @pytest.mark.parametrize(
     "layers",
     [

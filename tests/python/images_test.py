@@ -11,7 +11,7 @@ from pycaffe_support import assert_near, noise, write
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
-# Each channel's mean.
+# This net outputs the mean of each channel.
 MEANS = """
 layer { name: "in" type: "Input" top: "data" input_param { shape { dim: [4, 3, 8, 8] } } }
 layer { name: "mean" type: "Pooling" bottom: "data" top: "mean" pooling_param { pool: AVE global_pooling: true } }

@@ -52,7 +52,7 @@ def test_mistakes_are_named():
 
 
 def fcn(pad, **up):
-    """FCN-32s, whose published net crops at 19 with a pad of 100."""
+    """Builds FCN-32s, whose published net crops at 19 with a pad of 100."""
     top = data = L.Input()
     top = L.ReLU(L.Convolution(top, kernel_size=3, pad=pad), in_place=True)
     for _ in range(5):

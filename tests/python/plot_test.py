@@ -14,7 +14,7 @@ from pycaffe_support import BUILD, run, write, write_solver
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
-# In the forms of Caffe 1.0 and of its earlier releases, over a new year.
+# This log has lines in the formats of Caffe 1.0 and of earlier releases, and runs across a new year.
 CAFFE = """\
 I1231 23:59:50.000000 21134 solver.cpp:272] Solving LeNet
 I1231 23:59:50.500000 21134 solver.cpp:330] Iteration 0, Testing net (#0)

@@ -1,4 +1,4 @@
-"""Small nets, and running programs, for the tests of the module."""
+"""Small nets, and helpers that run programs, for the tests of the module."""
 
 import os
 import subprocess
@@ -60,7 +60,7 @@ def assert_near(actual, expected, tolerance=1e-5):
 
 
 def environment(**extra):
-    """For a program that imports this very module, and whose log is as users have it."""
+    """Returns the environment for a program that imports the module under test, with the default log settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("GLOG_")}
     path = [str(Path(caffe.__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
     return inherited | {"PYTHONPATH": os.pathsep.join(path)} | extra

@@ -1,4 +1,4 @@
-"""Training in several processes, by Caffe's names and under mpirun."""
+"""Training in several processes, through Caffe's API and under mpirun."""
 
 import shutil
 import subprocess
@@ -16,7 +16,7 @@ needs_mpi = pytest.mark.skipif(
     not (BUILD / "lib/libdemitasse_mpi.so").exists() or shutil.which("mpirun") is None, reason="there is no MPI"
 )
 
-# Open MPI's settings for root, few cores, loopback alone, and no lingering.
+# These settings let Open MPI run as root, oversubscribe the cores, use only the loopback interface, and exit promptly.
 LOCAL = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -48,7 +48,7 @@ def write_solver(fields="", net=NET):
 
 
 def weights_alone(steps):
-    """Of one process that takes the batches of two, from the seed 5."""
+    """Returns the weights of a single process that trains on the batches of two ranks, from the seed 5."""
     caffe.set_random_seed(5)
     solver = caffe.SGDSolver(write_solver("iter_size: 2"))
     solver.step(steps)
@@ -142,7 +142,7 @@ def test_ranks_that_part_ways_end_the_job(script, message):
 def test_a_rank_ends_itself_if_no_launcher_tells_it_of_a_dead_one():
     write_solver()
     write("script.py", PREAMBLE + "solver.step(1)\nif rank == 1: os._exit(0)\nsolver.step(1)")
-    # Each rank's shell outlives it, so that mpirun notices nothing until rank 0 has ended.
+    # Each rank's shell outlives its Python process, so that mpirun notices nothing until rank 0 has ended.
     shell = f'"{sys.executable}" script.py && exec sleep 60'
     quiet = LOCAL | {"OMPI_MCA_btl": "self,vader"}
     result = subprocess.run(

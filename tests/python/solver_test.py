@@ -105,7 +105,7 @@ def test_ctrl_c_ends_solve_with_a_snapshot(with_callback):
     if with_callback:
         solver.add_callback(lambda: None, None)
 
-    def interrupt():  # Gets nowhere unless the solver lets go of the GIL, and lets readers in.
+    def interrupt():  # This blocks unless the solver releases the GIL and its net's lock between iterations.
         while solver.iter < 10:
             pass
         os.kill(os.getpid(), signal.SIGINT)

@@ -1,4 +1,4 @@
-"""The check of the source's structure finds each kind of fault."""
+"""Checks that scripts/check_structure.py finds each kind of fault."""
 
 import re
 import subprocess
