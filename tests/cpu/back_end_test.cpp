@@ -1,4 +1,4 @@
-// The CPU's fast convolutions against im2col, the layout that they keep blobs in, and its threads.
+// Compares the CPU's fast convolutions with im2col, and tests their blob layout and their threads.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -25,7 +25,8 @@ std::string Convolution(std::string_view fields, std::string_view type = "Convol
 
 constexpr char kRelu[] = "layer { name: 'relu' type: 'ReLU' bottom: 'y' top: 'y' }\n";
 
-// The second pass has other weights, which whatever is cached has to notice.
+// Compares a net with its eager im2col version. The second pass has new weights, which every weight cache has to
+// notice.
 void ExpectLikeColumns(const Shape& shape, const std::string& layers, bool backward = true) {
   const std::string text = Text(backward ? "force_backward: true\n" : "", InputLayer("x", shape), layers);
   const auto fast = MakeNet(text, {.plan = Planned()});
@@ -44,7 +45,8 @@ TEST(CpuConvolution, TilesOfThreeByThreeAgreeWithColumns) {
   for (const char* pad : {"pad: 0", "pad: 1", "pad_h: 2 pad_w: 1"}) {
     ExpectLikeColumns({2, 32, 17, 22}, Convolution(Text("num_output: 64 kernel_size: 3 ", pad)));
   }
-  ExpectLikeColumns({3, 64, 41, 39}, Convolution("num_output: 64 kernel_size: 3 pad: 1"));  // Tiles in several rounds.
+  // This is large enough for its tiles to take several rounds.
+  ExpectLikeColumns({3, 64, 41, 39}, Convolution("num_output: 64 kernel_size: 3 pad: 1"));
   ExpectLikeColumns({2, 64, 14, 15}, Convolution("num_output: 32 kernel_size: 3", "Deconvolution"));
 }
 
@@ -83,7 +85,7 @@ TEST(CpuConvolution, SmallOnesAgreeWithColumnsForAnyNumberOfOutputs) {
   }
 }
 
-// One for each method, and depthwise.
+// These windows reach each convolution method in turn, and the last is depthwise.
 constexpr const char* kWindows[] = {"kernel_size: 3 pad: 1", "kernel_size: 1", "kernel_size: 5 pad: 2",
                                     "kernel_size: 3 pad: 2 dilation: 2", "kernel_size: 3 pad: 1 group: 32"};
 

@@ -22,7 +22,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// Five lines.
+// This section takes five lines, so the sections after it start on line 6.
 constexpr char kNet[] = "[net]\nwidth=8\nheight=8\nchannels=2\nbatch=2\n";
 constexpr char kNormalized[] = "[convolutional]\nfilters=6\nsize=3\npad=1\nbatch_normalize=1\nactivation=leaky\n";
 constexpr char kHead[] = "[convolutional]\nfilters=6\nactivation=linear\n[yolo]\nclasses=1\nanchors=3,4\n";
@@ -86,8 +86,8 @@ TEST(DarknetCfg, BecomesLayersThatFuse) {
     }
     return sizes;
   };
-  EXPECT_THAT(steps(caffe::TRAIN), ElementsAre(3));  // BatchNorm, Scale and ReLU.
-  EXPECT_THAT(steps(caffe::TEST), ElementsAre(4));   // The convolution too.
+  EXPECT_THAT(steps(caffe::TRAIN), ElementsAre(3));  // BatchNorm, Scale and ReLU are fused.
+  EXPECT_THAT(steps(caffe::TEST), ElementsAre(4));   // The convolution joins them.
 }
 
 TEST_ON_DEVICES(DarknetCfg, KeepsMovingAveragesAndCountsImages) {
@@ -157,11 +157,11 @@ TEST(DarknetWeights, MayEndOnlyBetweenSections) {
   EXPECT_THAT(ErrorOf([&] { other->SaveWeights("other.weights"); }), HasSubstr("no place for its parameters"));
 }
 
-// Two groups are two LSTMs side by side, and each array of the file has the first one's half first.
+// Two groups are two LSTMs side by side. In each array of the file, the first group's half comes first.
 TEST(DarknetWeights, FillAGroupedLstmGateByGate) {
   const ScratchDir scratch;
   constexpr char kLstm[] = "[conv_lstm]\nsize=1\npeephole=1\noutput=";
-  constexpr int kArrays = 2 * 11;  // A bias and a kernel for each convolution, with one value for each group.
+  constexpr int kArrays = 2 * 11;  // Each convolution has a bias and a kernel, with one value for each group.
   const std::vector<float> both = Uniform({kArrays, 2}, 5).values;
   std::vector<float> second(kArrays);
   for (int i = 0; i < kArrays; ++i) second[i] = both[2 * i + 1];
@@ -184,7 +184,7 @@ SolverDefinition SolverOf(const std::string& keys) {
 }
 
 TEST(DarknetSolver, FollowsEveryPolicy) {
-  // For iteration k, from 1, with learning_rate=1.
+  // Returns the learning rate of iteration k, counted from 1, for a cfg with learning_rate=1.
   const auto rate = [](const char* keys, int k) {
     return 2 * darknet::LearningRate(SolverOf(Text("learning_rate=1\n", keys)).param, k - 1);
   };
@@ -207,7 +207,7 @@ TEST(DarknetSolver, FollowsEveryPolicy) {
   EXPECT_THAT(ErrorOf([] { SolverOf("policy=steps"); }), HasSubstr("steps is missing"));
 }
 
-// The one weight has the gradient 1 in each of two passes of one row.
+// The only weight has a gradient of 1 in each of two passes, each of one row.
 TEST_ON_DEVICES(DarknetSolver, KeepsTheRateOutOfTheMomentumAndDividesByTheClipsLength) {
   SolverDefinition definition = SolverOf(
       "subdivisions=2\nlearning_rate=1\nmomentum=.5\ndecay=0\npolicy=steps\nsteps=2,3\nscales=.1,1\nseq_scales=1,.5");

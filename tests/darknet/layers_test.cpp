@@ -41,7 +41,7 @@ constexpr char kLooksRightAndDown[] = R"(type: "Pooling" pooling_param { kernel_
 
 TEST_ON_DEVICES(TotalPad, AllPathsAgree) { CheckLayer(kLooksRightAndDown, {.shape = {1, 8, 3, 3}, .distinct = true}); }
 
-// Darknet's index for such a window is -1, which its backward pass then uses.
+// For a window that is all NaN, Darknet stores the index -1, and its backward pass then writes there.
 TEST_ON_DEVICES(TotalPad, KeepsWindowsOfNanInBounds) {
   const Tensor nans = Filled({1, 1, 2, 2}, std::numeric_limits<float>::quiet_NaN());
   EXPECT_THAT(Backward(kLooksRightAndDown, {.bottoms = {nans}}, {1, 1, 1, 1}), Near({0, 0, 0, 4}));
@@ -68,7 +68,8 @@ TEST(DarknetLayers, NameTheBadField) {
   EXPECT_THAT(SetUpError(R"(type: "ConvLSTM" conv_lstm_param { num_output: 2 time_steps: 3 })"), HasSubstr("3 frames"));
 }
 
-// One predictor whose entries are all 0: a box of half the input at its centre, with objectness and class at 0.5.
+// Returns the loss of one predictor whose entries are all 0. That is a centred box of half the input's size, whose
+// objectness and class score are 0.5.
 float YoloLoss(const char* fields, const std::vector<float>& rows) {
   const Tensor labels{{1, std::ssize(rows) / 5, 5}, rows};
   return Forward(Text(R"(type: "YoloLoss" yolo_param { classes: 1 anchors: [4, 4] )", fields, '}'),
@@ -93,7 +94,8 @@ std::string Lstm(const char* fields, const Shape& shape) {
          LayerText(Text(R"(type: "ConvLSTM" conv_lstm_param { )", fields, '}'), {"x"}, {"y"});
 }
 
-// The state that a pass starts from is a constant, so each trial first repeats the pass before with the true values.
+// The state that a pass starts from counts as a constant, so each trial first repeats the previous pass with the
+// unperturbed values.
 TEST(ConvLSTM, HasTheGradientsOfFiniteDifferences) {
   for (const char* fields : {"num_output: 2 time_steps: 3 peephole: true activation: MISH group: 2",
                              "num_output: 2 time_steps: 3 peephole: true batch_normalize: true activation: TANH",
@@ -148,7 +150,8 @@ TEST_ON_GPU(ConvLSTM, MatchesTheCpu) {
   EXPECT_TRUE(MatchesReference(net, {.plan = Planned(Precision::kBf16), .tolerance = 3e-2}));
 }
 
-// Several frames, and every kind of section that the PAN-LSTM detector has, through the capture of a graph.
+// This net has several frames and every kind of section that the PAN-LSTM detector has. It trains for long enough to be
+// captured as a CUDA graph.
 TEST_ON_GPU(ConvLSTM, TrainsInAGraphOnTensorCores) {
   const std::string stem = SourceDir() / "tests/conformance/darknet/lstm/mini_pan_lstm_training";
   const auto run = [&](const PlanOptions& plan) {

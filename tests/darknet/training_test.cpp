@@ -26,7 +26,8 @@ using testing::HasSubstr;
 
 constexpr int kImages = 16;
 
-// Images of 48 x 32, each with a red square of 12 in another place. The background's green is ten times its number.
+// A data set of 48 x 32 images, each with a red 12 x 12 square in a different place. The green value of an image's
+// background is ten times the image's number.
 class Squares : public ScratchDir {
  public:
   Squares() {
@@ -73,8 +74,8 @@ float At(const Blob& data, int image, int channel, int y, int x) {
   return data.cpu_data()[((image * data.channels() + channel) * data.height() + y) * data.width() + x];
 }
 
-// The pixels that are red but in no box, and those that are in a box but not red, more than two from its edge. A box
-// under one pixel thick is dropped, so only red that is three pixels thick has to have one.
+// Counts the pixels that are red but in no box, or in a box but not red, and more than two pixels from its edge. A box
+// under one pixel thick is dropped, so only red that is three pixels thick has to be in a box.
 int MisplacedPixels(const Net& net, int image) {
   const Blob& data = net.blob("data");
   const std::span<const float> rows = net.blob("label").values().subspan(image * net.blob("label").count(1));

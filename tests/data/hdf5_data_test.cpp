@@ -7,7 +7,7 @@
 namespace framework::test {
 namespace {
 
-// Ten rows with the labels 0 to 9, in a folder of their own.
+// Writes ten rows with the labels 0 to 9, in a folder of their own.
 class Samples {
  public:
   Samples() {
@@ -90,7 +90,7 @@ TEST(Hdf5Data, FindsItsListBesideTheNet) {
   const Samples samples;
   WriteFile("my data/net.prototxt", DataLayer("source: 'list.txt' batch_size: 2"));
   Net net(std::filesystem::path("my data/net.prototxt"));
-  std::filesystem::current_path("my data");  // As a script may.
+  std::filesystem::current_path("my data");  // A script may change directory after building its net.
   EXPECT_EQ(NextLabels(net), Labels({0, 1}));
 }
 

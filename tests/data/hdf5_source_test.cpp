@@ -15,7 +15,7 @@ namespace {
 
 using Options = Hdf5Source::Options;
 
-// A row takes 16 bytes, so these have slabs of 5 rows and windows of about 40.
+// A row takes 16 bytes, so these options give slabs of 5 rows and windows of about 40 rows.
 constexpr Options kInOrder = {.slab_bytes = 80, .window_bytes = 640, .resident_bytes = 0};
 constexpr Options kShuffled = {.shuffle_seed = 1, .slab_bytes = 80, .window_bytes = 640, .resident_bytes = 0};
 
@@ -107,7 +107,7 @@ TEST_F(Hdf5Rows, ASmallFileIsReadOnceAndShuffledUniformly) {
 }
 
 TEST_F(Hdf5Rows, MemoryStaysFarBelowTheFilesSize) {
-  constexpr std::int64_t kRows = 1'000'000;  // 12 MB.
+  constexpr std::int64_t kRows = 1'000'000;  // These rows take 12 MB.
   WriteList({kRows});
   const auto allocated = [] { return static_cast<std::int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd); };
   const std::int64_t before = allocated();

@@ -1,4 +1,4 @@
-// Image files, and the layers that serve them. conformance/pictures holds the decoders and the resizing to OpenCV's.
+// Image files, and the layers that serve them. conformance/pictures compares the decoders and resizing with OpenCV's.
 #include <algorithm>
 #include <set>
 
@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// Its values count up from `first`, in the order of memory.
+// Returns an image whose values count up from `first`, in memory order.
 Image Ramp(int channels, int height, int width, int first = 0) {
   Image image;
   image.Reshape(channels, height, width);
@@ -46,7 +46,7 @@ void WriteDatabase(const fs::path& path, Backend backend, const std::vector<std:
   database.Commit();
 }
 
-// Grey images of 3 x 4, whose labels and first values are 0, 1 and so on.
+// Returns records of grey 3 x 4 images, whose labels and first values are 0, 1 and so on.
 std::vector<std::string> Ramps(int count) {
   std::vector<std::string> records(count);
   for (int i = 0; i < count; ++i) records[i] = SerializeDatum(ViewOf(Ramp(1, 3, 4, i)), i);
@@ -162,7 +162,8 @@ class ListedRamps {
 TEST_ON_DEVICES(ImageData, CropsAndMirrorsTheMeanWithTheImage) {
   const ListedRamps ramps(1);
   Tensor mean = Counting({1, 1, 3, 4}, 0);
-  for (float& value : mean.values) value *= -100;  // So a pixel v becomes 101 v, if its own mean is taken.
+  // A pixel v becomes 101 v, provided that the mean at its own position is subtracted.
+  for (float& value : mean.values) value *= -100;
   WriteMean("mean.binaryproto", mean);
   const auto net = MakeNet(
       ImageData("is_color: false batch_size: 300", "crop_size: 2 mirror: true mean_file: 'mean.binaryproto' scale: 2"));
@@ -272,7 +273,7 @@ TEST_P(Databases, ADamagedOneIsAnError) {
   for (const auto& [path, bytes] : Contents("db")) {
     if (path.extension() != ".mdb" && path.extension() != ".ldb") continue;
     const std::size_t quarter = bytes.size() / 4;
-    // An unfinished copy is short, or has a hole.
+    // An unfinished copy is either truncated, or has a run of zeros in the middle.
     for (const std::string& damaged :
          {bytes.substr(0, 3 * quarter), std::string(bytes).replace(2 * quarter, quarter, quarter, '\0')}) {
       WriteFile(path, damaged);
@@ -289,7 +290,7 @@ TEST_P(Databases, AWriterTakesKeysInAnyOrderAndReplacesNothing) {
     abandoned.Put("a", "1");
   }
   EXPECT_TRUE(fs::is_empty("."));
-  const std::string large(40 << 20, 'x');  // More than a transaction's usual room.
+  const std::string large(40 << 20, 'x');  // This exceeds a transaction's usual room.
   DatabaseWriter writer("db/", GetParam());
   writer.Put("b", "2");
   writer.Put("a", large);
@@ -304,7 +305,7 @@ TEST_P(Databases, AWriterTakesKeysInAnyOrderAndReplacesNothing) {
 INSTANTIATE_TEST_SUITE_P(Data, Databases, testing::Values(Backend::kLmdb, Backend::kLevelDb),
                          [](const auto& info) { return std::string(ToString(info.param)); });
 
-// The source's own, but for the number of threads.
+// Forwards to another source, but overrides its number of threads.
 struct WithThreads final : ItemSource {
   WithThreads(ItemSource& source, int threads) : source(source), threads(threads) {}
 
@@ -347,7 +348,8 @@ TEST_ON_DEVICES(Data, BatchesDependOnNeitherThreadsNorDevice) {
 
 TEST_ON_DEVICES(Data, TransformsPackedFloatsAndCutsABatchShort) {
   const ScratchDir dir;
-  const std::string header = "\x08\x02\x10\x01\x18\x01\x32\x08";  // 2 x 1 x 1, then field 6 with eight bytes.
+  // This encodes the shape 2 x 1 x 1, and then the start of field 6, which has eight bytes.
+  const std::string header = "\x08\x02\x10\x01\x18\x01\x32\x08";
   const float values[] = {1.5, -2};
   WriteDatabase("db", Backend::kLmdb, {header + std::string(reinterpret_cast<const char*>(values), sizeof(values))});
   const auto net = MakeNet(Data("batch_size: 3", "mean_value: [1, 2] scale: 2"));
@@ -402,7 +404,7 @@ std::string WindowData(const std::string& windows, const std::string& settings, 
 
 TEST_ON_DEVICES(WindowData, PutsBackgroundFirstAndSubtractsTheMeanAfterMirroring) {
   const ScratchDir dir;
-  WriteMean("mean.binaryproto", Counting({1, 4, 4}, 0));  // Its middle is 5, 6, 9, 10.
+  WriteMean("mean.binaryproto", Counting({1, 4, 4}, 0));  // Its centre holds 5, 6, 9 and 10.
   const auto net =
       MakeNet(WindowData("3\n8 0.7 0 0 1 1\n9 0.4 1 1 2 2\n7 0.1 0 0 1 1\n", "batch_size: 42 bg_threshold: 0.3",
                          "mirror: true mean_file: 'mean.binaryproto'"));

@@ -1,4 +1,4 @@
-// What the conformance cases of MultiLabelImageData leave out: chance, odd files and errors.
+// Covers what the conformance cases of MultiLabelImageData leave out: randomness, unusual files and errors.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::Gt;
 using testing::Lt;
 
-// One image of 24 x 20 pixels, with a box.
+// Writes one image of 24 x 20 pixels that has one box.
 struct Files : ScratchDir {
   explicit Files(std::string_view list = "my image.jpeg 1 2 3 4\n", std::string_view boxes = "header\na,1,2,4,9\n") {
     WriteFile("my image.jpeg", ReadFile(SourceDir() / "tests/conformance/situation/pictures/verb2_1.jpg"));

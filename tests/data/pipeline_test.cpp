@@ -1,4 +1,4 @@
-// Every kind of source behind a prefetcher with many threads, without a net: what ThreadSanitizer runs.
+// Runs every kind of source behind a prefetcher with many threads, without a net. ThreadSanitizer runs these tests.
 #include <array>
 #include <memory>
 #include <thread>
@@ -95,7 +95,7 @@ std::vector<float> Serve(const std::string& kind, int threads) {
   for (int i = 0; i < kBatches; ++i) {
     prefetcher.Next([&](Batch& batch) { batch.CopyTo({&data, &labels}); });
     for (const Blob* top : {&data, &labels}) served.insert(served.end(), top->values().begin(), top->values().end());
-    served.push_back(static_cast<float>(source.num_items()));  // Asked while the threads read.
+    served.push_back(static_cast<float>(source.num_items()));  // The threads are still reading now.
   }
   return served;
 }

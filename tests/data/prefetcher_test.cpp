@@ -8,7 +8,7 @@
 namespace framework::test {
 namespace {
 
-// Every value of an item is its position. Batches take turns to have items of one and of two values.
+// Every value of an item is the item's position. Batches alternate between items of one value and items of two.
 class Counter final : public ItemSource {
  public:
   explicit Counter(int threads) : threads_(threads) {}

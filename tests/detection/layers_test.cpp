@@ -1,4 +1,4 @@
-// What the conformance cases leave open in SSD's and Faster R-CNN's layers, and the forks' small layers.
+// Covers what the conformance cases leave out of SSD's and Faster R-CNN's layers, and the forks' small layers.
 #include "tests/support/layers.hpp"
 
 #include "tests/support/files.hpp"
@@ -99,7 +99,7 @@ TEST_ON_DEVICES(PriorBox, FollowsItsBottomsShapes) {
       {.bottoms = {{.shape = {2, 8, 3, 2}, .next_shape = Shape{2, 8, 4, 5}}, {{2, 3, 12, 8}}}, .has_gradient = false});
 }
 
-// A grid of side x side priors that overlap their neighbours.
+// Returns a grid of side x side priors that overlap their neighbours.
 Tensor Priors(int side) {
   return Forward(R"(type: "PriorBox" prior_box_param { min_size: 30 img_size: 100 variance: [0.1, 0.1, 0.2, 0.2] })",
                  {.bottoms = {Filled({1, 1, side, side}, 0)}});
@@ -109,7 +109,7 @@ Given MultiBoxInputs(int images, int side, int classes, int boxes, std::uint64_t
   Tensor ground_truths = Uniform({1, 1, boxes, 8}, seed, 0, 1);
   for (int i = 0; i < boxes; ++i) {
     float* row = &ground_truths.values[8 * i];
-    row[0] = static_cast<float>(i % (images - 1));  // The last image has none.
+    row[0] = static_cast<float>(i % (images - 1));  // The last image gets no box.
     row[1] = static_cast<float>(1 + i % (classes - 1));
     for (const int k : {3, 4}) row[k + 2] = (row[k] *= 0.6F) + 0.1F + 0.3F * row[k + 2];
   }
@@ -143,7 +143,7 @@ TEST(MultiBoxLoss, GradientsMatchFiniteDifferences) {
   }
 }
 
-// More boxes than a block has threads, then few, then none.
+// The passes have more boxes than a block has threads, then a few boxes, and then none.
 TEST_ON_GPU(MultiBoxLoss, AgreesWithTheCpuAsTheBoxesChange) {
   for (const char* fields : {"", "match_type: BIPARTITE neg_pos_ratio: 1 nms_param { nms_threshold: 0.9 }"}) {
     const auto run = [&] {
@@ -224,7 +224,7 @@ TEST(DetectionLayers, NameTheBadField) {
   for (const auto& [layer, bottoms, message] : mistakes) EXPECT_THAT(SetUpError(layer, bottoms), HasSubstr(message));
 }
 
-// Two images of 100 x 200, each with one box of class 1.
+// Saves the detections of two images of 100 x 200, each with one box of class 1.
 void SaveDetections(std::string_view fields) {
   WriteFile("labels.prototxt", R"(item { name: "none" label: 0 } item { name: "a \"cat\"" label: 1 })");
   WriteFile("sizes.txt", "my image 100 200\r\n42 100 200\r\n");

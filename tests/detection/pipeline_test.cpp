@@ -33,7 +33,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-// A black image with one white region.
+// Returns a black image with one white region.
 Image ImageWith(const Region& region, int height = 20, int width = 40) {
   Image image{3, height, width, std::vector<std::uint8_t>(std::size_t{3} * height * width)};
   FillRegion(region, {255, 255, 255}, image);
@@ -144,7 +144,7 @@ void WriteDatabase(const std::vector<std::pair<Image, std::vector<GroundTruth>>>
   database.Commit();
 }
 
-// The box around what is bright in the first channel of one image of a batch.
+// Returns the bounding box of the bright pixels in the first channel of one image of a batch.
 Box BrightPart(const Blob& data, int image) {
   Box found{1, 1, 0, 0};
   const auto width = static_cast<float>(data.width());
@@ -243,7 +243,8 @@ TEST(Distortion, WorksInEightBitHsv) {
     Bgr back = colour;
     BgrToHsv(back.data());
     HsvToBgr(back.data());
-    for (int c = 0; c < 3; ++c) ASSERT_NEAR(back[c], colour[c], 5);  // Half a step of hue.
+    // Half a step of hue can change a channel by this much.
+    for (int c = 0; c < 3; ++c) ASSERT_NEAR(back[c], colour[c], 5);
   }
   caffe::DistortionParameter param;
   param.set_saturation_prob(1);

@@ -14,7 +14,7 @@ using detection::PrecisionCurve;
 
 using testing::ElementsAre;
 
-// Best first, but added the other way round.
+// `matches` has a T for each true positive and an F for each false one, best score first. They are added in reverse.
 PrecisionCurve CurveOf(std::string_view matches, int ground_truths) {
   PrecisionCurve curve;
   curve.AddGroundTruth(ground_truths);
@@ -62,7 +62,8 @@ TEST_ON_DEVICES(Solver, ReportsMeanAveragePrecision) {
   SetValues(solver.test_nets()[0]->blob("truths"), {{1, 1, 2, 8}, {0, 1, 0, 0, 0, 1, 1, 0, 0, 2, 0, 0, 0, 1, 1, 0}});
   const LogCapture log;
   solver.TestAll();
-  // Over both batches, class 1 has the verdicts FFTT on two boxes: (1/3 + 2/4) / 2.
+  // Over both batches, class 1 has two false and then two true positives for its two boxes, so its AP is (1/3 + 2/4) /
+  // 2.
   EXPECT_THAT(log.Lines("class"), ElementsAre("class1: 0.416667", "class2: 0"));
   EXPECT_THAT(log.Lines("output"), ElementsAre("    Test net output #0: mAP = 0.208333"));
 

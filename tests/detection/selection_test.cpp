@@ -1,4 +1,4 @@
-// Ranking, suppression and matching, against the plainest way to do each.
+// Compares ranking, NMS and matching with the simplest implementation of each.
 #include "framework/families/detection/selection.hpp"
 
 #include <barrier>
@@ -34,7 +34,7 @@ using detection::ScoreLists;
 using detection::Target;
 using detection::WriteDetections;
 
-// Threads that act as a GPU's block does, so that the kernels' teamwork is tested without one.
+// Runs CPU threads like the threads of a GPU block, so that the kernels' cooperation is tested without a GPU.
 class ThreadTeam {
  public:
   static constexpr int kSize = 3;
@@ -108,7 +108,7 @@ struct Problem {
 
 using Row = std::array<float, kDetectionColumns>;
 
-// The indices of the `most` highest, best first.
+// Returns the indices of the `most` highest scores, best first.
 std::vector<int> Best(const std::vector<float>& scores, int most) {
   std::vector<int> order;
   for (int i = 0; i < std::ssize(scores); ++i) {
@@ -191,7 +191,7 @@ TEST(Matching, ATeamGivesEachBoxTheBestPriorThatIsLeft) {
   constexpr int kPriors = 40;
   constexpr int kBoxes = 60;
   const std::vector<float> priors = RandomBoxes(kPriors, 3);
-  const std::vector<float> corners = RandomBoxes(kBoxes / 2, 4);  // Each comes twice.
+  const std::vector<float> corners = RandomBoxes(kBoxes / 2, 4);  // Each of these boxes is used twice.
   std::vector<Target> targets(kBoxes);
   for (int t = 0; t < kBoxes; ++t) targets[t] = {Box::From(&corners[t / 2 * 4]), 0, 1};
 

@@ -1,4 +1,4 @@
-// libFuzzer's entry points. --target=NAME picks the parser, and without it the names are listed.
+// libFuzzer's entry points. --target=NAME picks the parser. Without that flag, the program lists the names.
 #include <glog/logging.h>
 
 #include <cstdint>

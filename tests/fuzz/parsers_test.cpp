@@ -1,4 +1,4 @@
-// A moment's worth of what scripts/fuzz does, from fixed seeds.
+// A short run of what scripts/fuzz does, from fixed seeds.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -15,7 +15,7 @@ static void PrintTo(const FuzzTarget& target, std::ostream* out) { *out << targe
 
 namespace {
 
-// One of the things that befall files: a changed byte, an extreme number, a piece lost or repeated, or a cut.
+// Damages a file in one random way: it changes a byte, adds an extreme number, drops or repeats a piece, or truncates.
 void Damage(RandomStream& random, std::string& bytes) {
   constexpr std::array kExtremes = {"\xFF\xFF\xFF\x7F", "\xFF\xFF\xFF\xFF", "\x80", "-1", "2147483648", "1e39", "nan"};
   if (bytes.empty()) return;

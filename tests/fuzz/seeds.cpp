@@ -62,7 +62,7 @@ std::string Words(const std::vector<std::int64_t>& words) {
   return bytes;
 }
 
-// Four pixels by two. `table` is the palette or the masks.
+// Returns a BMP file of 4 x 2 pixels. `table` is the palette or the channel masks.
 std::string Bmp(int bits, int compression, const std::vector<std::int64_t>& table, const std::string& pixels) {
   return "BM" + Words({0, 0, 54 + 4 * std::ssize(table), 40, 4, 2, 1 | bits << 16, compression, 0, 0, 0, 0, 0}) +
          Words(table) + pixels;
@@ -77,7 +77,8 @@ Seeds PrototxtSeeds() {
 }
 
 Seeds BinaryNetSeeds() {
-  const std::string raw_halves = "\xA2\x06\x0E\x3A\x0C\x3A\x02\x08\x02\x50\x02\x62\x04\0\x3C\0\x40"s;  // NVCaffe's.
+  // This is a blob of 16-bit floats, as NVCaffe stores them.
+  const std::string raw_halves = "\xA2\x06\x0E\x3A\x0C\x3A\x02\x08\x02\x50\x02\x62\x04\0\x3C\0\x40"s;
   return {Wire<caffe::NetParameter>(kCurrentNet) + raw_halves, Wire<caffe::NetParameter>(kV1Net),
           Wire<caffe::NetParameter>(kV0Net)};
 }

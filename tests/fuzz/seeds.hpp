@@ -26,7 +26,7 @@ Seeds AnnotatedDatumSeeds();
 Seeds CfgSeeds();
 Seeds DarknetFileSeeds();
 
-// The file that LmdbSeeds make changes to. It has a branch, leaves and a large value.
+// Returns the database that LmdbSeeds describe changes to. It has a branch page, leaf pages and a large value.
 std::string SmallLmdb();
 
 }  // namespace framework::test

@@ -39,14 +39,14 @@ void Require(bool holds, std::source_location place = std::source_location::curr
   if (!holds) throw std::logic_error(Text("a property fails at ", place.file_name(), ':', place.line()));
 }
 
-// A file in memory, which the next call overwrites.
+// Returns the path of an in-memory file that holds the bytes. The next call overwrites that file.
 fs::path AsFile(std::string_view bytes) {
   static const int kDescriptor = memfd_create("input", MFD_CLOEXEC);
   Require(ftruncate(kDescriptor, 0) == 0 && pwrite(kDescriptor, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
   return Text("/proc/self/fd/", kDescriptor);
 }
 
-// For bytes that several parsers get. Throws if all refuse them.
+// Runs several parsers on the same input, and throws if all of them refuse it.
 template <class... Parsers>
 void TryEach(const Parsers&... parsers) {
   const auto accepts = [](const auto& parse) {
@@ -60,7 +60,7 @@ void TryEach(const Parsers&... parsers) {
   if ((accepts(parsers) + ...) == 0) throw Error("no parser accepts it");
 }
 
-// HDF5's library is not ours.
+// Refuses HDF5 files, because the HDF5 library parses those and is not under test.
 fs::path AsProtoFile(std::string_view bytes) {
   if (Classify(bytes) == Content::kHdf5) throw Error("is an HDF5 file");
   return AsFile(bytes);
@@ -72,7 +72,8 @@ std::string Print(const google::protobuf::Message& message) {
   return text;
 }
 
-// An error lies within the text. What is accepted has been upgraded for good, and can be written and read again.
+// Checks that an error's position lies within the text, or else that the accepted definition is fully upgraded and can
+// be written and read again.
 template <class Parse>
 void CheckDefinition(const Parse& parse, std::string_view bytes) {
   std::string upgraded;
@@ -152,7 +153,7 @@ void Caffemodel(std::string_view bytes) {
   }
 }
 
-// Solver states and mean files. No blob may be larger than the bytes that it came from.
+// Parses solver states and mean files. No blob may be larger than the bytes that it came from.
 void SolverState(std::string_view bytes) {
   const fs::path file = AsProtoFile(bytes);
   const auto state = [&] {
@@ -176,7 +177,8 @@ void Datum(std::string_view bytes) {
   Require(!every_value.empty());  // Copying has let the sanitizer see every byte.
 }
 
-// The input is changes to a small database, of three bytes each: a page, a place near its start or end, and a mask.
+// The input is a list of changes to a small database. Each takes three bytes: a page, an offset near the page's start
+// or end, and a mask.
 void Lmdb(std::string_view changes) {
   constexpr std::size_t kPlacesAtEnd = 96;
   static const std::string kWhole = SmallLmdb();
@@ -200,7 +202,7 @@ void Idx(std::string_view bytes) {
   Require(Count(array.shape) == std::ssize(array.bytes));
 }
 
-// The result fits a buffer of just its size, and no smaller one.
+// Checks that the decompressed bytes fit a buffer of exactly their size, and no smaller one.
 void Lzf(std::string_view bytes) {
   const std::vector<std::uint8_t> in(bytes.begin(), bytes.end());
   std::vector<std::uint8_t> roomy(1 << 14);
@@ -211,7 +213,7 @@ void Lzf(std::string_view bytes) {
   Require(exact.empty() || !DecompressLzf(in, std::span(exact).subspan(1)));
 }
 
-// What is decoded survives being written and read again.
+// Checks that a decoded image is unchanged after it is written and read again.
 template <ImageFormat kFormat>
 void LosslessImage(std::string_view bytes) {
   constexpr std::size_t kMostValuesToRepeat = 1 << 12;
@@ -263,7 +265,8 @@ void Cfg(std::string_view bytes) {
   TryEach(net, [&] { Require(darknet::TranslateSolver(cfg).param.iter_size() >= 1); });
 }
 
-// Weights, a .data file, a line of labels, or names. Almost any text is a list of names, so that does not count.
+// Parses the input as weights, a .data file, a line of labels and a list of names. Almost any text is a list of names,
+// so that parser's success does not count as acceptance.
 void DarknetFiles(std::string_view bytes) {
   const fs::path file = AsFile(bytes);
   const auto names = [&] {

@@ -1,4 +1,5 @@
-// Our own parsers, as libFuzzer (main.cpp) and the seeded test (parsers_test.cpp) both drive them.
+// The project's own parsers, in the form in which libFuzzer (main.cpp) and the seeded test (parsers_test.cpp) call
+// them.
 #pragma once
 
 #include <string>
@@ -11,7 +12,7 @@ struct FuzzTarget {
   const char* name;
   // Throws an Error if the parser refuses the bytes. Any other exception is a finding, as is a crash.
   void (*parse)(std::string_view bytes);
-  std::vector<std::string> (*seeds)();  // Valid inputs, which between them use all of the format.
+  std::vector<std::string> (*seeds)();  // Returns valid inputs, which together use all of the format.
 
   bool Accepts(std::string_view bytes) const;
 };

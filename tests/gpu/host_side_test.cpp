@@ -1,4 +1,4 @@
-// The parts of the CUDA support that can be tested without a card.
+// The parts of the CUDA support that can be tested without a GPU.
 #include <gtest/gtest.h>
 
 #include <fstream>

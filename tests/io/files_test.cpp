@@ -36,7 +36,7 @@ std::vector<std::string> FilesIn(const fs::path& folder) {
   return names;
 }
 
-// Writes beyond `bytes` fail part of the way through, as on a full disk.
+// Makes writes beyond `bytes` fail part of the way through, as on a full disk.
 class FileSizeLimit {
  public:
   explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
@@ -174,7 +174,7 @@ TEST(AtomicFile, AFailedWriteLeavesTheOlderFileWhole) {
 TEST(Files, PreparesAnOutputFolder) {
   const ScratchDir dir;
   PrepareOutputFolder("runs/1/lenet");
-  PrepareOutputFolder("runs/1");  // A prefix that is a folder too.
+  PrepareOutputFolder("runs/1");  // This prefix is also the name of a folder.
   EXPECT_THAT(FilesIn("runs"), ElementsAre("1"));
   EXPECT_THAT(FilesIn("runs/1"), ElementsAre());
   WriteFile("file", "");

@@ -14,10 +14,10 @@ using hdf5::Handle;
 using testing::ElementsAre;
 
 constexpr hsize_t kSize = 6;
-// The literals 1 and 2, then four bytes from two back.
+// This LZF stream has the literals 1 and 2, and then copies four bytes from two bytes back.
 constexpr std::array<std::uint8_t, 5> kLzf = {0x01, 1, 2, 0x40, 0x01};
 
-// Makes a.h5 with a dataset "x" of six values in one chunk, through the library itself.
+// Writes a.h5 through the HDF5 library itself. It has a dataset "x" of six values in one chunk.
 void Create(hid_t type, const std::function<void(hid_t options)>& configure,
             const std::function<void(hid_t dataset)>& write) {
   const Handle file(H5Fcreate("a.h5", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
@@ -89,9 +89,9 @@ TEST(Lzf, StaysWithinItsBuffers) {
   using Bytes = std::vector<std::uint8_t>;
   EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0xE0, 2, 0}, out), 12);
   EXPECT_THAT(out, testing::Each(9));
-  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0xE0, 3, 0}, out), std::nullopt);  // Too long.
-  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0x20, 1}, out), std::nullopt);     // From before the start.
-  EXPECT_EQ(DecompressLzf(Bytes{0x02, 9}, out), std::nullopt);              // Literals missing.
+  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0xE0, 3, 0}, out), std::nullopt);  // The output is too long.
+  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0x20, 1}, out), std::nullopt);     // It copies from before the start.
+  EXPECT_EQ(DecompressLzf(Bytes{0x02, 9}, out), std::nullopt);              // Literals are missing.
 }
 
 TEST_F(Hdf5, ExplainsFailuresAndPrintsNothing) {

@@ -1,4 +1,4 @@
-// The limits of docs/troubleshooting.md: what lies beyond them is refused cheaply, and what lies within works.
+// Tests the limits of docs/troubleshooting.md. Input beyond a limit is refused cheaply, and input within it works.
 #include "framework/io/limits.hpp"
 
 #include <zlib.h>
@@ -44,7 +44,7 @@ TEST(Limits, AWeightsFileCannotHaveEndlessLayers) {
   EXPECT_THAT(ErrorOf([] { ReadWeights("w"); }), Mentions({"w: has more than 1000000 layers and blobs"}));
 }
 
-// A blank image, which packs as tightly as its format can.
+// Returns the file of a blank image, which compresses as well as its format allows.
 std::string Blank(ImageFormat format, int side) {
   Image image;
   image.Reshape(1, side, side);
@@ -52,7 +52,7 @@ std::string Blank(ImageFormat format, int side) {
 }
 
 TEST(Limits, AnImageTakesNoMemoryThatItsFileCannotFill) {
-  const std::string side = "\0\0\x75\x30"s;  // 30,000.
+  const std::string side = "\0\0\x75\x30"s;  // This is 30,000 in big-endian order.
   std::string png = Blank(ImageFormat::kPng, 8).replace(16, 8, side + side);
   const uLong checksum = crc32(0, reinterpret_cast<const Bytef*>(&png[12]), 17);
   for (int i = 0; i < 4; ++i) png[29 + i] = static_cast<char>(checksum >> (24 - 8 * i));

@@ -28,7 +28,7 @@ std::vector<Tensor> AllParameters(const Net& net) {
 
 std::unique_ptr<Net> Fresh(const std::string& layers) { return MakeNet(InputLayer("x", {1, 3}) + layers); }
 
-// Gives each parameter its own values, and saves them.
+// Builds a net, gives each of its parameters distinct values, and saves them.
 std::unique_ptr<Net> Saved(const std::string& layers, const std::filesystem::path& file) {
   std::unique_ptr<Net> net = Fresh(layers);
   float first = 0;

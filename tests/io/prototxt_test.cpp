@@ -26,7 +26,7 @@ std::string NetError(const std::string& text) {
   return ErrorOf([&] { ParseNet(text, "n"); });
 }
 
-// The mistake is on line 2, before the layer's name.
+// Returns the error for a layer that has the mistake on line 2, before its name.
 std::string LayerError(const std::string& mistake) {
   return NetError("layer {\n" + mistake + "\n name: \"a\" type: \"T\"\n}\nlayer { name: \"b\" }");
 }

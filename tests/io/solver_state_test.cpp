@@ -8,7 +8,7 @@
 namespace framework::test {
 namespace {
 
-// More than ten blobs, since HDF5 lists "10" before "2".
+// The state has more than ten blobs, because HDF5 lists "10" before "2".
 StoredSolverState State() {
   StoredSolverState state{.iter = 30, .current_step = 2, .learned_net = "r\u00E9sum\u00E9/net_iter_30.caffemodel"};
   for (int i = 0; i < 12; ++i)

@@ -9,7 +9,7 @@
 namespace framework::test {
 namespace {
 
-// Also checks that a second upgrade changes nothing.
+// Checks that the old text upgrades to the new one, and that a second upgrade changes nothing.
 NetDefinition ExpectUpgrade(const std::string& old_text, const std::string& new_text) {
   caffe::NetParameter expected;
   EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(new_text, &expected));

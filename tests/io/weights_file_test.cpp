@@ -19,7 +19,7 @@ std::string Wire(const std::string& text) {
   return net.SerializeAsString();
 }
 
-// A field with a short string or message.
+// Encodes a protobuf field that holds a short string or message.
 std::string Field(const std::string& tag, const std::string& bytes) {
   return tag + static_cast<char>(bytes.size()) + bytes;
 }
@@ -64,7 +64,8 @@ TEST(WeightsFile, SkipsWhatForksMeanOtherwise) {
 TEST(WeightsFile, ReadsTheRawValuesOfNvcaffe) {
   const ScratchDir dir;
   const auto read = [](char type, const std::string& raw) {
-    const std::string blob = Field(":", "\x08\x02") + 'P' + type + Field("b", raw);  // Fields 7, 10 and 12.
+    // These tags are those of the fields 7, 10 and 12.
+    const std::string blob = Field(":", "\x08\x02") + 'P' + type + Field("b", raw);
     WriteFile("w", Field("\xA2\x06", Field("\n", "fc") + Field(":", blob)));
     return Contents("w").at("fc/0");
   };
@@ -137,7 +138,7 @@ TEST(WeightsFile, Hdf5KeepsAnyLayerName) {
 TEST(WeightsFile, OverTwoGigabytesOffersHdf5) {
   const ScratchDir dir;
   const caffe::LayerParameter param;
-  const Blob blob({1 << 29});  // Never touched, so never allocated.
+  const Blob blob({1 << 29});  // Its values are never accessed, so they are never allocated.
   const std::vector<LayerToSave> layers = {{&param, {{&blob}}}};
   EXPECT_THAT(ErrorOf([&] { WriteCaffemodel("w", "", layers, false); }), Mentions({"w: ", "2 GB", "HDF5"}));
   EXPECT_TRUE(std::filesystem::is_empty("."));

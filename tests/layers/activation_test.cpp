@@ -29,7 +29,7 @@ TEST_ON_DEVICES(ReLU, TakesTheNegativeSlopeAtZero) {
   EXPECT_THAT(Backward(kLeaky, {.bottoms = {{{3}, {2, 0, -4}}}}, {8, 8, 8}), Near({8, 2, 2}));
 }
 
-// Otherwise a diverged net could go on reporting a finite loss.
+// If ReLU turned NaN into 0, a diverged net could go on reporting a finite loss.
 TEST_ON_DEVICES(ReLU, PassesNanOn) {
   EXPECT_TRUE(std::isnan(Forward(kReLU, {std::numeric_limits<float>::quiet_NaN()}).values[0]));
 }
@@ -37,14 +37,14 @@ TEST_ON_DEVICES(ReLU, PassesNanOn) {
 TEST_ON_DEVICES(ReLU, AllPathsAgree) {
   CheckLayer(kReLU, {.shape = {2, 3, 5, 7}, .kink = 0});
   CheckLayer(kLeaky, {.shape = {1, 264, 2, 3}, .kink = 0});
-  // The sign of this one's top does not tell that of its bottom.
+  // With a negative slope, the sign of the top does not tell the sign of the bottom.
   CheckLayer(R"(type: "ReLU" relu_param { negative_slope: -0.5 })", {.shape = {3, 8}, .kink = 0});
 }
 
 TEST_ON_DEVICES(Dropout, DropsItsShareAndScalesTheRest) {
   const Tensor top = Forward(kDropout, {.bottoms = {Filled({100, 100}, 4)}});
   EXPECT_THAT(top.values, Each(AnyOf(0, FloatEq(5))));
-  EXPECT_NEAR(std::ranges::count(top.values, 0), 2000, 200);  // Five standard deviations.
+  EXPECT_NEAR(std::ranges::count(top.values, 0), 2000, 200);  // The tolerance is five standard deviations.
 }
 
 TEST_ON_DEVICES(Dropout, ChangesNothingInTheTestPhase) {

@@ -1,4 +1,4 @@
-// CheckLayer itself: it has to catch the mistakes that layers' authors make.
+// Tests CheckLayer itself, which has to catch the mistakes that layers' authors make.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@ namespace {
 
 using testing::HasSubstr;
 
-// y = a x^2, with the flaw that its name says.
+// Computes y = a x^2, with a flaw that the layer's name selects.
 class TestFlawedLayer final : public Layer {
   Traits traits() const override {
     return {.backward_reads = name() == "hides_a_read" ? Reads::kNothing : Reads::kBottom, .replayable = true};

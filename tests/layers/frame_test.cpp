@@ -1,4 +1,5 @@
-// MILFrameLoss and StructureFrameAccuracy. The conformance cases hold their values; here are the ties and the errors.
+// MILFrameLoss and StructureFrameAccuracy. The conformance cases check their values, and these tests check ties and
+// errors.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -22,7 +23,7 @@ std::string Loss(std::string_view fields = "references: 1") {
   return Text("type: 'MILFrameLoss' frame_loss_param { structure: 'frames.tab' maxlabels: 3 ", fields, " }");
 }
 
-// One image whose scores are all equal, with the roles in one bottom.
+// Returns the bottoms for one image whose scores are all equal, with all roles in one bottom.
 Given Undecided(const std::vector<float>& labels, std::int64_t boxes = 1) {
   return {.bottoms = {Filled({boxes, 14}, 0), Filled({boxes, 3}, 0), {{1, std::ssize(labels)}, labels}}, .tops = 3};
 }
@@ -45,7 +46,7 @@ TEST_ON_DEVICES(MILFrameLoss, DecodesAlikeOnAllPaths) {
 }
 
 TEST_ON_DEVICES(MILFrameLoss, CountsFramesWhenItKnowsNothing) {
-  const StructureFile file;  // Of 3 x 2 + 1 + 9 frames.
+  const StructureFile file;  // It allows 3 x 2 + 1 + 9 frames.
   EXPECT_THAT(Forward(Loss(), Undecided({1, -1, -1})), Near({std::log(16.F)}));
   EXPECT_THAT(Forward(Loss(), Undecided({0, -2, 1})), Near({std::log(16.F / 3)}));
 }

@@ -1,4 +1,4 @@
-// The activations beside ReLU.
+// The activations other than ReLU.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ std::string Exp(const char* fields) { return Text("type: 'Exp' exp_param { ", fi
 std::string Log(const char* fields) { return Text("type: 'Log' log_param { ", fields, " }"); }
 std::string Prelu(const char* fields) { return Text("type: 'PReLU' prelu_param { ", fields, " }"); }
 
-// The slope at each value.
+// Returns the layer's derivative at each value.
 Tensor Slopes(const std::string& layer, const std::vector<float>& values) {
   return Backward(layer, {.bottoms = {{{1, std::ssize(values)}, values}}}, std::vector<float>(values.size(), 1));
 }
@@ -60,16 +60,16 @@ TEST_ON_DEVICES(Activations, HaveSlopesAtTheirAwkwardPoints) {
   EXPECT_THAT(Slopes(kThreshold, {0, 1}), Near({0, 0}));  // Caffe aborts.
 }
 
-// Otherwise a diverged net could go on reporting a finite loss.
+// If an activation hid a NaN, a diverged net could go on reporting a finite loss.
 TEST_ON_DEVICES(Activations, PassNanOn) {
   for (const std::string& layer : {std::string(kBnll), Elu(""), Clip("min: 0 max: 6"), Prelu("")}) {
     EXPECT_TRUE(std::isnan(Forward(layer, {std::numeric_limits<float>::quiet_NaN()}).values[0])) << layer;
   }
 }
 
-// CheckLayer also runs each in place, where Caffe's BNLL and non-linear Power have wrong gradients.
+// CheckLayer also runs each layer in place, where Caffe's BNLL and non-linear Power have wrong gradients.
 TEST_ON_DEVICES(Activations, AllPathsAgree) {
-  const Shape odd = {2, 3, 3, 5};  // Reaches both the wide loop and its tail.
+  const Shape odd = {2, 3, 3, 5};  // This count reaches both the vectorised loop and its remainder.
   for (const std::string& layer :
        {std::string(kSigmoid), std::string(kTanH), std::string(kBnll), Swish("beta: 1.5"), Exp("base: 3 shift: -1"),
         Log("base: 2 scale: 0.5 shift: 2"), Power("scale: -2 shift: 1"), Power("power: 2 scale: 0.5"),
@@ -83,7 +83,7 @@ TEST_ON_DEVICES(Activations, AllPathsAgree) {
   CheckLayer(kThreshold, {.shape = odd, .kink = 0.5});
 }
 
-// Caffe's Sigmoid would read the doubled values, and give a slope of 0.
+// Caffe's Sigmoid would read the doubled values, and give a derivative of 0.
 TEST_ON_DEVICES(Activations, KeepTheirGradientWhenTheNextLayerWorksInPlace) {
   const auto net = MakeNet("force_backward: true\n" + InputLayer("x", {1}) + LayerText(kSigmoid, {"x"}, {"y"}) +
                                LayerText("name: 'double' " + Power("scale: 2"), {"y"}, {"y"}),

@@ -26,7 +26,8 @@ TEST_ON_DEVICES(LRN, DividesByTheWholeWindowEvenAtTheEdges) {
               Near({1 / 6.0F, 2 / 15.0F, 3 / 14.0F}));
 }
 
-// With one pixel the channels are adjacent on the CPU too, so it runs the packed kernels. With two it does not.
+// With one pixel, the channels are adjacent on the CPU too, so it runs the packed kernels. With two pixels, it runs the
+// general ones.
 TEST_ON_DEVICES(LRN, PackedKernelsMatchTheGeneralOnes) {
   const auto twice = [](const Tensor& pixel) {
     Tensor image = {{pixel.shape[0], pixel.shape[1], 1, 2}, {}};
@@ -116,7 +117,7 @@ TEST_ON_DEVICES(StochasticPooling, DrawsCellsInProportionAndRoutesTheGradientThe
   net->Forward();
   const Tensor y = Values(net->blob("y0"));
   EXPECT_THAT(y.values, testing::Each(testing::AnyOf(1, 3)));
-  EXPECT_NEAR(std::ranges::count(y.values, 1), 1000, 140);  // Five standard deviations.
+  EXPECT_NEAR(std::ranges::count(y.values, 1), 1000, 140);  // The tolerance is five standard deviations.
 
   SetGradients(net->blob("y0"), Filled(y.shape, 1));
   net->Backward();
@@ -132,7 +133,7 @@ TEST_ON_DEVICES(StochasticPooling, TestsWithTheExpectation) {
               Near({2.5, 0}));
 }
 
-// The values are large, so that no finite difference changes a draw.
+// The values are large, so that no finite difference changes which cell is drawn.
 TEST_ON_DEVICES(StochasticPooling, AllPathsAgree) {
   for (const caffe::Phase phase : {caffe::TRAIN, caffe::TEST}) {
     CheckLayer(kStochastic, {.bottoms = {{.shape = {1, 2, 3, 4}, .low = 10, .high = 30}}, .phase = phase});

@@ -19,7 +19,7 @@ constexpr float kLog4Thirds = 0.287682F;
 std::string Loss(const char* fields = "") { return Text("type: 'SoftmaxWithLoss' loss_param { ", fields, " }"); }
 std::string Accuracy(const char* fields = "") { return Text("type: 'Accuracy' accuracy_param { ", fields, " }"); }
 
-// One item with three positions. At each, class 0 has a probability of 1/4 and class 1 of 3/4.
+// Returns one item with three positions. At each position, class 0 has a probability of 1/4 and class 1 of 3/4.
 Given Positions(std::vector<float> labels) {
   const float high = std::log(3.0F);
   return {.bottoms = {{{1, 2, 3}, {0, 0, 0, high, high, high}}, {{3}, std::move(labels)}}};
@@ -50,7 +50,7 @@ TEST_ON_DEVICES(SoftmaxWithLoss, FloorsTheProbabilityButNotTheGradient) {
   EXPECT_THAT(Backward(Loss(), given, {1}), Near({-1, 1}));
 }
 
-// Caffe's floor turns NaN into 87.3365, and its training carries on.
+// Caffe's lower bound on the probability turns NaN into a loss of 87.3365, and its training carries on.
 TEST_ON_DEVICES(SoftmaxWithLoss, PassesNanOn) {
   const Given given = {.bottoms = {{{1, 2}, {std::numeric_limits<float>::quiet_NaN(), 0}}, {{1}, {0}}}};
   EXPECT_TRUE(std::isnan(Forward(Loss(), given).values[0]));
@@ -67,7 +67,8 @@ TEST_ON_DEVICES(SoftmaxWithLoss, SecondTopHoldsTheProbabilities) {
 TEST_ON_DEVICES(SoftmaxWithLoss, AllPathsAgree) {
   CheckLayer(Loss("ignore_label: 1"), {.bottoms = {{{2, 3, 2, 5}}, {.shape = {2, 1, 2, 5}, .classes = 3}}});
   CheckLayer(Loss("normalization: BATCH_SIZE"), {.bottoms = {{{2, 8, 3, 2}}, {.shape = {2, 6}, .classes = 8}}});
-  CheckLayer(Loss(), {.bottoms = {{{5, 1001}}, {.shape = {5}, .classes = 1001}}});  // Labels that bf16 cannot hold.
+  // bf16 cannot hold all of these labels exactly.
+  CheckLayer(Loss(), {.bottoms = {{{5, 1001}}, {.shape = {5}, .classes = 1001}}});
   CheckLayer(Loss() + " softmax_param { axis: -1 }", {.bottoms = {{{2, 3, 5}}, {.shape = {2, 3}, .classes = 5}}});
 }
 

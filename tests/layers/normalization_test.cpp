@@ -15,7 +15,7 @@ constexpr char kWideEps[] = R"(type: "BatchNorm" batch_norm_param { eps: 4 movin
 std::string Scale(const char* fields) { return Text("type: 'Scale' scale_param { ", fields, " }"); }
 std::string Bias(const char* fields) { return Text("type: 'Bias' bias_param { ", fields, " }"); }
 
-// Mean 4 and variance 5, so that with an eps of 4 the divisor is 3.
+// The batch has a mean of 4 + offset and a variance of 5, so with an eps of 4 the divisor is 3.
 Tensor Batch(float offset = 0) { return {{2, 1, 1, 2}, {offset + 1, offset + 3, offset + 5, offset + 7}}; }
 
 TEST_ON_DEVICES(BatchNorm, DividesByTheBiasedDeviation) {

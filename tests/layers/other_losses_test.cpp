@@ -1,4 +1,4 @@
-// The losses that are a LossSum.
+// The losses that are built on LossSum.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -59,7 +59,7 @@ TEST_ON_DEVICES(SigmoidCrossEntropyLoss, AllPathsAgree) {
              {.bottoms = {{{2, 3, 2, 2}}, {.shape = {2, 12}, .classes = 3}}});
 }
 
-// Two pairs, each 0.5 apart.
+// Returns two pairs of points. The points of each pair are 0.5 apart.
 Given Pairs(std::vector<float> labels) {
   return {.bottoms = {{{2, 2}, {0.3, 0.4, 0.3, 0.4}}, Filled({2, 2}, 0), {{2}, std::move(labels)}}};
 }
@@ -71,7 +71,7 @@ TEST_ON_DEVICES(ContrastiveLoss, PullsAlikePairsAndPushesOthers) {
   EXPECT_THAT(Backward(Contrastive("margin: 0.4"), Pairs({0, 0}), {1}), Near({0, 0, 0, 0}));
 }
 
-// Caffe divides by the distance plus 1e-4, and would give half of this.
+// Caffe divides by the distance plus 1e-4, and would give half of this gradient.
 TEST_ON_DEVICES(ContrastiveLoss, GradientIsExactForClosePoints) {
   const Given given = {.bottoms = {{{2, 1}, {1e-4, 0}}, Filled({2, 1}, 0), Filled({2}, 0)}};
   EXPECT_THAT(Backward(Contrastive(), given, {2}), Near({-0.9999, 0}));
@@ -83,7 +83,7 @@ TEST_ON_DEVICES(ContrastiveLoss, AllPathsAgree) {
   CheckLayer(Contrastive("margin: 20 legacy_version: true"), {.bottoms = bottoms});
 }
 
-// Caffe takes -1 to mean alike, like 1, and so learns to map everything to one point.
+// Caffe treats a label of -1 like 1, as a similar pair, and so learns to map everything to one point.
 TEST_ON_DEVICES(ContrastiveLoss, RefusesLabelsOtherThanZeroAndOne) {
   EXPECT_THAT(ErrorOf([] { Forward(Contrastive(), Pairs({1, -1})); }), Mentions({"label -1", "0 for one that is not"}));
 }

@@ -1,4 +1,4 @@
-// ROIPooling and ROIAlign. The conformance cases hold their values; here are the edges and the errors.
+// ROIPooling and ROIAlign. The conformance cases check their values, and these tests check edge cases and errors.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -18,7 +18,7 @@ Given WithBoxes(const Tensor& features, const std::vector<float>& boxes) {
   return {.bottoms = {features, {{std::ssize(boxes) / 5, 5}, boxes}}};
 }
 
-// Every number of a box is below 5: some boxes are reversed, and some leave the map.
+// Every number of a box is a random integer below 5, so some boxes are reversed and some leave the feature map.
 LayerCheck RandomBoxes(std::int64_t channels) {
   return {.bottoms = {{.shape = {5, channels, 3, 4}}, {.shape = {9, 5}, .classes = 5}}, .distinct = true};
 }

@@ -74,7 +74,7 @@ TEST_ON_DEVICES(Filter, KeepsTheSelectedItems) {
   EXPECT_THAT(Backward(kFilter, given, {1, 2, 3, 4}), Near({1, 2, 0, 0, 3, 4}));
 }
 
-// The weight also has to survive its top's growth, which in Caffe it does not.
+// The loss weight also has to keep applying when its top grows. In Caffe it does not.
 TEST_ON_DEVICES(Filter, LetsLaterLayersFollowFromNoItemsToAll) {
   const auto net = MakeNet(
       "force_backward: true\n" + InputLayer("x", {3, 2, 1}) + InputLayer("keep", {3}) +

@@ -22,7 +22,7 @@ TEST_ON_DEVICES(Embed, LooksUpRows) {
               ShapedNear({1, 3, 2}, {15, 26, 11, 22, 15, 26}));
 }
 
-// Exact equality, which atomic additions in any order would not give.
+// This demands exact equality, which atomic additions in an arbitrary order would not give.
 TEST_ON_DEVICES(Embed, AddsGradientsInTheOrderOfTheBatch) {
   for (const std::int64_t count : {1, 2, 7, 64, 1001}) {
     Tensor ids = Uniform({count}, 1, 0, 3);
@@ -56,7 +56,7 @@ std::string Recurrent(const char* type, int width, const char* fields = "") {
   return Text("type: '", type, "' recurrent_param { num_output: ", width, ' ', fields, " }");
 }
 
-// The gradients reach the initial states, and come from the final ones. In Caffe they do neither.
+// Gradients flow from the final states and into the initial states. In Caffe they do neither.
 TEST_ON_DEVICES(Recurrent, AllPathsAgreeWithExposedStates) {
   for (const auto& [type, states] : {std::pair{"RNN", 1}, {"LSTM", 2}}) {
     for (const int width : {3, 8}) {
@@ -69,7 +69,8 @@ TEST_ON_DEVICES(Recurrent, AllPathsAgreeWithExposedStates) {
   }
 }
 
-// Steps `first` to `first + count` of two streams, which start one sequence at step 0 and another at 5 and 8.
+// Feeds `count` time steps from `first` on. Both streams start a sequence at step 0, and then a second one at step 5
+// and at step 8 respectively.
 void FeedSteps(Net& net, int first, int count) {
   const Tensor x = Uniform({12, 2, 3}, 1);
   Tensor cont = Filled({12, 2}, 1);
@@ -91,7 +92,7 @@ std::unique_ptr<Net> TwoStreams(const char* type) {
   return net;
 }
 
-// Enough passes of one length for a graph to be replayed, and then another length, which Caffe refuses.
+// This runs enough passes of one length for a CUDA graph to be replayed, and then another length, which Caffe refuses.
 TEST_ON_DEVICES(Recurrent, CarriesItsStateFromPassToPass) {
   for (const char* type : {"RNN", "LSTM"}) {
     const auto whole = TwoStreams(type);
@@ -158,7 +159,7 @@ TEST(Recurrent, ExplainsMistakes) {
 
 constexpr char kUnit[] = "type: 'LSTMUnit'";
 
-// The input gate is open, the forget gate half open, the output gate at 3/4, and the candidate -1.
+// The input gate is open, the forget gate is half open, the output gate is at 3/4, and the candidate is -1.
 TEST_ON_DEVICES(LstmUnit, TakesTheGatesInCaffesOrder) {
   const float three = std::log(3.0F);
   const Tensor sums = {{1, 2, 4}, {100, 0, three, -100, 100, 0, three, -100}};

@@ -1,4 +1,4 @@
-// Input, Parameter and DummyData, and the fillers that the last shows.
+// Input, Parameter and DummyData. The fillers are tested through DummyData.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

@@ -136,7 +136,7 @@ TEST_ON_DEVICES(Pooling, MaximumIgnoresPadding) {
               Near({-3, -3, -3, -3}));
 }
 
-// Caffe gives -FLT_MAX or NaN there.
+// Caffe gives -FLT_MAX or NaN for such a window.
 TEST_ON_DEVICES(Pooling, GivesZeroForAWindowOutsideTheImage) {
   for (const char* fields : {"pool: MAX kernel_size: 1 stride: 2", "pool: AVE kernel_size: 1 stride: 2",
                              "pool: STOCHASTIC kernel_size: 1 stride: 2"}) {

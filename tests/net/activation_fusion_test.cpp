@@ -1,4 +1,4 @@
-// Every activation of the library fuses wherever a ReLU does, and changes no result by it.
+// Every activation of the library fuses wherever a ReLU does, and fusing it changes no result.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@
 namespace framework::test {
 namespace {
 
-// The text of a layer for each activation. One that is added to the library is tested with its default fields.
+// Returns the text of a layer for each activation. A newly added activation is tested with its default fields.
 std::vector<std::string> Activations() {
   const std::map<std::string, std::string> fields = {{"Clip", "clip_param { min: -0.5 max: 0.75 }"},
                                                      {"Log", "log_param { shift: 40 }"},
@@ -38,7 +38,7 @@ std::string Normalization() {
          LayerText("name: 'scale' type: 'Scale' scale_param { bias_term: true }", {"y"}, {"y"});
 }
 
-// `block` turns x into `result`, and the planner has to make one step of it and the activation.
+// `block` computes `result` from x. The planner has to fuse it and the activation into one step.
 void CheckEachActivation(const Shape& shape, const std::string& block, const std::string& result,
                          const std::string& step, bool forward_only,
                          const std::vector<Precision>& precisions = {Precision::kFp32, Precision::kBf16}) {
@@ -84,7 +84,7 @@ TEST_ON_DEVICES(ActivationFusion, JoinsADepthwiseConvolution) {
   }
 }
 
-// On the CPU these go to the direct, the pointwise and Winograd's method.
+// On the CPU, these convolutions use the direct, pointwise and Winograd methods.
 TEST_ON_DEVICES(ActivationFusion, JoinsEachDenseConvolutionInInference) {
   const auto check = [](const Shape& shape, const char* fields) {
     CheckEachActivation(shape, Convolution(fields), "y", "conv", /*forward_only=*/true, {Precision::kFp32});

@@ -18,7 +18,7 @@
 namespace framework::test {
 namespace {
 
-constexpr std::int64_t kUnit = 64;  // Floats in one aligned block.
+constexpr std::int64_t kUnit = 64;  // One aligned block holds this many floats.
 
 TEST(Arena, SplitsAndJoinsPlaces) {
   const auto large = Buffer::Create({4 * kUnit});

@@ -1,4 +1,4 @@
-// BatchNorm and its neighbours, fused, against the same layers one by one.
+// Compares BatchNorm and its neighbours when fused with the same layers when run one by one.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -101,7 +101,7 @@ TEST_ON_DEVICES(Fusion, LeavesNearMissesRight) {
   }
 }
 
-// Residual nets often start with a gain of 0, by which a backward pass must not divide.
+// Residual nets often start with a scale of 0, so a backward pass must not divide by the scale.
 TEST_ON_DEVICES(Fusion, SurvivesAGainOfZero) {
   const Block block = {.eltwise = true, .relu = true, .scale = "scale_param { bias_term: true filler { value: 0 } }"};
   const auto run = [&block](const PlanOptions& plan) {

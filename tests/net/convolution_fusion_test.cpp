@@ -1,4 +1,4 @@
-// Convolution and the layers after it, fused, against the same layers one by one.
+// Compares a convolution and the layers after it when fused with the same layers when run one by one.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ struct Block {
   bool batch_norm = false;
   bool scale = false;
   bool eltwise = false;
-  const char* relu = "";  // Its fields, or null for none.
+  const char* relu = "";  // The ReLU's fields, or null for a block without a ReLU.
 };
 
 std::string NetText(const Block& block, const Shape& shape, int outputs) {
@@ -87,7 +87,7 @@ TEST_ON_DEVICES(ConvolutionFusion, MatchesInInference) {
   }
 }
 
-// Large enough for cuDNN's engines to be timed against each other and against two passes.
+// The convolution is large enough for cuDNN's fused engines to be timed against each other and against two passes.
 TEST_ON_GPU(ConvolutionFusion, MatchesWithTimedEngines) {
   CheckInEveryPrecision({.batch_norm = true, .scale = true, .eltwise = true}, {2, 48, 17, 15}, 64, true);
   CheckInEveryPrecision({.relu = nullptr}, {2, 48, 17, 15}, 64, false);
@@ -117,7 +117,7 @@ TEST_ON_DEVICES(ConvolutionFusion, FoldsAgainWhenAParameterChanges) {
     for (Net* each : {net.get(), reference.get()}) {
       RandomizeParameters(*each, 1);
       SetValues(each->blob("x"), Uniform({2, 8, 3, 3}, 1));
-      for (int pass = 0; pass < 4; ++pass) each->Forward();  // By then it is a graph.
+      for (int pass = 0; pass < 4; ++pass) each->Forward();  // The last pass replays a CUDA graph.
     }
     for (const std::string& name : ParameterNames(*net)) {
       for (Net* each : {net.get(), reference.get()}) {
@@ -129,7 +129,7 @@ TEST_ON_DEVICES(ConvolutionFusion, FoldsAgainWhenAParameterChanges) {
   }
 }
 
-// The dense filters are zero but for their own channel.
+// Each dense filter is zero except in its own channel.
 TEST_ON_DEVICES(Depthwise, MatchesADenseConvolution) {
   for (const char* window :
        {"kernel_size: 3 pad: 1", "kernel_size: 3 pad: 3", "kernel_size: 3 stride: 2", "kernel_size: 3 stride: 2 pad: 1",

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kPassesUntilReplay = 5;
 
-// y = a x^2, as a user would first write it: on the CPU, declaring nothing.
+// Computes y = a x^2 as a user would first write it: on the CPU only, and without any traits.
 class TestSquareLayer final : public Layer {
  public:
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override { AddParameter({1}); }
@@ -44,7 +44,7 @@ class TestSquareLayer final : public Layer {
 };
 REGISTER_LAYER("TestSquare", TestSquareLayer);
 
-// y = w x over 8 channels, then z = 3 y. Every entry of w starts at 1.
+// This net computes y = w x over 8 channels, and then z = 3 y. Every entry of w starts at 1.
 std::string Linear() {
   return "force_backward: true\n" + InputLayer("x", {1, 8, 1, 2}) + R"(
       layer { name: "conv" type: "Convolution" bottom: "x" top: "y"

@@ -1,4 +1,4 @@
-// Memory that does not suffice, faults, values that are not finite, and layers whose two devices disagree.
+// Insufficient memory, GPU faults, values that are not finite, and layers whose two devices disagree.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -32,7 +32,7 @@ class WithOptions {
   ~WithOptions() { SetGpuOptions({}); }
 };
 
-// Copies its bottom, with the flaw that its name says.
+// Copies its bottom, with a flaw that the layer's name selects.
 class TestUnsoundLayer final : public PortableLayer {
  public:
   static inline bool armed = false;
@@ -75,7 +75,7 @@ TEST_ON_DEVICES(CrossCheck, NamesTheFirstLayerThatDiffers) {
   EXPECT_THAT(ErrorOf([&] { check("off_backward"); }), Mentions({"layer \"off_backward\"", "gradient of \"y\""}));
 }
 
-// A fault ends a process's use of the GPU, so each happens in a process of its own.
+// A process cannot use the GPU after a fault, so each fault happens in a process of its own.
 TEST_ON_GPU(DeliberateFault, NamesItsLayer) {
   const auto fault_in_pass = [](int pass, bool synchronize) {
     SetGpuOptions({.synchronize = synchronize});

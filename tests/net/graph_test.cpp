@@ -12,7 +12,7 @@ namespace {
 
 using testing::ElementsAre;
 
-// Multiplies by its one parameter, which starts at 2.
+// Returns a layer that multiplies by its one parameter, which starts at 2.
 std::string Doubler(const char* name, const char* bottom, const char* top, const char* fields = "") {
   return Text("layer { name: '", name, "' type: 'Scale' bottom: '", bottom, "' top: '", top, "' ", fields,
               " scale_param { num_axes: 0 filler { value: 2 } } }\n");
@@ -63,7 +63,7 @@ TEST(Graph, GivesALossWithoutATopOneThatIsNoOutput) {
 }
 
 TEST_ON_DEVICES(Graph, WeighsAnyTopIntoTheLoss) {
-  // 0.5 sum(a x) + 3 sum(b a x), where a = b = 2 and sum(x) = 3.
+  // The loss is 0.5 sum(a x) + 3 sum(b a x), where a = b = 2 and sum(x) = 3.
   const auto net = MakeNet(X() + Doubler("a", "x", "h", "loss_weight: 0.5") + Doubler("b", "h", "y", "loss_weight: 3"));
   EXPECT_FLOAT_EQ(RunOnOneTwo(*net), 39);
   EXPECT_THAT(Gradients(Parameter(*net, "a/0")), Near({19.5}));

@@ -1,4 +1,4 @@
-// A Slice with a top for each of many roles, and the MILFrameLoss that takes them: nothing may cost much for each.
+// A Slice with a top for each of many roles, and the MILFrameLoss that reads them. The cost per blob has to be small.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ struct Size {
   std::int64_t batch = 2;
 };
 
-// The published net's verbs, roles and batch, and about as many values.
+// This has the published net's verbs, roles and batch size, and about as many values.
 constexpr Size kPublished{.verbs = 504, .roles = 1788, .spread = 135, .batch = 64};
 
 // Writes the structure file, and returns a net. As in the published one, the Slice has the roles in another order.
@@ -106,7 +106,7 @@ TEST(ManyBlobs, SetUpLogsAFewLines) {
   EXPECT_THAT(log.Lines().size(), testing::AllOf(testing::Gt(0), testing::Lt(40)));
 }
 
-// Scores that repeat with a long period, and references of any verb with some values unknown.
+// Feeds scores that repeat with a long period, and references of any verb in which some values are unknown.
 void FeedCheaply(const Net& net) {
   const std::vector<float> noise = Uniform({100003}, 1, -3, 3).values;
   std::size_t next = 0;
@@ -119,7 +119,7 @@ void FeedCheaply(const Net& net) {
   }
 }
 
-// Unplanned, each slice has an allocation of its own, which lets a memory checker see a read past its end.
+// Without the planner, each slice has an allocation of its own, which lets a memory checker see a read past its end.
 TEST_ON_GPU(ManyBlobs, MatchesTheCpuAtThePublishedSize) {
   const ScratchDir scratch;
   const auto run = [](const std::string& text, const PlanOptions& plan, int passes) {

@@ -15,7 +15,8 @@
 namespace framework::test {
 namespace {
 
-// DEMITASSE_RANDOM_NETS asks for a longer search. On a GPU each new convolution costs a cuDNN plan.
+// Set DEMITASSE_RANDOM_NETS for a longer search. The default is lower on a GPU, where each new convolution needs a
+// cuDNN plan.
 int NetCount() {
   if (const char* count = std::getenv("DEMITASSE_RANDOM_NETS")) return std::stoi(count);
   return CurrentDevice() == Device::kCpu ? 150 : 15;
@@ -46,15 +47,15 @@ TEST_ON_DEVICES(RandomNets, MatchWithoutABackwardPass) {
   CheckRandomNets(0, {.plan = plan});
 }
 
-// In these nets, all that is learned is a bias before a BatchNorm. Its gradient is zero in theory, so what either net
-// computes is the rounding error of a sum that cancels, and no larger gradient gives it a scale.
+// The only learned parameter of these nets is a bias before a BatchNorm. Its gradient is zero in theory, so either net
+// computes only the rounding error of a sum that cancels, and no larger gradient sets the scale of the tolerance.
 TEST_ON_DEVICES(RandomNets, MatchWhereTheOnlyGradientCancels) {
   for (const std::uint64_t seed : {587, 826}) EXPECT_TRUE(MatchesReference(RandomNet(seed, true), {.plan = Planned()}));
 }
 
 TEST_ON_GPU(RandomNets, MatchUnplanned) { CheckRandomNets(0, {.plan = Unplanned()}); }
 
-// Each tolerance is five roundings of its type.
+// Each tolerance is five times the rounding error of its type.
 TEST_ON_DEVICES(RandomNets, MatchInTf32) {
   CheckRandomNets(2'000'000, {.plan = Planned(Precision::kTf32), .tolerance = 0.0025});
 }

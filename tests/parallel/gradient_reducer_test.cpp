@@ -1,4 +1,4 @@
-// One rank's side of a job, within this process: shards, buckets, and when they are averaged.
+// One rank's side of a job, within this process: shards, buckets, and when the buckets are all-reduced.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -27,7 +27,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// The only rank of its job. It notes each average by its size, and each wait as 0.
+// A transport for a job of one rank. It records the size of each all-reduce, and a 0 for each wait.
 class Listener final : public Transport {
  public:
   std::string_view name() const override { return "a listener"; }
@@ -112,7 +112,7 @@ TEST_F(OneRank, AveragesGradientsOnceForAllOfIterSize) {
   EXPECT_THAT(listener.events, ElementsAre(kStatus, 0, kStatus, 0, kTally, kSizeOfB, kSizeOfA, 0));
 }
 
-// Fusion and sharing both move the step that is the last to write a gradient.
+// Both fusion and parameter sharing change which step is the last to write a gradient.
 TEST_F(OneRank, NoGradientChangesOnceItsBucketHasLeft) {
   constexpr char kLayer[] =
       R"(type: "InnerProduct" inner_product_param { num_output: 512 weight_filler { type: "xavier" } })";
@@ -217,7 +217,8 @@ TEST(Launcher, StopsTheOthersWhenARankFailsOrIsKilled) {
 
 TEST(Launcher, PassesSignalsOnToTheFirstRank) {
   const ScratchDir scratch;
-  const auto previous = std::signal(SIGTERM, [](int /*signal*/) {});  // For those that come before it is ready.
+  // This ignores the signals that arrive before the launcher is ready for them.
+  const auto previous = std::signal(SIGTERM, [](int /*signal*/) {});
   RunScripts(R"([ $RANK = 0 ] || exit 0
                 trap 'heard=yes' TERM
                 for try in $(seq 500); do [ "$heard" ] && break; kill -TERM $PPID; sleep 0.02; done

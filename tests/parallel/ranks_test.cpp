@@ -1,4 +1,4 @@
-// `train` as several processes on this machine, against one process.
+// Compares `train` as several processes on this machine with `train` as one process.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -25,8 +25,8 @@ namespace fs = std::filesystem;
 using testing::HasSubstr;
 using testing::SizeIs;
 
-// Open MPI's settings for root, few cores, loopback alone, and no lingering. It leaks from plugins that it has
-// unloaded, which no suppression could name.
+// These settings let Open MPI run as root, oversubscribe the cores, use only the loopback interface, and exit promptly.
+// Open MPI also leaks memory from plugins that it has unloaded, which no sanitizer suppression could name.
 const ProcessOptions kLocal{
     .environment = {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
                     "OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
@@ -35,7 +35,7 @@ const ProcessOptions kLocal{
                     "NCCL_SOCKET_IFNAME=lo", "OMPI_MCA_odls_base_sigkill_timeout=0", "OMP_NUM_THREADS=1",
                     "LSAN_OPTIONS=detect_leaks=0"}};
 
-// What follows the text in each line that has it.
+// Returns what follows the text in each line of the log that contains it.
 std::vector<std::string> After(std::string_view text, const std::string& log) {
   std::vector<std::string> found;
   std::istringstream lines(log);
@@ -53,7 +53,7 @@ Tensor Figures(std::string_view name, const std::string& log) {
   return figures;
 }
 
-// Without BatchNorm, and with enough weights for two buckets.
+// These layers have no BatchNorm, and enough weights for two buckets.
 constexpr char kPlainLayers[] = R"(
 layer { name: "a" type: "InnerProduct" bottom: "data" top: "a"
         inner_product_param { num_output: 512 weight_filler { type: "xavier" } } }
@@ -108,7 +108,7 @@ class SeveralRanks : public testing::Test {
             fields);
   }
 
-  // With shuffling, BatchNorm and dropout.
+  // Writes a solver whose net has shuffling, BatchNorm and dropout.
   static void WriteSolver(const std::string& fields) { WriteFile("solver.prototxt", kTrainingSolver + fields); }
 
   static std::string Command(int ranks, std::string_view flags) {
@@ -135,7 +135,7 @@ class SeveralRanks : public testing::Test {
     return weights;
   }
 
-  // Of two ranks, the second leaves its process's number in "pid".
+  // Returns a command for two ranks, in which rank 1 writes its process ID to the file "pid".
   static std::string CommandThatNamesRank1(std::string_view flags = "--cpu") {
     WriteFile("rank.sh", Text("echo $$ >pid; exec ", Command(1, flags)));
     return Text("/usr/bin/env mpirun -n 1 ", Command(1, flags), " : -n 1 sh rank.sh");

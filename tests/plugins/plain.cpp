@@ -1,4 +1,4 @@
-// The least that a plugin needs, and a layer of the kit that nvcc has not compiled.
+// A minimal plugin. It also has a layer that is written with the kit, but not compiled by nvcc.
 #include <algorithm>
 
 #include "framework/kit/activation_layer.hpp"
@@ -7,7 +7,7 @@ namespace {
 
 using framework::Blobs;
 
-// It serves the same numbers to whoever runs it, and says nothing of ranks.
+// A data layer that serves the same numbers to every rank, and does not declare how it is sharded.
 class OnesLayer final : public framework::Layer {
   void Reshape(const Blobs& /*bottom*/, const Blobs& top) override { top[0]->Reshape({2, 3}); }
   void Forward_cpu(const Blobs& /*bottom*/, const Blobs& top) override {

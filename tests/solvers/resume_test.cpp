@@ -1,4 +1,4 @@
-// No run is lost: --resume after kills, full disks, damage and divergence.
+// --resume recovers a run after a kill, a full disk, a damaged snapshot or divergence.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -41,7 +41,7 @@ class Job : public ScratchDir {
   }
 };
 
-// The iteration that a new solver goes on from, or -1.
+// Returns the iteration that a new solver resumes from, or -1.
 std::int64_t ResumedAt() {
   Solver solver("solver.prototxt");
   return solver.Resume() ? solver.iter() : -1;
@@ -72,8 +72,9 @@ class EitherFormat : public testing::TestWithParam<bool> {
   static const char* Suffix() { return GetParam() ? ".h5" : ""; }
 };
 
-// Each of the two formats is killed 25 times. A trial starts from nothing, is killed once or twice, and has to end with
-// the bytes of a run that was left alone. The log line to wait for picks the stage, and a delay the moment within it.
+// Training is killed 25 times for each of the two formats. A trial starts from scratch, is killed once or twice, and
+// has to end with the same bytes as an uninterrupted run. The log line to wait for picks the stage of the kill, and a
+// delay picks the moment within that stage.
 TEST_P(EitherFormat, SurvivesBeingKilledAtAnyMoment) {
   constexpr int kKills = 25;
   constexpr int kLast = 24;
@@ -116,7 +117,7 @@ TEST_P(EitherFormat, SurvivesBeingKilledAtAnyMoment) {
 TEST_P(EitherFormat, SkipsEveryKindOfDamageWithAWarning) {
   const Job job("max_iter: 14 snapshot: 2" + Format());
   Solver("solver.prototxt").Solve();
-  EXPECT_EQ(ResumedAt(), 14);  // Though "8" sorts after "14".
+  EXPECT_EQ(ResumedAt(), 14);  // As text, "8" would sort after "14".
   fs::remove(State(14));
   fs::remove(Weights(12));
   fs::resize_file(State(10), fs::file_size(State(10)) / 2);
@@ -129,7 +130,7 @@ TEST_P(EitherFormat, SkipsEveryKindOfDamageWithAWarning) {
               ElementsAre(HasSubstr(Weights(12)), HasSubstr("truncated"), HasSubstr(Weights(8) + " has been damaged"),
                           HasSubstr(State(6) + " has been damaged"), HasSubstr(Weights(4) + " has been damaged")));
 
-  Solver("solver.prototxt").Restore(State(4));  // Asked for by name.
+  Solver("solver.prototxt").Restore(State(4));  // A damaged snapshot is still restored if it is named.
   EXPECT_EQ(log.Lines(Weights(4) + " has been damaged").size(), 2);
   WriteFile(Weights(2), "");
   EXPECT_EQ(ResumedAt(), -1);
@@ -231,7 +232,7 @@ TEST_ON_DEVICES(Resume, KeepsTheStateThatAnLstmCarries) {
   }
 }
 
-// The first loss is finite, and the update that follows from it is not.
+// The first loss is finite, but the update that follows from it is not.
 TEST_ON_DEVICES(Snapshot, IsNeverOfWeightsThatAreNotFinite) {
   const ScratchDir dir;
   WriteFile("run_iter_1.caffemodel", "an earlier run's");

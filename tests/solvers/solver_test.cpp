@@ -23,7 +23,7 @@ using testing::ElementsAre;
 using testing::MatchesRegex;
 using testing::SizeIs;
 
-// The loss is w x. Both start at 1, so the gradient is 1, and a plain step lowers w by the rate.
+// The loss is w x. Both start at 1, so the gradient is 1, and a plain SGD step lowers w by the learning rate.
 constexpr char kNet[] = R"(net_param { name: "Line"
   layer { name: "x" type: "DummyData" top: "x" dummy_data_param { shape { dim: 1 dim: 1 } data_filler { value: 1 } } }
   layer { name: "w" type: "InnerProduct" bottom: "x" top: "loss" loss_weight: 1
@@ -39,7 +39,7 @@ SolverDefinition FixedLine(const std::string& fields) { return Line(kFixed + fie
 
 float Weight(const Solver& solver) { return Parameter(*solver.net(), "w/0").cpu_data()[0]; }
 
-// How far each of six iterations moves the weight.
+// Returns how far each of six iterations moves the weight.
 Tensor Moves(const std::string& fields) {
   Solver solver(Line(fields));
   Tensor moves = Filled({6}, 0);
@@ -82,11 +82,11 @@ TEST_ON_DEVICES(Solver, FollowsEveryRule) {
   // With no momentum, a step's square is the mean of 1 and the square of the step before.
   EXPECT_THAT(Rates("'fixed' type: 'AdaDelta' delta: 1"),
               Near({0.707107, 0.866025, 0.935414, 0.968246, 0.984251, 0.992157}));
-  // The correction is exact for a constant gradient, and differs at each iteration.
+  // Adam's bias correction is exact for a constant gradient, and differs at each iteration.
   EXPECT_THAT(Rates("'fixed' type: 'Adam' momentum: 0.9"), Near({1, 1, 1, 1, 1, 1}));
 }
 
-// Adam's own step is the rate, 0.25. With a decay of 2, AdamW then halves the distance from w = -0.5.
+// Adam's own step equals the learning rate, 0.25. With a decay of 2, AdamW then halves the distance from w = -0.5.
 TEST_ON_DEVICES(Solver, AdamWKeepsTheDecayOutOfItsMeans) {
   EXPECT_THAT(Moves(Text(kFixed, "type: 'AdamW' momentum: 0.9 weight_decay: 2")),
               Near({0.75, 0.375, 0.1875, 0.09375, 0.046875, 0.0234375}));

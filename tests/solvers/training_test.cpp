@@ -115,7 +115,7 @@ TEST(Snapshot, StateHasHistoryForEveryParameter) {
   EXPECT_THAT(state.at("iter"), Near({7}));
   EXPECT_THAT(state.at("current_step"), Near({1}));
   EXPECT_EQ(state.at("history/0").shape, (Shape{8, 1, 3, 3}));
-  EXPECT_EQ(state.at("history/1"), Filled({8}, 0));  // BatchNorm's means.
+  EXPECT_EQ(state.at("history/1"), Filled({8}, 0));  // This is the history of BatchNorm's means.
   EXPECT_EQ(state.size(), 2 + 8);
 }
 
@@ -140,7 +140,8 @@ TEST(Snapshot, PlaceThatCannotBeWrittenFailsBeforeTraining) {
   EXPECT_THAT(log.Lines("Iteration"), testing::IsEmpty());
 }
 
-// The runs have no seed in common: the state has to carry it. A GPU may sum in any order, so only the CPU is exact.
+// The runs do not share a seed, so the solver state has to carry it. A GPU may sum in any order, so only the CPU is
+// exact.
 TEST_ON_DEVICES(Resume, ContinuesAsIfNeverInterrupted) {
   const Workshop workshop;
   for (const std::string format : {"BINARYPROTO", "HDF5"}) {

@@ -14,7 +14,7 @@ bool UseGpuOrSkip();
 
 }  // namespace framework::test
 
-// Like TEST, but declares NameOnGpu, which starts on the GPU.
+// Works like TEST, but declares NameOnGpu, which starts on the GPU.
 #define TEST_ON_GPU(Suite, Name)                                \
   void Suite##Name##Body();                                     \
   TEST(Suite, Name##OnGpu) {                                    \

@@ -1,4 +1,4 @@
-// Checking what a mistake says.
+// Helpers for checking error messages.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -10,7 +10,7 @@
 
 namespace framework::test {
 
-// The message of the Error that `action` throws. The test fails if it throws none.
+// Returns the message of the Error that `action` throws. The test fails if it throws none.
 template <class Action>
 std::string ErrorOf(const Action& action) {
   try {
@@ -22,7 +22,7 @@ std::string ErrorOf(const Action& action) {
   return "";
 }
 
-// The text contains every one of the parts.
+// Matches a text that contains every one of the parts.
 testing::Matcher<const std::string&> Mentions(const std::vector<const char*>& parts);
 
 }  // namespace framework::test

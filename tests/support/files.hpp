@@ -7,14 +7,15 @@
 
 namespace framework::test {
 
-// The checkout: DEMITASSE_SOURCE_DIR if set, else the nearest one above this program, else the one it was built from.
+// Returns the checkout: DEMITASSE_SOURCE_DIR if that is set, else the nearest checkout above this program, else the one
+// that the program was built from.
 std::filesystem::path SourceDir();
 std::filesystem::path ToolPath(std::string_view name);
 
 std::string ReadFile(const std::filesystem::path& file);
 void WriteFile(const std::filesystem::path& file, std::string_view content);  // Creates the folders on the way.
 
-// A new, empty working directory for as long as it lives.
+// Makes a new, empty folder the working directory for the lifetime of this object.
 class ScratchDir {
  public:
   ScratchDir();

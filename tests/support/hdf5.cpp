@@ -14,7 +14,7 @@ namespace {
 
 using hdf5::Handle;
 
-// A call on the identifier of a failed one fails too.
+// Throws if an HDF5 call failed. A failed open shows up here too, because any call on its identifier fails.
 template <class Status>
 Status Checked(Status status) {
   if (status < 0) throw std::runtime_error("an HDF5 call of the test failed");
@@ -50,7 +50,7 @@ Tensor ReadArray(hid_t dataset) {
   return tensor;
 }
 
-// An iteration's callback that collects names.
+// Collects names, as the callback of an HDF5 iteration.
 template <class Info>
 herr_t Collect(hid_t /*object*/, const char* name, const Info* /*info*/, void* names) {
   static_cast<std::vector<std::string>*>(names)->emplace_back(name);

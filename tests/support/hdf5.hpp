@@ -9,7 +9,7 @@
 
 namespace framework::test {
 
-// Both are keyed by their path from the root, as in "next/inputs/x".
+// Each entry is keyed by its path from the root, as in "next/inputs/x".
 struct Hdf5Contents {
   Tensors arrays;  // Numeric datasets.
   std::map<std::string, std::string> attributes;

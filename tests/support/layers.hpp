@@ -24,22 +24,22 @@ namespace framework::test {
 
 struct Given {
   std::vector<Tensor> bottoms;
-  std::vector<Tensor> parameters;  // The first few; the others keep their initial values.
+  std::vector<Tensor> parameters;  // The values of the first few parameters. The others keep their initial values.
   int tops = 1;
   caffe::Phase phase = caffe::TRAIN;
 };
 
-// A net of inputs "x0", "x1"... that hold the given values, and the layer with tops "y0", "y1"...
+// Builds a net of the layer, with inputs "x0", "x1"... that hold the given values, and tops "y0", "y1"...
 std::unique_ptr<Net> LayerNet(std::string_view layer, const Given& given);
 
-// The first top after a pass on the current device. Bare values are one bottom of shape 1 x N.
+// Returns the first top after a pass on the current device. A plain list of values is one bottom of shape 1 x N.
 Tensor Forward(std::string_view layer, const Given& given);
 Tensor Forward(std::string_view layer, std::initializer_list<float> values);
 
-// The gradient of the first bottom, for this gradient of the first top.
+// Returns the gradient of the first bottom, given this gradient of the first top.
 Tensor Backward(std::string_view layer, const Given& given, const std::vector<float>& top_gradient);
 
-// The message with which the layer refuses bottoms of these shapes.
+// Returns the message with which the layer refuses bottoms of these shapes.
 std::string SetUpError(std::string_view layer, const std::vector<Shape>& bottoms = {{2, 3, 5, 7}}, int tops = 1);
 
 }  // namespace framework::test

@@ -1,4 +1,4 @@
-// What the library logs.
+// Captures what the library logs.
 #pragma once
 
 #include <glog/logging.h>
@@ -11,7 +11,7 @@
 
 namespace framework::test {
 
-// Collects the messages, without their prefixes, while it lives.
+// Collects the log's messages, without their prefixes, for the lifetime of this object.
 class LogCapture final : private google::LogSink {
  public:
   LogCapture() { google::AddLogSink(this); }
@@ -19,7 +19,7 @@ class LogCapture final : private google::LogSink {
   LogCapture& operator=(const LogCapture&) = delete;
   ~LogCapture() override { google::RemoveLogSink(this); }
 
-  // Those that contain `part`.
+  // Returns the messages that contain `part`.
   std::vector<std::string> Lines(std::string_view part = "") const {
     const std::lock_guard lock(mutex_);
     std::vector<std::string> found = lines_;

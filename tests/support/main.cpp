@@ -21,7 +21,7 @@ class FreshState final : public testing::EmptyTestEventListener {
   }
 };
 
-// For --gtest_brief. GoogleTest's own printer spends two lines on every skipped test.
+// Prints the results under --gtest_brief, where GoogleTest's own printer spends two lines on every skipped test.
 class BriefPrinter final : public testing::EmptyTestEventListener {
   void OnTestEnd(const testing::TestInfo& test) override {
     const testing::TestResult& result = *test.result();
@@ -75,7 +75,7 @@ class Summary final : public testing::EmptyTestEventListener {
 int main(int argc, char** argv) {
   testing::InitGoogleMock(&argc, argv);
   google::InitGoogleLogging(argv[0]);
-  // The log reaches LogCapture, and the terminal only with GLOG_logtostderr=1.
+  // The log always reaches LogCapture, but reaches the terminal only with GLOG_logtostderr=1.
   for (const auto severity : {google::GLOG_INFO, google::GLOG_WARNING, google::GLOG_ERROR, google::GLOG_FATAL}) {
     google::SetLogDestination(severity, "");
   }

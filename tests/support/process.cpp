@@ -31,7 +31,7 @@ int Checked(int result) {
   return result;
 }
 
-// getenv takes the first match.
+// Appends this process's environment to the variables. They override it, because getenv takes the first match.
 std::vector<std::string> Environment(std::vector<std::string> variables) {
   for (char* const* variable = environ; *variable != nullptr; ++variable) {
     const std::string_view text = *variable;

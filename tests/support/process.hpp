@@ -17,12 +17,13 @@ struct Outcome {
 };
 
 struct ProcessOptions {
-  std::vector<std::string> environment;  // NAME=VALUE, over the test's own. glog's variables are not inherited.
-  bool terminal = false;                 // Standard error is a terminal.
+  // NAME=VALUE entries that override the test's own environment. glog's variables are not inherited.
+  std::vector<std::string> environment;
+  bool terminal = false;  // If this is set, standard error is a terminal.
 };
 
-// It runs in the working directory, and is killed if it is still running at the end. Waiting throws after two minutes
-// of silence.
+// A running tool. It starts in the working directory, and the destructor kills it if it is still running. Waiting for
+// it throws after two minutes without output.
 class Process {
  public:
   // The command is split at spaces, and its first word names a tool.

@@ -29,9 +29,9 @@ class Builder {
   std::int64_t Channels() { return OneOf({2, 3, 8, 8, 16}); }
   const char* Sometimes(const char* text, std::int64_t one_in = 4) { return OneIn(one_in) ? text : ""; }
 
-  // Mostly the newest value, which makes chains; otherwise any, which makes fan-out.
+  // Usually picks the newest value, which makes chains, and otherwise any value, which makes fan-out.
   Value Pick() { return OneIn(3) ? values_[Below(std::ssize(values_))].value : values_.back().value; }
-  // A value whose shape agrees with `like` from `first_axis` on. It can be `like` itself.
+  // Picks a value whose shape agrees with `like` from `first_axis` on. That can be `like` itself.
   Value PickLike(const Value& like, int first_axis) {
     std::vector<Value> found;
     for (const Entry& entry : values_) {
@@ -50,7 +50,7 @@ class Builder {
     return input;
   }
 
-  // An input of zeros and ones.
+  // Adds an input of zeros and ones.
   std::string AddLabels(const Value& scores) { return AddBits({scores.shape[0], scores.shape[2], scores.shape[3]}); }
   std::string AddBits(const Shape& shape) {
     const std::string name = NewName("label");
@@ -67,7 +67,7 @@ class Builder {
     return top;
   }
 
-  // The same for a layer that keeps the shape of its first bottom. It often runs in place.
+  // Works like Add, for a layer that keeps the shape of its first bottom. The layer often runs in place.
   Value AddElementwise(const std::string& layer, const Value& bottom) {
     const Entry last = values_.back();
     if (last.value.name != bottom.name || !last.writable || OneIn(3)) return Add(layer, {bottom}, bottom.shape);
@@ -98,7 +98,7 @@ class Builder {
  private:
   struct Entry {
     Value value;
-    bool writable = false;  // A layer may work in place on it: it is no input, and has no reader yet.
+    bool writable = false;  // A layer may work in place on the value, because it is not an input and has no reader yet.
   };
 
   static std::vector<std::string> Names(const std::vector<Value>& values) {
@@ -114,7 +114,7 @@ class Builder {
   int names_ = 0;
 };
 
-// Each draw is a statement of its own: the order of a call's arguments differs between compilers.
+// Each random draw is a statement of its own, because compilers evaluate a call's arguments in different orders.
 
 Value Convolve(Builder& net, const Value& x, std::int64_t outputs) {
   const int kernel = net.OneOf({1, 3});
@@ -194,7 +194,7 @@ Value Activate(Builder& net, const Value& x) {
       x);
 }
 
-// The TanH keeps the values where these functions are defined and tame.
+// The TanH keeps the values in a range where these functions are defined and not steep.
 Value Bend(Builder& net, const Value& x) {
   const Value bounded = net.AddElementwise("type: 'TanH'", x);
   return net.AddElementwise(
@@ -260,7 +260,7 @@ Value Rearrange(Builder& net, const Value& x) {
   }
 }
 
-// A top that has lost the four axes, or some of the items.
+// Adds a final layer whose top no longer has the four axes, or no longer has all the items.
 Value Summarize(Builder& net, const Value& x) {
   const std::string layer =
       net.OneOf({"type: 'Flatten'", "type: 'Reduction' reduction_param { operation: MEAN axis: 1 }",

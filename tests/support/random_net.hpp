@@ -6,7 +6,7 @@
 
 namespace framework::test {
 
-// A prototxt that depends on the arguments alone. Without kinks, every layer is smooth.
+// Returns a prototxt that depends only on the arguments. Unless `with_kinks` is set, every layer is smooth.
 std::string RandomNet(std::uint64_t seed, bool with_kinks);
 
 }  // namespace framework::test

@@ -32,8 +32,8 @@ void FeedInputs(const Net& net, std::uint64_t seed, Precision precision, bool gr
   }
 }
 
-// Makes an eager net round as another implementation might: each value and gradient that a layer computes changes by
-// up to `size` of itself. As in real rounding, equal values change alike, so their errors add up.
+// Makes an eager net round as another implementation might. Each value and gradient that a layer computes gets a
+// relative error of up to `size`. As in real rounding, equal values get equal errors, so those errors add up.
 void AddJitter(Net& net, float size, std::uint64_t pattern) {
   ExecutorOf(net).SetObserver("jitter", [=](Moment moment, const StepRunner& runner) {
     const auto jitter = [&](std::span<float> values, float least = 0) {
@@ -52,7 +52,7 @@ void AddJitter(Net& net, float size, std::uint64_t pattern) {
   });
 }
 
-// In fp32 it stands for the roundings of a long sum, and in the narrow types for one.
+// For fp32, this stands for all the roundings of a long sum. For the narrower types, it stands for one rounding.
 float RoundingError(Precision precision) {
   if (precision == Precision::kFp32) return 0x1p-20F;
   return precision == Precision::kTf32 ? 0x1p-10F : 0x1p-8F;
@@ -81,7 +81,7 @@ std::vector<Tensors> RunReference(std::string_view text, const Comparison& compa
 
 using Slack = std::map<std::string, double>;
 
-// For each pass and array, twice the furthest that any jitter moves the reference.
+// Returns, for each pass and array, twice the largest change that any jitter causes in the reference.
 std::vector<Slack> MeasureSensitivity(std::string_view text, const Comparison& comparison,
                                       const std::vector<Tensors>& expected) {
   constexpr std::uint64_t kPatterns = 24;
@@ -107,7 +107,7 @@ testing::AssertionResult MatchesReference(std::string_view net, const Comparison
   const Precision precision = comparison.plan.precision;
   const auto actual = RunPasses(*MakeNet(net, {.phase = comparison.phase, .plan = comparison.plan}), precision);
   const auto expected = RunReference(net, comparison);
-  std::vector<Slack> slack;  // It takes many more runs, so it is measured only when it is needed.
+  std::vector<Slack> slack;  // Measuring the slack takes many more runs, so it is done only when it is needed.
   for (int pass = 0; pass < kPasses; ++pass) {
     constexpr double kFloorShare = 0.1;
     if (Difference(actual[pass], expected[pass], comparison.tolerance, kFloorShare).empty()) continue;

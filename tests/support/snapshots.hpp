@@ -7,8 +7,8 @@
 
 namespace framework::test {
 
-// The arrays of a weights or solver state file in either format, under their HDF5 names: "data/LAYER/I", or "iter",
-// "current_step" and "history/I".
+// Returns the arrays of a weights or solver state file in either format, under their HDF5 names: "data/LAYER/I", or
+// "iter", "current_step" and "history/I".
 Tensors ReadSnapshot(const std::filesystem::path& file);
 
 }  // namespace framework::test

@@ -8,7 +8,7 @@ namespace framework::test {
 // "loss" in batches of 8.
 void WriteTrainingFiles();
 
-// A solver for it, to which a test adds max_iter and the like. It snapshots to run_iter_N.
+// This is a solver for that net, to which a test adds max_iter and the like. It snapshots to run_iter_N.
 inline constexpr char kTrainingSolver[] = R"(net: "net.prototxt" random_seed: 7 snapshot_prefix: "run"
 base_lr: 0.1 momentum: 0.9 weight_decay: 0.001 lr_policy: "multistep" gamma: 0.5 stepvalue: 5 stepvalue: 12
 )";

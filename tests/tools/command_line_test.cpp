@@ -32,7 +32,7 @@ class CommandLine : public testing::Test {
     WriteFile("solver.prototxt", Text(kTrainingSolver, "max_iter: 1"));
   }
 
-  // With the log silenced, a failure is exit status 1 and one line.
+  // Runs a command with the log silenced, checks that it exits with 1 and prints one line, and returns that line.
   static std::string Failure(const std::string& command) {
     const Outcome outcome = RunTool(command, {.environment = {"GLOG_minloglevel=3", "CUDA_VISIBLE_DEVICES="}});
     EXPECT_EQ(outcome.status, 1) << command;

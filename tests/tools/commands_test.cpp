@@ -36,7 +36,7 @@ class Project : public ScratchDir {
   }
 };
 
-// Runs on the test's device.
+// Runs a command on the test's device.
 Outcome Attempt(const std::string& command) {
   return RunTool(command + (CurrentDevice() == Device::kGpu ? " --gpu 0" : " --cpu"));
 }
@@ -47,13 +47,14 @@ Outcome Succeed(const std::string& command) {
   return outcome;
 }
 
-// The state that the log names last.
+// Returns the last solver state that the log names.
 std::string LastSnapshot(const std::string& log) {
   const std::size_t start = log.rfind("run_iter_");
   return start == std::string::npos ? "" : log.substr(start, log.find('\n', start) - start);
 }
 
-// Ten items in batches of 4, of which the first seven are classed correctly. The net has no parameters.
+// Writes ten items, of which the first seven are classified correctly, and a net without parameters that reads them in
+// batches of 4.
 void WriteScoredItems(const char* more_layers = "") {
   Tensor scores = Filled({10, 2}, 0);
   for (int item = 0; item < 10; ++item) scores.values[2 * item + (item < 7 ? 0 : 1)] = 1;

@@ -36,12 +36,12 @@ std::string OneLine(const caffe::Datum& datum) {
   printer.SetSingleLineMode(true);
   std::string text;
   EXPECT_TRUE(printer.PrintToString(datum, &text));
-  return text.substr(0, text.size() - 1);  // Less the last space.
+  return text.substr(0, text.size() - 1);  // This drops the last space.
 }
 
 std::set<fs::path> Listing() { return {fs::recursive_directory_iterator("."), {}}; }
 
-// An IDX file whose axes are all below 128.
+// Returns an IDX file. Every size in `shape` has to be below 128.
 std::string Idx(const std::vector<char>& shape, const std::string& values) {
   std::string bytes = {0, 0, 8, static_cast<char>(shape.size())};
   for (const char size : shape) bytes += {0, 0, 0, size};
@@ -63,7 +63,7 @@ class DataTools : public testing::Test {
     return outcome.err;
   }
 
-  // A failure adds no file and removes none.
+  // Checks that a command fails without adding or removing a file, and returns its error output.
   static std::string Failure(const std::string& command) {
     const std::set<fs::path> before = Listing();
     const Outcome outcome = RunTool(command);
@@ -215,7 +215,7 @@ TEST_F(DataTools, ConvertsMnist) {
   EXPECT_THAT(Failure("convert_mnist_data images labels new"), Mentions({"3 images", "2 labels"}));
   WriteFile("images", Idx({3, 1, 2}, "aabbc"));
   EXPECT_THAT(Failure("convert_mnist_data images labels new"), Mentions({"3 x 1 x 2", "5 values"}));
-  WriteFile("images", "\x1F\x8B\x08\x08");  // The start of a gzip file.
+  WriteFile("images", "\x1F\x8B\x08\x08");  // A gzip file starts with these bytes.
   EXPECT_THAT(Failure("convert_mnist_data images labels new"), HasSubstr("truncated"));
 }
 
@@ -274,7 +274,7 @@ TEST_F(DataTools, UpgradesWeightsWithoutChangingThem) {
   EXPECT_THAT(Failure("upgrade_net_proto_binary list.txt out"), HasSubstr("text file"));
 }
 
-// The solver runs 10,000 iterations; this stops it after 100.
+// The published solver runs 10,000 iterations, but this test stops it after 100.
 TEST_F(DataTools, ZooLeNetTrainsFromFashionMnist) {
   const std::optional<fs::path> zoo = ZooPathOrSkip("caffe/bvlc/examples/mnist");
   if (!zoo) return;

@@ -23,7 +23,8 @@ TEST(CheckCommand, ShowsShapesParametersArithmeticAndMemory) {
   EXPECT_EQ(outcome.status, 0);
   EXPECT_EQ(outcome.err, "");
   EXPECT_THAT(outcome.out, ContainsRegex("\nstem +Convolution +864 +2.775  128 x 32 x 112 x 112\n"));
-  EXPECT_THAT(outcome.out, ContainsRegex("\ntotal +4253891 +145\\.[0-9]+\n"));  // 569 million multiply-adds an image.
+  // An image takes 569 million multiply-adds.
+  EXPECT_THAT(outcome.out, ContainsRegex("\ntotal +4253891 +145\\.[0-9]+\n"));
   // Without cuDNN, convolutions keep their blobs in fp32.
   EXPECT_THAT(outcome.out, ContainsRegex(Text("Training with SGD in bf16 needs about ", kWithCudnn ? "[23]" : "[45]",
                                               "\\.[0-9] GiB")));

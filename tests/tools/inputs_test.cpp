@@ -52,7 +52,7 @@ std::string Lower(std::string text) {
   return text;
 }
 
-// A number has to stand as a number of its own. Anything else may be part of a word, in either case.
+// A number must not be part of a longer number. Any other item may be part of a word, in upper or lower case.
 bool Mentioned(const std::string& text, const std::string& item) {
   char* end = nullptr;
   const double number = std::strtod(item.c_str(), &end);
@@ -69,7 +69,7 @@ bool Mentioned(const std::string& text, const std::string& item) {
   return false;
 }
 
-// Without the prefixes of the log, whose numbers could pass for results.
+// Returns the log without its lines' prefixes, whose numbers could be mistaken for results.
 std::string Messages(const std::string& log) {
   std::string messages;
   for (const std::string& line : Split(log, '\n')) messages += line.substr(line.find("] ") + 1) + '\n';

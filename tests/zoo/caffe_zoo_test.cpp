@@ -1,5 +1,5 @@
-// The nets and solvers in the zoo's caffe folder run, on small batches of made-up data. What its pretrained nets
-// compute is among the conformance cases.
+// Runs the nets and solvers in the zoo's caffe folder on small batches of made-up data. The conformance cases check
+// what its pretrained nets compute.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -67,7 +67,7 @@ void ExpectFiniteAndNotAllZero(const Tensor& tensor, const char* what) {
   EXPECT_TRUE(std::ranges::any_of(tensor.values, [](float value) { return value != 0; })) << what;
 }
 
-// Returns the outputs.
+// Runs a forward and a backward pass, and returns the outputs.
 Tensors RunBothWays(NetDefinition definition) {
   ShrinkBatches(definition.param);
   StandInForWeights(definition.param);
@@ -94,7 +94,7 @@ TEST_ON_DEVICES(CaffeZoo, DeployNetsRunForwardAndBackward) {
     if (file.filename() == "slim-320.prototxt") continue;  // It needs SSD's Permute layer.
     SCOPED_TRACE(file);
     const NetDefinition definition = ReadNet(file);
-    if (HasLayer(definition.param, "Data")) continue;  // Its solvers run it.
+    if (HasLayer(definition.param, "Data")) continue;  // The test of the solvers runs such a net.
     ++count;
     const Tensors outputs = RunBothWays(definition);
     if (CurrentDevice() == Device::kCpu) continue;
@@ -123,7 +123,7 @@ void WriteMean(const fs::path& file, const ImageForm& form) {
   WriteFile(file, proto.SerializeAsString());
 }
 
-// Noise, in the places and forms that the nets expect.
+// Writes random data, in the places and formats that the nets expect.
 void WriteDataSets() {
   constexpr ImageForm kCifar{3, 32, 32};
   constexpr ImageForm kImageNet{3, 256, 256};

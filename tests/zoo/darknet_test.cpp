@@ -1,4 +1,4 @@
-// Published Darknet files, against what Darknet makes of them.
+// Compares our results on published Darknet files with Darknet's.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

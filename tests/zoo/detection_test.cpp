@@ -27,7 +27,7 @@ TEST_ON_DEVICES(DetectionZoo, FindsTheQrCodes) {
   scratch.CopyContentsOf(*zoo);
   const std::string detect =
       "caffe detect --model detect.prototxt --weights detect.caffemodel --scale 1/255" + DeviceFlag();
-  // The boxes of the SSD fork, in pixels.
+  // These are the boxes that the SSD fork finds, in pixels.
   EXPECT_THAT(RunTool(detect + " one_code.png").out,
               testing::MatchesRegex(R"([^[]*0\.99[^[]*\[139\.9., 117\.5., 269\.6., 247\.[78].\]\}.)"));
   const std::string two = RunTool(detect + " --input_height 256 --input_width 352 two_codes.png").out;
@@ -36,7 +36,7 @@ TEST_ON_DEVICES(DetectionZoo, FindsTheQrCodes) {
   EXPECT_EQ(std::ranges::count(RunTool(detect + " two_codes.png").out, '\n'), 2);
 }
 
-// The case of the trunk has the heads, which the rest of the net only rearranges.
+// The trunk's conformance case holds the outputs of the heads, which the rest of the net only rearranges.
 TEST_ON_DEVICES(DetectionZoo, RunsTheWholeOfSlim320) {
   const auto zoo = ZooPathOrSkip("caffe/slim-320");
   if (!zoo) return;
@@ -125,7 +125,7 @@ TEST(DetectionZoo, DropsTheTwoFlatBoxesOfBccd) {
                                      "Stored 3941 boxes"}));
 }
 
-// Its batches of 24 would keep a CPU busy for long.
+// This needs a GPU, because the net's batches of 24 would keep a CPU busy for too long.
 TEST_ON_GPU(DetectionZoo, TrainsAndTestsMobileNetSsd) {
   const auto zoo = ZooPathOrSkip("ssd/mobilenet_ssd");
   const auto bccd = ZooPathOrSkip("bccd");

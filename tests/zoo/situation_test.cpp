@@ -18,7 +18,7 @@
 namespace framework::test {
 namespace {
 
-// With all scores at zero, this is log(frames) - log(references).
+// With all scores at zero, the first loss is log(frames) - log(references).
 constexpr float kFirstLoss = 28.0041F;
 
 // A working directory with the published files, in which network.prototxt reads the four examples.
@@ -54,7 +54,8 @@ TEST_ON_DEVICES(SituationZoo, TrainsWithThePublishedSolver) {
   EXPECT_LT(solver.smoothed_loss() / batch, kFirstLoss - 1e-4);
 }
 
-// The prototxt leaves its convolutions at zero, for pretrained weights to replace. Random ones do for four images.
+// The prototxt leaves its convolutions at zero, for pretrained weights to replace. Random weights are enough to learn
+// four images.
 TEST_ON_GPU(SituationZoo, LearnsItsFourExamples) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
@@ -85,7 +86,7 @@ TEST_ON_DEVICES(SituationZoo, TestPrintsFourteenScores) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
   const Published files(*zoo);
-  // Weights for one layer are enough: this bias makes every image one of jumping.
+  // Weights for one layer are enough, because this bias makes the verb of every image "jumping".
   const auto donor = MakeNet(InputLayer("x", {1, 1024}) + R"(layer { name: "value-frame" type: "InnerProduct"
                                  bottom: "x" top: "y" inner_product_param { num_output: 504 } })");
   Parameter(*donor, "value-frame/1").mutable_values()[217] = 1;
