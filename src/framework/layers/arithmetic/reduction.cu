@@ -1,11 +1,9 @@
 #include "framework/kit/gpu/loops.cuh"
-#include "framework/layers/arithmetic/argmax.hpp"
 #include "framework/layers/arithmetic/reduction.hpp"
 
 namespace framework {
 
 INSTANTIATE_KERNEL(ChannelSums, Total<ReductionTerms>);
 INSTANTIATE_KERNEL(Channels, ReductionGradient);
-INSTANTIATE_KERNEL(Lines, FindLargest);
 
 }  // namespace framework

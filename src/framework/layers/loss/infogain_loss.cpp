@@ -1,4 +1,6 @@
 // The cross-entropy of a softmax against the label's row of a matrix. With the identity, it is SoftmaxWithLoss.
+#include "framework/layers/loss/infogain_loss.hpp"
+
 #include "framework/compute/copy.hpp"
 #include "framework/io/blob_proto.hpp"
 #include "framework/io/files.hpp"

@@ -26,6 +26,18 @@ struct ClassLabels {
   }
 };
 
+// A row of values for each item, one of which belongs to the item's label.
+struct LabelledRows {
+  const float* x;
+  ClassLabels labels;
+  std::int64_t classes;
+
+  HOST_DEVICE bool IsLabel(std::int64_t element) const {
+    const std::int64_t column = TakeCoordinate(element, classes);
+    return labels.At(element) == column;
+  }
+};
+
 struct LossDivisor {
   bool counts_valid = false;
   float fixed = 1;

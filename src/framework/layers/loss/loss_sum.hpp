@@ -1,5 +1,5 @@
-// Both passes of a loss that is a normalised sum of terms. The layer supplies a formula (see formulas.hpp), and
-// formulas.cu instantiates the kernels for it.
+// Both passes of a loss that is a normalised sum of terms. The layer supplies a formula (see loss_sum_kernels.hpp), and
+// loss_sum.cu instantiates the kernels for it.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 #include "framework/kit/array.hpp"
 #include "framework/kit/total.hpp"
 #include "framework/kit/workspace.hpp"
-#include "framework/layers/loss/formulas.hpp"
+#include "framework/layers/loss/loss_sum_kernels.hpp"
 
 namespace framework {
 

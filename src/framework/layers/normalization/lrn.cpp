@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "framework/kit/portable_layer.hpp"
+#include "framework/layers/vision/images.hpp"
 
 namespace framework {
 namespace {
@@ -70,9 +71,7 @@ class LRNLayer final : public PortableLayer {
   }
 
   LrnWindow WindowOver(const Blob& blob, Device device) const {
-    const Images images{blob.num(), blob.channels(), static_cast<int>(blob.height()), static_cast<int>(blob.width()),
-                        blob.format(device).layout};
-    return {images, half_, across_channels_};
+    return {ImagesOf(blob, device), half_, across_channels_};
   }
 
   int half_ = 0;

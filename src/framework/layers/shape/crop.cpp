@@ -1,9 +1,10 @@
 // Cuts its first bottom to the size of its second, from an axis on.
+#include "framework/layers/shape/crop.hpp"
+
 #include <vector>
 
 #include "framework/compute/memory_order.hpp"
 #include "framework/kit/portable_layer.hpp"
-#include "framework/layers/shape/gather_kernels.hpp"
 
 namespace framework {
 namespace {

@@ -1,50 +1,18 @@
-// Reshape and Flatten: the same elements under another shape. In a planned net they share the bottom's storage.
+// Reshape replaces a range of axes by the sizes in `shape`, without moving any element. A size of 0 copies the bottom's
+// size, and a size of -1 is inferred from the number of elements.
 #include <algorithm>
 
-#include "framework/compute/copy.hpp"
-#include "framework/kit/portable_layer.hpp"
+#include "framework/layers/shape/reshaping_layer.hpp"
 
 namespace framework {
 namespace {
-
-// The shape with other sizes in place of its axes from `first` up to `end`.
-Shape Replaced(const Shape& shape, int first, int end, const Shape& sizes) {
-  Shape result(shape.begin(), shape.begin() + first);
-  result.insert(result.end(), sizes.begin(), sizes.end());
-  result.insert(result.end(), shape.begin() + end, shape.end());
-  return result;
-}
 
 std::int64_t CountWithoutEmptyAxes(Shape shape) {
   std::erase(shape, 0);
   return Count(shape);
 }
 
-class SameElementsLayer : public PortableLayer {
-  Arity arity() const final { return Arity::Exactly(1, 1); }
-  Traits traits() const final {
-    return {.types = Types::kAny, .backward_reads = Reads::kNothing, .tops_alias_bottom = true, .replayable = true};
-  }
-
-  void Forward(Device device, const Blobs& bottom, const Blobs& top) final { CopyData(device, *bottom[0], *top[0]); }
-  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
-                const Blobs& bottom) final {
-    CopyDiff(device, *top[0], *bottom[0]);
-  }
-};
-
-class FlattenLayer final : public SameElementsLayer {
-  void Reshape(const Blobs& bottom, const Blobs& top) override {
-    const caffe::FlattenParameter& p = param().flatten_param();
-    const int first = Axis("flatten_param.axis", p.axis(), *bottom[0]);
-    const int end = Axis("flatten_param.end_axis", p.end_axis(), *bottom[0]) + 1;
-    if (end < first) FailField("flatten_param.end_axis", " is ", p.end_axis(), ", which comes before axis ", first);
-    top[0]->Reshape(Replaced(bottom[0]->shape(), first, end, {bottom[0]->count(first, end)}));
-  }
-};
-REGISTER_LAYER("Flatten", FlattenLayer);
-
-class ReshapeLayer final : public SameElementsLayer {
+class ReshapeLayer final : public ReshapingLayer {
   static constexpr std::int64_t kCopied = 0;
   static constexpr std::int64_t kInferred = -1;
 
@@ -71,7 +39,7 @@ class ReshapeLayer final : public SameElementsLayer {
                 x.num_axes() - first, " from axis ", first, " on; use -1 for all of them");
     }
 
-    const Shape wanted = Replaced(x.shape(), first, first + replaced, StatedSizes(bottom, first));
+    const Shape wanted = ReplaceAxes(x.shape(), first, first + replaced, StatedSizes(bottom, first));
     const Shape shape = Inferred(wanted, x);
     if (Count(shape) != x.count()) {
       FailField("reshape_param.shape", " asks for ", ToString(wanted), ", which does not fit the ", x.count(),

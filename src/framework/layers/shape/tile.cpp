@@ -1,7 +1,8 @@
 // Repeats its bottom along one axis.
+#include "framework/layers/shape/tile.hpp"
+
 #include "framework/compute/memory_order.hpp"
 #include "framework/kit/portable_layer.hpp"
-#include "framework/layers/shape/gather_kernels.hpp"
 
 namespace framework {
 namespace {

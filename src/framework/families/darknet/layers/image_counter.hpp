@@ -33,18 +33,4 @@ struct CountImages {
   }
 };
 
-// Over Elements.
-template <class T>
-struct PassGradientAfter {
-  const float* seen;
-  float until;
-  const T* dy;
-  T* dx;
-
-  template <int N>
-  HOST_DEVICE void Run(std::int64_t i) const {
-    Store(dx + i, *seen > until ? Load<N>(dy + i) : Pack<T, N>{});
-  }
-};
-
 }  // namespace framework::darknet

@@ -1,8 +1,11 @@
 #include "framework/families/darknet/layers/conv_lstm_kernels.hpp"
+#include "framework/families/darknet/layers/depth_pooling.hpp"
 #include "framework/families/darknet/layers/image_counter.hpp"
-#include "framework/families/darknet/layers/rearranging_kernels.hpp"
-#include "framework/families/darknet/layers/region_kernels.hpp"
-#include "framework/families/darknet/layers/yolo_kernels.hpp"
+#include "framework/families/darknet/layers/region_loss.hpp"
+#include "framework/families/darknet/layers/reorg3d_kernels.hpp"
+#include "framework/families/darknet/layers/stop_gradient.hpp"
+#include "framework/families/darknet/layers/yolo_boxes.hpp"
+#include "framework/families/darknet/layers/yolo_loss.hpp"
 #include "framework/kit/gpu/loops.cuh"
 
 namespace framework {

@@ -8,7 +8,9 @@
 
 #include "framework/families/detection/layers/matching.hpp"
 #include "framework/kit/arithmetic.hpp"
-#include "framework/layers/loss/formulas.hpp"
+#include "framework/kit/math.hpp"
+#include "framework/layers/loss/loss_functions.hpp"
+#include "framework/layers/loss/loss_sum_kernels.hpp"
 
 namespace framework::detection {
 

@@ -1,0 +1,33 @@
+#include "framework/families/darknet/layers/head_loss_layer.hpp"
+
+#include <algorithm>
+
+#include "framework/kit/total.hpp"
+
+namespace framework::darknet::yolo {
+
+void HeadLossLayer::Reshape(const Blobs& bottom, const Blobs& top) {
+  head_.Fit(*this, *bottom[0], Describe(bottom, 0));
+  const Blob& labels = *bottom[1];
+  if (labels.num_axes() != 3 || labels.num() != bottom[0]->num() || labels.shape(2) != GroundTruthBoxes::kColumns) {
+    Fail(Describe(bottom, 1), " has to be ", bottom[0]->num(), " x boxes x 5, with rows of x, y, width, height, class");
+  }
+  descent_.Resize(bottom[0]->count());
+  shares_.Resize(head_.grid().predictors());
+  top[0]->Reshape({});
+}
+
+void HeadLossLayer::Report(Device device, bool of_misfit, float weight, Blob& loss) {
+  const auto images = static_cast<float>(std::max<std::int64_t>(head_.grid().images, 1));
+  AddUp(device, workspace(), shares_.size(),
+        LossShares{shares_.Read(device), of_misfit, weight / images, loss.mutable_data(device)});
+}
+
+void HeadLossLayer::Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                             const Blobs& bottom) {
+  Launch(device, Indices{descent_.size()},
+         GradientFromDescent{descent_.Read(device), top[0]->diff(device), gradient_factor(),
+                             bottom[0]->mutable_diff(device)});
+}
+
+}  // namespace framework::darknet::yolo

@@ -1,0 +1,32 @@
+// The kernel of Reorg3D and Reorg, which serves both passes.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/kit/domains.hpp"
+
+namespace framework::darknet {
+
+// Over the Images of `fine`. Its cell (y stride + a, x stride + b) of channel c is the coarse images' cell (y, x) of
+// channel (a stride + b) channels + c.
+template <class T>
+struct MoveBlocks {
+  Images fine;
+  int stride;
+  bool to_coarse;
+  const T* from;
+  T* to;
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
+    const Images coarse{fine.num, fine.channels * stride * stride, fine.height / stride, fine.width / stride,
+                        fine.layout};
+    const std::int64_t place = std::int64_t{p.row % stride} * stride + p.column % stride;
+    const std::int64_t pixel = std::int64_t{p.row / stride} * coarse.width + p.column / stride;
+    const std::int64_t j =
+        coarse.PlaneStart(p.image, place * fine.channels + p.channel) + pixel * coarse.pixel_stride();
+    Store(to + (to_coarse ? j : i), Load<N>(from + (to_coarse ? i : j)));
+  }
+};
+
+}  // namespace framework::darknet

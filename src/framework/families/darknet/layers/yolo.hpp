@@ -1,0 +1,36 @@
+// The activation of a YOLOv3 or YOLOv4 head, which Yolo and YoloLoss both apply.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/families/darknet/layers/head.hpp"
+#include "framework/kit/math.hpp"
+
+namespace framework::darknet::yolo {
+
+struct YoloActivation {
+  float scale_x_y;
+  bool new_coords;
+
+  HOST_DEVICE float operator()(int entry, float x) const {
+    if (entry == kWidth || entry == kHeight) return x;
+    const float squashed = new_coords ? x : Logistic(x);
+    return entry < kWidth ? scale_x_y * squashed - (scale_x_y - 1) / 2 : squashed;
+  }
+};
+
+// Over Indices, an element each.
+struct ActivateYolo {
+  Grid grid;
+  YoloActivation activation;
+  const float* x;
+  float* y;
+
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    std::int64_t plane = i;
+    TakeCoordinate(plane, grid.area());
+    y[i] = activation(static_cast<int>(TakeCoordinate(plane, grid.entries())), x[i]);
+  }
+};
+
+}  // namespace framework::darknet::yolo

@@ -1,0 +1,8 @@
+#include "framework/kit/gpu/loops.cuh"
+#include "framework/layers/arithmetic/argmax.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Lines, FindLargest);
+
+}  // namespace framework

@@ -1,0 +1,35 @@
+#include "framework/kit/gpu/loops.cuh"
+#include "framework/layers/forks/interp.hpp"
+#include "framework/layers/forks/normalize.hpp"
+#include "framework/layers/forks/roi_align.hpp"
+#include "framework/layers/forks/roi_pooling.hpp"
+#include "framework/layers/forks/smooth_l1_loss.hpp"
+#include "framework/layers/forks/strided_copy.hpp"
+#include "framework/layers/forks/upsample.hpp"
+#include "framework/layers/loss/loss_sum_kernels.hpp"
+
+namespace framework {
+
+INSTANTIATE_KERNEL(Lines, Normalize);
+INSTANTIATE_KERNEL(Lines, NormalizeGradient);
+INSTANTIATE_KERNEL(ChannelSums, Total<NormalizeScaleGradient>);
+
+INSTANTIATE_TYPED_KERNEL(Indices, CopyStrided, float);
+INSTANTIATE_TYPED_KERNEL(Indices, CopyStrided, BFloat16);
+
+INSTANTIATE_TYPED_KERNEL(Images, ResampleMaps, NearestRule);
+INSTANTIATE_TYPED_KERNEL(Images, ResampleMaps, LinearRule);
+INSTANTIATE_KERNEL(Lines, Unpool);
+
+INSTANTIATE_KERNEL(Indices, LayBins<RoundedBins>);
+INSTANTIATE_KERNEL(Indices, LayBins<SampledBins>);
+INSTANTIATE_KERNEL(Indices, InvertBins);
+INSTANTIATE_TYPED_KERNEL(Images, RoiMax);
+INSTANTIATE_TYPED_KERNEL(Images, RoiMaxGradient);
+INSTANTIATE_TYPED_KERNEL(Images, RoiMean);
+INSTANTIATE_TYPED_KERNEL(Images, RoiMeanGradient);
+
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SmoothError>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<SmoothError>);
+
+}  // namespace framework

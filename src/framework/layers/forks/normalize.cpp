@@ -1,0 +1,63 @@
+#include "framework/layers/forks/normalize.hpp"
+
+#include "framework/io/field_checker.hpp"
+#include "framework/kit/portable_layer.hpp"
+
+namespace framework {
+namespace {
+
+class NormalizeLayer final : public PortableLayer {
+  Arity arity() const override { return Arity::Exactly(1, 1); }
+  Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }
+
+  void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
+    FieldChecker(origin()).Range("norm_param.eps", fields().eps(), 0);
+    caffe::FillerParameter ones;
+    ones.set_value(1);
+    AddParameter(fields().channel_shared() ? Shape{} : Shape{bottom[0]->channels()},
+                 fields().has_scale_filler() ? fields().scale_filler() : ones);
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    if (bottom[0]->num_axes() < 2) Fail(Describe(bottom, 0), " has no axis of channels");
+    if (!fields().channel_shared() && bottom[0]->channels() != scale().count()) {
+      Fail(Describe(bottom, 0), " has ", bottom[0]->channels(), " channels, but the scales were made for ",
+           scale().count());
+    }
+    shape_ = {bottom[0]->ExtentAround(1, Device::kCpu), fields().across_spatial(), fields().channel_shared()};
+    inverse_norms_.Resize(shape_.lines().count());
+    top[0]->ReshapeLike(*bottom[0]);
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    Launch(device, shape_.lines(),
+           Normalize{shape_, fields().eps(), bottom[0]->data(device), scale().data(device),
+                     inverse_norms_.Overwrite(device), top[0]->mutable_data(device)});
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    const float* x = bottom[0]->data(device);
+    const float* dy = top[0]->diff(device);
+    const float* inverse_norms = inverse_norms_.Read(device);
+    if (param_propagate_down(0)) {
+      const Extent sums = shape_.one_scale ? Extent{1, 1, top[0]->count()} : shape_.extent;
+      Launch(device, ChannelSums{sums, &workspace()},
+             Total<NormalizeScaleGradient>{{}, {shape_, x, inverse_norms, dy, scale().mutable_diff(device)}});
+    }
+    if (propagate_down[0]) {
+      Launch(device, shape_.lines(),
+             NormalizeGradient{shape_, x, scale().data(device), inverse_norms, dy, bottom[0]->mutable_diff(device)});
+    }
+  }
+
+  Blob& scale() const { return *blobs()[0]; }
+  const caffe::NormalizeParameter& fields() const { return param().norm_param(); }
+
+  NormalizeShape shape_{};
+  Array<float> inverse_norms_;
+};
+REGISTER_LAYER("Normalize", NormalizeLayer);
+
+}  // namespace
+}  // namespace framework

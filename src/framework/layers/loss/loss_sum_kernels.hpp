@@ -1,0 +1,40 @@
+// The kernels that LossSum launches. Both are templates on the formula of a loss, which is a struct with two members:
+//
+//   Term At(int64_t term) const;              // The term's value, and the number of valid positions that it covers.
+//   float Derivative(int64_t element) const;  // The derivative of the sum of all terms with respect to one input.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/kit/arithmetic.hpp"
+#include "framework/layers/loss/labels.hpp"
+
+namespace framework {
+
+// For Total.
+template <class Formula>
+struct FormulaTerms {
+  Formula formula;
+  LossDivisor divisor;
+  float* loss;
+  float* divided_by;
+
+  HOST_DEVICE Term At(std::int64_t term) const { return formula.At(term); }
+  HOST_DEVICE void Finish(std::int64_t /*channel*/, double sum, double valid) const {
+    *divided_by = divisor.Given(valid);
+    *loss = static_cast<float>(sum / *divided_by);
+  }
+};
+
+// Over Indices.
+template <class Formula>
+struct FormulaGradient {
+  Formula formula;
+  const float* loss_weight;
+  const float* divided_by;
+  float* dx;
+
+  HOST_DEVICE void operator()(std::int64_t i) const { dx[i] = *loss_weight / Max(*divided_by, 1.F) * formula.Slope(i); }
+};
+
+}  // namespace framework

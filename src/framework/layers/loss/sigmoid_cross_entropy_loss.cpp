@@ -1,0 +1,35 @@
+// SigmoidCrossEntropyLoss is the binary cross-entropy between p = sigmoid(x) and targets t from 0 to 1:
+//
+//   loss = -sum (t log p + (1 - t) log (1 - p))
+//
+// The sum is divided as loss_param says, and by default by the batch size.
+#include "framework/layers/loss/sigmoid_cross_entropy_loss.hpp"
+
+#include "framework/layers/loss/classifier_layer.hpp"
+#include "framework/layers/loss/target_loss_layer.hpp"
+
+namespace framework {
+namespace {
+
+class SigmoidCrossEntropyLossLayer final : public TargetLossLayer {
+  bool HasGradient(int bottom) const override { return bottom == 0; }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    const LossDivisor divisor =
+        DivisorOf(param().loss_param(), caffe::LossParameter::BATCH_SIZE, bottom[0]->num(), bottom[0]->count());
+    sum().Forward(device, workspace(), Formula(device, bottom), bottom[0]->count(), divisor, *top[0]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& bottom) override {
+    sum().Backward(device, Formula(device, bottom), *top[0], *bottom[0]);
+  }
+
+  SigmoidCrossEntropy Formula(Device device, const Blobs& bottom) const {
+    return {bottom[0]->data(device), bottom[1]->data(device), IgnoredLabelOf(param().loss_param())};
+  }
+};
+REGISTER_LAYER("SigmoidCrossEntropyLoss", SigmoidCrossEntropyLossLayer);
+
+}  // namespace
+}  // namespace framework

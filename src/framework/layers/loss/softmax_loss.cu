@@ -1,9 +1,0 @@
-#include "framework/kit/gpu/loops.cuh"
-#include "framework/layers/loss/softmax_loss.hpp"
-
-namespace framework {
-
-INSTANTIATE_KERNEL(ChannelSums, Total<SoftmaxLossTerms>);
-INSTANTIATE_KERNEL(Lines, SoftmaxLossGradient);
-
-}  // namespace framework

@@ -1,0 +1,57 @@
+#include "framework/layers/loss/softmax_with_loss.hpp"
+
+#include "framework/compute/copy.hpp"
+#include "framework/kit/array.hpp"
+#include "framework/kit/total.hpp"
+#include "framework/layers/activation/softmax.hpp"
+#include "framework/layers/loss/classifier_layer.hpp"
+
+namespace framework {
+namespace {
+
+// A second top receives the probabilities. It passes no gradient.
+class SoftmaxWithLossLayer final : public ClassifierLayer {
+  Arity arity() const override { return {2, 2, 1, 2}; }
+  Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }
+  bool is_loss() const override { return true; }
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const override {
+    return {.per_batch = probability_.count() * std::int64_t{sizeof(float)}};
+  }
+
+  void Reshape(const Blobs& bottom, const Blobs& top) override {
+    lines_ = LinesOfScores(bottom, "softmax_param.axis", param().softmax_param().axis());
+    probability_.ReshapeLike(*bottom[0]);
+    top[0]->Reshape({});
+    if (top.size() == 2) top[1]->ReshapeLike(*bottom[0]);
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    float* probability = probability_.mutable_data(device);
+    Launch(device, lines_, Softmax{bottom[0]->data(device), probability});
+    const LossDivisor divisor =
+        DivisorOf(param().loss_param(), caffe::LossParameter::VALID, lines_.extent.outer, lines_.count());
+    AddUp(device, workspace(), lines_.count(),
+          SoftmaxLossTerms{lines_, probability, LabelsOn(device, bottom), divisor, top[0]->mutable_data(device),
+                           divided_by_.Overwrite(device)});
+    if (top.size() == 2) CopyData(device, probability_, *top[1]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+                const Blobs& bottom) override {
+    Launch(device, lines_,
+           SoftmaxLossGradient{probability_.data(device), LabelsOn(device, bottom), top[0]->diff(device),
+                               divided_by_.Read(device), bottom[0]->mutable_diff(device)});
+  }
+
+  ClassLabels LabelsOn(Device device, const Blobs& bottom) const {
+    return Labels(device, bottom, lines_.extent.channels, IgnoredLabelOf(param().loss_param()));
+  }
+
+  Lines lines_;
+  Blob probability_;
+  Array<float> divided_by_{1};
+};
+REGISTER_LAYER("SoftmaxWithLoss", SoftmaxWithLossLayer);
+
+}  // namespace
+}  // namespace framework

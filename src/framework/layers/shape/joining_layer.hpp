@@ -1,0 +1,35 @@
+// The base of Concat and Slice. The forward pass of each is the backward pass of the other.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "framework/kit/portable_layer.hpp"
+
+namespace framework {
+
+class JoiningLayer : public PortableLayer {
+  // Converting a format costs a launch for each blob. With many parts it is the whole that should be converted.
+  static constexpr int kMostFormattedParts = 64;
+
+  Traits traits() const final {
+    const bool any_format = std::max(param().bottom_size(), param().top_size()) <= kMostFormattedParts;
+    return {.types = any_format ? Types::kAny : Types::kFloat,
+            .layouts = any_format ? Layouts::kAny : Layouts::kPlain,
+            .backward_reads = Reads::kNothing,
+            .replayable = true};
+  }
+
+ protected:
+  // The axis that `fields` names: in `axis`, or in the older field `old_name`.
+  template <class Fields>
+  int ChosenAxis(const char* message, const Fields& fields, const char* old_name, bool has_old, std::uint32_t old,
+                 const Blob& blob) const {
+    const std::string field = Text(message, '.', has_old ? old_name : "axis");
+    if (has_old && fields.has_axis()) FailField(field, " is given beside axis; keep one");
+    return Axis(field, has_old ? static_cast<int>(std::min<std::uint32_t>(old, kUnlimited)) : fields.axis(), blob);
+  }
+};
+
+}  // namespace framework
