@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "framework/families/situation/layers/frame_loss.hpp"
+#include "framework/families/situation/layers/mil_frame_loss.hpp"
 #include "framework/kit/role.hpp"
 
 namespace framework::situation {

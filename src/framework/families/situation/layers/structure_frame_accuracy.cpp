@@ -1,4 +1,4 @@
-#include "framework/families/situation/layers/frame_accuracy.hpp"
+#include "framework/families/situation/layers/structure_frame_accuracy.hpp"
 
 #include <algorithm>
 #include <cerrno>

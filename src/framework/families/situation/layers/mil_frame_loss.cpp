@@ -1,4 +1,4 @@
-#include "framework/families/situation/layers/frame_loss.hpp"
+#include "framework/families/situation/layers/mil_frame_loss.hpp"
 
 #include <algorithm>
 #include <span>
@@ -7,7 +7,7 @@
 #include "framework/compute/table.hpp"
 #include "framework/core/units.hpp"
 #include "framework/families/situation/frame_structure.hpp"
-#include "framework/families/situation/layers/frame_loss_kernels.hpp"
+#include "framework/families/situation/layers/mil_frame_loss_kernels.hpp"
 #include "framework/io/files.hpp"
 #include "framework/kit/array.hpp"
 #include "framework/kit/total.hpp"

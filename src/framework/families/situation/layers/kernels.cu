@@ -1,5 +1,5 @@
-#include "framework/families/situation/layers/frame_accuracy.hpp"
-#include "framework/families/situation/layers/frame_loss_kernels.hpp"
+#include "framework/families/situation/layers/mil_frame_loss_kernels.hpp"
+#include "framework/families/situation/layers/structure_frame_accuracy.hpp"
 #include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
