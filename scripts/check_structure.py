@@ -1,6 +1,8 @@
 #!/usr/bin/env python3
 """Checks that includes and Python's imports point one way, and that the engine names no layer type or model family.
 
+Also checks that each layer type is in a file that is named after it.
+
 usage: scripts/check_structure.py [ROOT]
 """
 
@@ -108,6 +110,23 @@ def engine_faults(line: str, types: set[str], fields: set[str]) -> Iterator[str]
         yield f'names a model family, in "{family[0]}"'
 
 
+def file_name_faults(path: str, text: str) -> Iterator[tuple[int, str]]:
+    """Yields the line and a complaint for each of the library's layer types that is in a file of another name.
+
+    Case and underscores do not count, since a type splits into words in several ways: PReLU is in prelu.cpp.
+    A type that is registered with an alias of another type's class may share that type's file.
+    """
+    if not path.startswith("framework/"):
+        return
+    aliases = re.findall(r"^using (\w+) = \w+;", text, re.MULTILINE)
+    for number, line in enumerate(text.splitlines(), 1):
+        found = REGISTRATION.search(COMMENT.sub("", line))
+        if not found or any(f", {alias})" in line for alias in aliases):
+            continue
+        if found[1].lower() != Path(path).stem.replace("_", ""):
+            yield number, f'registers the layer type "{found[1]}"; move it to a file that is named after it'
+
+
 def cpp_faults(root: Path) -> Iterator[str]:
     files = sources(root)
     texts = {path: file.read_text() for path, file in files.items()}
@@ -119,6 +138,7 @@ def cpp_faults(root: Path) -> Iterator[str]:
             if path.startswith(ENGINE):
                 found += engine_faults(line, types, fields)
             yield from (f"{files[path].relative_to(root)}:{number}: {fault}" for fault in found)
+        yield from (f"{files[path].relative_to(root)}:{at}: {fault}" for at, fault in file_name_faults(path, text))
 
 
 def python_modules(root: Path) -> dict[str, Path]:

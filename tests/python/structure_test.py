@@ -70,3 +70,19 @@ def test_an_import_cycle_is_named(tmp_path, file, text, imports):
     place, cycle = result.stderr.strip().split(": starts an import cycle: ")
     assert re.fullmatch(r"python/caffe/[\w/]+\.pyi?:[12]", place)
     assert imports in cycle + cycle[cycle.index(" -> ") :]  # The cycle may start at any of its modules.
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_sound"),
+    [
+        ("roi_pooling.cpp", 'REGISTER_LAYER("ROIPooling", ROIPoolingLayer);', True),
+        ("crop.cpp", 'REGISTER_LAYER("Crop", Crop);\nusing Cut = Crop;\nREGISTER_LAYER("Cut", Cut);', True),
+        ("reshape.cpp", '// REGISTER_LAYER("Flatten", FlattenLayer);', True),
+        ("reshape.cpp", 'REGISTER_LAYER("Flatten", FlattenLayer);', False),
+        ("reshape.cpp", 'RegisterLayer("Flatten", MakeFlatten);', False),
+    ],
+)
+def test_a_layer_is_in_a_file_named_after_it(tmp_path, name, text, is_sound):
+    result = check(tmp_path, {f"src/framework/layers/{name}": text})
+    assert result.returncode == (0 if is_sound else 1)
+    assert is_sound or f'{name}:1: registers the layer type "Flatten"' in result.stderr
