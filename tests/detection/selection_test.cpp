@@ -4,7 +4,9 @@
 #include <barrier>
 #include <numeric>
 #include <thread>
+#include <type_traits>
 
+#include "framework/families/detection/average_precision.hpp"
 #include "framework/families/detection/layers/matching.hpp"
 #include "framework/kit/workspace.hpp"
 #include "tests/support/devices.hpp"
@@ -24,9 +26,9 @@ using detection::IoU;
 using detection::kAll;
 using detection::kDetectionColumns;
 using detection::KeepBest;
-using detection::Match;
 using detection::NmsRule;
 using detection::PixelIoU;
+using detection::PriorMatch;
 using detection::RankedLists;
 using detection::Ranking;
 using detection::RunNms;
@@ -187,6 +189,9 @@ TEST(Selection, ATeamAgreesWithOneThread) {
   EXPECT_EQ(rows, SelectPlainly(problem));
 }
 
+// Two types of one name would share the code of templates such as std::vector, whatever their sizes.
+static_assert(!std::is_same_v<PriorMatch, detection::Match>);
+
 TEST(Matching, ATeamGivesEachBoxTheBestPriorThatIsLeft) {
   constexpr int kPriors = 40;
   constexpr int kBoxes = 60;
@@ -195,18 +200,18 @@ TEST(Matching, ATeamGivesEachBoxTheBestPriorThatIsLeft) {
   std::vector<Target> targets(kBoxes);
   for (int t = 0; t < kBoxes; ++t) targets[t] = {Box::From(&corners[t / 2 * 4]), 0, 1};
 
-  std::vector<int> expected(kPriors, Match::kNone);
+  std::vector<int> expected(kPriors, PriorMatch::kNone);
   std::vector<std::tuple<float, int, int>> pairs;
   for (int p = 0; p < kPriors; ++p) {
     for (int t = 0; t < kBoxes; ++t) pairs.emplace_back(-IoU(Box::From(&priors[4 * p]), targets[t].box), p, t);
   }
   std::ranges::sort(pairs);
   for (const auto& [negated, p, t] : pairs) {
-    if (negated < 0 && expected[p] == Match::kNone && std::ranges::count(expected, t) == 0) expected[p] = t;
+    if (negated < 0 && expected[p] == PriorMatch::kNone && std::ranges::count(expected, t) == 0) expected[p] = t;
   }
 
   const int first_targets[] = {0, kBoxes};
-  std::vector<Match> matches(kPriors, {.target = Match::kNone});
+  std::vector<PriorMatch> matches(kPriors, {.target = PriorMatch::kNone});
   std::vector<std::uint64_t> choices(kBoxes);
   const Contests contests{{.priors = priors.data(), .num_priors = kPriors, .sets = 1},
                           targets.data(),

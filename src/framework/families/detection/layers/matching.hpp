@@ -15,7 +15,7 @@ struct Target {
   int label;
 };
 
-struct Match {
+struct PriorMatch {
   static constexpr int kNone = -1;
   static constexpr int kIgnored = -2;
 
@@ -33,7 +33,7 @@ struct Contests {
   std::int64_t count;        // For each image.
   bool by_prior;
   bool ignore_outside;  // Candidates that leave the image.
-  Match* matches;
+  PriorMatch* matches;
 
   static constexpr float kLeastOverlap = 1e-6F;
 
@@ -54,8 +54,8 @@ struct Contests {
     for (int prior = team.rank(); prior < predictions.num_priors; prior += team.size()) {
       const float overlap = IoU(Candidate(target.image, prior, contest), target.box);
       if (!(overlap > kLeastOverlap)) continue;
-      const Match& match = matches[IndexOf(target.image, prior, contest)];
-      if (!match.claimed && match.target != Match::kIgnored) best = Min(best, RankKey(overlap, prior));
+      const PriorMatch& match = matches[IndexOf(target.image, prior, contest)];
+      if (!match.claimed && match.target != PriorMatch::kIgnored) best = Min(best, RankKey(overlap, prior));
     }
     return team.Least(best);
   }
@@ -73,7 +73,7 @@ struct ChooseTargets {
     const std::int64_t contest = TakeCoordinate(image, contests.count);
     const std::int64_t prior = TakeCoordinate(image, contests.predictions.num_priors);
     const Box box = contests.Candidate(image, prior, contest);
-    Match match{.target = Match::kNone, .overlap = 0, .claimed = false};
+    PriorMatch match{.target = PriorMatch::kNone, .overlap = 0, .claimed = false};
     for (int t = contests.first_targets[image]; t < contests.first_targets[image + 1]; ++t) {
       if (contests.ContestOf(contests.targets[t]) != contest) continue;
       const float overlap = IoU(box, contests.targets[t].box);
@@ -82,7 +82,7 @@ struct ChooseTargets {
       if (overlap >= threshold) match.target = t;
     }
     if (contests.ignore_outside && (IsOutside(box.x1) || IsOutside(box.y1) || IsOutside(box.x2) || IsOutside(box.y2))) {
-      match.target = Match::kIgnored;
+      match.target = PriorMatch::kIgnored;
     }
     contests.matches[i] = match;
   }
@@ -121,7 +121,7 @@ struct ClaimCandidates {
       if (best == kLastKey) return;
       const auto t = static_cast<int>(team.Least(own_best == best ? static_cast<std::uint64_t>(own_target) : kLastKey));
       const Target target = contests.targets[t];
-      Match& match = contests.matches[contests.IndexOf(image, IndexInKey(best), contests.ContestOf(target))];
+      PriorMatch& match = contests.matches[contests.IndexOf(image, IndexInKey(best), contests.ContestOf(target))];
       const bool gone = match.claimed;
       const std::uint64_t next_choice = gone ? contests.BestFreeCandidate(team, target) : kLastKey;
       team.Sync();

@@ -181,7 +181,7 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
   std::optional<NmsRule> thinning_;
   Array<Target> targets_;
   Array<int> first_targets_;
-  Array<Match> matches_;
+  Array<PriorMatch> matches_;
   Array<PriorLoss> losses_;
   Ranking ranking_;
   LossSum sum_;

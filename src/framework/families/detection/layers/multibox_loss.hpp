@@ -95,8 +95,8 @@ struct MeasurePriors {
     const Contests& contests = errors.contests;
     std::int64_t image = i;
     const std::int64_t prior = TakeCoordinate(image, contests.predictions.num_priors);
-    const Match* matches = contests.matches + i * contests.count;
-    PriorLoss loss{.label = confidences.background, .ignored = matches[0].target == Match::kIgnored};
+    const PriorMatch* matches = contests.matches + i * contests.count;
+    PriorLoss loss{.label = confidences.background, .ignored = matches[0].target == PriorMatch::kIgnored};
     for (std::int64_t contest = 0; contest < contests.count; ++contest) {
       if (matches[contest].target < 0) continue;
       const Target target = contests.targets[matches[contest].target];
