@@ -17,15 +17,15 @@ namespace {
 
 using detection::Box;
 using detection::BoxLists;
-using detection::ClaimCandidates;
-using detection::Contests;
 using detection::DetectionSelector;
 using detection::DistanceIoU;
-using detection::FindFirstChoices;
+using detection::FindBestCandidates;
 using detection::IoU;
 using detection::kAll;
 using detection::kDetectionColumns;
 using detection::KeepBest;
+using detection::MatchBipartite;
+using detection::MatchingProblem;
 using detection::NmsRule;
 using detection::PixelIoU;
 using detection::PriorMatch;
@@ -213,15 +213,15 @@ TEST(Matching, ATeamGivesEachBoxTheBestPriorThatIsLeft) {
   const int first_targets[] = {0, kBoxes};
   std::vector<PriorMatch> matches(kPriors, {.target = PriorMatch::kNone});
   std::vector<std::uint64_t> choices(kBoxes);
-  const Contests contests{{.priors = priors.data(), .num_priors = kPriors, .sets = 1},
-                          targets.data(),
-                          first_targets,
-                          1,
-                          true,
-                          false,
-                          matches.data()};
-  ThreadTeam::Run(kBoxes, FindFirstChoices{contests, choices.data()});
-  ThreadTeam::Run(1, ClaimCandidates{contests, choices.data()});
+  const MatchingProblem matching{{.priors = priors.data(), .num_priors = kPriors, .sets = 1},
+                                 targets.data(),
+                                 first_targets,
+                                 1,
+                                 true,
+                                 false,
+                                 matches.data()};
+  ThreadTeam::Run(kBoxes, FindBestCandidates{matching, choices.data()});
+  ThreadTeam::Run(1, MatchBipartite{matching, choices.data()});
   for (int p = 0; p < kPriors; ++p) EXPECT_EQ(matches[p].target, expected[p]) << "prior " << p;
 }
 

@@ -7,9 +7,9 @@ namespace framework {
 INSTANTIATE_KERNEL(Indices, detection::LayOutPriors);
 INSTANTIATE_KERNEL(Indices, detection::DecodeBoxes);
 
-INSTANTIATE_KERNEL(Indices, detection::ChooseTargets);
-INSTANTIATE_KERNEL(Jobs, detection::FindFirstChoices);
-INSTANTIATE_KERNEL(Jobs, detection::ClaimCandidates);
+INSTANTIATE_KERNEL(Indices, detection::MatchByThreshold);
+INSTANTIATE_KERNEL(Jobs, detection::FindBestCandidates);
+INSTANTIATE_KERNEL(Jobs, detection::MatchBipartite);
 INSTANTIATE_KERNEL(Indices, detection::MeasurePriors);
 INSTANTIATE_KERNEL(Jobs, detection::CountHardest);
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<detection::MultiBoxTerms>>);

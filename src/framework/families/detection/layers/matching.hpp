@@ -26,35 +26,35 @@ struct PriorMatch {
 
 // Priors or predicted boxes compete for an image's true boxes: all together, or in one contest for each class. There is
 // a Match for each of images x priors x contests.
-struct Contests {
+struct MatchingProblem {
   Predictions predictions;
   const Target* targets;
   const int* first_targets;  // Of each image, and then the end.
-  std::int64_t count;        // For each image.
+  std::int64_t groups;       // For each image.
   bool by_prior;
   bool ignore_outside;  // Candidates that leave the image.
   PriorMatch* matches;
 
-  static constexpr float kLeastOverlap = 1e-6F;
+  static constexpr float kMinOverlap = 1e-6F;
 
-  HOST_DEVICE std::int64_t IndexOf(std::int64_t image, std::int64_t prior, std::int64_t contest) const {
-    return (image * predictions.num_priors + prior) * count + contest;
+  HOST_DEVICE std::int64_t IndexOf(std::int64_t image, std::int64_t prior, std::int64_t group) const {
+    return (image * predictions.num_priors + prior) * groups + group;
   }
-  HOST_DEVICE std::int64_t ContestOf(const Target& target) const { return count > 1 ? target.label : 0; }
+  HOST_DEVICE std::int64_t GroupOf(const Target& target) const { return groups > 1 ? target.label : 0; }
   // Where predictions compete, there is a contest for each set of offsets.
-  HOST_DEVICE Box Candidate(std::int64_t image, std::int64_t prior, std::int64_t contest) const {
-    return by_prior ? predictions.Prior(prior) : predictions.Decoded(IndexOf(image, prior, contest));
+  HOST_DEVICE Box Candidate(std::int64_t image, std::int64_t prior, std::int64_t group) const {
+    return by_prior ? predictions.Prior(prior) : predictions.Decoded(IndexOf(image, prior, group));
   }
 
   // The RankKey of the overlap and the number of a target's best candidate that is free, or kLastKey.
   template <class Team>
   HOST_DEVICE std::uint64_t BestFreeCandidate(Team team, const Target& target) const {
-    const std::int64_t contest = ContestOf(target);
+    const std::int64_t group = GroupOf(target);
     std::uint64_t best = kLastKey;
     for (int prior = team.rank(); prior < predictions.num_priors; prior += team.size()) {
-      const float overlap = IoU(Candidate(target.image, prior, contest), target.box);
-      if (!(overlap > kLeastOverlap)) continue;
-      const PriorMatch& match = matches[IndexOf(target.image, prior, contest)];
+      const float overlap = IoU(Candidate(target.image, prior, group), target.box);
+      if (!(overlap > kMinOverlap)) continue;
+      const PriorMatch& match = matches[IndexOf(target.image, prior, group)];
       if (!match.claimed && match.target != PriorMatch::kIgnored) best = Min(best, RankKey(overlap, prior));
     }
     return team.Least(best);
@@ -64,55 +64,55 @@ struct Contests {
 HOST_DEVICE bool IsOutside(float coordinate) { return coordinate < 0 || coordinate > 1; }
 
 // Over Indices, one for each Match: a candidate takes the box that it overlaps most, if by `threshold` or more.
-struct ChooseTargets {
-  Contests contests;
+struct MatchByThreshold {
+  MatchingProblem matching;
   float threshold;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t image = i;
-    const std::int64_t contest = TakeCoordinate(image, contests.count);
-    const std::int64_t prior = TakeCoordinate(image, contests.predictions.num_priors);
-    const Box box = contests.Candidate(image, prior, contest);
+    const std::int64_t group = TakeCoordinate(image, matching.groups);
+    const std::int64_t prior = TakeCoordinate(image, matching.predictions.num_priors);
+    const Box box = matching.Candidate(image, prior, group);
     PriorMatch match{.target = PriorMatch::kNone, .overlap = 0, .claimed = false};
-    for (int t = contests.first_targets[image]; t < contests.first_targets[image + 1]; ++t) {
-      if (contests.ContestOf(contests.targets[t]) != contest) continue;
-      const float overlap = IoU(box, contests.targets[t].box);
-      if (!(overlap > Max(match.overlap, float{Contests::kLeastOverlap}))) continue;
+    for (int t = matching.first_targets[image]; t < matching.first_targets[image + 1]; ++t) {
+      if (matching.GroupOf(matching.targets[t]) != group) continue;
+      const float overlap = IoU(box, matching.targets[t].box);
+      if (!(overlap > Max(match.overlap, float{MatchingProblem::kMinOverlap}))) continue;
       match.overlap = overlap;
       if (overlap >= threshold) match.target = t;
     }
-    if (contests.ignore_outside && (IsOutside(box.x1) || IsOutside(box.y1) || IsOutside(box.x2) || IsOutside(box.y2))) {
+    if (matching.ignore_outside && (IsOutside(box.x1) || IsOutside(box.y1) || IsOutside(box.x2) || IsOutside(box.y2))) {
       match.target = PriorMatch::kIgnored;
     }
-    contests.matches[i] = match;
+    matching.matches[i] = match;
   }
 };
 
 // Over Jobs, one for each target.
-struct FindFirstChoices {
-  Contests contests;
+struct FindBestCandidates {
+  MatchingProblem matching;
   std::uint64_t* choices;
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, std::int64_t target) const {
-    const std::uint64_t choice = contests.BestFreeCandidate(team, contests.targets[target]);
+    const std::uint64_t choice = matching.BestFreeCandidate(team, matching.targets[target]);
     if (team.rank() == 0) choices[target] = choice;
   }
 };
 
 // Over Jobs, one for each image: every true box claims a candidate of its own, the pair that overlaps most first.
 // A box looks for a new choice only when its turn comes and its last one is gone.
-struct ClaimCandidates {
-  Contests contests;
+struct MatchBipartite {
+  MatchingProblem matching;
   std::uint64_t* choices;
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, std::int64_t image) const {
-    const int end = contests.first_targets[image + 1];
+    const int end = matching.first_targets[image + 1];
     while (true) {
       std::uint64_t own_best = kLastKey;
       int own_target = 0;
-      for (int t = contests.first_targets[image] + team.rank(); t < end; t += team.size()) {
+      for (int t = matching.first_targets[image] + team.rank(); t < end; t += team.size()) {
         if (choices[t] >= own_best) continue;
         own_best = choices[t];
         own_target = t;
@@ -120,14 +120,14 @@ struct ClaimCandidates {
       const std::uint64_t best = team.Least(own_best);
       if (best == kLastKey) return;
       const auto t = static_cast<int>(team.Least(own_best == best ? static_cast<std::uint64_t>(own_target) : kLastKey));
-      const Target target = contests.targets[t];
-      PriorMatch& match = contests.matches[contests.IndexOf(image, IndexInKey(best), contests.ContestOf(target))];
-      const bool gone = match.claimed;
-      const std::uint64_t next_choice = gone ? contests.BestFreeCandidate(team, target) : kLastKey;
+      const Target target = matching.targets[t];
+      PriorMatch& match = matching.matches[matching.IndexOf(image, IndexInKey(best), matching.GroupOf(target))];
+      const bool taken = match.claimed;
+      const std::uint64_t next_choice = taken ? matching.BestFreeCandidate(team, target) : kLastKey;
       team.Sync();
       if (team.rank() == 0) {
         choices[t] = next_choice;
-        if (!gone) match = {.target = t, .overlap = match.overlap, .claimed = true};
+        if (!taken) match = {.target = t, .overlap = match.overlap, .claimed = true};
       }
       team.Sync();
     }

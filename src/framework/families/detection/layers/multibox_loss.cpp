@@ -62,7 +62,7 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     extent_ = MeasureBottoms(bottom);
     CheckGroundTruthShape(*this, *bottom[3], Describe(bottom, 3));
     losses_.Resize(extent_.outer * extent_.channels);
-    matches_.Resize(losses_.size() * contests_per_image());
+    matches_.Resize(losses_.size() * groups_per_image());
     top[0]->Reshape({});
   }
 
@@ -70,7 +70,7 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     ListTargets(*bottom[3]);
     matches_.Overwrite(device);
     const LocationErrors errors = ErrorsOf(device, bottom);
-    MatchPriors(device, errors.contests);
+    MatchPriors(device, errors.matching);
 
     auto* hardness = workspace().Temporary<float>(device, losses_.size());
     PriorLoss* losses = losses_.Overwrite(device);
@@ -121,13 +121,13 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     }
   }
 
-  void MatchPriors(Device device, const Contests& contests) {
+  void MatchPriors(Device device, const MatchingProblem& matching) {
     const bool per_prediction = fields().match_type() == Fields::PER_PREDICTION;
     Launch(device, Indices{matches_.size(), 64},
-           ChooseTargets{contests, per_prediction ? fields().overlap_threshold() : INFINITY});
+           MatchByThreshold{matching, per_prediction ? fields().overlap_threshold() : INFINITY});
     auto* choices = workspace().Temporary<std::uint64_t>(device, targets_.size());
-    Launch(device, Jobs{targets_.size(), 8 * extent_.channels}, FindFirstChoices{contests, choices});
-    Launch(device, Jobs{extent_.outer, extent_.channels}, ClaimCandidates{contests, choices});
+    Launch(device, Jobs{targets_.size(), 8 * extent_.channels}, FindBestCandidates{matching, choices});
+    Launch(device, Jobs{extent_.outer, extent_.channels}, MatchBipartite{matching, choices});
   }
 
   void Mine(Device device, const Blobs& bottom, const float* hardness, PriorLoss* losses) {
@@ -145,10 +145,10 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
   }
 
   LocationErrors ErrorsOf(Device device, const Blobs& bottom) {
-    return {.contests = {.predictions = PredictionsOf(device, bottom),
+    return {.matching = {.predictions = PredictionsOf(device, bottom),
                          .targets = targets_.Read(device),
                          .first_targets = first_targets_.Read(device),
-                         .count = contests_per_image(),
+                         .groups = groups_per_image(),
                          .by_prior = fields().use_prior_for_matching(),
                          .ignore_outside = fields().ignore_cross_boundary_bbox(),
                          .matches = matches_.Modify(device)},
@@ -171,7 +171,7 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
 
   // A bottom that the prototxt cuts off from the gradient is left out of the loss too.
   bool Learns(int bottom) const { return param().propagate_down().empty() || param().propagate_down(bottom); }
-  std::int64_t contests_per_image() const {
+  std::int64_t groups_per_image() const {
     return fields().share_location() || fields().use_prior_for_matching() ? 1 : extent_.inner;
   }
   int background() const { return static_cast<int>(fields().background_label_id()); }

@@ -27,20 +27,20 @@ struct PriorLoss {
 
 // How far the offsets of matches are from those that would give their true boxes.
 struct LocationErrors {
-  Contests contests;
+  MatchingProblem matching;
   bool smooth;       // Otherwise squared.
   bool inside_only;  // Coordinates of a candidate that lie outside the image have no error.
 
   HOST_DEVICE std::int64_t SetOf(const Target& target) const {
-    return contests.predictions.sets > 1 ? target.label : 0;
+    return matching.predictions.sets > 1 ? target.label : 0;
   }
 
   HOST_DEVICE Lanes<4> Residuals(std::int64_t prior, const Target& target) const {
-    const Predictions& p = contests.predictions;
+    const Predictions& p = matching.predictions;
     const float* offsets = p.offsets + 4 * ((target.image * p.num_priors + prior) * p.sets + SetOf(target));
     const Lanes<4> wanted = Encode(p.code, p.Prior(prior), target.box);
     float corners[4] = {};
-    if (inside_only) contests.Candidate(target.image, prior, contests.ContestOf(target)).CopyTo(corners);
+    if (inside_only) matching.Candidate(target.image, prior, matching.GroupOf(target)).CopyTo(corners);
     return MakeLanes<4>([&](int k) {
       if (IsOutside(corners[k])) return 0.F;
       const float variance = p.Variance(prior, k);
@@ -92,14 +92,14 @@ struct MeasurePriors {
   float* hardness;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
-    const Contests& contests = errors.contests;
+    const MatchingProblem& matching = errors.matching;
     std::int64_t image = i;
-    const std::int64_t prior = TakeCoordinate(image, contests.predictions.num_priors);
-    const PriorMatch* matches = contests.matches + i * contests.count;
+    const std::int64_t prior = TakeCoordinate(image, matching.predictions.num_priors);
+    const PriorMatch* matches = matching.matches + i * matching.groups;
     PriorLoss loss{.label = confidences.background, .ignored = matches[0].target == PriorMatch::kIgnored};
-    for (std::int64_t contest = 0; contest < contests.count; ++contest) {
-      if (matches[contest].target < 0) continue;
-      const Target target = contests.targets[matches[contest].target];
+    for (std::int64_t group = 0; group < matching.groups; ++group) {
+      if (matches[group].target < 0) continue;
+      const Target target = matching.targets[matches[group].target];
       const Lanes<4> residuals = errors.Residuals(prior, target);
       for (int k = 0; k < 4; ++k) loss.location += errors.Loss(residuals[k]);
       loss.label = target.label;  // Of several, the highest.
@@ -107,7 +107,7 @@ struct MeasurePriors {
     }
     confidences.Measure(i, loss);
 
-    const bool has_boxes = contests.first_targets[image] < contests.first_targets[image + 1];
+    const bool has_boxes = matching.first_targets[image] < matching.first_targets[image + 1];
     const bool is_negative = loss.matches == 0 && !loss.ignored && matches[0].overlap < mining.negative_overlap;
     const bool in_pool = mining.kind == Mining::Kind::kHardExamples || is_negative;
     hardness[i] = has_boxes && in_pool ? loss.confidence + loss.location : float{kNoScore};
@@ -161,13 +161,13 @@ struct LocationSlopes {
   float weight;
 
   HOST_DEVICE float Slope(std::int64_t row) const {
-    const Contests& contests = errors.contests;
+    const MatchingProblem& matching = errors.matching;
     const std::int64_t k = TakeCoordinate(row, 4);
-    const std::int64_t set = TakeCoordinate(row, contests.predictions.sets);
-    const int t = contests.matches[row * contests.count + (contests.count > 1 ? set : 0)].target;
-    if (t < 0 || !losses[row].counted || errors.SetOf(contests.targets[t]) != set) return 0;
-    const std::int64_t prior = TakeCoordinate(row, contests.predictions.num_priors);
-    return weight * errors.Slope(errors.Residuals(prior, contests.targets[t])[static_cast<int>(k)]);
+    const std::int64_t set = TakeCoordinate(row, matching.predictions.sets);
+    const int t = matching.matches[row * matching.groups + (matching.groups > 1 ? set : 0)].target;
+    if (t < 0 || !losses[row].counted || errors.SetOf(matching.targets[t]) != set) return 0;
+    const std::int64_t prior = TakeCoordinate(row, matching.predictions.num_priors);
+    return weight * errors.Slope(errors.Residuals(prior, matching.targets[t])[static_cast<int>(k)]);
   }
 };
 
