@@ -172,6 +172,16 @@ TEST_ON_DEVICES(StructureFrameAccuracy, AppendsTheBestFramesToAFile) {
               Mentions({"outfile \"new\" cannot be written"}));
 }
 
+TEST(StructureFrameAccuracy, KeepsATestOnOneRankIfItsPassesDependOnEachOther) {
+  const ScratchDir scratch;
+  const auto sharding = [](std::string_view fields) {
+    return LayerNet(Accuracy(fields), Ranked(0, {0, 0, 0}))->layers().back()->sharding();
+  };
+  EXPECT_EQ(sharding(""), Sharding::kAnyBatch);
+  EXPECT_EQ(sharding("batch: 2"), Sharding::kInOrder);
+  EXPECT_EQ(sharding("mode: 1 outfile: 'frames.txt'"), Sharding::kInOrder);
+}
+
 TEST(StructureFrameAccuracy, NamesBadFieldsAndShapes) {
   const std::vector<Shape> good = {{2, 2}, {2, 6}, {2, 3}};
   EXPECT_THAT(SetUpError(Accuracy("topk: 4"), good, 7), Mentions({"topk is 4; use 1 to 3"}));

@@ -21,6 +21,10 @@ class StructureFrameAccuracyLayer final : public PortableLayer {
   Arity arity() const override { return Arity::Exactly(3, kFrameMeasures); }
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = !writes_frames()}; }
   bool HasGradient(int /*bottom*/) const override { return false; }
+  // A mean over several passes, and the order of the lines in `outfile`, both depend on the batches before.
+  Sharding sharding() override {
+    return fields().batch() > 1 || writes_frames() ? Sharding::kInOrder : Sharding::kAnyBatch;
+  }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
     const auto require = [&](const char* name, std::int64_t count, std::int64_t most) {
