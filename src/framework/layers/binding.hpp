@@ -1,4 +1,5 @@
-// What a net gives a layer, and what it learns about the layer's parameters.
+// The net's access to the private part of a layer: it attaches the layer's definition and context, and reads what the
+// layer has declared about its parameters.
 #pragma once
 
 #include <cstdint>
@@ -16,14 +17,14 @@ class LayerBinding {
 
   explicit LayerBinding(Layer& layer) : layer_(layer) {}
 
-  // This comes before LayerSetUp.
+  // The net calls this before LayerSetUp.
   void Attach(caffe::LayerParameter param, Origin origin, std::shared_ptr<LayerContext> context) const {
     layer_.param_ = std::move(param);
     layer_.origin_ = std::move(origin);
     layer_.context_ = std::move(context);
   }
   void SetSeed(std::uint64_t seed) const { layer_.seed_ = seed; }
-  // Frees the parameters' values that the prototxt holds, once they have been copied.
+  // Frees the parameter values that are written in the prototxt, once they have been copied into the parameters.
   void ForgetWrittenBlobs() const { layer_.param_.clear_blobs(); }
   std::vector<ParameterSlot>& slots() const { return layer_.slots_; }
 

@@ -1,3 +1,4 @@
+// The parts of LayerContext that are not inline: the number of the pass, and the guards on indices that come from data.
 #include "framework/kit/context.hpp"
 
 #include <iomanip>

@@ -14,7 +14,7 @@
 namespace framework {
 namespace {
 
-// The n of Glorot and Bengio, 2010, and of He et al., 2015.
+// Returns the fan-in, the fan-out or their mean, as variance_norm says (Glorot and Bengio, 2010; He et al., 2015).
 float Fan(const caffe::FillerParameter& filler, const Blob& blob) {
   const auto count = static_cast<float>(blob.count());
   const float fan_in = count / static_cast<float>(blob.num());
@@ -76,7 +76,7 @@ void Fill(Device device, const caffe::FillerParameter& filler, std::uint64_t see
   } else if (type == "msra") {
     draw(true, 0, std::sqrt(2 / Fan(filler, blob)));
   } else if (type == "positive_unitball") {
-    draw(false, 1, -1);  // In (0, 1], so that no sum is zero.
+    draw(false, 1, -1);  // The values lie in (0, 1], so that no sum is zero.
     Launch(device, Lines{{.outer = blob.num(), .channels = count / blob.num()}}, NormalizeSum{out});
   } else {
     Launch(device, Indices{count}, BilinearFill{out, blob.width()});

@@ -1,4 +1,4 @@
-// Initial values for parameters, and made-up data.
+// Fillers, which give parameters their initial values and DummyData its data.
 #pragma once
 
 #include <cstdint>
@@ -8,13 +8,13 @@
 
 namespace framework {
 
-// Throws if the filler is wrong in itself, or for a blob of this shape.
+// Throws if the filler's fields are invalid, or do not suit a blob of this shape.
 void CheckFiller(const caffe::FillerParameter& filler, const Shape& shape);
 
-// Fills a plain fp32 blob. The values follow from `seed` and `stream`, whichever the device.
+// Fills a plain fp32 blob. The values depend on `seed` and `stream`, and not on the device.
 void Fill(Device device, const caffe::FillerParameter& filler, std::uint64_t seed, std::uint64_t stream, Blob& blob);
 
-// A constant filler, for parameters that do not start at zero when the prototxt names none.
+// Returns a constant filler, as the default for a parameter that should not start at zero.
 caffe::FillerParameter ConstantFiller(float value);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// The arithmetic of the fillers.
+// The kernels of the fillers.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,7 @@
 
 namespace framework {
 
-// Over Indices, four values each: offset + spread r, with r uniform in [0, 1) or standard normal.
+// Runs over Indices, four values each. A value is offset + spread r, with r uniform in [0, 1) or standard normal.
 struct RandomFill {
   float* out;
   std::int64_t count;
@@ -18,7 +18,7 @@ struct RandomFill {
   bool normal;
   float offset;
   float spread;
-  float density = 1;  // The chance that a value is kept, and not zero.
+  float density = 1;  // The probability that a value is kept, rather than set to zero.
 
   HOST_DEVICE void operator()(std::int64_t block) const {
     const RandomBlock random = Philox(seed, stream, block);
@@ -31,7 +31,7 @@ struct RandomFill {
   }
 };
 
-// Over Lines: scales each to a sum of 1.
+// Runs over Lines, and scales each line to a sum of 1.
 struct NormalizeSum {
   float* values;
 
@@ -44,7 +44,7 @@ struct NormalizeSum {
   }
 };
 
-// Over Indices: square kernels with which a deconvolution interpolates bilinearly.
+// Runs over Indices, and writes the square filters with which a deconvolution interpolates bilinearly.
 struct BilinearFill {
   float* out;
   std::int64_t width;

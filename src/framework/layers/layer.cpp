@@ -1,3 +1,4 @@
+// The default behaviour of Layer, and the helpers that it offers to derived classes.
 #include "framework/layer.hpp"
 
 #include <utility>

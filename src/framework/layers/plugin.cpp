@@ -1,3 +1,4 @@
+// Loads a shared library of layers, after checking that it was built against this version of the library.
 #include "framework/plugin.hpp"
 
 #include <dlfcn.h>

@@ -16,7 +16,7 @@ struct Registry {
   RegistrationLog log;
 };
 
-// Never destroyed: a factory may belong to a library or an interpreter that is gone by then.
+// The registry is never destroyed, because at exit a factory may belong to a library or an interpreter that is gone.
 Registry& TheRegistry() {
   static Registry& registry = *new Registry;
   return registry;
@@ -68,8 +68,9 @@ std::shared_ptr<Layer> CreateLayer(const caffe::LayerParameter& param) {
   const std::vector<std::string> types = LayerTypes();
   std::string remedy = DidYouMean(param.type(), types);
   if (remedy.empty()) {
-    for (const std::string& type : types)
+    for (const std::string& type : types) {
       remedy += (remedy.empty() ? "; load its plugin, or use one of " : ", ") + type;
+    }
   }
   throw Error(Text("unknown layer type \"", param.type(), '"', remedy));
 }

@@ -1,3 +1,6 @@
+// Dropout zeroes each element with probability `dropout_ratio` in TRAIN, and divides the others by 1 - ratio, so that
+// TEST is a plain copy (Srivastava et al., 2014). Without `scale_train`, TRAIN only zeroes elements, and TEST
+// multiplies all of them by 1 - ratio.
 #include "framework/layers/activation/dropout.hpp"
 
 #include "framework/compute/copy.hpp"
@@ -29,7 +32,7 @@ class DropoutLayer final : public PortableLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     if (phase() != caffe::TRAIN) {
       if (scales_in_training()) return CopyData(device, *bottom[0], *top[0]);
-      return ScaleDown(device, *bottom[0]->data_buffer(), *top[0]->data_buffer());
+      return ScaleForTest(device, *bottom[0]->data_buffer(), *top[0]->data_buffer());
     }
     Apply(device, *top[0], *bottom[0]->data_buffer(), *top[0]->data_buffer(), context().pass_on(device),
           last_pass_.Modify(device));
@@ -39,23 +42,23 @@ class DropoutLayer final : public PortableLayer {
                 const Blobs& bottom) override {
     if (phase() != caffe::TRAIN) {
       if (scales_in_training()) return CopyDiff(device, *top[0], *bottom[0]);
-      return ScaleDown(device, *top[0]->diff_buffer(), *bottom[0]->diff_buffer());
+      return ScaleForTest(device, *top[0]->diff_buffer(), *bottom[0]->diff_buffer());
     }
     Apply(device, *top[0], *top[0]->diff_buffer(), *bottom[0]->diff_buffer(), last_pass_.Read(device), nullptr);
   }
 
   void Apply(Device device, const Blob& top, Buffer& in, Buffer& out, const std::int64_t* pass,
-             std::int64_t* remembered_pass) const {
+             std::int64_t* saved_pass) const {
     const Format format = top.format(device);
     WithType(format.type, [&]<class T>() {
       Launch(device, Elements{top.count()},
-             Drop<T>{static_cast<const T*>(in.Read(device)), static_cast<T*>(out.Modify(device)), ratio(),
-                     scales_in_training() ? 1 / (1 - ratio()) : 1, seed(), pass, remembered_pass,
-                     format.layout == Layout::kPlain ? Extent{} : LogicalExtent(top)});
+             DropElements<T>{static_cast<const T*>(in.Read(device)), static_cast<T*>(out.Modify(device)), ratio(),
+                             scales_in_training() ? 1 / (1 - ratio()) : 1, seed(), pass, saved_pass,
+                             format.layout == Layout::kPlain ? Extent{} : LogicalExtent(top)});
     });
   }
 
-  void ScaleDown(Device device, Buffer& in, Buffer& out) const {
+  void ScaleForTest(Device device, Buffer& in, Buffer& out) const {
     WithType(in.format(device).type, [&]<class T>() {
       const auto* values = static_cast<const T*>(in.Read(device));
       Launch(device, Elements{in.count()}, WeightedSum<T>{static_cast<T*>(out.Modify(device)), values, 1 - ratio()});
@@ -65,7 +68,8 @@ class DropoutLayer final : public PortableLayer {
   bool scales_in_training() const { return param().dropout_param().scale_train(); }
   float ratio() const { return param().dropout_param().dropout_ratio(); }
 
-  Array<std::int64_t> last_pass_{1};  // The net's count may move on before the backward pass, in partial runs.
+  // The backward pass needs the forward pass's number. In partial runs the net's own count may have moved on by then.
+  Array<std::int64_t> last_pass_{1};
 };
 REGISTER_LAYER("Dropout", DropoutLayer);
 

@@ -3,6 +3,6 @@
 
 namespace framework {
 
-INSTANTIATE_TYPED_KERNEL(Elements, Drop);
+INSTANTIATE_TYPED_KERNEL(Elements, DropElements);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// Zeroes each element with probability `ratio`, and scales the others. Srivastava et al., 2014.
+// The kernel of Dropout, which serves both passes.
 #pragma once
 
 #include <cstdint>
@@ -8,19 +8,19 @@
 
 namespace framework {
 
-// Over Elements. No mask is stored: the backward pass draws the same numbers again.
+// Runs over Elements. No mask is stored, because the backward pass draws the same random numbers again.
 template <class T>
-struct Drop {
+struct DropElements {
   const T* in;
   T* out;
   float ratio;
   float scale;
   std::uint64_t seed;
   const std::int64_t* pass;
-  std::int64_t* remembered_pass;  // Null in the backward pass.
-  Extent channels_last;           // The logical extent, if the layout is not plain.
+  std::int64_t* saved_pass;  // It receives *pass, and is null in the backward pass.
+  Extent channels_last;      // The logical extent if the layout is channels-last, and otherwise empty.
 
-  // Numbers go by the place in a plain layout, so that every layout drops the same elements.
+  // Random numbers are keyed by an element's index in the plain layout, so that every layout drops the same elements.
   HOST_DEVICE std::int64_t PlainIndex(std::int64_t i) const {
     if (channels_last.outer == 0) return i;
     const std::int64_t channel = TakeCoordinate(i, channels_last.channels);
@@ -31,7 +31,7 @@ struct Drop {
   template <int N>
   HOST_DEVICE void Run(std::int64_t i) const {
     const std::int64_t stream = *pass;
-    if (i == 0 && remembered_pass != nullptr) *remembered_pass = stream;
+    if (i == 0 && saved_pass != nullptr) *saved_pass = stream;
     const auto values = Load<N>(in + i);
     RandomBlock random{};
     std::int64_t block = -1;

@@ -1,3 +1,5 @@
+// PReLU is a leaky ReLU that learns its negative slope a: y = x if x > 0, and a x otherwise (He et al., 2015). There is
+// one slope for each channel, or a single one with `channel_shared`.
 #include "framework/layers/activation/prelu.hpp"
 
 #include "framework/kit/arithmetic.hpp"
@@ -42,6 +44,7 @@ class PReLULayer final : public PortableLayer {
                 const Blobs& bottom) override {
     const Extent extent = top[0]->ExtentAround(1, device);
     float* gradient = param_propagate_down(0) ? slopes().mutable_diff(device) : nullptr;
+    // A shared slope's gradient is summed for each channel first, and then over the channels.
     const bool in_two_stages = gradient != nullptr && shared();
     float* by_channel = in_two_stages ? workspace().Temporary<float>(device, extent.channels) : gradient;
     WithType(top[0]->format(device).type, [&]<class T>() {

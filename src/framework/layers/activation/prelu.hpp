@@ -1,4 +1,4 @@
-// A ReLU that learns its negative slope, for each channel or for all. He et al., 2015.
+// The kernels of PReLU.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ struct PreluSlopes {
   }
 };
 
-// Over Channels. `y` may be `x`.
+// Runs over Channels. `y` may be the same array as `x`.
 template <class T>
 struct Prelu : PreluSlopes {
   const T* x;
@@ -34,13 +34,14 @@ struct Prelu : PreluSlopes {
   }
 };
 
-// Over ChannelSums: both gradients in one pass. Either may be null, and `dx` may be `dy`.
+// Runs over ChannelSums, and computes the gradients of x and of the slopes in one pass. `dx` and `by_channel` may each
+// be null, and `dx` may be the same array as `dy`.
 template <class T>
 struct PreluGradients : PreluSlopes {
   const T* x;
   const T* dy;
   T* dx;
-  float* by_channel;  // Added to, or overwritten if the slope is shared.
+  float* by_channel;  // The slopes' gradient is added to this, or overwrites it if the slope is shared.
 
   template <int N>
   struct Loaded {
@@ -56,8 +57,9 @@ struct PreluGradients : PreluSlopes {
   HOST_DEVICE void Add(const Lanes<N>& slope, const Loaded<N>& in, std::int64_t i, Sums<N>& sums) const {
     UNROLL
     for (int j = 0; j < N; ++j) sums.first[j] += in.dy[j] * Min(in.x[j], 0.F);
-    if (dx != nullptr)
+    if (dx != nullptr) {
       Store(dx + i, MakeLanes<N>([&](int j) { return in.dy[j] * activations::Relu{slope[j]}.Derivative(in.x[j]); }));
+    }
   }
   HOST_DEVICE void Finish(std::int64_t channel, double sum, double /*unused*/) const {
     if (by_channel != nullptr) by_channel[channel] = (shared ? 0 : by_channel[channel]) + static_cast<float>(sum);

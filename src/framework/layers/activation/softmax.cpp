@@ -1,3 +1,5 @@
+// Softmax turns scores into probabilities along one axis: y = exp(x) / sum exp(x). With `groups`, the values from
+// `axis` on are cut into that many equal runs, and each run is normalised by itself.
 #include "framework/layers/activation/softmax.hpp"
 
 #include "framework/kit/portable_layer.hpp"

@@ -1,4 +1,4 @@
-// y = e^x / sum e^x along one axis.
+// The kernels of Softmax. The losses that include a softmax use them too.
 #pragma once
 
 #include <cmath>
@@ -8,14 +8,14 @@
 
 namespace framework {
 
-// Over Lines. `y` may be `x`.
+// Runs over Lines. `y` may be the same array as `x`.
 struct Softmax {
   const float* x;
   float* y;
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
-    float largest = -INFINITY;  // Subtracted, so that no exponential overflows.
+    float largest = -INFINITY;  // The maximum is subtracted, so that no exponential overflows.
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) largest = Max(largest, x[line.At(k)]);
     largest = team.Max(largest);
     float sum = 0;
@@ -27,7 +27,7 @@ struct Softmax {
   }
 };
 
-// Over Lines: dx = y (dy - sum dy y).
+// Runs over Lines, and computes dx = y (dy - sum(dy y)).
 struct SoftmaxGradient {
   const float* y;
   const float* dy;

@@ -1,3 +1,8 @@
+// ArgMax finds the indices of the `top_k` largest values, largest first. It has no gradient.
+//
+// With `axis`, the top has the bottom's shape with top_k along that axis. It holds the indices, or with `out_max_val`
+// the values. Without `axis`, each item is searched as a whole, and the top is (N, 1, top_k). `out_max_val` then makes
+// it (N, 2, top_k), with the values after the indices.
 #include "framework/layers/arithmetic/argmax.hpp"
 
 #include <algorithm>
@@ -7,8 +12,6 @@
 namespace framework {
 namespace {
 
-// With `axis` the top has the bottom's shape, but top_k along that axis, and holds indices or values. Without, each
-// item is searched whole, and gives a row of indices, and optionally a row of values.
 class ArgMaxLayer final : public PortableLayer {
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
@@ -32,16 +35,16 @@ class ArgMaxLayer final : public PortableLayer {
       FailField("argmax_param.top_k", " is ", top_k(), "; use 1 to ", length, ", the number of elements searched in ",
                 Describe(bottom, 0));
     }
-    if (length > FindLargest::kLongestLine) {
+    if (length > FindTopK::kLongestLine) {
       Fail("it searches ", length, " elements of ", Describe(bottom, 0),
-           " at a time, but a blob holds indices exactly ", "only up to ", FindLargest::kLongestLine, "; give an axis");
+           " at a time, but a blob holds indices exactly ", "only up to ", FindTopK::kLongestLine, "; give an axis");
     }
     top[0]->Reshape(shape);
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     float* y = top[0]->mutable_data(device);
-    FindLargest find{bottom[0]->data(device), top_k(), top_k() * lines_.extent.inner, y, nullptr};
+    FindTopK find{bottom[0]->data(device), top_k(), top_k() * lines_.extent.inner, y, nullptr};
     if (fields().out_max_val() && fields().has_axis()) {
       find.indices = nullptr;
       find.values = y;

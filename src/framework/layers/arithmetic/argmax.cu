@@ -3,6 +3,6 @@
 
 namespace framework {
 
-INSTANTIATE_KERNEL(Lines, FindLargest);
+INSTANTIATE_KERNEL(Lines, FindTopK);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// The `top_k` largest elements of each line, largest first. The later one wins a tie, and NaN counts as infinity.
+// The kernel of ArgMax. The later element wins a tie, and NaN counts as infinity.
 #pragma once
 
 #include <cmath>
@@ -8,14 +8,15 @@
 
 namespace framework {
 
-// Over Lines. Each round finds the best element that ranks below the last round's, so nothing is sorted or stored.
-struct FindLargest {
-  static constexpr std::int64_t kLongestLine = 1 << 24;  // Indices are fp32, which is exact up to here.
+// Runs over Lines. Each round finds the largest element that ranks below the previous round's, so nothing has to be
+// sorted or stored.
+struct FindTopK {
+  static constexpr std::int64_t kLongestLine = 1 << 24;  // Indices are fp32, which holds integers exactly up to 2^24.
 
   const float* x;
   std::int64_t top_k;
-  std::int64_t outer_stride;  // Of the results.
-  float* indices;             // Either may be null.
+  std::int64_t outer_stride;  // The distance between the results of consecutive outer indices.
+  float* indices;             // Either this or `values` may be null.
   float* values;
 
   struct Entry {

@@ -1,4 +1,4 @@
-// y = x + bias.
+// Bias computes y = x + bias. The bias is a parameter or a second bottom, and is broadcast as broadcast_layer.hpp says.
 #include "framework/compute/bias.hpp"
 
 #include "framework/compute/copy.hpp"
@@ -16,7 +16,7 @@ class BiasLayer final : public BroadcastLayer {
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     const caffe::BiasParameter& p = param().bias_param();
-    const Shape shape = LineUp("bias_param", p.axis(), p.num_axes(), bottom);
+    const Shape shape = SetUpOperand("bias_param", p.axis(), p.num_axes(), bottom);
     if (bottom.size() == 1) AddParameter(shape, p.filler());
   }
 

@@ -5,7 +5,7 @@
 
 namespace framework {
 
-Shape BroadcastLayer::LineUp(std::string message, int axis, int num_axes, const Blobs& bottom) {
+Shape BroadcastLayer::SetUpOperand(std::string message, int axis, int num_axes, const Blobs& bottom) {
   message_ = std::move(message);
   stated_axis_ = axis;
   if (bottom.size() == 2) return bottom[1]->shape();

@@ -1,5 +1,5 @@
-// The base of Scale and Bias: layers that line an operand up with their first bottom at an axis, and repeat it along
-// the axes before and after. The operand is a parameter or a second bottom.
+// The base of Scale and Bias, which combine their first bottom with an operand that is a parameter or a second bottom.
+// The operand's shape has to match the bottom's axes from `axis` on, and it is broadcast along all the other axes.
 #pragma once
 
 #include <string>
@@ -14,11 +14,13 @@ class BroadcastLayer : public PortableLayer {
   void Reshape(const Blobs& bottom, const Blobs& top) final;
 
  protected:
-  // Takes `axis` and `num_axes` from the message named `message`. Returns the shape of the operand.
-  Shape LineUp(std::string message, int axis, int num_axes, const Blobs& bottom);
+  // Checks the fields `axis` and `num_axes`, and returns the operand's shape. `message` is the name of their message,
+  // for errors.
+  Shape SetUpOperand(std::string message, int axis, int num_axes, const Blobs& bottom);
 
   Blob& BroadcastOperand(const Blobs& bottom) const { return bottom.size() == 2 ? *bottom[1] : *blobs()[0]; }
-  // The first bottom as it lies in memory, with the operand's elements as channels.
+  // Returns the extent in memory of a blob shaped like the first bottom, with a channel for each element of the
+  // operand.
   Extent ExtentOf(const Blob& blob, Device device) const;
   Traits TraitsReading(Reads reads) const;
   // Whether the operand is a parameter with one value for each channel.

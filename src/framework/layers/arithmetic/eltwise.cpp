@@ -1,4 +1,5 @@
-// The weighted sum, the product or the maximum of blobs of one shape.
+// Eltwise combines bottoms of one shape element by element, into their sum weighted by `coeff`, their product or their
+// maximum.
 #include "framework/layers/arithmetic/eltwise.hpp"
 
 #include <utility>
@@ -44,7 +45,7 @@ class EltwiseLayer final : public PortableLayer {
       }
     }
     top[0]->ReshapeLike(*bottom[0]);
-    if (operation() == caffe::EltwiseParameter::MAX) winner_.Resize(top[0]->count());
+    if (operation() == caffe::EltwiseParameter::MAX) argmax_.Resize(top[0]->count());
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
@@ -59,7 +60,7 @@ class EltwiseLayer final : public PortableLayer {
         } else if (operation() == caffe::EltwiseParameter::PROD) {
           Launch(device, all, Product<T>{y, so_far, x});
         } else {
-          Launch(device, all, ChallengeMaximum<T>{so_far, x, i, y, winner_.Modify(device)});
+          Launch(device, all, RunningMaximum<T>{so_far, x, i, y, argmax_.Modify(device)});
         }
       }
     });
@@ -81,9 +82,10 @@ class EltwiseLayer final : public PortableLayer {
     if (operation() == caffe::EltwiseParameter::SUM) {
       Launch(device, all, WeightedSum<T>{dx, dy, Coefficient(index)});
     } else if (operation() == caffe::EltwiseParameter::MAX) {
-      Launch(device, all, GradientOfWinner<T>{dy, winner_.Read(device), index, dx});
+      Launch(device, all, MaximumGradient<T>{dy, argmax_.Read(device), index, dx});
     } else {
-      // The product of the others, whatever stable_prod_grad says: dividing the top fails at zeros.
+      // Multiply by the other bottoms, whatever stable_prod_grad says. Dividing the top by this bottom would fail at
+      // zeros.
       for (const Blob* other : bottom) {
         if (other != bottom[index]) Launch(device, all, Product<T>{dx, std::exchange(dy, dx), other->data<T>(device)});
       }
@@ -95,7 +97,7 @@ class EltwiseLayer final : public PortableLayer {
     return param().eltwise_param().coeff().empty() ? 1 : param().eltwise_param().coeff(i);
   }
 
-  Array<int> winner_;
+  Array<int> argmax_;  // For MAX, the bottom that supplied each element of the top.
 };
 REGISTER_LAYER("Eltwise", EltwiseLayer);
 

@@ -3,7 +3,7 @@
 
 namespace framework {
 
-INSTANTIATE_TYPED_KERNEL(Elements, ChallengeMaximum);
-INSTANTIATE_TYPED_KERNEL(Elements, GradientOfWinner);
+INSTANTIATE_TYPED_KERNEL(Elements, RunningMaximum);
+INSTANTIATE_TYPED_KERNEL(Elements, MaximumGradient);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// The kernels of an elementwise maximum over several blobs.
+// The kernels of Eltwise's MAX operation.
 #pragma once
 
 #include <cstdint>
@@ -7,41 +7,41 @@
 
 namespace framework {
 
-// Over Elements: lets bottom `challenger` try for the maximum of those before it. As in Caffe, bottom 1 wins a tie with
-// bottom 0, and later ones lose ties.
+// Runs over Elements. It takes the maximum of `x`, which is bottom number `bottom`, and of the bottoms before it. As in
+// Caffe, bottom 1 wins a tie with bottom 0, and later bottoms lose ties.
 template <class T>
-struct ChallengeMaximum {
+struct RunningMaximum {
   const T* so_far;
   const T* x;
-  int challenger;
+  int bottom;
   T* y;
-  int* winner;
+  int* argmax;
 
   template <int N>
   HOST_DEVICE void Run(std::int64_t i) const {
     const auto best = Load<N>(so_far + i);
     const auto value = Load<N>(x + i);
     Store(y + i, MakeLanes<N>([&](int j) {
-            const bool wins = challenger == 1 ? !(best[j] > value[j]) : value[j] > best[j];
-            if (wins || challenger == 1) winner[i + j] = wins ? challenger : 0;
+            const bool wins = bottom == 1 ? !(best[j] > value[j]) : value[j] > best[j];
+            if (wins || bottom == 1) argmax[i + j] = wins ? bottom : 0;
             return wins ? value[j] : best[j];
           }));
   }
 };
 
-// Over Elements.
+// Runs over Elements, and passes the gradient to bottom number `bottom` wherever that supplied the maximum.
 template <class T>
-struct GradientOfWinner {
+struct MaximumGradient {
   const T* dy;
-  const int* winner;
+  const int* argmax;
   int bottom;
   T* dx;
 
   template <int N>
   HOST_DEVICE void Run(std::int64_t i) const {
     const auto gradient = Load<N>(dy + i);
-    const auto won = Load<N>(winner + i);
-    Store(dx + i, MakeLanes<N>([&](int j) { return won[j] == bottom ? gradient[j] : 0; }));
+    const auto source = Load<N>(argmax + i);
+    Store(dx + i, MakeLanes<N>([&](int j) { return source[j] == bottom ? gradient[j] : 0; }));
   }
 };
 

@@ -1,3 +1,5 @@
+// Embed looks up a row of a learned (input_dim, num_output) table for each id in its bottom, and may add a bias. That
+// equals an InnerProduct of one-hot vectors. The top has the bottom's shape and a further axis of num_output.
 #include "framework/layers/arithmetic/embed.hpp"
 
 #include <utility>
@@ -8,7 +10,6 @@
 namespace framework {
 namespace {
 
-// An InnerProduct of one-hot vectors, each given by the index of its 1.
 class EmbedLayer final : public PortableLayer {
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }
@@ -46,7 +47,7 @@ class EmbedLayer final : public PortableLayer {
                            blobs()[0]->mutable_diff(device)});
   }
 
-  // They lie in the workspace.
+  // Merge-sorts the lookups by row. The result lies in the workspace.
   const Lookup* SortedLookups(Device device, const Blob& ids) const {
     const std::int64_t count = ids.count();
     auto* lookups = workspace().Temporary<Lookup>(device, 2 * count);

@@ -1,5 +1,5 @@
-// Looking up rows of a table. The gradient sorts the lookups by row, and then adds up each row's in the order of the
-// batch: it needs no atomics, and is the same on every run.
+// The kernels of Embed. The backward pass sorts the lookups by row, and then sums each row's gradients in the order of
+// the batch. So it needs no atomics, and gives the same result on every run.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace framework {
 
-// Over Lines, the rows of the top.
+// Runs over Lines, one for each row of the top.
 struct LookUpRows {
   const float* ids;
   IndexGuard guard;
@@ -34,7 +34,7 @@ struct Lookup {
   }
 };
 
-// Over Indices, the ids.
+// Runs over Indices, one for each id.
 struct ListLookups {
   const float* ids;
   IndexGuard guard;
@@ -43,8 +43,8 @@ struct ListLookups {
   HOST_DEVICE void operator()(std::int64_t i) const { lookups[i] = {guard.Admit(ids[i], i), i}; }
 };
 
-// Over Indices: one round of a merge sort, from sorted runs of `run` lookups to runs twice as long. A lookup's new
-// place is its rank in its own run plus its rank in the other.
+// Runs over Indices, and does one round of a merge sort, from sorted runs of `run` lookups to runs twice as long. A
+// lookup's new position is its rank in its own run plus its rank in the other run.
 struct MergeLookups {
   const Lookup* from;
   std::int64_t count;
@@ -67,7 +67,7 @@ struct MergeLookups {
   }
 };
 
-// Over Indices, `width` for each sorted lookup. The first lookup of a row does the work of all.
+// Runs over Indices, `width` for each sorted lookup. The first lookup of a row sums the gradients of all its lookups.
 struct AddRowGradients {
   const Lookup* sorted;
   std::int64_t count;

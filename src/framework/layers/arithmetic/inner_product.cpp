@@ -1,4 +1,5 @@
-// A fully connected layer: y = x W' + b, with x flattened from `axis` on.
+// InnerProduct is a fully connected layer: y = x W^T + b. The axes of x from `axis` on are flattened into K inputs, and
+// the top replaces them by one axis of num_output. W is (num_output, K), or with `transpose` (K, num_output).
 #include "framework/compute/bias.hpp"
 #include "framework/kit/gemm.hpp"
 #include "framework/kit/portable_layer.hpp"

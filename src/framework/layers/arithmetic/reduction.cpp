@@ -1,4 +1,5 @@
-// Reduces an axis, and all those after it, to one number.
+// Reduction reduces `axis` and all the axes after it to one number: `coeff` times the sum, the mean, the sum of
+// absolute values or the sum of squares. The top keeps the axes before `axis`.
 #include "framework/layers/arithmetic/reduction.hpp"
 
 #include <algorithm>
@@ -45,7 +46,7 @@ class ReductionLayer final : public PortableLayer {
     return fields().coeff() / (fields().operation() == Fields::MEAN ? std::max(static_cast<float>(length_), 1.F) : 1);
   }
 
-  std::int64_t length_ = 0;  // Of each sum.
+  std::int64_t length_ = 0;  // The number of elements in each sum.
 };
 REGISTER_LAYER("Reduction", ReductionLayer);
 

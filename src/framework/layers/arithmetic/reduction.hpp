@@ -1,4 +1,4 @@
-// Sums over the rows of a matrix: of the elements, their magnitudes or their squares.
+// The kernels of Reduction, which see the bottom as a matrix and sum each of its rows.
 #pragma once
 
 #include <cmath>
@@ -11,7 +11,7 @@ namespace framework {
 
 enum class Summand : std::uint8_t { kValue, kMagnitude, kSquare };
 
-// For Total.
+// Supplies the terms of each row's sum to Total.
 struct ReductionTerms {
   Summand summand;
   float factor;
@@ -26,7 +26,7 @@ struct ReductionTerms {
   }
 };
 
-// Over Channels, with a row for a channel. `x` is null for a plain sum.
+// Runs over Channels, with a channel for each row. `x` is null for a plain sum.
 struct ReductionGradient {
   Summand summand;
   float factor;
@@ -34,7 +34,7 @@ struct ReductionGradient {
   const float* dy;
   float* dx;
 
-  HOST_DEVICE float Slope(float value) const {
+  HOST_DEVICE float Derivative(float value) const {
     return summand == Summand::kValue ? 1 : summand == Summand::kMagnitude ? Sign(value) : 2 * value;
   }
 
@@ -48,7 +48,7 @@ struct ReductionGradient {
   }
   template <int N>
   HOST_DEVICE void Run(const Lanes<N>& gradient, const Pack<float, N>& input, std::int64_t i) const {
-    Store(dx + i, MakeLanes<N>([&](int j) { return gradient[j] * Slope(input[j]); }));
+    Store(dx + i, MakeLanes<N>([&](int j) { return gradient[j] * Derivative(input[j]); }));
   }
 };
 

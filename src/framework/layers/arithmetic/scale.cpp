@@ -1,4 +1,5 @@
-// y = scale x, plus a bias of the scale's shape with `bias_term`.
+// Scale computes y = scale x, and with `bias_term` adds a learned bias of the scale's shape. The scale is a parameter
+// or a second bottom, and is broadcast as broadcast_layer.hpp says.
 #include "framework/compute/copy.hpp"
 #include "framework/kit/arithmetic.hpp"
 #include "framework/kit/role.hpp"
@@ -17,7 +18,7 @@ class ScaleLayer final : public BroadcastLayer {
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     const caffe::ScaleParameter& p = param().scale_param();
-    const Shape shape = LineUp("scale_param", p.axis(), p.num_axes(), bottom);
+    const Shape shape = SetUpOperand("scale_param", p.axis(), p.num_axes(), bottom);
     if (bottom.size() == 1) AddParameter(shape, p.has_filler() ? p.filler() : ConstantFiller(1));
     if (p.bias_term()) AddParameter(shape, p.bias_filler());
   }

@@ -1,4 +1,4 @@
-// Serves the Datums of an LMDB or a LevelDB.
+// Data serves batches of images (N, C, H, W), and optionally their labels (N), from the Datums of an LMDB or a LevelDB.
 #include "framework/data/datum_source.hpp"
 #include "framework/layers/data/fields.hpp"
 #include "framework/layers/data/prefetching_layer.hpp"

@@ -1,4 +1,5 @@
-// Blobs made up by fillers. Random ones are drawn anew on each pass; constant ones keep what a script writes to them.
+// DummyData produces blobs from fillers. A top with a random filler is drawn again on each pass. A top with a constant
+// filler is filled once, and so keeps what a script writes to it.
 #include "framework/core/units.hpp"
 #include "framework/io/blob_proto.hpp"
 #include "framework/kit/portable_layer.hpp"
@@ -28,9 +29,9 @@ class DummyDataLayer final : public PortableLayer {
     }
   }
 
-  // A field holds one entry for all the tops, or one for each.
+  // Returns a top's entry in a repeated field, which holds one entry for all the tops or one for each.
   template <class Repeated>
-  const auto& Pick(const char* field, const Repeated& entries, int top) const {
+  const auto& EntryFor(const char* field, const Repeated& entries, int top) const {
     if (entries.size() != 1 && entries.size() != param().top_size()) {
       FailField(Text("dummy_data_param.", field), " is given ", Plural(entries.size(), "time"), " for ",
                 Plural(param().top_size(), "top"), "; give one for all, or one for each");
@@ -41,17 +42,18 @@ class DummyDataLayer final : public PortableLayer {
   Shape ShapeOf(int top) const {
     const caffe::DummyDataParameter& p = param().dummy_data_param();
     if (p.num().empty() && p.channels().empty() && p.height().empty() && p.width().empty()) {
-      return ToShape(Pick("shape", p.shape(), top));
+      return ToShape(EntryFor("shape", p.shape(), top));
     }
-    if (!p.shape().empty())
+    if (!p.shape().empty()) {
       FailField("dummy_data_param.shape", " is given beside num, channels, height and width; keep one");
-    return {Pick("num", p.num(), top), Pick("channels", p.channels(), top), Pick("height", p.height(), top),
-            Pick("width", p.width(), top)};
+    }
+    return {EntryFor("num", p.num(), top), EntryFor("channels", p.channels(), top), EntryFor("height", p.height(), top),
+            EntryFor("width", p.width(), top)};
   }
 
   const caffe::FillerParameter& FillerOf(int top) const {
     const auto& fillers = param().dummy_data_param().data_filler();
-    return fillers.empty() ? caffe::FillerParameter::default_instance() : Pick("data_filler", fillers, top);
+    return fillers.empty() ? caffe::FillerParameter::default_instance() : EntryFor("data_filler", fillers, top);
   }
 
   bool IsConstant(int top) const { return FillerOf(top).type() == "constant"; }

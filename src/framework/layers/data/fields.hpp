@@ -1,4 +1,5 @@
-// The fields that the data layers' messages share. `message` is a field of the layer, such as "data_param".
+// Reads and checks the fields that the data layers have in common. In each function, `message` is the name of the
+// layer's message, such as "data_param".
 #pragma once
 
 #include <cstdint>
@@ -12,7 +13,7 @@
 
 namespace framework {
 
-// The path in `source`. `expected`, such as "a database", is for the error if there is none.
+// Returns the resolved path in `source`. If the field is empty, the error asks for `expected`, such as "a database".
 std::filesystem::path SourceField(const Layer& layer, std::string_view message, const std::string& source,
                                   std::string_view expected);
 std::int64_t BatchSizeField(const Layer& layer, std::string_view message, std::int64_t batch_size);
@@ -20,11 +21,11 @@ void CheckNewSizeFields(const Layer& layer, std::string_view message, std::int64
 
 Transform TransformOf(const Layer& layer);
 
-// For the layers that have a data_param.
+// These two are for the layers that have a data_param.
 RecordStream RecordsOf(const Layer& layer);
 Colour ColourOfEncoded(const Layer& layer);
 
-// Only `layers { }` of the old syntax may keep the transform in the layer's own message.
+// Warns of transform fields in the layer's own message, where only the old `layers { }` syntax honours them.
 void WarnOfIgnoredTransformFields(const Layer& layer, const google::protobuf::Message& settings);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// Serves the datasets named like its tops, from the HDF5 files of a list.
+// HDF5Data serves batches from a list of HDF5 files. Each top gets the rows of the dataset that has the top's name.
 #include <glog/logging.h>
 
 #include "framework/data/hdf5_source.hpp"

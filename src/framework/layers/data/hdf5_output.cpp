@@ -1,4 +1,5 @@
-// Appends its two bottoms to the datasets "data" and "label" of an HDF5 file, on every forward pass. Works on the host.
+// HDF5Output appends its two bottoms to the datasets "data" and "label" of an HDF5 file, on every forward pass. It runs
+// on the host.
 #include <algorithm>
 #include <optional>
 
@@ -31,7 +32,7 @@ class HDF5OutputLayer final : public Layer {
     file_->Append({RowsOf("data", *bottom[0]), RowsOf("label", *bottom[1])});
   }
 
-  // Caffe's datasets have four axes.
+  // Pads the shape to four axes, as Caffe's datasets have.
   static hdf5::Appender::Rows RowsOf(const char* dataset, const Blob& blob) {
     Shape shape = blob.shape();
     shape.resize(std::max<std::size_t>(shape.size(), 4), 1);

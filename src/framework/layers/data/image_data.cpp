@@ -1,4 +1,5 @@
-// Serves the images and labels of a list.
+// ImageData serves batches of images (N, C, H, W), and optionally their labels (N), from a text file that lists a path
+// and a label on each line.
 #include <glog/logging.h>
 
 #include <utility>

@@ -1,4 +1,4 @@
-// Blobs that the net's user fills. There is nothing to compute on either device.
+// Input declares blobs that the net's user fills. It computes nothing on either device.
 #include "framework/core/units.hpp"
 #include "framework/io/blob_proto.hpp"
 #include "framework/kit/role.hpp"

@@ -1,4 +1,5 @@
-// Serves batches from arrays that a program hands it. They are on the host, so the layer is too.
+// MemoryData serves batches of data and labels from arrays that the program supplies. The arrays are in host memory, so
+// the layer runs on the host.
 #include "framework/memory_data.hpp"
 
 #include <glog/logging.h>
@@ -30,7 +31,7 @@ class MemoryDataLayer final : public Layer, public MemoryDataSource {
 
   void Reshape(const Blobs& /*bottom*/, const Blobs& top) override {
     top[0]->Reshape({batch_size_, item_shape_[0], item_shape_[1], item_shape_[2]});
-    // As in Caffe, the labels gain their other axes with the data.
+    // As in Caffe, the labels have one axis until the arrays are set, and four afterwards.
     top[1]->Reshape(items_ == 0 ? Shape{batch_size_} : Shape{batch_size_, 1, 1, 1});
   }
 

@@ -1,4 +1,4 @@
-// Shows a learnable blob as its top.
+// Parameter has no bottoms, and copies one learned blob of the given shape to its top.
 #include "framework/compute/copy.hpp"
 #include "framework/kit/arithmetic.hpp"
 #include "framework/kit/portable_layer.hpp"

@@ -22,7 +22,7 @@ void PrefetchingLayer::Reshape(const Blobs& /*bottom*/, const Blobs& top) {
 }
 
 void PrefetchingLayer::Seek(std::int64_t batch) {
-  // Half the range is left for the batches that follow.
+  // The limit leaves half of the range of item numbers for the batches that follow.
   if (batch < 0 || batch > std::numeric_limits<std::int64_t>::max() / 2 / batch_size() / shard_.count) {
     Fail("cannot move to batch ", batch);
   }

@@ -1,4 +1,4 @@
-// The base of layers that serve batches from an ItemSource.
+// The base of layers that serve batches from an ItemSource, which threads read ahead of the net.
 #pragma once
 
 #include <cstdint>
@@ -33,25 +33,25 @@ class PrefetchingLayer : public Layer, public DataSource {
 
  protected:
   struct Feed {
-    std::unique_ptr<ItemSource> items;  // With one part for each top.
+    std::unique_ptr<ItemSource> items;  // Each item has one part for each top.
     std::int64_t batch_size = 0;
   };
 
-  // Checks param() and opens the data. Called again if the layer gets another seed.
+  // Checks param() and opens the data. It is called again if the layer gets another seed.
   virtual Feed Open() = 0;
-  // A top may show its batch of items in another shape of the same count.
+  // Lets a layer give a top another shape than `batch`, with the same number of elements.
   virtual Shape ShapeOfTop(std::size_t /*top*/, Shape batch) const { return batch; }
 
  private:
   void Serve(const Blobs& top, Device device);
 
   Feed feed_;
-  std::uint64_t feed_seed_ = 0;     // The layer's when the feed was opened.
-  std::vector<Shape> item_shapes_;  // Of the latest batch.
+  std::uint64_t feed_seed_ = 0;     // The layer's seed when the feed was opened.
+  std::vector<Shape> item_shapes_;  // The shapes of one item in the latest batch.
   Shard shard_;
   std::int64_t next_batch_ = 0;
   std::int64_t next_size_ = 0;
-  std::optional<int> gpu_;  // Where the prefetcher sends its batches, if not to the host.
+  std::optional<int> gpu_;  // The GPU to which the prefetcher sends its batches, or none for the host.
   std::optional<Prefetcher> prefetcher_;
 };
 

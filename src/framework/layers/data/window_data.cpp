@@ -1,4 +1,5 @@
-// Serves R-CNN's windows: a fixed share of foreground in each batch, the rest background with the label 0.
+// WindowData serves windows that are cut from images and warped to one size, as R-CNN trains on them. A fixed fraction
+// of each batch is foreground, and the rest is background with the label 0.
 #include <glog/logging.h>
 
 #include <utility>
@@ -20,7 +21,7 @@ class WindowDataLayer final : public PrefetchingLayer {
     WindowSource::Options options = ReadOptions();
     WindowList list = ReadWindowList(options.list);
     CheckMean(options.mean, list.channels, options.size);
-    WindowSource::Pools pools = Sort(list.windows, batch_size, options.list);
+    WindowSource::Pools pools = SplitIntoPools(list.windows, batch_size, options.list);
     LOG(INFO) << "Found " << pools.foreground.size() << " foreground and " << pools.background.size()
               << " background windows in " << list.images.size() << " images";
     return {std::make_unique<WindowSource>(std::move(list.images), list.channels, std::move(pools), std::move(options)),
@@ -61,8 +62,8 @@ class WindowDataLayer final : public PrefetchingLayer {
     }
   }
 
-  WindowSource::Pools Sort(const std::vector<ListedWindow>& windows, std::int64_t batch_size,
-                           const std::filesystem::path& file) const {
+  WindowSource::Pools SplitIntoPools(const std::vector<ListedWindow>& windows, std::int64_t batch_size,
+                                     const std::filesystem::path& file) const {
     const float fraction = settings().fg_fraction();
     if (!(fraction >= 0 && fraction <= 1)) FailField("window_data_param.fg_fraction", " is ", fraction, "; use 0 to 1");
     WindowSource::Pools pools{.foreground_count = static_cast<std::int64_t>(static_cast<float>(batch_size) * fraction)};

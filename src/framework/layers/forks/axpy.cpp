@@ -1,4 +1,5 @@
-// a x + y, with one a for each channel of each item: the end of a squeeze-and-excitation block. Hu et al., 2018.
+// Axpy computes a x + y, which ends a squeeze-and-excitation block (Hu et al., 2018). Its bottoms are a (N, C, 1, 1),
+// and x and y, which are both (N, C, H, W).
 #include "framework/compute/copy.hpp"
 #include "framework/kit/arithmetic.hpp"
 #include "framework/kit/portable_layer.hpp"

@@ -7,7 +7,8 @@
 
 namespace framework {
 
-// Linear between `old_size` places from `skipped` on, with the first and the last of both sizes lined up.
+// Interpolates linearly among the `old_size` positions that follow the first `skipped`. The first and the last new
+// position coincide with the first and the last of those.
 struct LinearRule {
   int skipped;
   int old_size;
@@ -19,11 +20,11 @@ struct LinearRule {
     return {skipped, old_size, new_size, step};
   }
 
-  HOST_DEVICE float Position(int place) const {
-    return Min(step * static_cast<float>(place), static_cast<float>(old_size - 1));
+  HOST_DEVICE float SourceCoordinate(int position) const {
+    return Min(step * static_cast<float>(position), static_cast<float>(old_size - 1));
   }
-  HOST_DEVICE Span Sources(int place) const {
-    const auto near = static_cast<int>(Position(place));
+  HOST_DEVICE Span Sources(int position) const {
+    const auto near = static_cast<int>(SourceCoordinate(position));
     return {skipped + near, skipped + Min(near + 2, old_size)};
   }
   HOST_DEVICE Span Targets(int old) const {
@@ -33,8 +34,8 @@ struct LinearRule {
     return {static_cast<int>(Max((position - 1) / step, 0.F)),
             static_cast<int>(Min((position + 1) / step + 1, static_cast<float>(new_size)))};
   }
-  HOST_DEVICE float Weight(int place, int old) const {
-    return Max(1 - fabsf(Position(place) - static_cast<float>(old - skipped)), 0.F);
+  HOST_DEVICE float Weight(int position, int old) const {
+    return Max(1 - fabsf(SourceCoordinate(position) - static_cast<float>(old - skipped)), 0.F);
   }
 };
 

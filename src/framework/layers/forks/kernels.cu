@@ -21,15 +21,15 @@ INSTANTIATE_TYPED_KERNEL(Images, ResampleMaps, NearestRule);
 INSTANTIATE_TYPED_KERNEL(Images, ResampleMaps, LinearRule);
 INSTANTIATE_KERNEL(Lines, Unpool);
 
-INSTANTIATE_KERNEL(Indices, LayBins<RoundedBins>);
-INSTANTIATE_KERNEL(Indices, LayBins<SampledBins>);
+INSTANTIATE_KERNEL(Indices, ComputeBins<RoundedBins>);
+INSTANTIATE_KERNEL(Indices, ComputeBins<SampledBins>);
 INSTANTIATE_KERNEL(Indices, InvertBins);
 INSTANTIATE_TYPED_KERNEL(Images, RoiMax);
 INSTANTIATE_TYPED_KERNEL(Images, RoiMaxGradient);
 INSTANTIATE_TYPED_KERNEL(Images, RoiMean);
 INSTANTIATE_TYPED_KERNEL(Images, RoiMeanGradient);
 
-INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SmoothError>>);
-INSTANTIATE_KERNEL(Indices, FormulaGradient<SmoothError>);
+INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SmoothL1Error>>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<SmoothL1Error>);
 
 }  // namespace framework

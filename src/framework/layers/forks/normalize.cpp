@@ -1,7 +1,11 @@
+// Normalize is L2 normalisation with a learned scale: y = scale x / sqrt(sum x^2 + eps) (Liu et al., 2015). The sum is
+// over the channels at one position, or with `across_spatial` over a whole item. There is one scale for each channel,
+// or a single one with `channel_shared`.
 #include "framework/layers/forks/normalize.hpp"
 
 #include "framework/io/field_checker.hpp"
 #include "framework/kit/portable_layer.hpp"
+#include "framework/layers/filler.hpp"
 
 namespace framework {
 namespace {
@@ -12,10 +16,8 @@ class NormalizeLayer final : public PortableLayer {
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     FieldChecker(origin()).Range("norm_param.eps", fields().eps(), 0);
-    caffe::FillerParameter ones;
-    ones.set_value(1);
     AddParameter(fields().channel_shared() ? Shape{} : Shape{bottom[0]->channels()},
-                 fields().has_scale_filler() ? fields().scale_filler() : ones);
+                 fields().has_scale_filler() ? fields().scale_filler() : ConstantFiller(1));
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {

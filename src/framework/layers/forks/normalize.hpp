@@ -1,5 +1,4 @@
-// y = scale x / sqrt(sum x^2 + eps), with the sum over the channels at one position, or over a whole item.
-// Liu et al., 2015 (ParseNet).
+// The kernels of Normalize.
 #pragma once
 
 #include <cmath>
@@ -9,7 +8,7 @@
 
 namespace framework {
 
-// Which elements share a norm, and which a scale.
+// Says which elements share a norm, and which share a scale.
 struct NormalizeShape {
   Extent extent;  // items x channels x positions
   bool whole_items;
@@ -18,9 +17,9 @@ struct NormalizeShape {
   HOST_DEVICE Lines lines() const {
     return {whole_items ? Extent{extent.outer, extent.channels * extent.inner, 1} : extent};
   }
-  HOST_DEVICE std::int64_t ScaleOf(std::int64_t place_in_line) const {
-    if (whole_items) TakeCoordinate(place_in_line, extent.inner);
-    return one_scale ? 0 : place_in_line;
+  HOST_DEVICE std::int64_t ScaleOf(std::int64_t index_in_line) const {
+    if (whole_items) TakeCoordinate(index_in_line, extent.inner);
+    return one_scale ? 0 : index_in_line;
   }
   HOST_DEVICE std::int64_t LineOf(std::int64_t element) const {
     const std::int64_t position = TakeCoordinate(element, extent.inner);
@@ -29,7 +28,7 @@ struct NormalizeShape {
   }
 };
 
-// Over Lines.
+// Runs over Lines, one for each norm.
 struct Normalize {
   NormalizeShape shape;
   float eps;
@@ -40,7 +39,7 @@ struct Normalize {
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
-    double squares = 0;  // A whole item can be a long line.
+    double squares = 0;  // The sum is a double, because a whole item can be a long line.
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) squares += x[line.At(k)] * x[line.At(k)];
     const float inverse = 1 / sqrtf(team.Sum(static_cast<float>(squares)) + eps);
     if (team.rank() == 0) inverse_norms[line.index] = inverse;
@@ -50,7 +49,7 @@ struct Normalize {
   }
 };
 
-// Over Lines.
+// Runs over Lines, one for each norm.
 struct NormalizeGradient {
   NormalizeShape shape;
   const float* x;
@@ -65,14 +64,14 @@ struct NormalizeGradient {
     double dot = 0;
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) dot += scaled_dy(k) * x[line.At(k)];
     const float inverse = inverse_norms[line.index];
-    const float along = team.Sum(static_cast<float>(dot)) * inverse * inverse;
+    const float projection = team.Sum(static_cast<float>(dot)) * inverse * inverse;
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
-      dx[line.At(k)] = (scaled_dy(k) - x[line.At(k)] * along) * inverse;
+      dx[line.At(k)] = (scaled_dy(k) - x[line.At(k)] * projection) * inverse;
     }
   }
 };
 
-// For Total, with a channel for each scale.
+// Supplies the terms of the scales' gradient to Total, with a channel for each scale.
 struct NormalizeScaleGradient {
   NormalizeShape shape;
   const float* x;

@@ -27,8 +27,9 @@ class PermuteLayer final : public PortableLayer {
     const auto is_placed = [&](std::int64_t axis) { return std::ranges::find(order_, axis) != order_.end(); };
     order_.clear();
     for (const std::int64_t axis : param().permute_param().order()) {
-      if (axis >= bottom[0]->num_axes())
+      if (axis >= bottom[0]->num_axes()) {
         FailField("permute_param.order", " has ", axis, ", but ", Describe(bottom, 0), " has no such axis");
+      }
       if (is_placed(axis)) FailField("permute_param.order", " has ", axis, " twice; name each axis once");
       order_.push_back(static_cast<int>(axis));
     }
@@ -63,7 +64,7 @@ class PermuteLayer final : public PortableLayer {
     });
   }
 
-  std::vector<int> order_;  // The bottom's axis for each of the top's.
+  std::vector<int> order_;  // For each axis of the top, the axis of the bottom that it comes from.
 };
 REGISTER_LAYER("Permute", PermuteLayer);
 

@@ -12,12 +12,13 @@
 
 namespace framework {
 
+// A range of positions along one axis, without `end`.
 struct Span {
   int first;
   int end;
 };
 
-// Over the Images of `out`. Backward, `in` is the top's gradient and `out` the bottom's.
+// Runs over the Images of `out`. In the backward pass, `in` is the top's gradient and `out` is the bottom's.
 template <class T, class Rule>
 struct ResampleMaps {
   Rule rows;
@@ -27,7 +28,9 @@ struct ResampleMaps {
   const T* in;
   T* out;
 
-  HOST_DEVICE Span Reach(const Rule& rule, int own) const { return backward ? rule.Targets(own) : rule.Sources(own); }
+  HOST_DEVICE Span InputsOf(const Rule& rule, int own) const {
+    return backward ? rule.Targets(own) : rule.Sources(own);
+  }
   HOST_DEVICE float Weight(const Rule& rule, int own, int other) const {
     return backward ? rule.Weight(other, own) : rule.Weight(own, other);
   }
@@ -35,8 +38,8 @@ struct ResampleMaps {
   template <int N>
   HOST_DEVICE void Run(const Position& at, std::int64_t index) const {
     const T* plane = in + in_images.PlaneStart(at.image, at.channel);
-    const Span down = Reach(rows, at.row);
-    const Span across = Reach(columns, at.column);
+    const Span down = InputsOf(rows, at.row);
+    const Span across = InputsOf(columns, at.column);
     Lanes<N> sum{};
     for (int row = down.first; row < down.end; ++row) {
       for (int column = across.first; column < across.end; ++column) {

@@ -15,7 +15,7 @@ namespace framework {
 template <class Rule>
 class ResampleLayer : public PortableLayer {
  protected:
-  // The rule along axis 2 or 3.
+  // Returns the rule for axis 2, the rows, or for axis 3, the columns.
   virtual Rule RuleFor(const Blobs& bottom, int axis) const = 0;
 
   Arity arity() const final { return {.min_bottoms = 1, .max_bottoms = 2, .min_tops = 1, .max_tops = 1}; }

@@ -8,12 +8,13 @@
 
 namespace framework {
 
-// Mask R-CNN's bins: the mean of evenly spaced, linearly interpolated samples, which makes a weight for each cell.
+// A bin of Mask R-CNN is the mean of evenly spaced, linearly interpolated samples. That amounts to a weight for each
+// cell, which Cover stores.
 struct SampledBins {
   int sampling_ratio;
   bool aligned;
 
-  HOST_DEVICE Range Lay(const RoiAxis& axis, std::int64_t box, int bin, float from, float to) const {
+  HOST_DEVICE Range Cover(const RoiAxis& axis, std::int64_t box, int bin, float from, float to) const {
     float* weights = axis.WeightsOf(box, bin);
     for (int cell = 0; cell < axis.cells; ++cell) weights[cell] = 0;
     const float size = (aligned ? to - from : Max(to - from, 1.F)) / static_cast<float>(axis.bins);
@@ -35,9 +36,9 @@ struct SampledBins {
       const float inside = Min(Max(at, 0.F), cells - 1);
       const int low = static_cast<int>(inside);
       const int high = Min(low + 1, axis.cells - 1);
-      const float share = inside - static_cast<float>(low);
-      weights[low] += (1 - share) / samples;
-      weights[high] += share / samples;
+      const float fraction = inside - static_cast<float>(low);
+      weights[low] += (1 - fraction) / samples;
+      weights[high] += fraction / samples;
       covered = {Min(covered.begin, low), Max(covered.end, high + 1)};
     }
     return covered;
@@ -52,7 +53,7 @@ HOST_DEVICE void AddWeighted(Lanes<N>& sum, float weight, const T* values) {
   for (int j = 0; j < N; ++j) sum[j] += weight * value[j];
 }
 
-// Over the top's Images.
+// Runs over the top's Images.
 template <class T>
 struct RoiMean {
   RoiGeometry geometry;
@@ -70,7 +71,7 @@ struct RoiMean {
   }
 };
 
-// Over the bottom's Images.
+// Runs over the bottom's Images.
 template <class T>
 struct RoiMeanGradient {
   RoiGeometry geometry;

@@ -1,6 +1,6 @@
-// Pooling a grid of bins from each box of a feature map. Both kinds of pooling treat rows and columns apart, so small
-// tables say which cells each bin covers along each axis, and which bins cover each cell. With those, the backward pass
-// gathers: it needs no atomics, and gives the same sums on every run.
+// The kernels that ROIPooling and ROIAlign share. Both layers treat rows and columns separately, so small tables can
+// say which cells each bin covers along each axis, and which bins cover each cell. With those tables the backward pass
+// is a gather: it needs no atomics, and gives the same sums on every run.
 #pragma once
 
 #include <cmath>
@@ -13,7 +13,7 @@ namespace framework {
 
 inline constexpr int kBoxFields = 5;  // image, x1, y1, x2, y2.
 
-// The tables of one axis.
+// The tables of one axis. A cell is a position in the feature map, and a bin is a position in the top.
 struct RoiAxis {
   int cells;
   int bins;
@@ -28,11 +28,11 @@ struct RoiAxis {
 
 struct RoiGeometry {
   Images bottom;
-  Images top;  // Its images are the boxes.
+  Images top;  // It has an image for each box.
   RoiAxis rows;
   RoiAxis columns;
   int* image_of_box;
-  // Each image's boxes as a linked list, which -1 ends.
+  // The boxes of each image form a linked list, which ends with -1.
   int* first_box;
   int* next_box;
 
@@ -56,17 +56,19 @@ struct RoiGeometry {
   }
 };
 
-// Over Indices: for each box, its bins down and then its bins across.
+// Runs over Indices, one for each row of bins and then each column of bins of each box. `Bins` supplies Cover, which
+// returns the cells of one bin along one axis.
 template <class Bins>
-struct LayBins {
-  static constexpr float kFarthest = 0x1p30F;  // In cells. Keeps the arithmetic finite.
+struct ComputeBins {
+  // Coordinates are clamped to this many cells, which keeps the arithmetic finite.
+  static constexpr float kLargestCoordinate = 0x1p30F;
 
   RoiGeometry geometry;
   Bins bins;
   const float* boxes;
   float scale;
   IndexGuard image_guard;
-  IndexGuard coordinate_guard;  // Admits nothing.
+  IndexGuard coordinate_guard;  // Its limit is 0, so it reports every value that it is given.
 
   HOST_DEVICE void operator()(std::int64_t index) const {
     std::int64_t box = index;
@@ -75,18 +77,19 @@ struct LayBins {
     const bool down = slot < geometry.rows.bins;
     const RoiAxis axis = down ? geometry.rows : geometry.columns;
     const int bin = down ? slot : slot - geometry.rows.bins;
-    axis.CellsOf(box, bin) = bins.Lay(axis, box, bin, InCells(box, down ? 2 : 1), InCells(box, down ? 4 : 3));
+    axis.CellsOf(box, bin) = bins.Cover(axis, box, bin, InCells(box, down ? 2 : 1), InCells(box, down ? 4 : 3));
   }
 
   HOST_DEVICE float InCells(std::int64_t box, int field) const {
     const float coordinate = boxes[box * kBoxFields + field];
-    if (std::isfinite(coordinate)) return Min(Max(coordinate * scale, -kFarthest), kFarthest);
+    if (std::isfinite(coordinate)) return Min(Max(coordinate * scale, -kLargestCoordinate), kLargestCoordinate);
     coordinate_guard.Admit(coordinate, box);
     return 0;
   }
 };
 
-// Over Indices: for each image, its first box; then for each box, its rows' and columns' bins and its successor.
+// Runs over Indices. The first indices find each image's first box. The rest find, for each box, the bins of each row
+// and of each column, and the next box of the same image.
 struct InvertBins {
   RoiGeometry geometry;
 

@@ -1,7 +1,7 @@
 // The base of ROIPooling and ROIAlign, which pool a grid of fixed size from each region of interest of a feature map.
 //
-// The bottoms are the features (N, C, H, W), and R boxes, each a row of `image, x1, y1, x2, y2`. The top is (R, C,
-// pooled_h, pooled_w).
+// The bottoms are the features (N, C, H, W), and R boxes, each a row of `image, x1, y1, x2, y2`. The top is
+// (R, C, pooled_h, pooled_w).
 #pragma once
 
 #include <cstdint>
@@ -29,8 +29,8 @@ class RoiLayer : public PortableLayer {
   RoiGeometry PrepareForward(Device device, const Blobs& bottom, const Bins& bins) {
     const RoiGeometry geometry = GeometryOn(device, *bottom[0]);
     Launch(device, Indices{geometry.top.num * (height_ + width_), geometry.bottom.width},
-           LayBins<Bins>{geometry, bins, bottom[1]->data(device), scale_, ImageGuard(device, geometry.bottom.num),
-                         context().Guard(device, *this, kCoordinateGuard, 0, "")});
+           ComputeBins<Bins>{geometry, bins, bottom[1]->data(device), scale_, ImageGuard(device, geometry.bottom.num),
+                             context().Guard(device, *this, kCoordinateGuard, 0, "")});
     return geometry;
   }
   // Fills the inverse tables, which say which bins cover each cell.

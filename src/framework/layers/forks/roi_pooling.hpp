@@ -8,9 +8,9 @@
 
 namespace framework {
 
-// Fast R-CNN's bins: whole cells, with every step rounded to fp32 as it is there.
+// The bins of Fast R-CNN consist of whole cells. Every step is rounded to fp32, as in the original.
 struct RoundedBins {
-  HOST_DEVICE static Range Lay(const RoiAxis& axis, std::int64_t /*box*/, int bin, float from, float to) {
+  HOST_DEVICE static Range Cover(const RoiAxis& axis, std::int64_t /*box*/, int bin, float from, float to) {
     const float low = roundf(from);
     const float step = Max(roundf(to) - low + 1, 1.F) / static_cast<float>(axis.bins);
     const auto cut = [&](float offset) {
@@ -20,13 +20,13 @@ struct RoundedBins {
   }
 };
 
-// Over the top's Images. The first maximum in row order wins, NaN beats everything, and an empty bin gives 0.
+// Runs over the top's Images. The first maximum in row order wins, NaN beats everything, and an empty bin gives 0.
 template <class T>
 struct RoiMax {
   RoiGeometry geometry;
   const T* x;
   T* y;
-  std::int32_t* chosen;  // row * width + column, or -1.
+  std::int32_t* chosen;  // row * width + column of each maximum, or -1 for an empty bin.
 
   template <int N>
   HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
@@ -48,7 +48,7 @@ struct RoiMax {
   }
 };
 
-// Over the bottom's Images.
+// Runs over the bottom's Images.
 template <class T>
 struct RoiMaxGradient {
   RoiGeometry geometry;

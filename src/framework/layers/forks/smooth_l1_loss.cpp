@@ -39,7 +39,7 @@ class SmoothL1LossLayer final : public TargetLossLayer {
     BackwardToBothSides(device, top, propagate_down, bottom, [&](int side) { return Formula(device, bottom, side); });
   }
 
-  SmoothError Formula(Device device, const Blobs& bottom, int side) const {
+  SmoothL1Error Formula(Device device, const Blobs& bottom, int side) const {
     const auto weights = [&](std::size_t i) { return i < bottom.size() ? bottom[i]->data(device) : nullptr; };
     return {bottom[side]->data(device), bottom[1 - side]->data(device), weights(2), weights(3), sigma() * sigma()};
   }

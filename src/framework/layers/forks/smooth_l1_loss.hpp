@@ -8,8 +8,9 @@
 
 namespace framework {
 
-// outside SmoothL1(sigma^2 d) / sigma^2, with d = inside (x - target). Weights that are null are 1.
-struct SmoothError {
+// Each element has the term outside SmoothL1(sigma^2 d) / sigma^2, with d = inside (x - target). A null array of
+// weights stands for ones.
+struct SmoothL1Error {
   const float* x;
   const float* target;
   const float* inside;
@@ -17,10 +18,14 @@ struct SmoothError {
   float sigma_squared;
 
   HOST_DEVICE static float Weight(const float* weights, std::int64_t i) { return weights != nullptr ? weights[i] : 1; }
-  HOST_DEVICE float Stretched(std::int64_t i) const { return sigma_squared * Weight(inside, i) * (x[i] - target[i]); }
-  HOST_DEVICE Term At(std::int64_t i) const { return {Weight(outside, i) * SmoothL1(Stretched(i)) / sigma_squared}; }
-  HOST_DEVICE float Slope(std::int64_t i) const {
-    return Weight(outside, i) * Weight(inside, i) * SmoothL1Slope(Stretched(i));
+  HOST_DEVICE float ScaledDifference(std::int64_t i) const {
+    return sigma_squared * Weight(inside, i) * (x[i] - target[i]);
+  }
+  HOST_DEVICE Term At(std::int64_t i) const {
+    return {Weight(outside, i) * SmoothL1(ScaledDifference(i)) / sigma_squared};
+  }
+  HOST_DEVICE float Derivative(std::int64_t i) const {
+    return Weight(outside, i) * Weight(inside, i) * SmoothL1Derivative(ScaledDifference(i));
   }
 };
 

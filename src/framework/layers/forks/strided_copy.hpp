@@ -9,7 +9,7 @@
 
 namespace framework {
 
-// An array seen through other axes, which are in the order of the copy's memory.
+// A view of the source array, with its axes in the order of the destination's memory.
 struct Strided {
   struct Axis {
     std::int64_t size;
@@ -34,7 +34,7 @@ inline Strided MergeAxes(const std::vector<Strided::Axis>& axes) {
   return view;
 }
 
-// For each element of `out`.
+// Runs over Indices, one for each element of `out`.
 template <class In, class Out>
 struct CopyStrided {
   Strided view;
@@ -44,8 +44,9 @@ struct CopyStrided {
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t rest = i;
     std::int64_t source = 0;
-    for (int a = view.num_axes - 1; a >= 0; --a)
+    for (int a = view.num_axes - 1; a >= 0; --a) {
       source += TakeCoordinate(rest, view.axis[a].size) * view.axis[a].stride;
+    }
     StoreOne(out + i, LoadOne(in + source));
   }
 };

@@ -25,8 +25,9 @@ class UpsampleLayer final : public ResampleLayer<NearestRule> {
     if (p.has_scale_h() != p.has_scale_w() || (p.has_scale_h() && p.has_scale())) {
       FailField("upsample_param", " takes either scale, or both scale_h and scale_w");
     }
-    if (p.has_upsample_h() != p.has_upsample_w())
+    if (p.has_upsample_h() != p.has_upsample_w()) {
       FailField("upsample_param", " needs both upsample_h and upsample_w, or neither");
+    }
   }
 
   NearestRule RuleFor(const Blobs& bottom, int axis) const override {

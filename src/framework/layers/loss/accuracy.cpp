@@ -1,3 +1,5 @@
+// Accuracy is the fraction of positions whose label is among the `top_k` highest scores. Its bottoms are the scores,
+// with the classes along `axis`, and the labels. An optional second top receives the accuracy of each class.
 #include "framework/layers/loss/accuracy.hpp"
 
 #include "framework/kit/array.hpp"
@@ -7,7 +9,6 @@
 namespace framework {
 namespace {
 
-// A second top receives the accuracy of each class.
 class AccuracyLayer final : public ClassifierLayer {
   Arity arity() const override { return {2, 2, 1, 2}; }
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
@@ -26,8 +27,8 @@ class AccuracyLayer final : public ClassifierLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     ItemResult* results = results_.Overwrite(device);
     Launch(device, lines_,
-           JudgeScores{bottom[0]->data(device), Labels(device, bottom, classes(), IgnoredLabelOf(fields())),
-                       static_cast<float>(fields().top_k()), results});
+           CheckTopK{bottom[0]->data(device), Labels(device, bottom, classes(), IgnoredLabelOf(fields())),
+                     static_cast<float>(fields().top_k()), results});
     for (Blob* result : top) {
       AddUp(device, workspace(), lines_.count(),
             AccuracyTerms{results, lines_.count(), result != top[0], result->mutable_data(device)}, result->count());

@@ -3,7 +3,7 @@
 
 namespace framework {
 
-INSTANTIATE_KERNEL(Lines, JudgeScores);
+INSTANTIATE_KERNEL(Lines, CheckTopK);
 INSTANTIATE_KERNEL(ChannelSums, Total<AccuracyTerms>);
 
 }  // namespace framework

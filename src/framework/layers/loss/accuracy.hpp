@@ -1,4 +1,4 @@
-// The share of positions whose label is among the `top_k` highest scores. Ties, and NaN, count against the label.
+// The kernels of Accuracy.
 #pragma once
 
 #include <cstdint>
@@ -13,8 +13,8 @@ struct ItemResult {
   bool hit;
 };
 
-// Over Lines.
-struct JudgeScores {
+// Runs over Lines, and counts the classes that outrank the label. Ties and NaN count against the label.
+struct CheckTopK {
   const float* scores;
   ClassLabels labels;
   float top_k;
@@ -23,16 +23,16 @@ struct JudgeScores {
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
     const std::int64_t label = labels.At(line.index);
-    float fallbacks = 0;
+    float outranking = 0;
     for (std::int64_t k = team.rank(); label >= 0 && k < line.length; k += team.size()) {
-      if (k != label && !(scores[line.At(k)] < scores[line.At(label)])) ++fallbacks;
+      if (k != label && !(scores[line.At(k)] < scores[line.At(label)])) ++outranking;
     }
-    fallbacks = team.Sum(fallbacks);
-    if (team.rank() == 0) results[line.index] = {label, fallbacks < top_k};
+    outranking = team.Sum(outranking);
+    if (team.rank() == 0) results[line.index] = {label, outranking < top_k};
   }
 };
 
-// For Total: one result over all positions, or one for each class.
+// Supplies the hits to Total, for one result over all positions or for one result per class.
 struct AccuracyTerms {
   const ItemResult* results;
   std::int64_t positions;

@@ -4,10 +4,10 @@
 
 namespace framework {
 
-LossDivisor DivisorOf(const caffe::LossParameter& fields, caffe::LossParameter::NormalizationMode usual,
+LossDivisor DivisorOf(const caffe::LossParameter& fields, caffe::LossParameter::NormalizationMode default_mode,
                       std::int64_t batch, std::int64_t positions) {
   using Fields = caffe::LossParameter;
-  Fields::NormalizationMode mode = usual;
+  Fields::NormalizationMode mode = default_mode;
   if (fields.has_normalize()) mode = fields.normalize() ? Fields::VALID : Fields::BATCH_SIZE;
   if (fields.has_normalization()) mode = fields.normalization();
   if (mode == Fields::VALID) return {.counts_valid = true};

@@ -8,11 +8,12 @@
 
 namespace framework {
 
-// From loss_param. `usual` applies if it states neither `normalization` nor `normalize`.
-LossDivisor DivisorOf(const caffe::LossParameter& fields, caffe::LossParameter::NormalizationMode usual,
+// Returns the normalisation that a loss_param asks for. `default_mode` applies if it states neither `normalization` nor
+// `normalize`.
+LossDivisor DivisorOf(const caffe::LossParameter& fields, caffe::LossParameter::NormalizationMode default_mode,
                       std::int64_t batch, std::int64_t positions);
 
-// From any message that has an `ignore_label`.
+// Reads the `ignore_label` of any message that has one.
 template <class Fields>
 IgnoredLabel IgnoredLabelOf(const Fields& fields) {
   return {fields.has_ignore_label(), fields.ignore_label()};
@@ -23,7 +24,7 @@ class ClassifierLayer : public PortableLayer {
   bool HasGradient(int bottom) const override { return bottom == 0; }
 
  protected:
-  // The scores' lines along the class axis, once it is checked that each has a label.
+  // Returns the lines of the scores along the class axis, after checking that there is a label for each line.
   Lines LinesOfScores(const Blobs& bottom, std::string_view axis_field, int axis) const;
   ClassLabels Labels(Device device, const Blobs& bottom, std::int64_t classes, IgnoredLabel ignored) const;
 };

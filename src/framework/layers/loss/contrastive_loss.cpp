@@ -1,7 +1,7 @@
 // ContrastiveLoss pulls similar pairs of feature vectors together, and pushes dissimilar pairs apart (Hadsell et al.,
 // 2006). With d the Euclidean distance within a pair:
 //
-//   loss = 1/2N sum (d^2 if the pair is similar, else max(margin - d, 0)^2)
+//   loss = 1/(2N) sum (d^2 if the pair is similar, else max(margin - d, 0)^2)
 //
 // The first two bottoms hold N vectors each. The third holds 1 for each similar pair, and 0 for each dissimilar one.
 #include "framework/layers/loss/contrastive_loss.hpp"
@@ -31,13 +31,14 @@ class ContrastiveLossLayer final : public TargetLossLayer {
       Fail(Describe(bottom, 2), " has ", Plural(bottom[2]->count(), "label"), " for ", Plural(bottom[0]->num(), "pair"),
            "; give one for each");
     }
-    squares_.Resize(bottom[0]->num());
+    squared_distances_.Resize(bottom[0]->num());
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
-    Launch(device, Lines{{.outer = squares_.size(), .channels = ValuesPerItem(*bottom[0])}},
-           SquaredDistances{bottom[0]->data(device), bottom[1]->data(device), squares_.Overwrite(device)});
-    sum().Forward(device, workspace(), Formula(device, bottom, 0), squares_.size(), PerItem(*bottom[0]), *top[0]);
+    Launch(device, Lines{{.outer = squared_distances_.size(), .channels = ValuesPerItem(*bottom[0])}},
+           SquaredDistances{bottom[0]->data(device), bottom[1]->data(device), squared_distances_.Overwrite(device)});
+    sum().Forward(device, workspace(), Formula(device, bottom, 0), squared_distances_.size(), PerItem(*bottom[0]),
+                  *top[0]);
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
@@ -51,15 +52,15 @@ class ContrastiveLossLayer final : public TargetLossLayer {
     return {.a = bottom[side]->data(device),
             .b = bottom[1 - side]->data(device),
             .width = ValuesPerItem(*bottom[0]),
-            .squares = squares_.Read(device),
-            .alike = {bottom[2]->data(device), {}, guard},
+            .squared_distances = squared_distances_.Read(device),
+            .similar = {bottom[2]->data(device), {}, guard},
             .margin = fields().margin(),
             .legacy = fields().legacy_version()};
   }
 
   const caffe::ContrastiveLossParameter& fields() const { return param().contrastive_loss_param(); }
 
-  Array<float> squares_;
+  Array<float> squared_distances_;
 };
 REGISTER_LAYER("ContrastiveLoss", ContrastiveLossLayer);
 

@@ -9,11 +9,11 @@
 
 namespace framework {
 
-// Over Lines.
+// Runs over Lines, one for each pair of vectors.
 struct SquaredDistances {
   const float* a;
   const float* b;
-  float* squares;
+  float* squared_distances;
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
@@ -23,35 +23,36 @@ struct SquaredDistances {
       sum += difference * difference;
     }
     sum = team.Sum(sum);
-    if (team.rank() == 0) squares[line.index] = sum;
+    if (team.rank() == 0) squared_distances[line.index] = sum;
   }
 };
 
-// A term for each pair, at distance d: d^2 / 2 if it is alike, else max(margin - d, 0)^2 / 2. Hadsell et al., 2006.
+// A pair at distance d has the term d^2 / 2 if it is similar, and otherwise max(margin - d, 0)^2 / 2.
 struct Contrastive {
   const float* a;
   const float* b;
   std::int64_t width;
-  const float* squares;
-  ClassLabels alike;
+  const float* squared_distances;
+  ClassLabels similar;
   float margin;
-  bool legacy;  // An unlike pair costs max(margin - d^2, 0) / 2.
+  bool legacy;  // Whether a dissimilar pair has the term max(margin - d^2, 0) / 2 instead.
 
-  HOST_DEVICE float Shortfall(std::int64_t pair) const {
-    return Max(margin - (legacy ? squares[pair] : sqrtf(squares[pair])), 0.F);
+  HOST_DEVICE float Violation(std::int64_t pair) const {
+    return Max(margin - (legacy ? squared_distances[pair] : sqrtf(squared_distances[pair])), 0.F);
   }
   HOST_DEVICE Term At(std::int64_t pair) const {
-    if (alike.At(pair) != 0) return {squares[pair] / 2};
-    const float shortfall = Shortfall(pair);
-    return {(legacy ? shortfall : shortfall * shortfall) / 2};
+    if (similar.At(pair) != 0) return {squared_distances[pair] / 2};
+    const float violation = Violation(pair);
+    return {(legacy ? violation : violation * violation) / 2};
   }
-  HOST_DEVICE float Slope(std::int64_t i) const {
+  HOST_DEVICE float Derivative(std::int64_t i) const {
     const std::int64_t pair = i / width;
     const float difference = a[i] - b[i];
-    if (alike.At(pair) != 0) return difference;
-    const float shortfall = Shortfall(pair);
-    if (shortfall == 0 || squares[pair] == 0) return 0;  // Two equal points have no direction to part in.
-    return legacy ? -difference : -shortfall * difference / sqrtf(squares[pair]);
+    if (similar.At(pair) != 0) return difference;
+    const float violation = Violation(pair);
+    // Two equal points have no direction in which to move apart.
+    if (violation == 0 || squared_distances[pair] == 0) return 0;
+    return legacy ? -difference : -violation * difference / sqrtf(squared_distances[pair]);
   }
 };
 

@@ -1,4 +1,4 @@
-// EuclideanLoss is the squared error between two bottoms of N items each: loss = sum (x - target)^2 / 2N.
+// EuclideanLoss is the squared error between two bottoms of N items each: loss = sum (x - target)^2 / (2N).
 #include "framework/layers/loss/euclidean_loss.hpp"
 
 #include "framework/layers/loss/target_loss_layer.hpp"

@@ -1,4 +1,9 @@
-// The cross-entropy of a softmax against the label's row of a matrix. With the identity, it is SoftmaxWithLoss.
+// InfogainLoss is the cross-entropy of p = softmax(x) against the label's row of a K x K matrix H:
+//
+//   loss = -sum over positions and classes k of H[label, k] log p[k]
+//
+// The sum is divided as loss_param says. With the identity matrix, this is SoftmaxWithLoss. The matrix is the third
+// bottom, or comes from a file. An optional second top receives p, and passes no gradient back.
 #include "framework/layers/loss/infogain_loss.hpp"
 
 #include "framework/compute/copy.hpp"
@@ -11,7 +16,6 @@
 namespace framework {
 namespace {
 
-// The matrix is the third bottom, or comes from a file. A second top receives the probabilities. It passes no gradient.
 class InfogainLossLayer final : public ClassifierLayer {
   Arity arity() const override { return {2, 3, 1, 2}; }
   Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }

@@ -10,36 +10,36 @@
 
 namespace framework {
 
-// -gain[label, k] log p[k], with p the softmax of the bottom.
+// Each element has the term -gain[label, k] log p[k], where k is its class and p is the softmax of the bottom.
 struct Infogain {
   Extent extent;
   const float* probability;
   ClassLabels labels;
   const float* gain;
-  const float* row_sums;  // Of `gain`. Only Slope needs them.
+  const float* row_sums;  // The sum of each row of `gain`. Only Derivative needs these.
 
-  struct Place {
+  struct Coordinates {
     std::int64_t label;
     std::int64_t column;
   };
 
-  HOST_DEVICE Place PlaceOf(std::int64_t element) const {
+  HOST_DEVICE Coordinates CoordinatesOf(std::int64_t element) const {
     const std::int64_t inner = TakeCoordinate(element, extent.inner);
     const std::int64_t column = TakeCoordinate(element, extent.channels);
     return {labels.At(element * extent.inner + inner), column};
   }
   HOST_DEVICE Term At(std::int64_t i) const {
-    const auto [label, column] = PlaceOf(i);
+    const auto [label, column] = CoordinatesOf(i);
     if (label < 0) return {};
-    return {-gain[label * extent.channels + column] * logf(Floored(probability[i])), column == 0 ? 1.F : 0.F};
+    return {-gain[label * extent.channels + column] * logf(ClampProbability(probability[i])), column == 0 ? 1.F : 0.F};
   }
-  HOST_DEVICE float Slope(std::int64_t i) const {
-    const auto [label, column] = PlaceOf(i);
+  HOST_DEVICE float Derivative(std::int64_t i) const {
+    const auto [label, column] = CoordinatesOf(i);
     return label < 0 ? 0 : row_sums[label] * probability[i] - gain[label * extent.channels + column];
   }
 };
 
-// Over Lines.
+// Runs over Lines, and sums each line.
 struct LineSums {
   const float* x;
   float* sums;

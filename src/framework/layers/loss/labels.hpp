@@ -1,4 +1,4 @@
-// What the kernels of losses and accuracies share: reading labels safely, and what to divide by.
+// What the kernels of losses and accuracies share: reading labels safely, and normalising a sum.
 #pragma once
 
 #include <cmath>
@@ -20,13 +20,13 @@ struct ClassLabels {
   IgnoredLabel ignored;
   IndexGuard guard;
 
-  // The class at a position, or -1 if it is ignored or out of range.
+  // Returns the class at a position, or -1 if its label is ignored or out of range.
   HOST_DEVICE std::int64_t At(std::int64_t position) const {
     return ignored.Matches(labels[position]) ? -1 : guard.Admit(labels[position], position);
   }
 };
 
-// A row of values for each item, one of which belongs to the item's label.
+// A matrix with a row for each item and a column for each class, and the items' labels.
 struct LabelledRows {
   const float* x;
   ClassLabels labels;
@@ -39,10 +39,10 @@ struct LabelledRows {
 };
 
 struct LossDivisor {
-  bool counts_valid = false;
+  bool counts_valid = false;  // Whether to divide by the number of valid positions, rather than by `fixed`.
   float fixed = 1;
 
-  // Never below 1, so that a batch with every label ignored has a loss of 0.
+  // The divisor is never below 1, so that a batch with every label ignored has a loss of 0.
   HOST_DEVICE float Given(double valid) const { return Max(counts_valid ? static_cast<float>(valid) : fixed, 1.F); }
 };
 

@@ -1,5 +1,5 @@
-// Both passes of a loss that is a normalised sum of terms. The layer supplies a formula (see loss_sum_kernels.hpp), and
-// loss_sum.cu instantiates the kernels for it.
+// Runs both passes of a loss that is a normalised sum of terms. The layer supplies a formula, as loss_sum_kernels.hpp
+// describes, and a .cu file such as loss_sum.cu instantiates the two kernels for that formula.
 #pragma once
 
 #include <cstdint>
@@ -31,12 +31,12 @@ class LossSum {
   Array<float> divided_by_{1};
 };
 
-// Divides by the length of the first axis.
+// Returns the divisor that averages over the items of the batch.
 inline LossDivisor PerItem(const Blob& blob) { return {.fixed = static_cast<float>(blob.num())}; }
 
 inline std::int64_t ValuesPerItem(const Blob& blob) { return blob.num_axes() > 1 ? blob.count(1) : 1; }
 
-// Whether the two can be compared value by value, item by item.
+// Whether two blobs have the same number of items, and of values in each item.
 inline bool ItemsMatch(const Blob& a, const Blob& b) { return a.num() == b.num() && a.count() == b.count(); }
 
 }  // namespace framework

@@ -11,7 +11,7 @@
 
 namespace framework {
 
-// For Total.
+// Supplies the formula's terms to Total. It stores the loss, and the divisor for the backward pass.
 template <class Formula>
 struct FormulaTerms {
   Formula formula;
@@ -26,7 +26,7 @@ struct FormulaTerms {
   }
 };
 
-// Over Indices.
+// Runs over Indices, one for each element of the bottom.
 template <class Formula>
 struct FormulaGradient {
   Formula formula;
@@ -34,7 +34,9 @@ struct FormulaGradient {
   const float* divided_by;
   float* dx;
 
-  HOST_DEVICE void operator()(std::int64_t i) const { dx[i] = *loss_weight / Max(*divided_by, 1.F) * formula.Slope(i); }
+  HOST_DEVICE void operator()(std::int64_t i) const {
+    dx[i] = *loss_weight / Max(*divided_by, 1.F) * formula.Derivative(i);
+  }
 };
 
 }  // namespace framework

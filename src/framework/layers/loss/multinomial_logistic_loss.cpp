@@ -8,8 +8,8 @@
 namespace framework {
 namespace {
 
-class MultinomialLogisticLossLayer final : public ItemLossLayer<NegativeLog> {
-  NegativeLog FormulaFor(const LabelledRows& rows) const override { return {rows}; }
+class MultinomialLogisticLossLayer final : public ItemLossLayer<NegativeLogLikelihood> {
+  NegativeLogLikelihood FormulaFor(const LabelledRows& rows) const override { return {rows}; }
 };
 REGISTER_LAYER("MultinomialLogisticLoss", MultinomialLogisticLossLayer);
 

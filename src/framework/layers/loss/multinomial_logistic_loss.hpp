@@ -10,10 +10,10 @@
 
 namespace framework {
 
-// -log x[label], for x that are probabilities already.
-struct NegativeLog : LabelledRows {
-  HOST_DEVICE Term At(std::int64_t i) const { return {IsLabel(i) ? -logf(Floored(x[i])) : 0}; }
-  HOST_DEVICE float Slope(std::int64_t i) const { return IsLabel(i) ? -1 / Floored(x[i]) : 0; }
+// Each item has the term -log x[label].
+struct NegativeLogLikelihood : LabelledRows {
+  HOST_DEVICE Term At(std::int64_t i) const { return {IsLabel(i) ? -logf(ClampProbability(x[i])) : 0}; }
+  HOST_DEVICE float Derivative(std::int64_t i) const { return IsLabel(i) ? -1 / ClampProbability(x[i]) : 0; }
 };
 
 }  // namespace framework

@@ -19,7 +19,9 @@ struct SigmoidCrossEntropy {
     if (ignored.Matches(target[i])) return {};
     return {LogisticLoss(x[i], target[i]), 1};
   }
-  HOST_DEVICE float Slope(std::int64_t i) const { return ignored.Matches(target[i]) ? 0 : Logistic(x[i]) - target[i]; }
+  HOST_DEVICE float Derivative(std::int64_t i) const {
+    return ignored.Matches(target[i]) ? 0 : Logistic(x[i]) - target[i];
+  }
 };
 
 }  // namespace framework

@@ -1,3 +1,6 @@
+// SoftmaxWithLoss is the cross-entropy of p = softmax(x) against class labels: loss = -sum over positions of log
+// p[label]. The sum is divided as loss_param says, and by default by the number of labels that are not ignored. An
+// optional second top receives p, and passes no gradient back.
 #include "framework/layers/loss/softmax_with_loss.hpp"
 
 #include "framework/compute/copy.hpp"
@@ -9,7 +12,6 @@
 namespace framework {
 namespace {
 
-// A second top receives the probabilities. It passes no gradient.
 class SoftmaxWithLossLayer final : public ClassifierLayer {
   Arity arity() const override { return {2, 2, 1, 2}; }
   Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }

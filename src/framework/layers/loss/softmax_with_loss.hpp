@@ -1,4 +1,4 @@
-// The cross-entropy of a softmax: -log p[label], summed over positions and normalised.
+// The kernels of SoftmaxWithLoss, which run after the softmax itself.
 #pragma once
 
 #include <cfloat>
@@ -10,7 +10,7 @@
 
 namespace framework {
 
-// For Total, over positions.
+// Supplies a term for each position to Total.
 struct SoftmaxLossTerms {
   Lines lines;
   const float* probability;
@@ -22,7 +22,7 @@ struct SoftmaxLossTerms {
   HOST_DEVICE Term At(std::int64_t position) const {
     const std::int64_t label = labels.At(position);
     if (label < 0) return {};
-    // Caffe's floor. Max keeps a NaN, so a net that has diverged does not pass for a bad one.
+    // FLT_MIN is Caffe's lower bound. Max keeps a NaN, so a net that has diverged does not report a finite loss.
     return {-logf(Max(probability[lines.LineAt(position).At(label)], FLT_MIN)), 1};
   }
   HOST_DEVICE void Finish(std::int64_t /*channel*/, double sum, double valid) const {
@@ -31,7 +31,7 @@ struct SoftmaxLossTerms {
   }
 };
 
-// Over Lines: p - onehot, scaled.
+// Runs over Lines, and computes dx = (p - onehot(label)) loss_weight / divisor.
 struct SoftmaxLossGradient {
   const float* probability;
   ClassLabels labels;

@@ -1,5 +1,8 @@
-// Gives each channel a mean of 0 and a variance of 1, by the batch's own moments or by stored ones. Ioffe and Szegedy,
-// 2015. As in Caffe, the learned scale and shift are a Scale layer's.
+// BatchNorm normalises each channel: y = (x - mean) / sqrt(variance + eps) (Ioffe and Szegedy, 2015). It uses the
+// batch's own statistics in TRAIN, and stored moving averages in TEST or with `use_global_stats`. As in Caffe, the
+// learned scale and shift are left to a Scale layer after it.
+//
+// Its three blobs are the moving sums of the mean and of the variance, and the total weight that divides both.
 #include "framework/compute/batch_norm.hpp"
 
 #include "framework/kit/portable_layer.hpp"

@@ -1,3 +1,5 @@
+// LRN is local response normalisation: y = x (k + alpha mean(x^2))^-beta (Krizhevsky et al., 2012). The mean is over a
+// window around x, of `local_size` channels or of local_size x local_size pixels. For a window of pixels, k is 1.
 #include "framework/layers/normalization/lrn.hpp"
 
 #include <algorithm>
@@ -18,12 +20,12 @@ class LRNLayer final : public PortableLayer {
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
     const caffe::LRNParameter& p = param().lrn_param();
     if (p.local_size() % 2 == 0) FailField("lrn_param.local_size", " is ", p.local_size(), "; use an odd number");
-    half_ = static_cast<int>(p.local_size() / 2);
+    radius_ = static_cast<int>(p.local_size() / 2);
     across_channels_ = p.norm_region() == caffe::LRNParameter::ACROSS_CHANNELS;
     const auto side = static_cast<float>(p.local_size());
-    damping_ = {.k = across_channels_ ? p.k() : 1,
-                .weight = p.alpha() / (across_channels_ ? side : side * side),
-                .beta = p.beta()};
+    scale_ = {.k = across_channels_ ? p.k() : 1,
+              .weight = p.alpha() / (across_channels_ ? side : side * side),
+              .beta = p.beta()};
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
@@ -40,7 +42,7 @@ class LRNLayer final : public PortableLayer {
       T* y = top[0]->mutable_data<T>(device);
       if (LaunchPacked<T, PackedLrn>(device, *top[0], x, y)) return;
       const LrnWindow window = WindowOver(*top[0], device);
-      Launch(device, window.images, Lrn<T>{window, damping_, x, y});
+      Launch(device, window.images, Lrn<T>{window, scale_, x, y});
     });
   }
 
@@ -52,31 +54,31 @@ class LRNLayer final : public PortableLayer {
       T* dx = bottom[0]->mutable_diff<T>(device);
       if (LaunchPacked<T, PackedLrnGradient>(device, *top[0], x, dy, dx)) return;
       const LrnWindow window = WindowOver(*top[0], device);
-      auto* pulls = workspace().Temporary<float>(device, top[0]->count());
-      Launch(device, window.images, LrnPulls<T>{window, damping_, x, dy, pulls});
-      Launch(device, window.images, LrnGradient<T>{window, damping_, x, dy, pulls, dx});
+      auto* cross_terms = workspace().Temporary<float>(device, top[0]->count());
+      Launch(device, window.images, LrnCrossTerms<T>{window, scale_, x, dy, cross_terms});
+      Launch(device, window.images, LrnGradient<T>{window, scale_, x, dy, cross_terms, dx});
     });
   }
 
-  // Returns false, having done nothing, if the packed kernels cannot serve this blob.
-  template <class T, template <class, int> class Kernel, int kHalf = kLargestPackedHalf, class... Arrays>
+  // Launches the packed kernel for this layer's radius. Returns false, and does nothing, if none suits this blob.
+  template <class T, template <class, int> class Kernel, int kRadius = kLargestPackedRadius, class... Arrays>
   bool LaunchPacked(Device device, const Blob& blob, Arrays... arrays) const {
-    if constexpr (kHalf > 1) {
-      if (half_ < kHalf) return LaunchPacked<T, Kernel, kHalf - 1>(device, blob, arrays...);
+    if constexpr (kRadius > 1) {
+      if (radius_ < kRadius) return LaunchPacked<T, Kernel, kRadius - 1>(device, blob, arrays...);
     }
-    if (!across_channels_ || half_ != kHalf || !Channels{blob.ExtentAround(1, device)}.wide()) return false;
+    if (!across_channels_ || radius_ != kRadius || !Channels{blob.ExtentAround(1, device)}.wide()) return false;
     Launch(device, Indices{blob.count() / kWide, 4 * kWide},
-           Kernel<T, kHalf>{{blob.channels() / kWide}, damping_, arrays...});
+           Kernel<T, kRadius>{{blob.channels() / kWide}, scale_, arrays...});
     return true;
   }
 
   LrnWindow WindowOver(const Blob& blob, Device device) const {
-    return {ImagesOf(blob, device), half_, across_channels_};
+    return {ImagesOf(blob, device), radius_, across_channels_};
   }
 
-  int half_ = 0;
+  int radius_ = 0;
   bool across_channels_ = true;
-  Damping damping_{};
+  LrnScale scale_{};
 };
 REGISTER_LAYER("LRN", LRNLayer);
 

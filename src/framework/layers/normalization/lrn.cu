@@ -4,7 +4,7 @@
 namespace framework {
 
 INSTANTIATE_TYPED_KERNEL(Images, Lrn);
-INSTANTIATE_TYPED_KERNEL(Images, LrnPulls);
+INSTANTIATE_TYPED_KERNEL(Images, LrnCrossTerms);
 INSTANTIATE_TYPED_KERNEL(Images, LrnGradient);
 INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, 1);
 INSTANTIATE_TYPED_KERNEL(Indices, PackedLrn, 2);

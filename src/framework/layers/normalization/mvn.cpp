@@ -1,3 +1,5 @@
+// MVN normalises the mean and the variance of each row: y = (x - mean) / (standard deviation + eps). Without
+// `normalize_variance`, y = x - mean. A row is one channel of one item, or with `across_channels` a whole item.
 #include "framework/layers/normalization/mvn.hpp"
 
 #include <algorithm>
@@ -8,7 +10,6 @@
 namespace framework {
 namespace {
 
-// A row is one channel of an item, or with `across_channels` a whole item.
 class MVNLayer final : public PortableLayer {
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override {

@@ -1,5 +1,4 @@
-// Mean and variance normalisation of each row of a matrix: y = (x - mean) / (deviation + eps), or only x - mean. The
-// kernels see a row as a channel.
+// The kernels of MVN. They see the bottom as a matrix, and each of its rows as a channel.
 #pragma once
 
 #include <cmath>
@@ -12,10 +11,10 @@ namespace framework {
 struct MvnRow {
   float mean;
   float deviation;
-  float scale;  // What x - mean is multiplied by.
-  // dx = scale (dy - mean_gradient - along_y y).
+  float scale;  // The factor that multiplies x - mean.
+  // The backward pass sets these two, and then dx = scale (dy - mean_gradient - projection y).
   float mean_gradient;
-  float along_y;
+  float projection;
 };
 
 template <int N>
@@ -38,8 +37,8 @@ struct MvnRows {
   }
 };
 
-// Over ChannelSums, twice. The second time it sums around the first one's mean, which keeps a large mean from swamping
-// a small variance.
+// Runs over ChannelSums, twice. The second run sums the distances from the first run's mean, which keeps a large mean
+// from swamping a small variance.
 struct MvnMoments : MvnRows {
   const float* x;
   bool centred;
@@ -71,7 +70,7 @@ struct MvnMoments : MvnRows {
   HOST_DEVICE float Centre(std::int64_t row) const { return centred ? rows[row].mean : 0; }
 };
 
-// Over Channels. `y` may be `x`.
+// Runs over Channels. `y` may be the same array as `x`.
 struct Mvn : MvnRows {
   const float* x;
   float* y;
@@ -81,12 +80,12 @@ struct Mvn : MvnRows {
     return Load<N>(x + i);
   }
   template <int N>
-  HOST_DEVICE void Run(const MvnLanes<N>& of, const Pack<float, N>& input, std::int64_t i) const {
-    Store(y + i, MakeLanes<N>([&](int j) { return (input[j] - of.row[j].mean) * of.row[j].scale; }));
+  HOST_DEVICE void Run(const MvnLanes<N>& lanes, const Pack<float, N>& input, std::int64_t i) const {
+    Store(y + i, MakeLanes<N>([&](int j) { return (input[j] - lanes.row[j].mean) * lanes.row[j].scale; }));
   }
 };
 
-// For Total. `y` is null unless the variance is normalised.
+// Supplies dy and dy y to Total. `y` is null unless the variance is normalised.
 struct MvnGradientTerms : MvnRows {
   const float* dy;
   const float* y;
@@ -95,11 +94,11 @@ struct MvnGradientTerms : MvnRows {
   HOST_DEVICE void Finish(std::int64_t index, double dy_sum, double dy_y) const {
     MvnRow& row = rows[index];
     row.mean_gradient = static_cast<float>(dy_sum / length);
-    row.along_y = row.deviation > 0 ? static_cast<float>(dy_y / length) * (1 + eps / row.deviation) : 0;
+    row.projection = row.deviation > 0 ? static_cast<float>(dy_y / length) * (1 + eps / row.deviation) : 0;
   }
 };
 
-// Over Channels. `dx` may be `dy`.
+// Runs over Channels. `dx` may be the same array as `dy`.
 struct MvnGradient : MvnRows {
   const float* dy;
   const float* y;
@@ -116,10 +115,10 @@ struct MvnGradient : MvnRows {
     return {Load<N>(dy + i), LoadIfPresent<N>(y, i)};
   }
   template <int N>
-  HOST_DEVICE void Run(const MvnLanes<N>& of, const Loaded<N>& in, std::int64_t i) const {
+  HOST_DEVICE void Run(const MvnLanes<N>& lanes, const Loaded<N>& in, std::int64_t i) const {
     Store(dx + i, MakeLanes<N>([&](int j) {
-            const MvnRow& row = of.row[j];
-            return row.scale * (in.dy[j] - row.mean_gradient - row.along_y * in.y[j]);
+            const MvnRow& row = lanes.row[j];
+            return row.scale * (in.dy[j] - row.mean_gradient - row.projection * in.y[j]);
           }));
   }
 };

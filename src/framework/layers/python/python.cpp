@@ -1,4 +1,5 @@
-// Stands in for the Python layer type, which `import caffe` registers, and has that imported when a net first needs it.
+// The Python layer type, for programs that are not Python. Its factory starts an interpreter when a net first needs
+// one. `import caffe` then registers the real factory, which replaces this one.
 #include <dlfcn.h>
 
 #include <filesystem>
@@ -14,7 +15,7 @@ namespace {
 
 void StartPython() {
   const std::filesystem::path folder = LibraryFolder();
-  // Global, because extension modules expect to find libpython's symbols in the process.
+  // RTLD_GLOBAL is needed, because extension modules expect to find libpython's symbols in the process.
   void* plugin = dlopen((folder / "libdemitasse_python.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* start = plugin == nullptr ? nullptr : dlsym(plugin, "DemitasseStartPython");
   if (start == nullptr) {

@@ -1,4 +1,5 @@
-// One time step of a recurrent layer. Every kernel is over Indices: the `width` units of each stream in the batch.
+// The kernels for one time step of a recurrent layer. All of them run over Indices, one for each of the `width` units
+// of each stream in the batch. `sums` always means pre-activations: the weighted sums before the sigmoid or tanh.
 #pragma once
 
 #include <cmath>
@@ -8,54 +9,54 @@
 
 namespace framework {
 
-inline constexpr std::int64_t kCellCost = 16;  // For Indices: exponentials are slow.
+inline constexpr std::int64_t kCellCost = 16;  // The cost of one unit for Indices. Exponentials are slow.
 
-// Each stream's factor on the state that it brings to a step: 0 where a sequence starts, and 1 inside one.
+// The factor by which each stream's state is multiplied before a step: 0 where a sequence starts, and 1 inside one.
 struct Continuation {
-  const float* cont = nullptr;  // Null for all ones.
+  const float* cont = nullptr;  // Null stands for all ones.
   std::int64_t width = 1;
 
-  // A new sequence inherits nothing, not even a NaN.
-  HOST_DEVICE float Of(std::int64_t unit, float state) const {
+  // A new sequence starts from exactly 0, even if the old state is NaN.
+  HOST_DEVICE float Apply(std::int64_t unit, float state) const {
     if (cont == nullptr) return state;
     TakeCoordinate(unit, width);
     return cont[unit] == 0 ? 0 : cont[unit] * state;
   }
 };
 
-// Copies a state, or its gradient.
+// Copies a state or its gradient, and applies the continuation.
 struct CarryState {
   const float* from;
   float* to;
   Continuation continuation = {};
 
-  HOST_DEVICE void operator()(std::int64_t i) const { to[i] = continuation.Of(i, from[i]); }
+  HOST_DEVICE void operator()(std::int64_t i) const { to[i] = continuation.Apply(i, from[i]); }
 };
 
-// Where a step's h goes: to the output, and on to the next step, which saves that a kernel.
+// Writes a step's h both to the output and to the next step's input, which saves the next step a kernel launch.
 struct StepOutput {
   float* h;
-  float* handed_on = nullptr;
+  float* next_h = nullptr;
   Continuation next = {};
 
   HOST_DEVICE void Put(std::int64_t i, float value) const {
     h[i] = value;
-    if (handed_on != nullptr) handed_on[i] = next.Of(i, value);
+    if (next_h != nullptr) next_h[i] = next.Apply(i, value);
   }
 };
 
-// The gradient of h, from both of those places.
+// Sums the gradients of a step's h that come from the output and from the next step.
 struct StepGradient {
   const float* dh;
-  const float* handed_back = nullptr;
+  const float* d_next_h = nullptr;
   Continuation next = {};
 
   HOST_DEVICE float At(std::int64_t i) const {
-    return handed_back == nullptr ? dh[i] : dh[i] + next.Of(i, handed_back[i]);
+    return d_next_h == nullptr ? dh[i] : dh[i] + next.Apply(i, d_next_h[i]);
   }
 };
 
-// `sums` may be the output.
+// `sums` may be the same array as the output.
 struct TanhStep {
   const float* sums;
   StepOutput output;
@@ -71,13 +72,18 @@ struct TanhStepGradient {
   HOST_DEVICE void operator()(std::int64_t i) const { d_sums[i] = dh.At(i) * (1 - h[i] * h[i]); }
 };
 
-// c = forget c_before + input candidate, and h = output tanh(c). Hochreiter and Schmidhuber, 1997.
-// A stream's sums are four rows of `width`, in the order of the members of Gates.
+// One step of an LSTM (Hochreiter and Schmidhuber, 1997):
+//
+//   c = forget previous_c + input candidate
+//   h = output tanh(c)
+//
+// The candidate is the tanh of its sum, and each other gate is a sigmoid. A stream's sums are four rows of `width`, in
+// the order of the members of Gates.
 struct LstmCell {
   static constexpr int kGates = 4;
 
   const float* sums;
-  const float* c_before;
+  const float* previous_c;
   Continuation continuation;
 
   struct Gates {
@@ -95,9 +101,9 @@ struct LstmCell {
     return {Logistic(sums[SumIndex(i, 0)]), Logistic(sums[SumIndex(i, 1)]), Logistic(sums[SumIndex(i, 2)]),
             tanhf(sums[SumIndex(i, 3)])};
   }
-  HOST_DEVICE float Inherited(std::int64_t i) const { return continuation.Of(i, c_before[i]); }
+  HOST_DEVICE float PreviousCell(std::int64_t i) const { return continuation.Apply(i, previous_c[i]); }
   HOST_DEVICE float State(std::int64_t i, const Gates& gates) const {
-    return gates.forget * Inherited(i) + gates.input * gates.candidate;
+    return gates.forget * PreviousCell(i) + gates.input * gates.candidate;
   }
 };
 
@@ -113,25 +119,26 @@ struct LstmStep {
   }
 };
 
-// The gates are computed again, which is cheaper than storing them. Either result may be null; `dc_before` may be `dc`.
+// The gates are computed again, which is cheaper than storing them. `d_previous_c` and `d_sums` may each be null, and
+// `d_previous_c` may be the same array as `dc`.
 struct LstmStepGradient {
   LstmCell cell;
   const float* dc;
   StepGradient dh;
-  float* dc_before;
+  float* d_previous_c;
   float* d_sums;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     const LstmCell::Gates gates = cell.GatesOf(i);
-    const float squashed = tanhf(cell.State(i, gates));
-    const float by_h = dh.At(i);
-    const float by_c = dc[i] + by_h * gates.output * (1 - squashed * squashed);
-    if (dc_before != nullptr) dc_before[i] = cell.continuation.Of(i, by_c * gates.forget);
+    const float tanh_c = tanhf(cell.State(i, gates));
+    const float total_dh = dh.At(i);
+    const float total_dc = dc[i] + total_dh * gates.output * (1 - tanh_c * tanh_c);
+    if (d_previous_c != nullptr) d_previous_c[i] = cell.continuation.Apply(i, total_dc * gates.forget);
     if (d_sums == nullptr) return;
-    d_sums[cell.SumIndex(i, 0)] = by_c * gates.candidate * gates.input * (1 - gates.input);
-    d_sums[cell.SumIndex(i, 1)] = by_c * cell.Inherited(i) * gates.forget * (1 - gates.forget);
-    d_sums[cell.SumIndex(i, 2)] = by_h * squashed * gates.output * (1 - gates.output);
-    d_sums[cell.SumIndex(i, 3)] = by_c * gates.input * (1 - gates.candidate * gates.candidate);
+    d_sums[cell.SumIndex(i, 0)] = total_dc * gates.candidate * gates.input * (1 - gates.input);
+    d_sums[cell.SumIndex(i, 1)] = total_dc * cell.PreviousCell(i) * gates.forget * (1 - gates.forget);
+    d_sums[cell.SumIndex(i, 2)] = total_dh * tanh_c * gates.output * (1 - gates.output);
+    d_sums[cell.SumIndex(i, 3)] = total_dc * gates.input * (1 - gates.candidate * gates.candidate);
   }
 };
 

@@ -35,17 +35,17 @@ class LstmLayer final : public RecurrentLayer {
                 const Blobs& bottom) override {
     const float* c = c_.Read(device);
     float* dc = StartStateGradient(device, top, kCellState);
-    RunStepsBack(device, top, propagate_down, bottom, *top[0],
-                 [&](std::int64_t step, const float* sums, const StepGradient& dh, float* d_sums) {
-                   const LstmCell cell{sums, c + step * units().count, ContinuationAt(device, bottom, step)};
-                   Launch(device, units(), LstmStepGradient{cell, dc, dh, dc, d_sums});
-                 });
+    RunStepsBackward(device, top, propagate_down, bottom, *top[0],
+                     [&](std::int64_t step, const float* sums, const StepGradient& dh, float* d_sums) {
+                       const LstmCell cell{sums, c + step * units().count, ContinuationAt(device, bottom, step)};
+                       Launch(device, units(), LstmStepGradient{cell, dc, dh, dc, d_sums});
+                     });
     if (float* d_initial = InitialStateGradient(device, propagate_down, bottom, kCellState)) {
       Launch(device, units(), CarryState{dc, d_initial});
     }
   }
 
-  Array<float> c_;  // (T + 1, N, H): before each step, and after the last.
+  Array<float> c_;  // (T + 1, N, H): the cell state before each step, and after the last.
 };
 REGISTER_LAYER("LSTM", LstmLayer);
 

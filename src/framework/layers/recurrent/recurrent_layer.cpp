@@ -71,11 +71,11 @@ void RecurrentLayer::Reshape(const Blobs& bottom, const Blobs& top) {
   for (Blob& state : states_) {
     if (state.shape() == state_shape) continue;
     state.Reshape(state_shape);
-    state.data_buffer()->Clear();  // These are other streams.
+    state.data_buffer()->Clear();  // A batch of another size holds other streams, so the old state is void.
   }
   sums_.Reshape({steps_, streams_, sum_width()});
   if (has_static_input()) static_sums_.Reshape({streams_, sum_width()});
-  inherited_.Resize(rows() * width());
+  previous_h_.Resize(rows() * width());
   top[0]->Reshape({steps_, streams_, width()});
   for (int state = 0; state < exposed_states(); ++state) top[1 + state]->Reshape(state_shape);
 }
@@ -88,19 +88,19 @@ void RecurrentLayer::SumInputs(Device device, const Blobs& bottom) {
   AddBias(device, static_sums_, {steps_, static_sums_.count()}, sums_);
 }
 
-void RecurrentLayer::SumInputsBack(Device device, const std::vector<bool>& propagate_down, const Blobs& bottom) {
-  const auto pass_back = [&](const Blob& sums, std::int64_t count, int weights, int index) {
+void RecurrentLayer::SumInputsBackward(Device device, const std::vector<bool>& propagate_down, const Blobs& bottom) {
+  const auto backward_to = [&](const Blob& sums, std::int64_t count, int weights, int index) {
     AddWeightGradient(device, weights, count, bottom[index]->data(device), sums.diff(device));
     if (propagate_down[index]) {
-      ProjectBack(device, weights, count, sums.diff(device), bottom[index]->mutable_diff(device));
+      ProjectBackward(device, weights, count, sums.diff(device), bottom[index]->mutable_diff(device));
     }
   };
-  pass_back(sums_, rows(), kInputWeights, 0);
+  backward_to(sums_, rows(), kInputWeights, 0);
   if (param_propagate_down(kBias)) AddBiasGradient(device, sums_, {rows(), sum_width()}, *blobs()[kBias], workspace());
   if (!has_static_input()) return;
   Fill(device, *static_sums_.diff_buffer(), 0);
   AddBiasGradient(device, sums_, {steps_, static_sums_.count()}, static_sums_, workspace());
-  pass_back(static_sums_, streams_, kStaticWeights, kStaticBottom);
+  backward_to(static_sums_, streams_, kStaticWeights, kStaticBottom);
 }
 
 void RecurrentLayer::RunSteps(Device device, const Blobs& bottom, const Blobs& top, Blob& hidden, const Cell& cell) {
@@ -108,36 +108,36 @@ void RecurrentLayer::RunSteps(Device device, const Blobs& bottom, const Blobs& t
   const std::int64_t size = units().count;
   float* sums = sums_.mutable_data(device);
   float* h = hidden.mutable_data(device);
-  float* inherited = inherited_.Overwrite(device);
+  float* previous_h = previous_h_.Overwrite(device);
   Launch(device, units(),
-         CarryState{InitialState(bottom, 0).data(device), inherited, ContinuationAt(device, bottom, 0)});
+         CarryState{InitialState(bottom, 0).data(device), previous_h, ContinuationAt(device, bottom, 0)});
   float* final_h = FinalState(top, 0).mutable_data(device);
   for (std::int64_t step = 0; step < steps_; ++step) {
     float* own_sums = sums + step * size * gates_;
-    Project(device, hidden_weights(), streams_, inherited + step * size, own_sums, /*accumulate=*/true);
-    float* handed_on = step + 1 < steps_ ? inherited + (step + 1) * size : final_h;
-    cell(step, own_sums, {h + step * size, handed_on, ContinuationAt(device, bottom, step + 1)});
+    Project(device, hidden_weights(), streams_, previous_h + step * size, own_sums, /*accumulate=*/true);
+    float* next_h = step + 1 < steps_ ? previous_h + (step + 1) * size : final_h;
+    cell(step, own_sums, {h + step * size, next_h, ContinuationAt(device, bottom, step + 1)});
   }
 }
 
-void RecurrentLayer::RunStepsBack(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
-                                  const Blobs& bottom, const Blob& hidden, const CellGradient& cell) {
+void RecurrentLayer::RunStepsBackward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                                      const Blobs& bottom, const Blob& hidden, const CellGradient& cell) {
   const std::int64_t size = units().count;
   const float* sums = sums_.data(device);
   const float* dh = hidden.diff(device);
   float* d_sums = sums_.mutable_diff(device);
-  float* handed_back = StartStateGradient(device, top, 0);
+  float* d_next_h = StartStateGradient(device, top, 0);
   float* d_initial = InitialStateGradient(device, propagate_down, bottom, 0);
   for (std::int64_t step = steps_ - 1; step >= 0; --step) {
     const std::int64_t start = step * size * gates_;
-    cell(step, sums + start, {dh + step * size, handed_back, ContinuationAt(device, bottom, step + 1)}, d_sums + start);
-    if (step > 0 || d_initial != nullptr) ProjectBack(device, hidden_weights(), streams_, d_sums + start, handed_back);
+    cell(step, sums + start, {dh + step * size, d_next_h, ContinuationAt(device, bottom, step + 1)}, d_sums + start);
+    if (step > 0 || d_initial != nullptr) ProjectBackward(device, hidden_weights(), streams_, d_sums + start, d_next_h);
   }
   if (d_initial != nullptr) {
-    Launch(device, units(), CarryState{handed_back, d_initial, ContinuationAt(device, bottom, 0)});
+    Launch(device, units(), CarryState{d_next_h, d_initial, ContinuationAt(device, bottom, 0)});
   }
-  AddWeightGradient(device, hidden_weights(), rows(), inherited_.Read(device), d_sums);
-  SumInputsBack(device, propagate_down, bottom);
+  AddWeightGradient(device, hidden_weights(), rows(), previous_h_.Read(device), d_sums);
+  SumInputsBackward(device, propagate_down, bottom);
 }
 
 const Blob& RecurrentLayer::InitialState(const Blobs& bottom, int state) const {
@@ -163,7 +163,7 @@ float* RecurrentLayer::InitialStateGradient(Device device, const std::vector<boo
   return wanted ? bottom[StateBottom(state)]->mutable_diff(device) : nullptr;
 }
 
-// The final state is handed on as it is: the next pass has the cont that applies to it.
+// The state after the last step is left unchanged, because the cont that applies to it comes with the next pass.
 Continuation RecurrentLayer::ContinuationAt(Device device, const Blobs& bottom, std::int64_t step) const {
   return {step < steps_ ? bottom[1]->data(device) + step * streams_ : nullptr, width()};
 }
@@ -180,7 +180,7 @@ void RecurrentLayer::Project(Device device, int weights, std::int64_t rows, cons
   Gemm(device, workspace(), product, x, w.data(device), y);
 }
 
-void RecurrentLayer::ProjectBack(Device device, int weights, std::int64_t rows, const float* dy, float* dx) const {
+void RecurrentLayer::ProjectBackward(Device device, int weights, std::int64_t rows, const float* dy, float* dx) const {
   const Blob& w = *blobs()[weights];
   const GemmProblem product{.m = rows, .n = w.shape(1), .k = w.shape(0), .tf32 = context().tensor_cores()};
   Gemm(device, workspace(), product, dy, w.data(device), dx);

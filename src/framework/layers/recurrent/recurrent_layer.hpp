@@ -1,9 +1,10 @@
-// What RNN and LSTM share: a loop over time steps, each of which feeds Wx x + b + Wstatic s + Wh h to a cell.
-// Only Wh h has to wait for the step before. Every other product, and every weight's gradient, covers all steps at
-// once.
+// The base of RNN and LSTM. It loops over the time steps, and feeds the sums Wx x + b + Wstatic s + Wh h to a cell in
+// each. Only Wh h has to wait for the previous step. Every other product, and the gradient of every weight, is one GEMM
+// over all steps.
 //
-// Bottoms: x (T, N, ...), cont (T, N), perhaps a static input s (N, ...), and with expose_hidden the initial states.
-// Tops: the output (T, N, H), and with expose_hidden the final states. A state is (1, N, H), and state 0 is h.
+// The bottoms are x (T, N, ...), cont (T, N), optionally a static input s (N, ...), and with expose_hidden the initial
+// states. The tops are the output (T, N, H), and with expose_hidden the final states. Each state is (1, N, H), and
+// state 0 is h.
 #pragma once
 
 #include <cstdint>
@@ -21,42 +22,43 @@ class RecurrentLayer : public PortableLayer {
   bool HasGradient(int bottom) const final { return bottom != 1; }
   void LayerSetUp(const Blobs& bottom, const Blobs& top) override;
   void Reshape(const Blobs& bottom, const Blobs& top) override;
-  // The sums and their gradients, the inherited h, and about two more arrays of that size in either kind of cell.
+  // This counts the sums and their gradients, previous_h_, and about two more arrays of that size for either cell.
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const final {
-    return {.per_batch = (2 * sums_.count() + 3 * inherited_.size()) * std::int64_t{sizeof(float)}};
+    return {.per_batch = (2 * sums_.count() + 3 * previous_h_.size()) * std::int64_t{sizeof(float)}};
   }
   std::span<Blob> carried_state() final { return fields().expose_hidden() ? std::span<Blob>() : states_; }
 
  protected:
-  // A cell takes `gates` sums for each unit.
+  // The cell takes `gates` sums for each unit, and carries `states` states from step to step.
   RecurrentLayer(int gates, int states) : gates_(gates), states_(states) {}
 
   using Cell = std::function<void(std::int64_t step, const float* sums, const StepOutput& output)>;
   using CellGradient = std::function<void(std::int64_t step, const float* sums, const StepGradient& dh, float* d_sums)>;
-  // These see to h, whose values or gradients for all steps are in `hidden`. Further states are the cell's business.
+  // These two run the loop and manage h, whose values or gradients for all steps are in `hidden`. The cell has to
+  // manage any further state.
   void RunSteps(Device device, const Blobs& bottom, const Blobs& top, Blob& hidden, const Cell& cell);
-  void RunStepsBack(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom,
-                    const Blob& hidden, const CellGradient& cell);
+  void RunStepsBackward(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom,
+                        const Blob& hidden, const CellGradient& cell);
 
-  // Without expose_hidden these are one blob, which carries the state from a pass to the next.
+  // Without expose_hidden these two return the same blob, which carries the state from one pass to the next.
   const Blob& InitialState(const Blobs& bottom, int state) const;
   Blob& FinalState(const Blobs& top, int state);
-  // Room for a state's gradient on its way back through the steps. It starts as that of the final state.
+  // Returns an array for a state's gradient on its way back through the steps. It starts as the final state's gradient.
   float* StartStateGradient(Device device, const Blobs& top, int state);
-  // Null if it is not wanted.
+  // Returns the diff of an initial state's bottom, or null if that gradient is not needed.
   float* InitialStateGradient(Device device, const std::vector<bool>& propagate_down, const Blobs& bottom,
                               int state) const;
 
-  // y = x W' for `rows` rows, with W the parameter of that index; and the two gradients of that.
+  // Project computes y = x W^T for `rows` rows, where W is blobs()[weights]. The other two compute its gradients.
   void Project(Device device, int weights, std::int64_t rows, const float* x, float* y, bool accumulate = false) const;
-  void ProjectBack(Device device, int weights, std::int64_t rows, const float* dy, float* dx) const;
+  void ProjectBackward(Device device, int weights, std::int64_t rows, const float* dy, float* dx) const;
   void AddWeightGradient(Device device, int weights, std::int64_t rows, const float* x, const float* dy) const;
 
   const caffe::RecurrentParameter& fields() const { return param().recurrent_param(); }
   std::int64_t steps() const { return steps_; }
   std::int64_t width() const { return fields().num_output(); }
   std::int64_t rows() const { return steps_ * streams_; }
-  Indices units() const { return {streams_ * width(), kCellCost}; }  // Of one step.
+  Indices units() const { return {streams_ * width(), kCellCost}; }  // The domain of one step's kernels.
   Continuation ContinuationAt(Device device, const Blobs& bottom, std::int64_t step) const;
   int hidden_weights() const { return has_static_input() ? 3 : 2; }  // The index of Wh.
 
@@ -68,15 +70,15 @@ class RecurrentLayer : public PortableLayer {
   void CheckAxes(const Blobs& bottom) const;
   void CheckSizes(const Blobs& bottom) const;
   void SumInputs(Device device, const Blobs& bottom);
-  void SumInputsBack(Device device, const std::vector<bool>& propagate_down, const Blobs& bottom);
+  void SumInputsBackward(Device device, const std::vector<bool>& propagate_down, const Blobs& bottom);
 
   int gates_;
   std::int64_t steps_ = 0;
   std::int64_t streams_ = 0;
   std::vector<Blob> states_;
-  Blob sums_;               // (T, N, gates H).
-  Blob static_sums_;        // (N, gates H): what the static input adds to every step.
-  Array<float> inherited_;  // (T, N, H): the h that each step starts from, times its cont.
+  Blob sums_;                // (T, N, gates H).
+  Blob static_sums_;         // (N, gates H): what the static input adds to every step.
+  Array<float> previous_h_;  // (T, N, H): the h that each step starts from, multiplied by the step's cont.
 };
 
 }  // namespace framework

@@ -1,4 +1,5 @@
-// An Elman network: the state is h = tanh(Wx x + b + Wh h), and the output tanh(Wo h + bo).
+// RNN is an Elman network. At each time step the state is h = tanh(Wx x + b + Wh h), and the output is tanh(Wo h + bo).
+// recurrent_layer.hpp lists the bottoms and tops.
 #include "framework/compute/bias.hpp"
 #include "framework/layers/recurrent/recurrent_layer.hpp"
 
@@ -43,11 +44,11 @@ class RnnLayer final : public RecurrentLayer {
       AddBiasGradient(device, output_sums_, {rows(), width()}, *blobs()[output_bias()], workspace());
     }
     AddWeightGradient(device, output_weights(), rows(), h, d_output);
-    ProjectBack(device, output_weights(), rows(), d_output, hidden_.mutable_diff(device));
-    RunStepsBack(device, top, propagate_down, bottom, hidden_,
-                 [&](std::int64_t step, const float* /*sums*/, const StepGradient& dh, float* d_sums) {
-                   Launch(device, units(), TanhStepGradient{h + step * units().count, dh, d_sums});
-                 });
+    ProjectBackward(device, output_weights(), rows(), d_output, hidden_.mutable_diff(device));
+    RunStepsBackward(device, top, propagate_down, bottom, hidden_,
+                     [&](std::int64_t step, const float* /*sums*/, const StepGradient& dh, float* d_sums) {
+                       Launch(device, units(), TanhStepGradient{h + step * units().count, dh, d_sums});
+                     });
   }
 
   int output_weights() const { return hidden_weights() + 1; }
@@ -55,7 +56,7 @@ class RnnLayer final : public RecurrentLayer {
   Indices all_units() const { return {hidden_.count(), kCellCost}; }
 
   Blob hidden_;
-  Blob output_sums_;  // For its diff alone.
+  Blob output_sums_;  // Only its diff is used.
 };
 REGISTER_LAYER("RNN", RnnLayer);
 

@@ -25,7 +25,7 @@ class BatchReindexLayer final : public PortableLayer {
     const IndexGuard guard = context().Guard(device, *this, "index", bottom[0]->num(),
                                              "the second bottom has to name items of the first, counting from 0");
     std::int64_t* rows = rows_.Overwrite(device);
-    Launch(device, Indices{rows_.size()}, AdmitRows{bottom[1]->data(device), guard, rows});
+    Launch(device, Indices{rows_.size()}, CheckRowIndices{bottom[1]->data(device), guard, rows});
     Launch(device, Indices{top[0]->count()},
            GatherRows{rows, top[0]->count(1), bottom[0]->data(device), top[0]->mutable_data(device)});
   }

@@ -7,8 +7,8 @@
 
 namespace framework {
 
-// For each index: its row, or -1 if it is out of range.
-struct AdmitRows {
+// Runs over Indices, and converts each index to a row number, or to -1 if it is out of range.
+struct CheckRowIndices {
   const float* indices;
   IndexGuard guard;
   std::int64_t* rows;
@@ -16,7 +16,8 @@ struct AdmitRows {
   HOST_DEVICE void operator()(std::int64_t i) const { rows[i] = guard.Admit(indices[i], i); }
 };
 
-// For each column: adds row r of `in` to row rows[r] of `out`, in the same order on every run.
+// Runs over Indices, one for each column, and adds row r of `in` to row rows[r] of `out`. One thread owns a column, so
+// the sums need no atomics and have the same order on every run.
 struct ScatterRows {
   const std::int64_t* rows;
   std::int64_t num_rows;

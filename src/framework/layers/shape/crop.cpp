@@ -1,4 +1,5 @@
-// Cuts its first bottom to the size of its second, from an axis on.
+// Crop cuts its first bottom to the sizes of its second bottom, along `axis` and all the axes after it. `offset` says
+// where the crop starts along each of those axes.
 #include "framework/layers/shape/crop.hpp"
 
 #include <vector>
@@ -45,36 +46,38 @@ class CropLayer final : public PortableLayer {
     const Format format = top[0]->format(device);
     WithType(format.type, [&]<class T>() {
       Launch(device, Indices{top[0]->count(), 4},
-             CopyOverlap<T>{Cut(format.layout), bottom[0]->data<T>(device), top[0]->mutable_data<T>(device)});
+             CopyWindow<T>{WindowFor(format.layout), bottom[0]->data<T>(device), top[0]->mutable_data<T>(device)});
     });
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
                 const Blobs& bottom) override {
     const Format format = top[0]->format(device);
-    Overlay paste = Cut(format.layout);
-    for (Overlay::Axis& axis : paste.axis) axis = {.read = axis.written, .written = axis.read, .shift = -axis.shift};
+    CropWindow inverse = WindowFor(format.layout);
+    for (CropWindow::Axis& axis : inverse.axis) {
+      axis = {.read = axis.written, .written = axis.read, .shift = -axis.shift};
+    }
     WithType(format.type, [&]<class T>() {
       Launch(device, Indices{bottom[0]->count(), 4},
-             CopyOverlap<T>{paste, top[0]->diff<T>(device), bottom[0]->mutable_diff<T>(device)});
+             CopyWindow<T>{inverse, top[0]->diff<T>(device), bottom[0]->mutable_diff<T>(device)});
     });
   }
 
-  // An axis that stays whole is merged into the one before it, which saves the kernel a division.
-  Overlay Cut(Layout layout) const {
-    Overlay overlay;
-    for (const Overlay::Axis& axis : InMemoryOrder(axes_, layout)) {
-      if (overlay.num_axes == 0 || axis.written != axis.read) {
-        overlay.axis[overlay.num_axes++] = axis;
+  // An axis that is not cropped is merged into the axis before it, which saves the kernel a division.
+  CropWindow WindowFor(Layout layout) const {
+    CropWindow window;
+    for (const CropWindow::Axis& axis : InMemoryOrder(axes_, layout)) {
+      if (window.num_axes == 0 || axis.written != axis.read) {
+        window.axis[window.num_axes++] = axis;
       } else {
-        Overlay::Axis& outer = overlay.axis[overlay.num_axes - 1];
+        CropWindow::Axis& outer = window.axis[window.num_axes - 1];
         outer = {outer.read * axis.read, outer.written * axis.read, outer.shift * axis.read};
       }
     }
-    return overlay;
+    return window;
   }
 
-  std::vector<Overlay::Axis> axes_;  // In the order of the shape.
+  std::vector<CropWindow::Axis> axes_;  // These are in the order of the shape, whatever the layout.
 };
 REGISTER_LAYER("Crop", CropLayer);
 

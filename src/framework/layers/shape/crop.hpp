@@ -8,22 +8,22 @@
 
 namespace framework {
 
-// Two arrays laid over each other: along each axis, place p of the one that is written is p + shift of the other.
-struct Overlay {
+// Relates two arrays. Along each axis, position p of the written array is position p + shift of the array that is read.
+struct CropWindow {
   struct Axis {
-    std::int64_t read;
-    std::int64_t written;
+    std::int64_t read;     // The size of the array that is read.
+    std::int64_t written;  // The size of the array that is written.
     std::int64_t shift;
   };
 
   int num_axes = 0;
-  Axis axis[kMaxAxes] = {};  // In the order of memory.
+  Axis axis[kMaxAxes] = {};  // These are in the order of memory.
 };
 
-// For each element of `out`, which is 0 where it lies outside `in`.
+// Runs over Indices, one for each element of `out`. An element that falls outside `in` becomes 0.
 template <class T>
-struct CopyOverlap {
-  Overlay overlay;
+struct CopyWindow {
+  CropWindow window;
   const T* in;
   T* out;
 
@@ -32,11 +32,11 @@ struct CopyOverlap {
     std::int64_t source = 0;
     std::int64_t stride = 1;
     bool inside = true;
-    for (int a = overlay.num_axes - 1; a >= 0; --a) {
-      const Overlay::Axis axis = overlay.axis[a];
-      const std::int64_t place = TakeCoordinate(rest, axis.written) + axis.shift;
-      inside = inside && place >= 0 && place < axis.read;
-      source += place * stride;
+    for (int a = window.num_axes - 1; a >= 0; --a) {
+      const CropWindow::Axis axis = window.axis[a];
+      const std::int64_t position = TakeCoordinate(rest, axis.written) + axis.shift;
+      inside = inside && position >= 0 && position < axis.read;
+      source += position * stride;
       stride *= axis.read;
     }
     out[i] = inside ? in[source] : T{};

@@ -22,7 +22,7 @@ class FilterLayer final : public PortableLayer {
          "; give a top for each bottom but the last, which is the selector");
   }
 
-  // Only a forward pass looks at the selector. Before the first, every item counts as kept.
+  // Only a forward pass reads the selector. Until the first pass, the tops have room for every item.
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     const int last = static_cast<int>(top.size());
     const Blob& selector = *bottom[last];
@@ -36,16 +36,16 @@ class FilterLayer final : public PortableLayer {
       top[i]->Reshape(WithItems(bottom[i]->shape(), std::min(kept_, selector.num())));
     }
     sources_.Resize(selector.num());
-    if (places_.size() != selector.num()) ResetRows(places_, selector.num());
+    if (destinations_.size() != selector.num()) ResetRows(destinations_, selector.num());
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const float* selector = bottom.back()->cpu_data();
     std::int64_t* sources = sources_.Overwrite(Device::kCpu);
-    std::int64_t* places = places_.Overwrite(Device::kCpu);
+    std::int64_t* destinations = destinations_.Overwrite(Device::kCpu);
     kept_ = 0;
-    for (std::int64_t item = 0; item < places_.size(); ++item) {
-      places[item] = selector[item] != 0 ? kept_ : -1;
+    for (std::int64_t item = 0; item < destinations_.size(); ++item) {
+      destinations[item] = selector[item] != 0 ? kept_ : -1;
       if (selector[item] != 0) sources[kept_++] = item;
     }
     for (std::size_t i = 0; i < top.size(); ++i) {
@@ -61,13 +61,14 @@ class FilterLayer final : public PortableLayer {
     for (std::size_t i = 0; i < top.size(); ++i) {
       if (!propagate_down[i]) continue;
       Launch(device, Indices{bottom[i]->count()},
-             GatherRows{places_.Read(device), top[i]->count(1), top[i]->diff(device), bottom[i]->mutable_diff(device)});
+             GatherRows{destinations_.Read(device), top[i]->count(1), top[i]->diff(device),
+                        bottom[i]->mutable_diff(device)});
     }
   }
 
   std::int64_t kept_ = kMaxCount;
-  Array<std::int64_t> sources_;  // For each item of a top, where it is in the bottom.
-  Array<std::int64_t> places_;   // The reverse, or -1.
+  Array<std::int64_t> sources_;       // For each item of a top, its index in the bottom.
+  Array<std::int64_t> destinations_;  // For each item of a bottom, its index in the top, or -1.
 };
 REGISTER_LAYER("Filter", FilterLayer);
 

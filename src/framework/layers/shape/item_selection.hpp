@@ -23,7 +23,7 @@ inline void ResetRows(Array<std::int64_t>& rows, std::int64_t size) {
   std::fill_n(rows.Overwrite(Device::kCpu), size, -1);
 }
 
-// For each element of `out`, whose row r is row rows[r] of `in`, or zeros for -1.
+// Runs over Indices, one for each element of `out`. Row r of `out` is row rows[r] of `in`, or zeros if that is -1.
 struct GatherRows {
   const std::int64_t* rows;
   std::int64_t width;

@@ -10,7 +10,8 @@
 namespace framework {
 
 class JoiningLayer : public PortableLayer {
-  // Converting a format costs a launch for each blob. With many parts it is the whole that should be converted.
+  // Converting a format costs a launch for each blob. With more parts than this, the layer asks for plain fp32, so that
+  // the net converts the one joined blob instead.
   static constexpr int kMostFormattedParts = 64;
 
   Traits traits() const final {
@@ -22,7 +23,7 @@ class JoiningLayer : public PortableLayer {
   }
 
  protected:
-  // The axis that `fields` names: in `axis`, or in the older field `old_name`.
+  // Returns the axis that `fields` names, either in `axis` or in the deprecated field `old_name`.
   template <class Fields>
   int ChosenAxis(const char* message, const Fields& fields, const char* old_name, bool has_old, std::uint32_t old,
                  const Blob& blob) const {

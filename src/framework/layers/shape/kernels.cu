@@ -8,8 +8,8 @@ namespace framework {
 
 INSTANTIATE_TYPED_KERNEL(Indices, RepeatBlocks);
 INSTANTIATE_TYPED_KERNEL(Indices, AddRepeats);
-INSTANTIATE_TYPED_KERNEL(Indices, CopyOverlap);
-INSTANTIATE_KERNEL(Indices, AdmitRows);
+INSTANTIATE_TYPED_KERNEL(Indices, CopyWindow);
+INSTANTIATE_KERNEL(Indices, CheckRowIndices);
 INSTANTIATE_KERNEL(Indices, GatherRows);
 INSTANTIATE_KERNEL(Indices, ScatterRows);
 

@@ -48,7 +48,7 @@ class ReshapeLayer final : public ReshapingLayer {
     top[0]->Reshape(shape);
   }
 
-  // With the zeros replaced by the bottom's sizes.
+  // Returns the sizes in `shape`, with each 0 replaced by the bottom's size.
   Shape StatedSizes(const Blobs& bottom, int first) const {
     Shape sizes(fields().shape().dim().begin(), fields().shape().dim().end());
     for (int i = 0; i < std::ssize(sizes); ++i) {
@@ -62,7 +62,7 @@ class ReshapeLayer final : public ReshapingLayer {
     return sizes;
   }
 
-  // An empty batch, such as a Filter may leave, gets the size that any other batch would.
+  // Replaces a size of -1. An empty batch, such as a Filter may leave, gets the size that any other batch would.
   static Shape Inferred(Shape shape, const Blob& bottom) {
     const auto unknown = std::ranges::find(shape, kInferred);
     if (unknown == shape.end()) return shape;

@@ -1,4 +1,4 @@
-// Consumes blobs, so that they are not outputs of the net.
+// Silence consumes blobs, so that they are not outputs of the net. Their gradients are zero.
 #include "framework/compute/copy.hpp"
 #include "framework/kit/portable_layer.hpp"
 

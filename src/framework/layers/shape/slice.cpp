@@ -56,7 +56,7 @@ class SliceLayer final : public JoiningLayer {
     joiner_.JoinDiffs(device, top, axis_, *bottom[0]);
   }
 
-  // At the line of that entry, which may be one of thousands.
+  // Reports the error at the line of that slice point, which may be one of thousands.
   [[noreturn]] void FailAtPoint(int index, const std::string& problem) const {
     throw Error(origin().Field("slice_param.slice_point", index),
                 Text("slice_param.slice_point is ", param().slice_param().slice_point(index), ", but ", problem));

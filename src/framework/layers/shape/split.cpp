@@ -1,4 +1,5 @@
-// Gives a blob to several consumers, and adds up their gradients. The net inserts one wherever it is needed.
+// Split copies its bottom to each of its tops, and sums their gradients. The net inserts one wherever a blob has
+// several consumers.
 #include "framework/layers/shape/split.hpp"
 
 #include "framework/compute/copy.hpp"

@@ -1,4 +1,4 @@
-// The layer that a net inserts wherever a top has several consumers.
+// Lets the net insert a Split layer without naming its type.
 #pragma once
 
 #include <string>
@@ -7,7 +7,7 @@
 
 namespace framework {
 
-// The message of a Split that has no tops yet.
+// Returns the definition of a Split layer that has no tops yet.
 caffe::LayerParameter DeclareSplit(const std::string& name, const std::string& bottom, caffe::Phase phase);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// Repeats its bottom along one axis.
+// Tile concatenates `tiles` copies of its bottom along one axis.
 #include "framework/layers/shape/tile.hpp"
 
 #include "framework/compute/memory_order.hpp"

@@ -7,7 +7,7 @@
 
 namespace framework {
 
-// For each element of y, which has each `block` of x `tiles` times in a row.
+// Runs over Indices, one for each element of y. Each run of `block` elements of x appears `tiles` times in a row in y.
 template <class T>
 struct RepeatBlocks {
   std::int64_t block;
@@ -17,13 +17,13 @@ struct RepeatBlocks {
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t outer = i;
-    const std::int64_t place = TakeCoordinate(outer, block);
+    const std::int64_t offset = TakeCoordinate(outer, block);
     TakeCoordinate(outer, tiles);
-    y[i] = x[outer * block + place];
+    y[i] = x[outer * block + offset];
   }
 };
 
-// For each element of dx.
+// Runs over Indices, one for each element of dx, and sums the gradients of that element's copies.
 template <class T>
 struct AddRepeats {
   std::int64_t block;
@@ -33,9 +33,9 @@ struct AddRepeats {
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t outer = i;
-    const std::int64_t place = TakeCoordinate(outer, block);
+    const std::int64_t offset = TakeCoordinate(outer, block);
     float sum = 0;
-    for (std::int64_t tile = 0; tile < tiles; ++tile) sum += LoadOne(dy + (outer * tiles + tile) * block + place);
+    for (std::int64_t tile = 0; tile < tiles; ++tile) sum += LoadOne(dy + (outer * tiles + tile) * block + offset);
     StoreOne(dx + i, sum);
   }
 };

@@ -1,5 +1,5 @@
-// What Convolution and Deconvolution share: their fields, parameters and shapes. One is the transpose of the other, so
-// what one does forward, the other does backward.
+// The base of Convolution and Deconvolution, which checks their fields and sets up their parameters and shapes. Each
+// layer is the transpose of the other, so the forward pass of one is the backward pass of the other.
 #pragma once
 
 #include <cstdint>

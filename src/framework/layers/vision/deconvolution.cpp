@@ -1,4 +1,7 @@
-// The transpose of a convolution: its forward pass is a convolution's gradient, and the reverse.
+// Deconvolution is the transpose of a convolution: its forward pass is a convolution's backward pass, and the reverse.
+//
+// In two dimensions the weights are (C, num_output / group, kernel_h, kernel_w). Along each spatial axis the top's size
+// is stride (size - 1) + dilation (kernel - 1) + 1 - 2 pad.
 #include "framework/compute/bias.hpp"
 #include "framework/layers/vision/convolution_base.hpp"
 

@@ -1,4 +1,5 @@
-// Unrolls the windows of a convolution: the top has a channel for each (channel, kernel cell) of the bottom.
+// Im2col unrolls the windows of a convolution into channels. In two dimensions, (N, C, H, W) becomes (N, C kernel_h
+// kernel_w, H', W'), where H' and W' are the sizes of the convolution's output.
 #include "framework/compute/convolution/im2col_kernels.hpp"
 #include "framework/kit/portable_layer.hpp"
 #include "framework/layers/vision/window_fields.hpp"

@@ -1,4 +1,5 @@
-// One pooling of a batch of images, with what its backward pass needs: all of Pooling, and each level of SPP.
+// Runs one pooling of a batch of images, and keeps what its backward pass needs. Pooling has one Pooler, and SPP has
+// one for each level.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +13,10 @@
 
 namespace framework {
 
-// The last two are stochastic pooling in the two phases. They take plain fp32 only.
+// kSample and kExpectation are stochastic pooling in TRAIN and in TEST. They take plain fp32 only.
 enum class PoolingMethod : std::uint8_t { kMaximum, kAverage, kSample, kExpectation };
 
-// From a pooling_param or an spp_param.
+// Reads the method from a pooling_param or an spp_param.
 template <class Fields>
 PoolingMethod MethodOf(const Fields& fields, caffe::Phase phase) {
   if (fields.pool() == Fields::MAX) return PoolingMethod::kMaximum;
@@ -25,10 +26,10 @@ PoolingMethod MethodOf(const Fields& fields, caffe::Phase phase) {
 
 class Pooler {
  public:
-  // Far above real use, and low enough that the kernels can count rows, columns and a window's cells in 32 bits.
+  // This limit is far above real use, and lets the kernels count rows, columns and a window's cells in 32 bits.
   static constexpr std::int64_t kLargestSize = 1 << 28;
 
-  // For a layer that pools plain fp32.
+  // Returns the traits of a layer that pools plain fp32.
   static Traits PlainTraits(PoolingMethod method) {
     return {.backward_reads = method == PoolingMethod::kExpectation ? Reads::kBottom : Reads::kNothing,
             .replayable = true};
@@ -36,7 +37,8 @@ class Pooler {
 
   void Reshape(PoolingMethod method, const Blob& bottom, const PoolingAxis& rows, const PoolingAxis& columns);
 
-  // `top` has the bottom's format, and if that is plain, any shape of the right count. See MaxPool for `mask`.
+  // `top` has the bottom's format. If that is plain, it may have any shape of the right count. MaxPool describes
+  // `mask`.
   void Forward(Device device, const LayerContext& context, std::uint64_t seed, const Blob& bottom, Blob& top,
                Blob* mask = nullptr);
   void Backward(Device device, const Blob& top, Blob& bottom);
@@ -48,14 +50,15 @@ class Pooler {
  private:
   PoolingGeometry GeometryOn(Device device, const Blob& bottom) const;
   std::int64_t window_cells() const { return std::int64_t{rows_.kernel} * columns_.kernel; }
+  // Calls `function` with whichever of the two arrays of chosen cells suits the window's size.
   template <class Function>
   void WithCells(const Function& function);
 
   PoolingMethod method_ = PoolingMethod::kMaximum;
   PoolingAxis rows_;
   PoolingAxis columns_;
-  Array<std::uint8_t> small_cells_;  // The cell that each window chose.
-  Array<std::int32_t> large_cells_;
+  Array<std::uint8_t> small_cells_;  // The cell that each window chose, if a window has at most 256.
+  Array<std::int32_t> large_cells_;  // The same for larger windows.
 };
 
 }  // namespace framework

@@ -1,4 +1,6 @@
-// The maximum, the average or a random cell of each window of an image.
+// Pooling takes the maximum, the average or a random cell of each window of (N, C, H, W) images. Along each axis the
+// top's size is (size + 2 pad - kernel) / stride + 1, rounded up unless `round_mode` is FLOOR. With MAX, an optional
+// second top receives the position of each maximum.
 #include <array>
 
 #include "framework/kit/portable_layer.hpp"
@@ -8,7 +10,7 @@ namespace framework {
 namespace {
 
 class PoolingLayer final : public PortableLayer {
-  using Pair = std::array<int, 2>;  // For height and width.
+  using Pair = std::array<int, 2>;  // A value for the height, and one for the width.
 
   static constexpr std::int64_t kLargestSize = Pooler::kLargestSize;
 
@@ -44,8 +46,9 @@ class PoolingLayer final : public PortableLayer {
     kernel_ = ReadPair("kernel_size", p.has_kernel_size(), p.kernel_size(), "kernel", has_kernel_pair,
                        {p.kernel_h(), p.kernel_w()}, 1);
     for (const int i : {0, 1}) {
-      if (pad_[i] >= kernel_[i])
+      if (pad_[i] >= kernel_[i]) {
         FailField("pooling_param.pad", " is ", pad_[i], "; use less than the kernel's ", kernel_[i]);
+      }
     }
     if (p.has_total_pad()) ReadTotalPad();
   }
@@ -78,8 +81,9 @@ class PoolingLayer final : public PortableLayer {
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
-    if (bottom[0]->num_axes() != 4)
+    if (bottom[0]->num_axes() != 4) {
       Fail(Describe(bottom, 0), " has to have four axes: images, channels, height and width");
+    }
     const PoolingAxis rows = Fit(bottom, 0);
     const PoolingAxis columns = Fit(bottom, 1);
     for (Blob* blob : top) blob->Reshape({bottom[0]->num(), bottom[0]->channels(), rows.out, columns.out});
@@ -88,8 +92,9 @@ class PoolingLayer final : public PortableLayer {
 
   PoolingAxis Fit(const Blobs& bottom, int i) const {
     const std::int64_t size = bottom[0]->shape(2 + i);
-    if (size < 1 || size > kLargestSize)
+    if (size < 1 || size > kLargestSize) {
       Fail(Describe(bottom, 0), " needs from 1 to ", kLargestSize, " cells along axis ", 2 + i);
+    }
     PoolingAxis axis{.in = static_cast<int>(size), .kernel = kernel_[i], .stride = stride_[i], .pad = pad_[i]};
     if (fields().global_pooling()) axis.kernel = axis.in;
     const bool round_up = fields().round_mode() == caffe::PoolingParameter::CEIL;

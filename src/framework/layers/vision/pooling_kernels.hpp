@@ -1,5 +1,5 @@
-// Pooling over windows of an image. Forward kernels run over the top's Images and backward ones over the bottom's: each
-// input gathers from the windows that hold it, so no two threads write the same element.
+// The kernels of max and average pooling. Forward kernels run over the top's Images, and backward kernels over the
+// bottom's. Each input gathers its gradient from the windows that hold it, so no two threads write the same element.
 #pragma once
 
 #include <cmath>
@@ -22,15 +22,17 @@ struct PoolingAxis {
   int pad = 0;
 
   HOST_DEVICE int Start(int window) const { return window * stride - pad; }
-  // A window's cells inside the image. Rounding the size up can leave the last window with none; it then yields 0.
+  // Returns a window's cells inside the image. Rounding the size up can leave the last window empty, and it then gives
+  // 0.
   HOST_DEVICE Range Cells(int window) const { return {Max(Start(window), 0), Min(Start(window) + kernel, in)}; }
-  // What an average divides by: padding counts, and overhang beyond the padding does not.
+  // Returns the length that an average divides by. Padding counts, but the part of a window beyond the padding does
+  // not.
   HOST_DEVICE int PaddedLength(int window) const { return Max(Min(kernel, in + pad - Start(window)), 1); }
   HOST_DEVICE Range WindowsHolding(int cell) const {
     const int padded = cell + pad;
     return {padded < kernel ? 0 : InStrides(padded - kernel) + 1, Min(InStrides(padded) + 1, out)};
   }
-  // Spares the usual strides, 1 and 2, a division.
+  // Divides by the stride. The usual strides, 1 and 2, need only a shift.
   HOST_DEVICE int InStrides(int cells) const { return stride <= 2 ? cells >> (stride - 1) : cells / stride; }
 };
 
@@ -54,7 +56,7 @@ struct PoolingGeometry {
   HOST_DEVICE float Area(int row, int column) const {
     return static_cast<float>(rows.PaddedLength(row)) * static_cast<float>(columns.PaddedLength(column));
   }
-  // A cell's number within a window: one byte is enough for most.
+  // Returns a cell's index within a window, which for most windows fits in one byte.
   HOST_DEVICE int CellInWindow(int row, int column, int window_row, int window_column) const {
     return (row - rows.Start(window_row)) * columns.kernel + column - columns.Start(window_column);
   }
@@ -79,7 +81,7 @@ struct MaxPool {
   const T* x;
   T* y;
   Cell* chosen;
-  float* mask;  // Optional: row * width + column of each maximum, or -1. Plain layouts only.
+  float* mask;  // If not null, it receives row * width + column of each maximum, or -1. It needs the plain layout.
 
   template <int N>
   HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
@@ -149,8 +151,8 @@ struct AveragePool {
       UNROLL
       for (int j = 0; j < N; ++j) sum[j] += value[j];
     });
-    const float share = 1 / geometry.Area(p.row, p.column);
-    Store(y + i, MakeLanes<N>([&](int j) { return sum[j] * share; }));
+    const float inverse_area = 1 / geometry.Area(p.row, p.column);
+    Store(y + i, MakeLanes<N>([&](int j) { return sum[j] * inverse_area; }));
   }
 };
 
@@ -167,9 +169,9 @@ struct AveragePoolGradient {
     Lanes<N> sum{};
     geometry.ForEachWindow(p, [&](std::int64_t at, int row, int column) {
       const auto gradient = Load<N>(dy + at);
-      const float share = 1 / geometry.Area(row, column);
+      const float inverse_area = 1 / geometry.Area(row, column);
       UNROLL
-      for (int j = 0; j < N; ++j) sum[j] += gradient[j] * share;
+      for (int j = 0; j < N; ++j) sum[j] += gradient[j] * inverse_area;
     });
     Store(dx + i, sum);
   }

@@ -1,4 +1,5 @@
-// Spatial pyramid pooling: level l pools an image of any size into 2^l by 2^l bins. He et al., 2014.
+// SPP is spatial pyramid pooling (He et al., 2014). Level l pools images of any size into 2^l x 2^l bins. The levels
+// are flattened and concatenated, so the top is (N, C (1 + 4 + 16 + ...)).
 #include <deque>
 
 #include "framework/compute/joiner.hpp"
@@ -15,7 +16,7 @@ class SPPLayer final : public PortableLayer {
 
   struct Level {
     Pooler pooler;
-    Blob pooled;  // With one row for each image.
+    Blob pooled;  // It has one row for each image.
   };
 
   Arity arity() const override { return Arity::Exactly(1, 1); }
@@ -74,7 +75,7 @@ class SPPLayer final : public PortableLayer {
     joiner_.CutDiff(device, *top[0], 1, pooled_, std::vector<bool>(pooled_.size(), true));
     levels_[0].pooler.Backward(device, *pooled_[0], x);
     for (std::size_t l = 1; l < levels_.size(); ++l) {
-      // A pooler overwrites the gradient, so the sum so far waits aside.
+      // A pooler overwrites the bottom's diff, so the sum of the earlier levels is saved first.
       auto* sum = workspace().Temporary<float>(device, x.count());
       Launch(device, Elements{x.count()}, WeightedSum<float>{.out = sum, .a = x.diff(device)});
       levels_[l].pooler.Backward(device, *pooled_[l], x);

@@ -1,5 +1,6 @@
-// Stochastic pooling: training takes one cell of each window, with a probability in proportion to its value, and
-// testing takes the expectation of that. Zeiler and Fergus, 2013. The kernels are over Indices, for plain fp32.
+// The kernels of stochastic pooling (Zeiler and Fergus, 2013). Training samples one cell of each window, with a
+// probability in proportion to its value, and testing takes the expected value of that sample. The kernels take plain
+// fp32.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ struct WindowSums {
   HOST_DEVICE float Expectation() const { return values > 0 ? squares / values : 0; }
 };
 
-// For each element of the top. ChosenCellGradient is its backward pass.
+// Runs over Indices, one for each element of the top. ChosenCellGradient is its backward pass.
 template <class Cell>
 struct SampledPool {
   PoolingGeometry geometry;
@@ -33,7 +34,7 @@ struct SampledPool {
   float* y;
   Cell* chosen;
 
-  // Takes the first cell at which the running sum reaches the target; the last, if negative values keep it below.
+  // Takes the first cell at which the running sum reaches the target, or the last if negative values prevent that.
   HOST_DEVICE void operator()(std::int64_t i) const {
     const Position p = geometry.top.PositionOf(i);
     const float target = (1 - Philox(seed, *pass, i).Uniform(0)) * WindowSums(geometry, p, x).values;
@@ -53,7 +54,7 @@ struct SampledPool {
   }
 };
 
-// For each element of the top.
+// Runs over Indices, one for each element of the top.
 struct ExpectedPool {
   PoolingGeometry geometry;
   const float* x;
@@ -64,7 +65,7 @@ struct ExpectedPool {
   }
 };
 
-// For each element of the bottom.
+// Runs over Indices, one for each element of the bottom.
 struct ExpectedPoolGradient {
   PoolingGeometry geometry;
   const float* x;

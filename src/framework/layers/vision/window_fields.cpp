@@ -11,7 +11,7 @@ namespace {
 
 using Axis = ConvolutionGeometry::Axis;
 
-// Far above real use, and low enough that no product of two sizes overflows.
+// This limit is far above real use, and low enough that no product of two sizes overflows.
 constexpr std::int64_t kLargestSize = 1 << 20;
 
 // One size of the window: a repeated field, or a pair of fields for height and width.
@@ -20,13 +20,13 @@ struct SizeField {
   const google::protobuf::RepeatedField<std::uint32_t>& values;
   const char* pair_name;
   std::optional<std::array<std::uint32_t, 2>> pair;
-  std::optional<std::int64_t> fallback;
-  std::int64_t least;
+  std::optional<std::int64_t> default_size;
+  std::int64_t min_size;
 };
 
 std::int64_t SizeAlong(const Layer& layer, const SizeField& field, int axis, int axes) {
   std::string path = Text("convolution_param.", field.name);
-  std::int64_t size = field.fallback.value_or(0);
+  std::int64_t size = field.default_size.value_or(0);
   if (field.pair) {
     if (!field.values.empty()) {
       layer.FailField(path, " is given beside ", field.pair_name, "_h and ", field.pair_name, "_w; keep one form");
@@ -39,12 +39,12 @@ std::int64_t SizeAlong(const Layer& layer, const SizeField& field, int axis, int
                     "; give it once, or once for each");
   } else if (!field.values.empty()) {
     size = field.values[axis % field.values.size()];
-  } else if (!field.fallback) {
+  } else if (!field.default_size) {
     layer.FailField(path, " is missing; give it, or ", field.pair_name, "_h and ", field.pair_name, "_w");
   }
-  if (size < field.least || size > kLargestSize) {
-    layer.FailField(path, " is ", size, "; use ", field.least,
-                    size < field.least ? " or more" : Text(" to ", kLargestSize));
+  if (size < field.min_size || size > kLargestSize) {
+    layer.FailField(path, " is ", size, "; use ", field.min_size,
+                    size < field.min_size ? " or more" : Text(" to ", kLargestSize));
   }
   return size;
 }
@@ -103,8 +103,9 @@ ConvolutionGeometry WindowFields::Fit(const Layer& layer, const Blob& bottom, co
     if (transposed) {
       axis.out = size;
       axis.in = axis.stride * (size - 1) + span - 2 * axis.pad;
-      if (axis.in < 1)
+      if (axis.in < 1) {
         layer.Fail("a pad of ", axis.pad, " leaves nothing of ", described, " along axis ", index, "; use less");
+      }
     } else {
       if (span > size + 2 * axis.pad) {
         layer.Fail("the kernel spans ", Plural(span, "cell"), " along axis ", index, ", but ", described, " has only ",

@@ -1,4 +1,5 @@
-// The sizes in a convolution_param, which Convolution, Deconvolution and Im2col all read.
+// Reads and checks the kernel size, stride, pad and dilation of a convolution_param, for Convolution, Deconvolution and
+// Im2col.
 #pragma once
 
 #include <string>
@@ -11,15 +12,15 @@ namespace framework {
 class WindowFields {
  public:
   WindowFields() = default;
-  // `channel_axis` is the bottom's; the axes after it are spatial.
+  // `channel_axis` is an axis of the bottom. The axes after it are spatial.
   WindowFields(const Layer& layer, const Blob& bottom, int channel_axis);
 
   int channel_axis() const { return channel_axis_; }
   int spatial_axes() const { return spatial_axes_; }
   Shape kernel_shape() const;
 
-  // The geometry for this bottom, but for its channels and groups. With `transposed` the bottom is the convolution's
-  // output, as in a deconvolution. `described` names the bottom in errors.
+  // Returns the geometry for this bottom, with the channels and groups left for the caller to set. With `transposed`
+  // the bottom is the convolution's output, as in a deconvolution. `described` names the bottom in errors.
   ConvolutionGeometry Fit(const Layer& layer, const Blob& bottom, const std::string& described, bool transposed) const;
   Shape TopShape(const Blob& bottom, const ConvolutionGeometry& geometry, std::int64_t channels, bool transposed) const;
 

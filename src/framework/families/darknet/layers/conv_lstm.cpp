@@ -1,5 +1,9 @@
-// An LSTM over images, with backpropagation through all the frames of a pass. conv_lstm_kernels.hpp has the formulas.
-// It keeps to fp32 in any precision, since a state that is carried on for ever would gather rounding errors.
+// ConvLSTM is an LSTM whose matrix products are convolutions (Shi et al., 2015). conv_lstm_kernels.hpp has the
+// formulas. The bottom is (frames x streams, C, H, W), ordered by frame first, and the top holds each frame's h, with
+// num_output channels.
+//
+// The backward pass goes through all the frames of one pass. The layer works in fp32 whatever the net's precision,
+// because a state that is carried on indefinitely would accumulate rounding errors.
 #include <array>
 #include <deque>
 #include <limits>
@@ -39,10 +43,10 @@ Activation ActivationOf(caffe::ConvLSTMParameter::Activation name) {
 }
 
 class ConvLSTMLayer final : public PortableLayer {
-  // What a frame leaves to the next.
+  // The state that a frame passes to the next frame.
   struct State {
     Blob hidden;
-    Blob cell;  // Clipped.
+    Blob cell;  // The cell state after clipping.
   };
   struct Frame : State {
     Blob input;
@@ -89,8 +93,9 @@ class ConvLSTMLayer final : public PortableLayer {
                                       {"group", fields().group()},
                                       {"time_steps", fields().time_steps()},
                                       {"test_time_steps", fields().test_time_steps()}}) {
-      if (value == 0 || value > kLargest)
+      if (value == 0 || value > kLargest) {
         FailField(Text("conv_lstm_param.", name), " is ", value, "; use 1 to ", kLargest);
+      }
     }
     if (fields().kernel_size() % 2 == 0) {
       FailField("conv_lstm_param.kernel_size", " is ", fields().kernel_size(), "; use an odd number");
@@ -161,7 +166,7 @@ class ConvLSTMLayer final : public PortableLayer {
 
   void ForwardFrame(Device device, int t) {
     Frame& frame = frames_[t];
-    const State& before = Before(t);
+    const State& before = StateBefore(t);
     banks_[kFromInput].Forward(device, t, frame.input);
     banks_[kFromHidden].Forward(device, t, before.hidden);
     if (fields().peephole()) banks_[kFromOldCell].Forward(device, t, before.cell);
@@ -171,8 +176,8 @@ class ConvLSTMLayer final : public PortableLayer {
                       Overwritten(*frame.cell.data_buffer(), device)});
     if (fields().peephole()) banks_[kFromNewCell].Forward(device, t, frame.unclipped_cell);
     Launch(device, Cells(),
-           EmitHidden{TermsOf(device, t, kBanks), frame.unclipped_cell.data(device),
-                      Overwritten(*frame.hidden.data_buffer(), device)});
+           UpdateHidden{TermsOf(device, t, kBanks), frame.unclipped_cell.data(device),
+                        Overwritten(*frame.hidden.data_buffer(), device)});
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
@@ -182,10 +187,11 @@ class ConvLSTMLayer final : public PortableLayer {
     if (propagate_down[0]) inputs_joiner_.JoinDiffs(device, Each(&Frame::input), 0, *bottom[0]);
   }
 
-  // The diffs of `start_` carry the gradient from each frame to the one before. They go no further than the first.
+  // The diffs of `start_` carry the gradient from each frame to the frame before. The gradient stops at the first frame
+  // of the pass.
   void BackwardFrame(Device device, int t, bool to_input) {
     Frame& frame = frames_[t];
-    const State& before = Before(t);
+    const State& before = StateBefore(t);
     Buffer& cell_gradient = *frames_[0].unclipped_cell.diff_buffer();  // One array serves every frame.
     const bool is_last = t + 1 == time_steps();
     Terms terms = TermsOf(device, t, kBanks);
@@ -193,9 +199,9 @@ class ConvLSTMLayer final : public PortableLayer {
       terms.gradients[bank] = Overwritten(*banks_[bank].gradient().data_buffer(), device);
     }
     Launch(device, Cells(),
-           EmitHiddenGradient{terms, frame.unclipped_cell.data(device), frame.hidden.diff(device),
-                              is_last ? nullptr : start_.hidden.diff(device),
-                              is_last ? nullptr : start_.cell.diff(device), Overwritten(cell_gradient, device)});
+           UpdateHiddenGradient{terms, frame.unclipped_cell.data(device), frame.hidden.diff(device),
+                                is_last ? nullptr : start_.hidden.diff(device),
+                                is_last ? nullptr : start_.cell.diff(device), Overwritten(cell_gradient, device)});
     if (fields().peephole()) BackwardPeephole(device, kFromNewCell, t, frame.unclipped_cell, cell_gradient);
     Launch(device, Cells(),
            UpdateCellGradient{terms, before.cell.data(device), static_cast<const float*>(cell_gradient.Read(device)),
@@ -212,7 +218,7 @@ class ConvLSTMLayer final : public PortableLayer {
            WeightedSum<float>{.out = sum, .a = sum, .b = through_peephole_.diff(device)});
   }
 
-  // Those of the banks below `end`, which have been computed.
+  // Returns the terms of frame t from the banks before `end`, which have to be computed already.
   Terms TermsOf(Device device, int t, BankId end) const {
     Terms terms{start_.hidden.ExtentAround(1, device),
                 outputs() / fields().group(),
@@ -243,7 +249,7 @@ class ConvLSTMLayer final : public PortableLayer {
     return blobs;
   }
 
-  const State& Before(int t) const { return t == 0 ? start_ : frames_[t - 1]; }
+  const State& StateBefore(int t) const { return t == 0 ? start_ : frames_[t - 1]; }
   Indices Cells() const { return {start_.hidden.count(), 64}; }
 
   const caffe::ConvLSTMParameter& fields() const { return param().conv_lstm_param(); }
@@ -258,10 +264,10 @@ class ConvLSTMLayer final : public PortableLayer {
 
   std::int64_t inputs_ = 0;
   std::deque<Bank> banks_;
-  std::array<Blob, 2> carried_;  // The h and c that the next pass starts from.
-  State start_;                  // Those that this one did.
+  std::array<Blob, 2> carried_;  // The h and c that the next forward pass starts from.
+  State start_;                  // The h and c that the current forward pass started from.
   std::deque<Frame> frames_;
-  Blob through_peephole_;  // Its diff is a peephole's share of a cell's gradient.
+  Blob through_peephole_;  // Its diff holds the part of the cell's gradient that comes through a peephole.
   Joiner inputs_joiner_;
   Joiner outputs_joiner_;
 };

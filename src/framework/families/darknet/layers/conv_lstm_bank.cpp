@@ -47,7 +47,7 @@ void Bank::SetFormat(Device device, Format format) {
   }
 }
 
-bool Bank::MeasuresBatches() const {
+bool Bank::UsesBatchStatistics() const {
   return fields().has_use_global_stats() ? !fields().use_global_stats() : layer_.phase() == caffe::TRAIN;
 }
 
@@ -60,7 +60,7 @@ BatchNormProblem Bank::Normalization() {
                             .variance_sum = &Parameter(kVariance),
                             .weight_sum = &weight_sum_,
                             .eps = kEps,
-                            .uses_batch_statistics = MeasuresBatches(),
+                            .uses_batch_statistics = UsesBatchStatistics(),
                             .moving_average_fraction = kAverageFraction,
                             .stores_averages = true},
           .affine = {.scale = {&Parameter(kScale), Learns(kScale)}, .shift = {&Parameter(kBias), Learns(kBias)}}};

@@ -1,4 +1,5 @@
-// One bank of a ConvLSTM: a convolution with its bias or normalization, which runs once for each frame.
+// One filter bank of a ConvLSTM: a convolution with its bias or its batch normalisation, which runs once for each
+// frame.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +13,14 @@
 
 namespace framework::darknet::conv_lstm {
 
-// Among a bank's parameters. The last three come with normalization only.
+// The order of a bank's parameters. The last three exist only with batch normalisation.
 enum ParameterId : std::uint8_t { kKernel, kBias, kScale, kMean, kVariance };
 
 inline int ParametersPerBank(const caffe::ConvLSTMParameter& fields) { return fields.batch_normalize() ? 5 : 2; }
 
 class Bank {
  public:
-  // Its parameters are the layer's from `first_parameter` on.
+  // The bank uses the layer's parameters from the index `first_parameter` on.
   Bank(const Layer& layer, LayerContext& context, int first_parameter);
 
   void Reshape(int frames, const Blob& input);
@@ -28,7 +29,7 @@ class Bank {
   void Forward(Device device, int frame, const Blob& input);
   const Blob& terms(int frame) const { return normalizes() ? frames_[frame].normalized : frames_[frame].convolved; }
 
-  // Takes the gradient of a frame's terms in its data.
+  // Before Backward, the caller writes the gradient of a frame's terms to the data of this blob.
   Blob& gradient() { return gradient_; }
   // Adds to the parameters' diffs, and overwrites `input_gradient` unless that is null.
   void Backward(Device device, int frame, const Blob& input, Buffer* input_gradient);
@@ -42,7 +43,7 @@ class Bank {
 
   const caffe::ConvLSTMParameter& fields() const { return layer_.param().conv_lstm_param(); }
   bool normalizes() const { return fields().batch_normalize(); }
-  bool MeasuresBatches() const;
+  bool UsesBatchStatistics() const;
   Blob& Parameter(ParameterId id) const { return *layer_.blobs()[first_parameter_ + id]; }
   bool Learns(ParameterId id) const { return layer_.param_propagate_down(first_parameter_ + id); }
   ConvolutionProblem Convolution(Device device, const Blob& input) const;

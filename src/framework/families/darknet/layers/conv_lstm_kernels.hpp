@@ -1,9 +1,10 @@
-// One frame of a ConvLSTM, given the terms that its convolutions have made:
+// The kernels for one frame of a ConvLSTM. They start from the terms U, W and V that its convolutions have computed:
 //
 //   f, i, o = sigmoid(U + W + V)   g = tanh(U + W)   c = f c' + i g   h = o tanh(c)
 //
-// U comes from the input, W from the last h, and V, the peephole, from c' for f and i, and from c for o. Each term is
-// activated before they are added. Since o waits for a convolution of c, each direction has two kernels.
+// U comes from the input, and W from the previous h. V is the peephole, which comes from the previous cell state c' for
+// f and i, and from c for o. Each term passes through the layer's activation before the terms are added. Since o needs
+// a convolution of c, the forward and the backward pass have two kernels each.
 #pragma once
 
 #include <cmath>
@@ -16,8 +17,8 @@ namespace framework::darknet::conv_lstm {
 
 enum Gate : std::uint8_t { kForget, kInput, kCandidate, kOutput, kGates };
 
-// A bank is the convolutions that read the same blob, side by side as one. A layer's parameters are those of each bank
-// in turn: kernel and bias, then with normalization scale, mean and variance.
+// A bank joins all the convolutions that read the same blob into one. The layer's parameters are those of each bank in
+// turn: the kernel and the bias, and with batch normalisation the scale, the mean and the variance.
 enum BankId : std::uint8_t { kFromInput, kFromHidden, kFromOldCell, kFromNewCell, kBanks };
 
 struct GateRange {
@@ -31,19 +32,19 @@ HOST_DEVICE constexpr GateRange GatesOf(int bank) {
                                 : GateRange{0, kGates};
 }
 
-// A bank's channels run through its groups, then the gates, then the group's outputs.
+// A bank's channels are ordered by group, then by gate, and then by output within the group.
 HOST_DEVICE std::int64_t ChannelInBank(int bank, int gate, std::int64_t output, std::int64_t outputs_per_group) {
   const GateRange gates = GatesOf(bank);
   const std::int64_t in_group = TakeCoordinate(output, outputs_per_group);
   return (output * gates.count + gate - gates.first) * outputs_per_group + in_group;
 }
 
-// The terms of one frame, and in the backward pass their gradients. Indices are those of h.
+// The terms of one frame, and in the backward pass their gradients. The methods take the index of an element of h.
 struct Terms {
-  Extent extent;  // Of h, around its channels.
+  Extent extent;  // The extent of h around its channel axis.
   std::int64_t outputs_per_group;
   Activation activation;
-  const float* values[kBanks];  // Before the activation. Null for a bank that the layer lacks.
+  const float* values[kBanks];  // The terms before the activation, or null for a bank that the layer lacks.
   float* gradients[kBanks];
 
   // Calls visit(bank, index in that bank) for each of a gate's terms.
@@ -65,18 +66,18 @@ struct Terms {
     ForEach(gate, i, [&](int bank, std::int64_t at) { sum += activation.Value(values[bank][at]); });
     return gate == kCandidate ? tanhf(sum) : Logistic(sum);
   }
-  HOST_DEVICE void SetGradients(int gate, std::int64_t i, float of_sum) const {
+  HOST_DEVICE void SetGradients(int gate, std::int64_t i, float sum_gradient) const {
     ForEach(gate, i, [&](int bank, std::int64_t at) {
-      gradients[bank][at] = of_sum * activation.DerivativeAt(values[bank][at]);
+      gradients[bank][at] = sum_gradient * activation.DerivativeAt(values[bank][at]);
     });
   }
 };
 
-// All over Indices, an element of h each.
+// The four kernels run over Indices, one for each element of h.
 
 struct UpdateCell {
   Terms terms;
-  float limit;  // Of what the next frame gets.
+  float limit;  // The next frame gets the cell state clipped to this magnitude.
   const float* old_cell;
   float* cell;
   float* clipped_cell;
@@ -88,7 +89,7 @@ struct UpdateCell {
   }
 };
 
-struct EmitHidden {
+struct UpdateHidden {
   Terms terms;
   const float* cell;
   float* hidden;
@@ -96,8 +97,8 @@ struct EmitHidden {
   HOST_DEVICE void operator()(std::int64_t i) const { hidden[i] = terms.Value(kOutput, i) * tanhf(cell[i]); }
 };
 
-// The clip passes the gradient unchanged. What comes from the next frame is null for the last.
-struct EmitHiddenGradient {
+// Clipping passes the gradient unchanged. For the last frame, `from_next_hidden` and `from_next_cell` are null.
+struct UpdateHiddenGradient {
   Terms terms;
   const float* cell;
   const float* from_top;
@@ -108,9 +109,9 @@ struct EmitHiddenGradient {
   HOST_DEVICE void operator()(std::int64_t i) const {
     const float dh = from_top[i] + LoadIfPresent<1>(from_next_hidden, i)[0];
     const float o = terms.Value(kOutput, i);
-    const float squashed = tanhf(cell[i]);
-    terms.SetGradients(kOutput, i, dh * squashed * activations::Sigmoid::Derivative(o));
-    cell_gradient[i] = dh * o * activations::Tanh::Derivative(squashed) + LoadIfPresent<1>(from_next_cell, i)[0];
+    const float tanh_c = tanhf(cell[i]);
+    terms.SetGradients(kOutput, i, dh * tanh_c * activations::Sigmoid::Derivative(o));
+    cell_gradient[i] = dh * o * activations::Tanh::Derivative(tanh_c) + LoadIfPresent<1>(from_next_cell, i)[0];
   }
 };
 

@@ -1,4 +1,5 @@
-// Serves a detector's images and boxes from a Darknet list, augmented as Darknet does it.
+// DarknetData serves a detector's images and boxes from a Darknet list, augmented as Darknet does it. Its tops are the
+// images (N, C, H, W) and the ground truth (N, max_boxes, 5).
 #include <glog/logging.h>
 
 #include <utility>
@@ -28,8 +29,9 @@ class DarknetDataLayer final : public PrefetchingLayer {
 
   void CheckFields(const caffe::DarknetDataParameter& p) const {
     const auto check = [this](const char* name, double value, double least, double most) {
-      if (!(value >= least && value <= most))
+      if (!(value >= least && value <= most)) {
         FailField(Text(kMessage, '.', name), " is ", value, "; use ", least, " to ", most);
+      }
     };
     constexpr double kLongestSide = 1 << 14;
     constexpr double kMost = 1 << 19;
@@ -47,8 +49,9 @@ class DarknetDataLayer final : public PrefetchingLayer {
     check("exposure", p.exposure(), 1, kMost);
     check("resize", p.resize(), 1, 10);
     check("random", p.random(), 1, 10);
-    if (p.channels() != 1 && p.channels() != 3)
+    if (p.channels() != 1 && p.channels() != 3) {
       FailField(Text(kMessage, ".channels"), " is ", p.channels(), "; use 1 or 3");
+    }
     if (p.batch_size() % p.time_steps() != 0) {
       FailField(Text(kMessage, ".time_steps"), " is ", p.time_steps(), "; it has to divide batch_size, ",
                 p.batch_size());

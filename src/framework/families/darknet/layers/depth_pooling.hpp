@@ -12,7 +12,7 @@ HOST_DEVICE std::int64_t IndexOf(const Images& images, const Position& p, std::i
   return images.PlaneStart(p.image, channel) + (std::int64_t{p.row} * images.width + p.column) * images.pixel_stride();
 }
 
-// Over the top's Images. The first maximum wins, and NaN beats everything.
+// Runs over the top's Images. The first maximum wins, and NaN beats everything.
 template <class T>
 struct DepthMaximum {
   Images bottom;
@@ -38,7 +38,7 @@ struct DepthMaximum {
   }
 };
 
-// Over the bottom's Images.
+// Runs over the bottom's Images.
 template <class T>
 struct DepthMaximumGradient {
   Images top;

@@ -1,4 +1,7 @@
-// What the Region and Yolo heads share: the layout of their blobs, true boxes, and the sums behind a reported loss.
+// What the kernels of the Region and Yolo heads share: the layout of a head's blob, and how its entries encode a box.
+//
+// A head is a grid of cells. Each cell has a slot for each anchor that the head uses, and each slot of each cell is a
+// predictor, which predicts one box.
 #pragma once
 
 #include <cmath>
@@ -9,10 +12,10 @@
 
 namespace framework::darknet::yolo {
 
-// A predictor's entries, which lie a plane apart.
+// The values that a predictor outputs. Each is a channel, so they lie one plane apart.
 enum Entry : std::uint8_t { kX, kY, kWidth, kHeight, kObjectness, kFirstClass };
 
-// One slot of one cell.
+// One slot of one cell, and where its entries are in the blob.
 struct Predictor {
   std::int64_t image;
   int slot;
@@ -24,7 +27,7 @@ struct Predictor {
   HOST_DEVICE std::int64_t At(int entry) const { return start + entry * stride; }
 };
 
-// A plain blob of images x (slots x entries) x height x width.
+// The shape of a head, which is a plain blob of images x (slots x entries) x height x width.
 struct Grid {
   std::int64_t images = 0;
   int slots = 0;
@@ -56,7 +59,7 @@ struct Size {
   HOST_DEVICE detection::Box Centred() const { return detection::Box::Around(0, 0, width, height); }
 };
 
-// A box by its centre, in fractions of the input.
+// A box that is given by its centre and its size, in fractions of the input.
 struct CentredBox {
   float x;
   float y;
@@ -65,19 +68,19 @@ struct CentredBox {
   HOST_DEVICE detection::Box corners() const { return detection::Box::Around(x, y, size.width, size.height); }
 };
 
-// Each slot's anchor, and how to get from a head's activated entries to a box.
+// The anchor of each slot, and the conversion between a predictor's activated entries and its box.
 struct BoxCoding {
   const Size* anchors;
   const int* anchor_of_slot;
-  Size unit;  // The whole input, in the anchors' units.
-  bool squares_sizes;
+  Size unit;           // The size of the whole input, in the anchors' units.
+  bool squares_sizes;  // With new_coords an anchor is scaled by (2 entry)^2, and otherwise by exp(entry).
 
   HOST_DEVICE Size Anchor(int index) const {
     return {anchors[index].width / unit.width, anchors[index].height / unit.height};
   }
   HOST_DEVICE Size AnchorOf(int slot) const { return Anchor(anchor_of_slot[slot]); }
 
-  // `entries` are the first four.
+  // `entries` holds the activated x, y, width and height.
   HOST_DEVICE CentredBox Decode(const Grid& grid, const Predictor& p, const float* entries) const {
     const auto factor = [this](float entry) { return squares_sizes ? 4 * entry * entry : expf(entry); };
     const Size anchor = AnchorOf(p.slot);
@@ -85,7 +88,7 @@ struct BoxCoding {
             (static_cast<float>(p.row) + entries[kY]) / static_cast<float>(grid.height),
             {factor(entries[kWidth]) * anchor.width, factor(entries[kHeight]) * anchor.height}};
   }
-  // The entries that would give this box.
+  // Returns the activated entries that would decode to this box.
   HOST_DEVICE Lanes<4> Encode(const Grid& grid, const Predictor& p, const CentredBox& box) const {
     const auto entry = [this](float factor) { return squares_sizes ? sqrtf(factor / 4) : logf(factor); };
     const Size anchor = AnchorOf(p.slot);

@@ -6,7 +6,7 @@
 namespace framework::darknet::yolo {
 namespace {
 
-constexpr std::int64_t kLargest = 1 << 24;  // Of classes and sides: floats count that far.
+constexpr std::int64_t kLargest = 1 << 24;  // The largest class count or side: fp32 holds integers exactly up to 2^24.
 
 }  // namespace
 

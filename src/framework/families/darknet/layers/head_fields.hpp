@@ -1,4 +1,5 @@
-// The fields that every layer of a Region or Yolo head has, checked and ready for kernels.
+// Reads and checks the anchors and classes that all the layers of a Region or Yolo head have, and prepares them for
+// kernels.
 #pragma once
 
 #include <string>
@@ -14,7 +15,8 @@ class HeadFields {
   void ReadRegion(const Layer& layer);
   void ReadYolo(const Layer& layer);
 
-  // `described` is the head's blob in words. A Yolo head's boxes need the net's `input` too, for its size.
+  // Fit checks the head's shape and takes its sizes. The anchors of a Yolo head are in pixels, so its boxes also need
+  // FitInput, with the net's input. `described` names the blob in errors.
   void Fit(const Layer& layer, const Blob& head, const std::string& described);
   void FitInput(const Layer& layer, const Blob& input, const std::string& described);
 

@@ -12,10 +12,10 @@ namespace framework::darknet::yolo {
 struct GroundTruthBox : CentredBox {
   int label;
 
-  // A centre outside the input belongs to the nearest cell.
-  HOST_DEVICE bool LiesIn(const Grid& grid, const Predictor& p) const {
-    const auto cell = [](float place, int cells) {
-      return static_cast<int>(Min(Max(place * static_cast<float>(cells), 0.F), static_cast<float>(cells - 1)));
+  // Whether the box's centre lies in the predictor's cell. A centre outside the input belongs to the nearest cell.
+  HOST_DEVICE bool IsInCellOf(const Grid& grid, const Predictor& p) const {
+    const auto cell = [](float coordinate, int cells) {
+      return static_cast<int>(Min(Max(coordinate * static_cast<float>(cells), 0.F), static_cast<float>(cells - 1)));
     };
     return cell(x, grid.width) == p.column && cell(y, grid.height) == p.row;
   }
@@ -29,7 +29,7 @@ struct GroundTruthBoxes {
   std::int64_t rows;
   int classes;
 
-  // Skips a row whose class is out of range, or whose size has no logarithm.
+  // Visits each box of an image. It skips a row whose class is out of range, or whose width or height is not positive.
   template <class Visit>
   HOST_DEVICE void ForEach(std::int64_t image, const Visit& visit) const {
     const float* end = values + (image + 1) * rows * kColumns;
@@ -53,40 +53,41 @@ struct GroundTruthBoxes {
   }
 };
 
-// The factor by which focal loss (Lin et al., 2017) weakens the gradient, where the true class has this probability.
+// Returns the factor by which focal loss (Lin et al., 2017) scales the gradient, if the true class has probability p.
 HOST_DEVICE float FocalWeight(float p) { return 0.5F * (1 - p) * (1 - p - 2 * p * logf(p + 1e-15F)); }
 
-// One predictor's part in the reported loss.
-struct LossShare {
-  float squares = 0;
-  float misfit = 0;         // Summed over the truths that it was given,
-  float ground_truths = 0;  // of which there were this many.
+// One predictor's contribution to the reported loss.
+struct PredictorLoss {
+  float squares = 0;        // The sum of its squared deltas.
+  float box_loss = 0;       // The sum of 1 - IoU, or of 1 - GIoU, over the ground truth boxes assigned to it.
+  float ground_truths = 0;  // The number of those boxes.
 };
 
-// For Total, over predictors. Sets the loss from the sum of squares, or adds to it from the mean misfit.
-struct LossShares {
-  const LossShare* shares;
-  bool of_misfit;
+// Supplies a term for each predictor to Total. It sets the loss to the weighted sum of squares, or with `is_box_loss`
+// adds the weighted mean box loss to it.
+struct ReportedLossTerms {
+  const PredictorLoss* losses;
+  bool is_box_loss;
   float weight;
   float* loss;
 
   HOST_DEVICE Term At(std::int64_t i) const {
-    return of_misfit ? Term{shares[i].misfit, shares[i].ground_truths} : Term{shares[i].squares};
+    return is_box_loss ? Term{losses[i].box_loss, losses[i].ground_truths} : Term{losses[i].squares};
   }
   HOST_DEVICE void Finish(std::int64_t /*channel*/, double sum, double ground_truths) const {
-    *loss = of_misfit ? *loss + weight * static_cast<float>(sum / Max(ground_truths, 1.0))
-                      : weight * static_cast<float>(sum);
+    *loss = is_box_loss ? *loss + weight * static_cast<float>(sum / Max(ground_truths, 1.0))
+                        : weight * static_cast<float>(sum);
   }
 };
 
-// Over Indices. A head's loss follows rules rather than a formula, and they give `descent`, the negative gradient.
-struct GradientFromDescent {
-  const float* descent;
+// Runs over Indices. As in Darknet, a delta is the negative gradient of one entry of the head.
+struct GradientFromDeltas {
+  const float* deltas;
   const float* loss_weight;
   float factor;
   float* gradient;
 
-  HOST_DEVICE void operator()(std::int64_t i) const { gradient[i] = -factor * *loss_weight * descent[i]; }
+  HOST_DEVICE void operator()(std::int64_t i) const { gradient[i] = -factor * *loss_weight * deltas[i]; }
 };
 
 }  // namespace framework::darknet::yolo

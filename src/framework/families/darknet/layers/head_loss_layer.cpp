@@ -12,22 +12,22 @@ void HeadLossLayer::Reshape(const Blobs& bottom, const Blobs& top) {
   if (labels.num_axes() != 3 || labels.num() != bottom[0]->num() || labels.shape(2) != GroundTruthBoxes::kColumns) {
     Fail(Describe(bottom, 1), " has to be ", bottom[0]->num(), " x boxes x 5, with rows of x, y, width, height, class");
   }
-  descent_.Resize(bottom[0]->count());
-  shares_.Resize(head_.grid().predictors());
+  deltas_.Resize(bottom[0]->count());
+  losses_.Resize(head_.grid().predictors());
   top[0]->Reshape({});
 }
 
-void HeadLossLayer::Report(Device device, bool of_misfit, float weight, Blob& loss) {
+void HeadLossLayer::ReportLoss(Device device, bool is_box_loss, float weight, Blob& loss) {
   const auto images = static_cast<float>(std::max<std::int64_t>(head_.grid().images, 1));
-  AddUp(device, workspace(), shares_.size(),
-        LossShares{shares_.Read(device), of_misfit, weight / images, loss.mutable_data(device)});
+  AddUp(device, workspace(), losses_.size(),
+        ReportedLossTerms{losses_.Read(device), is_box_loss, weight / images, loss.mutable_data(device)});
 }
 
 void HeadLossLayer::Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
                              const Blobs& bottom) {
-  Launch(device, Indices{descent_.size()},
-         GradientFromDescent{descent_.Read(device), top[0]->diff(device), gradient_factor(),
-                             bottom[0]->mutable_diff(device)});
+  Launch(device, Indices{deltas_.size()},
+         GradientFromDeltas{deltas_.Read(device), top[0]->diff(device), gradient_factor(),
+                            bottom[0]->mutable_diff(device)});
 }
 
 }  // namespace framework::darknet::yolo

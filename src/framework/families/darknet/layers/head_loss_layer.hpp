@@ -21,7 +21,7 @@ class HeadLossLayer : public PortableLayer {
   bool HasGradient(int bottom) const final { return bottom == 0; }
   bool is_loss() const final { return true; }
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const final {
-    return {0, descent_.size() * std::int64_t{sizeof(float)}};
+    return {0, deltas_.size() * std::int64_t{sizeof(float)}};
   }
 
   void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) final;
@@ -35,15 +35,16 @@ class HeadLossLayer : public PortableLayer {
   GroundTruthBoxes GroundTruthOn(Device device, const Blob& labels) const {
     return {labels.data(device), labels.shape(1), head_.grid().classes};
   }
-  float* DescentOn(Device device) { return descent_.Overwrite(device); }
-  LossShare* SharesOn(Device device) { return shares_.Overwrite(device); }
+  float* DeltasOn(Device device) { return deltas_.Overwrite(device); }
+  PredictorLoss* LossesOn(Device device) { return losses_.Overwrite(device); }
 
-  void Report(Device device, bool of_misfit, float weight, Blob& loss);
+  // Sums one part of the predictors' losses into `loss`, averaged over the images. ReportedLossTerms has the details.
+  void ReportLoss(Device device, bool is_box_loss, float weight, Blob& loss);
 
  private:
   HeadFields head_;
-  Array<float> descent_;
-  Array<LossShare> shares_;
+  Array<float> deltas_;
+  Array<PredictorLoss> losses_;
 };
 
 }  // namespace framework::darknet::yolo

@@ -1,5 +1,6 @@
-// The count of images that a net has been trained on. It is an ImageCounter layer's one statistic, so that every kind
-// of weights file keeps it. A float counts no further than 2^24, so the statistic is two digits to that base.
+// The count of images that a net has been trained on, and the kernel that advances it. The count is an ImageCounter
+// layer's only statistic, so that every kind of weights file keeps it. fp32 holds integers exactly only up to 2^24, so
+// the count is stored as two digits in that base.
 #pragma once
 
 #include <cstdint>
@@ -20,11 +21,11 @@ HOST_DEVICE void WriteCount(std::uint64_t count, float* digits) {
   digits[1] = static_cast<float>(count >> kCountDigitBits);
 }
 
-// Over one index.
+// Runs over a single index.
 struct CountImages {
   std::int64_t images;
   float* digits;
-  float* top;  // May be null.
+  float* top;  // It may be null.
 
   HOST_DEVICE void operator()(std::int64_t /*index*/) const {
     const std::uint64_t count = ReadCount(digits) + images;

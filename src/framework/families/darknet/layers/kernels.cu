@@ -18,15 +18,15 @@ INSTANTIATE_TYPED_KERNEL(Elements, darknet::PassGradientAfter);
 
 INSTANTIATE_KERNEL(Indices, darknet::yolo::ActivateRegion);
 INSTANTIATE_KERNEL(Indices, darknet::yolo::ActivateYolo);
-INSTANTIATE_KERNEL(Indices, darknet::yolo::RegionDescent);
-INSTANTIATE_KERNEL(Indices, darknet::yolo::YoloDescent);
-INSTANTIATE_KERNEL(Indices, darknet::yolo::GradientFromDescent);
+INSTANTIATE_KERNEL(Indices, darknet::yolo::RegionDeltas);
+INSTANTIATE_KERNEL(Indices, darknet::yolo::YoloDeltas);
+INSTANTIATE_KERNEL(Indices, darknet::yolo::GradientFromDeltas);
 INSTANTIATE_KERNEL(Indices, darknet::yolo::DecodeHead);
-INSTANTIATE_KERNEL(ChannelSums, Total<darknet::yolo::LossShares>);
+INSTANTIATE_KERNEL(ChannelSums, Total<darknet::yolo::ReportedLossTerms>);
 
 INSTANTIATE_KERNEL(Indices, darknet::conv_lstm::UpdateCell);
-INSTANTIATE_KERNEL(Indices, darknet::conv_lstm::EmitHidden);
-INSTANTIATE_KERNEL(Indices, darknet::conv_lstm::EmitHiddenGradient);
+INSTANTIATE_KERNEL(Indices, darknet::conv_lstm::UpdateHidden);
+INSTANTIATE_KERNEL(Indices, darknet::conv_lstm::UpdateHiddenGradient);
 INSTANTIATE_KERNEL(Indices, darknet::conv_lstm::UpdateCellGradient);
 
 }  // namespace framework

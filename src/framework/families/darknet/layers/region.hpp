@@ -9,11 +9,12 @@
 
 namespace framework::darknet::yolo {
 
+// Returns a predictor's activated x, y, width and height.
 HOST_DEVICE Lanes<4> RegionBoxEntries(const float* x, const Predictor& p) {
   return {{Logistic(x[p.At(kX)]), Logistic(x[p.At(kY)]), x[p.At(kWidth)], x[p.At(kHeight)]}};
 }
 
-// A predictor's class entries, as they are or after a softmax.
+// Reads a predictor's class entries, either unchanged or through a softmax.
 class RegionClasses {
  public:
   HOST_DEVICE RegionClasses(const float* x, const Predictor& p, int classes, bool softmax)
@@ -34,7 +35,7 @@ class RegionClasses {
   float sum_ = 0;
 };
 
-// Over EachPredictor.
+// Runs over Grid::EachPredictor.
 struct ActivateRegion {
   Grid grid;
   bool softmax;

@@ -20,23 +20,23 @@ class RegionLossLayer final : public HeadLossLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const caffe::RegionParameter& p = param().region_param();
     Launch(device, head().grid().EachPredictor(),
-           RegionDescent{.grid = head().grid(),
-                         .coding = head().CodingOn(device),
-                         .ground_truths = GroundTruthOn(device, *bottom[1]),
-                         .x = bottom[0]->data(device),
-                         .seen = bottom.size() == 3 ? bottom[2]->data(device) : nullptr,
-                         .descent = DescentOn(device),
-                         .shares = SharesOn(device),
-                         .softmax = p.softmax(),
-                         .bias_match = p.bias_match(),
-                         .rescore = p.rescore(),
-                         .focal_loss = p.focal_loss(),
-                         .thresh = p.thresh(),
-                         .coord_scale = p.coord_scale(),
-                         .object_scale = p.object_scale(),
-                         .noobject_scale = p.noobject_scale(),
-                         .class_scale = p.class_scale()});
-    Report(device, /*of_misfit=*/false, p.reported_share(), *top[0]);
+           RegionDeltas{.grid = head().grid(),
+                        .coding = head().CodingOn(device),
+                        .ground_truths = GroundTruthOn(device, *bottom[1]),
+                        .x = bottom[0]->data(device),
+                        .seen = bottom.size() == 3 ? bottom[2]->data(device) : nullptr,
+                        .deltas = DeltasOn(device),
+                        .losses = LossesOn(device),
+                        .softmax = p.softmax(),
+                        .bias_match = p.bias_match(),
+                        .rescore = p.rescore(),
+                        .focal_loss = p.focal_loss(),
+                        .thresh = p.thresh(),
+                        .coord_scale = p.coord_scale(),
+                        .object_scale = p.object_scale(),
+                        .noobject_scale = p.noobject_scale(),
+                        .class_scale = p.class_scale()});
+    ReportLoss(device, /*is_box_loss=*/false, p.reported_share(), *top[0]);
   }
 };
 REGISTER_LAYER("RegionLoss", RegionLossLayer);

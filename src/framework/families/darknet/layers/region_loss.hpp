@@ -9,18 +9,20 @@
 
 namespace framework::darknet::yolo {
 
-// Over EachPredictor. The members from `softmax` on are the fields of RegionParameter.
-struct RegionDescent {
-  static constexpr float kPriorImages = 12800;  // Until this many are seen, boxes are drawn towards their anchors.
-  static constexpr float kPriorScale = 0.01F;
+// Runs over Grid::EachPredictor, and computes each entry's delta, which is its negative gradient. The members from
+// `softmax` on are the fields of RegionParameter.
+struct RegionDeltas {
+  // Until this many images have been seen, every box is drawn towards its anchor.
+  static constexpr float kWarmUpImages = 12800;
+  static constexpr float kWarmUpScale = 0.01F;
 
   Grid grid;
   BoxCoding coding;
   GroundTruthBoxes ground_truths;
   const float* x;
-  const float* seen;  // May be null, for no such beginning.
-  float* descent;
-  LossShare* shares;
+  const float* seen;  // The count of images so far, or null for no warm-up.
+  float* deltas;
+  PredictorLoss* losses;
 
   bool softmax;
   bool bias_match;
@@ -37,23 +39,24 @@ struct RegionDescent {
     const Lanes<4> entries = RegionBoxEntries(x, p);
     const detection::Box box = coding.Decode(grid, p, entries.lane).corners();
     const float objectness = Logistic(x[p.At(kObjectness)]);
-    const float slope = objectness * (1 - objectness);
-    for (int e = 0; e < grid.entries(); ++e) descent[p.At(e)] = 0;
+    const float derivative = objectness * (1 - objectness);
+    for (int e = 0; e < grid.entries(); ++e) deltas[p.At(e)] = 0;
 
-    if (ground_truths.Best(p.image, box).iou <= thresh)
-      descent[p.At(kObjectness)] = -noobject_scale * objectness * slope;
-    if (seen != nullptr && *seen < kPriorImages) MoveBox(p, entries, kPriorScale, {{0.5F, 0.5F, 0, 0}});
+    if (ground_truths.Best(p.image, box).iou <= thresh) {
+      deltas[p.At(kObjectness)] = -noobject_scale * objectness * derivative;
+    }
+    if (seen != nullptr && *seen < kWarmUpImages) SetBoxDeltas(p, entries, kWarmUpScale, {{0.5F, 0.5F, 0, 0}});
     ground_truths.ForEach(p.image, [&](const GroundTruthBox& ground_truth) {
-      if (!ground_truth.LiesIn(grid, p) || BestSlot(p, ground_truth) != p.slot) return;
-      MoveBox(p, entries, coord_scale, coding.Encode(grid, p, ground_truth));
-      descent[p.At(kObjectness)] =
-          object_scale * ((rescore ? detection::IoU(box, ground_truth.corners()) : 1) - objectness) * slope;
-      MoveClasses(p, ground_truth.label);
+      if (!ground_truth.IsInCellOf(grid, p) || BestSlot(p, ground_truth) != p.slot) return;
+      SetBoxDeltas(p, entries, coord_scale, coding.Encode(grid, p, ground_truth));
+      deltas[p.At(kObjectness)] =
+          object_scale * ((rescore ? detection::IoU(box, ground_truth.corners()) : 1) - objectness) * derivative;
+      SetClassDeltas(p, ground_truth.label);
     });
 
-    LossShare share;
-    for (int e = 0; e < grid.entries(); ++e) share.squares += descent[p.At(e)] * descent[p.At(e)];
-    shares[i] = share;
+    PredictorLoss loss;
+    for (int e = 0; e < grid.entries(); ++e) loss.squares += deltas[p.At(e)] * deltas[p.At(e)];
+    losses[i] = loss;
   }
 
   HOST_DEVICE int BestSlot(const Predictor& cell, const GroundTruthBox& ground_truth) const {
@@ -70,16 +73,17 @@ struct RegionDescent {
     return best;
   }
 
-  HOST_DEVICE void MoveBox(const Predictor& p, const Lanes<4>& from, float scale, const Lanes<4>& to) const {
-    for (int e = 0; e < 4; ++e)
-      descent[p.At(e)] = scale * (to[e] - from[e]) * (e < kWidth ? from[e] * (1 - from[e]) : 1);
+  HOST_DEVICE void SetBoxDeltas(const Predictor& p, const Lanes<4>& from, float scale, const Lanes<4>& to) const {
+    for (int e = 0; e < 4; ++e) {
+      deltas[p.At(e)] = scale * (to[e] - from[e]) * (e < kWidth ? from[e] * (1 - from[e]) : 1);
+    }
   }
 
-  HOST_DEVICE void MoveClasses(const Predictor& p, int label) const {
+  HOST_DEVICE void SetClassDeltas(const Predictor& p, int label) const {
     const RegionClasses classes(x, p, grid.classes, softmax);
     const float scale = class_scale * (focal_loss ? FocalWeight(classes[label]) : 1);
     for (int c = 0; c < grid.classes; ++c) {
-      descent[p.At(kFirstClass + c)] = scale * ((c == label ? 1.F : 0.F) - classes[c]);
+      deltas[p.At(kFirstClass + c)] = scale * ((c == label ? 1.F : 0.F) - classes[c]);
     }
   }
 };

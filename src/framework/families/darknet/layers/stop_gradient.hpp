@@ -7,7 +7,7 @@
 
 namespace framework::darknet {
 
-// Over Elements.
+// Runs over Elements. It copies the gradient once more than `until` images have been seen, and writes zeros before.
 template <class T>
 struct PassGradientAfter {
   const float* seen;

@@ -14,12 +14,12 @@ struct YoloActivation {
 
   HOST_DEVICE float operator()(int entry, float x) const {
     if (entry == kWidth || entry == kHeight) return x;
-    const float squashed = new_coords ? x : Logistic(x);
-    return entry < kWidth ? scale_x_y * squashed - (scale_x_y - 1) / 2 : squashed;
+    const float value = new_coords ? x : Logistic(x);
+    return entry < kWidth ? scale_x_y * value - (scale_x_y - 1) / 2 : value;
   }
 };
 
-// Over Indices, an element each.
+// Runs over Indices, one for each element.
 struct ActivateYolo {
   Grid grid;
   YoloActivation activation;

@@ -7,7 +7,8 @@
 
 namespace framework::darknet::yolo {
 
-// Over EachPredictor of an activated head: corners as predictors x 4, and scores as predictors x classes.
+// Runs over Grid::EachPredictor of an activated head. It writes four corners for each predictor, and for each class a
+// score, which is the objectness times the class's probability.
 struct DecodeHead {
   Grid grid;
   BoxCoding coding;

@@ -15,8 +15,9 @@ class YoloLossLayer final : public HeadLossLayer {
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
     head().ReadYolo(*this);
-    if (!(fields().max_delta() > 0))
+    if (!(fields().max_delta() > 0)) {
       FailField("yolo_param.max_delta", " is ", fields().max_delta(), "; use more than 0");
+    }
     const auto& counters = fields().counters_per_class();
     if (counters.empty()) return;
     if (counters.size() != head().grid().classes) {
@@ -36,30 +37,30 @@ class YoloLossLayer final : public HeadLossLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const caffe::YoloParameter& p = fields();
     Launch(device, head().grid().EachPredictor(),
-           YoloDescent{.grid = head().grid(),
-                       .coding = head().CodingOn(device),
-                       .anchors = head().anchors(),
-                       .activation = {p.scale_x_y(), p.new_coords()},
-                       .ground_truths = GroundTruthOn(device, *bottom[1]),
-                       .class_weights = class_weights_.size() > 0 ? class_weights_.Read(device) : nullptr,
-                       .x = bottom[0]->data(device),
-                       .descent = DescentOn(device),
-                       .shares = SharesOn(device),
-                       .ignore_thresh = p.ignore_thresh(),
-                       .truth_thresh = p.truth_thresh(),
-                       .iou_thresh = p.iou_thresh(),
-                       .iou_thresh_kind = static_cast<Measure>(p.iou_thresh_kind()),
-                       .iou_loss = static_cast<Measure>(p.iou_loss()),
-                       .iou_normalizer = p.iou_normalizer(),
-                       .obj_normalizer = p.obj_normalizer(),
-                       .cls_normalizer = p.cls_normalizer(),
-                       .max_delta = p.max_delta(),
-                       .label_smooth_eps = p.label_smooth_eps(),
-                       .objectness_smooth = p.objectness_smooth(),
-                       .focal_loss = p.focal_loss()});
+           YoloDeltas{.grid = head().grid(),
+                      .coding = head().CodingOn(device),
+                      .anchors = head().anchors(),
+                      .activation = {p.scale_x_y(), p.new_coords()},
+                      .ground_truths = GroundTruthOn(device, *bottom[1]),
+                      .class_weights = class_weights_.size() > 0 ? class_weights_.Read(device) : nullptr,
+                      .x = bottom[0]->data(device),
+                      .deltas = DeltasOn(device),
+                      .losses = LossesOn(device),
+                      .ignore_thresh = p.ignore_thresh(),
+                      .truth_thresh = p.truth_thresh(),
+                      .iou_thresh = p.iou_thresh(),
+                      .iou_thresh_kind = static_cast<Measure>(p.iou_thresh_kind()),
+                      .iou_loss = static_cast<Measure>(p.iou_loss()),
+                      .iou_normalizer = p.iou_normalizer(),
+                      .obj_normalizer = p.obj_normalizer(),
+                      .cls_normalizer = p.cls_normalizer(),
+                      .max_delta = p.max_delta(),
+                      .label_smooth_eps = p.label_smooth_eps(),
+                      .objectness_smooth = p.objectness_smooth(),
+                      .focal_loss = p.focal_loss()});
     const bool by_overlap = p.iou_loss() != caffe::YoloParameter::MSE;
-    Report(device, /*of_misfit=*/false, p.reported_share() * (by_overlap ? p.obj_normalizer() : 1), *top[0]);
-    if (by_overlap) Report(device, /*of_misfit=*/true, p.reported_share() * p.iou_normalizer(), *top[0]);
+    ReportLoss(device, /*is_box_loss=*/false, p.reported_share() * (by_overlap ? p.obj_normalizer() : 1), *top[0]);
+    if (by_overlap) ReportLoss(device, /*is_box_loss=*/true, p.reported_share() * p.iou_normalizer(), *top[0]);
   }
 
   const caffe::YoloParameter& fields() const { return param().yolo_param(); }

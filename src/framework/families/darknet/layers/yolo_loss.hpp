@@ -11,19 +11,20 @@
 
 namespace framework::darknet::yolo {
 
-// Over EachPredictor. The members from `ignore_thresh` on are the fields of YoloParameter.
-struct YoloDescent {
-  static constexpr float kConfident = 0.25F;  // A predictor with no class above this is never ignored.
+// Runs over Grid::EachPredictor, and computes each entry's delta, which is its negative gradient. The members from
+// `ignore_thresh` on are the fields of YoloParameter.
+struct YoloDeltas {
+  static constexpr float kConfident = 0.25F;  // ignore_thresh applies only if some class scores above this.
 
   Grid grid;
   BoxCoding coding;
   int anchors;
   YoloActivation activation;
   GroundTruthBoxes ground_truths;
-  const float* class_weights;  // Null without counters_per_class.
+  const float* class_weights;  // It is null without counters_per_class.
   const float* x;
-  float* descent;
-  LossShare* shares;
+  float* deltas;
+  PredictorLoss* losses;
 
   float ignore_thresh;
   float truth_thresh;
@@ -49,28 +50,29 @@ struct YoloDescent {
     p.entries = MakeLanes<4>([&](int e) { return Activated(p, e); });
     p.box = coding.Decode(grid, p, p.entries.lane);
     p.objectness = Activated(p, kObjectness);
-    for (int e = 0; e < grid.entries(); ++e) descent[p.At(e)] = 0;
+    for (int e = 0; e < grid.entries(); ++e) deltas[p.At(e)] = 0;
 
-    JudgeByOverlap(p);
-    LossShare share;
+    ApplyIoUThresholds(p);
+    PredictorLoss loss;
     ground_truths.ForEach(p.image, [&](const GroundTruthBox& ground_truth) {
-      if (!ground_truth.LiesIn(grid, p) || !IsChosen(coding.anchor_of_slot[p.slot], ground_truth)) return;
-      MoveBox(p, ground_truth);
-      float& objectness = descent[p.At(kObjectness)];
-      if (!objectness_smooth || objectness == 0)
+      if (!ground_truth.IsInCellOf(grid, p) || !IsAssigned(coding.anchor_of_slot[p.slot], ground_truth)) return;
+      AddBoxDeltas(p, ground_truth);
+      float& objectness = deltas[p.At(kObjectness)];
+      if (!objectness_smooth || objectness == 0) {
         objectness = Weight(ground_truth) * obj_normalizer * (1 - p.objectness);
-      MoveClasses(p, ground_truth);
+      }
+      SetClassDeltas(p, ground_truth);
       const detection::Box box = p.box.corners();
-      share.misfit += 1 - (iou_loss == Measure::kGIoU ? GeneralizedIoU(box, ground_truth.corners())
-                                                      : detection::IoU(box, ground_truth.corners()));
-      share.ground_truths += 1;
+      loss.box_loss += 1 - (iou_loss == Measure::kGIoU ? GeneralizedIoU(box, ground_truth.corners())
+                                                       : detection::IoU(box, ground_truth.corners()));
+      loss.ground_truths += 1;
     });
-    if (iou_thresh < 1 && descent[p.At(kObjectness)] != 0) ShareBoxAmongClasses(p);
+    if (iou_thresh < 1 && deltas[p.At(kObjectness)] != 0) AverageBoxDeltasOverClasses(p);
 
-    for (int e = iou_loss == Measure::kSquares ? kX : kObjectness; e < grid.entries(); ++e) {
-      share.squares += descent[p.At(e)] * descent[p.At(e)];
+    for (int e = iou_loss == Measure::kMse ? kX : kObjectness; e < grid.entries(); ++e) {
+      loss.squares += deltas[p.At(e)] * deltas[p.At(e)];
     }
-    shares[i] = share;
+    losses[i] = loss;
   }
 
   HOST_DEVICE float Activated(const Predictor& p, int entry) const { return activation(entry, x[p.At(entry)]); }
@@ -78,19 +80,20 @@ struct YoloDescent {
     return class_weights != nullptr ? class_weights[ground_truth.label] : 1;
   }
 
-  // Objectness is pushed down, unless the box as it stands is close to some truth.
-  HOST_DEVICE void JudgeByOverlap(const Prediction& p) const {
+  // Compares the predicted box with the ground truth box that it overlaps most. The objectness is trained towards 0,
+  // except that an IoU above ignore_thresh spares it, and an IoU above truth_thresh makes the predictor a positive.
+  HOST_DEVICE void ApplyIoUThresholds(const Prediction& p) const {
     const GroundTruthBoxes::BestMatch best = ground_truths.Best(p.image, p.box.corners());
     float target = 0;
     if (best.iou > ignore_thresh && IsConfident(p)) target = objectness_smooth ? best.iou : p.objectness;
     if (best.iou > truth_thresh && best.iou > 0) {
       target = objectness_smooth ? best.iou * best.iou : 1;
-      MoveClasses(p, best.ground_truth);
+      SetClassDeltas(p, best.ground_truth);
       const int entry = kFirstClass + best.ground_truth.label;
-      if (objectness_smooth) descent[p.At(entry)] = Weight(best.ground_truth) * (target - Activated(p, entry));
-      MoveBox(p, best.ground_truth);
+      if (objectness_smooth) deltas[p.At(entry)] = Weight(best.ground_truth) * (target - Activated(p, entry));
+      AddBoxDeltas(p, best.ground_truth);
     }
-    descent[p.At(kObjectness)] = obj_normalizer * (target - p.objectness);
+    deltas[p.At(kObjectness)] = obj_normalizer * (target - p.objectness);
   }
 
   HOST_DEVICE bool IsConfident(const Predictor& p) const {
@@ -100,8 +103,8 @@ struct YoloDescent {
     return false;
   }
 
-  // Whether the anchor fits the truth best among those of all heads, or else well enough.
-  HOST_DEVICE bool IsChosen(int anchor, const GroundTruthBox& ground_truth) const {
+  // Whether the anchor fits the ground truth box best among the anchors of all heads, or else better than iou_thresh.
+  HOST_DEVICE bool IsAssigned(int anchor, const GroundTruthBox& ground_truth) const {
     int best = 0;
     float best_iou = 0;
     for (int other = 0; other < anchors; ++other) {
@@ -114,41 +117,42 @@ struct YoloDescent {
            (iou_thresh < 1 && ShapeOverlap(iou_thresh_kind, coding.Anchor(anchor), ground_truth.size) > iou_thresh);
   }
 
-  HOST_DEVICE void MoveBox(const Prediction& p, const GroundTruthBox& ground_truth) const {
+  HOST_DEVICE void AddBoxDeltas(const Prediction& p, const GroundTruthBox& ground_truth) const {
     const float weight = Weight(ground_truth) * iou_normalizer;
-    if (iou_loss == Measure::kSquares) {
+    if (iou_loss == Measure::kMse) {
       const Lanes<4> target = coding.Encode(grid, p, ground_truth);
-      const float smallness = 2 - ground_truth.size.width * ground_truth.size.height;
-      for (int e = 0; e < 4; ++e) descent[p.At(e)] += weight * smallness * (target[e] - p.entries[e]);
+      const float size_weight = 2 - ground_truth.size.width * ground_truth.size.height;
+      for (int e = 0; e < 4; ++e) deltas[p.At(e)] += weight * size_weight * (target[e] - p.entries[e]);
       return;
     }
-    const Lanes<4> ascent = OverlapAscent(iou_loss, p.box, ground_truth);
+    const Lanes<4> box_deltas = BoxDeltas(iou_loss, p.box, ground_truth);
     for (int e = 0; e < 4; ++e) {
-      const float step = ascent[e] * (e >= kWidth && !activation.new_coords ? expf(p.entries[e]) : 1) * weight;
-      if (std::isfinite(step)) descent[p.At(e)] += Min(Max(step, -max_delta), max_delta);
+      const float step = box_deltas[e] * (e >= kWidth && !activation.new_coords ? expf(p.entries[e]) : 1) * weight;
+      if (std::isfinite(step)) deltas[p.At(e)] += Min(Max(step, -max_delta), max_delta);
     }
   }
 
-  HOST_DEVICE void MoveClasses(const Predictor& p, const GroundTruthBox& ground_truth) const {
+  HOST_DEVICE void SetClassDeltas(const Predictor& p, const GroundTruthBox& ground_truth) const {
     const int own = kFirstClass + ground_truth.label;
     const auto target = [&](int entry) { return (entry == own ? 1 - label_smooth_eps : 0) + label_smooth_eps / 2; };
-    if (descent[p.At(own)] != 0) {  // An earlier truth has set every class, and its own has to stay.
-      descent[p.At(own)] = Weight(ground_truth) * (target(own) - Activated(p, own));
+    // An earlier box has set the delta of every class, and that box's class has to stay a positive.
+    if (deltas[p.At(own)] != 0) {
+      deltas[p.At(own)] = Weight(ground_truth) * (target(own) - Activated(p, own));
     } else if (focal_loss) {
       const float weight = FocalWeight(Activated(p, own));
       for (int e = kFirstClass; e < grid.entries(); ++e) {
-        descent[p.At(e)] = weight * ((e == own ? 1.F : 0.F) - Activated(p, e));
+        deltas[p.At(e)] = weight * ((e == own ? 1.F : 0.F) - Activated(p, e));
       }
     } else {
-      for (int e = kFirstClass; e < grid.entries(); ++e) descent[p.At(e)] = target(e) - Activated(p, e);
-      if (class_weights != nullptr) descent[p.At(own)] *= Weight(ground_truth) * cls_normalizer;
+      for (int e = kFirstClass; e < grid.entries(); ++e) deltas[p.At(e)] = target(e) - Activated(p, e);
+      if (class_weights != nullptr) deltas[p.At(own)] *= Weight(ground_truth) * cls_normalizer;
     }
   }
 
-  HOST_DEVICE void ShareBoxAmongClasses(const Predictor& p) const {
+  HOST_DEVICE void AverageBoxDeltasOverClasses(const Predictor& p) const {
     float classes = 0;
-    for (int e = kFirstClass; e < grid.entries(); ++e) classes += descent[p.At(e)] > 0 ? 1 : 0;
-    for (int e = 0; e < 4; ++e) descent[p.At(e)] /= Max(classes, 1.F);
+    for (int e = kFirstClass; e < grid.entries(); ++e) classes += deltas[p.At(e)] > 0 ? 1 : 0;
+    for (int e = 0; e < 4; ++e) deltas[p.At(e)] /= Max(classes, 1.F);
   }
 };
 

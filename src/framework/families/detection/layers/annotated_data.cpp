@@ -1,4 +1,5 @@
-// Serves the images and boxes of a database that convert_annoset made, with SSD's augmentation.
+// AnnotatedData serves the images and boxes of a database that convert_annoset made, with SSD's augmentation. Its tops
+// are the images (N, C, H, W), and optionally the ground truth, (1, 1, boxes, 8).
 #include <utility>
 
 #include "framework/families/detection/data/annotated_source.hpp"

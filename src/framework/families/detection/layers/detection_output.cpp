@@ -1,4 +1,6 @@
-// SSD's last layer: decodes the boxes, and keeps the best that do not overlap.
+// DetectionOutput is SSD's last layer. It decodes the predicted boxes, and keeps the best of each class by non-maximum
+// suppression (NMS). Its bottoms are the offsets, the confidences and the priors. Its top is (1, 1, K, 7), with a row
+// of image, class, score, x1, y1, x2, y2 for each detection.
 #include <cmath>
 #include <optional>
 
@@ -11,11 +13,11 @@ namespace framework::detection {
 namespace {
 
 class DetectionOutputLayer final : public MultiBoxLayer {
-  // A fourth bottom held the images for the SSD fork's window.
-  // It finds an image's name for the result files by counting batches.
+  // The layer finds an image's name for the result files by counting the images of earlier batches.
   Sharding sharding() override {
     return param().detection_output_param().has_save_output_param() ? Sharding::kInOrder : Sharding::kAnyBatch;
   }
+  // A fourth bottom is accepted and not used. The SSD fork took the images from it, to show them in a window.
   Arity arity() const override { return {.min_bottoms = 3, .max_bottoms = 4, .min_tops = 1, .max_tops = 1}; }
   Traits traits() const override { return {.backward_reads = Reads::kNothing}; }
   bool HasGradient(int /*bottom*/) const override { return false; }
@@ -40,7 +42,7 @@ class DetectionOutputLayer final : public MultiBoxLayer {
   }
 
   // Only a forward pass knows the top's size.
-  void Reshape(const Blobs& bottom, const Blobs& /*top*/) override { extent_ = MeasureBottoms(bottom); }
+  void Reshape(const Blobs& bottom, const Blobs& /*top*/) override { extent_ = CheckBottoms(bottom); }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const ScoreLists scores{

@@ -15,7 +15,7 @@ int TopKOf(const caffe::NonMaximumSuppressionParameter& nms) {
 }
 
 void CheckClasses(const Layer& layer, std::string_view message, std::int64_t classes, std::int64_t background) {
-  constexpr std::int64_t kMostClasses = 1 << 24;  // Labels are floats.
+  constexpr std::int64_t kMostClasses = 1 << 24;  // Labels are fp32, which holds integers exactly up to 2^24.
   if (classes < 1 || classes > kMostClasses) {
     layer.FailField(Text(message, ".num_classes"), " is ", classes == 0 ? "0 or missing" : Text(classes),
                     "; give the number of classes, counting the background");
@@ -33,8 +33,8 @@ void CheckGroundTruthShape(const Layer& layer, const Blob& ground_truths, const 
              "that convert_annoset made with --anno_type detection");
 }
 
-void CheckTrueClass(const Layer& layer, const GroundTruth& ground_truth, std::int64_t classes,
-                    std::int64_t background) {
+void CheckGroundTruthClass(const Layer& layer, const GroundTruth& ground_truth, std::int64_t classes,
+                           std::int64_t background) {
   if (ground_truth.label == background) {
     layer.Fail("a true box of image ", ground_truth.image, " has the class ", ground_truth.label,
                ", which is the background; give objects other labels, or change background_label_id");

@@ -1,4 +1,4 @@
-// Checks that the detection layers share.
+// The checks of fields and bottoms that the detection layers share.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +12,16 @@
 
 namespace framework::detection {
 
-// From a NonMaximumSuppressionParameter, which is `field` of the layer.
+// Checks and converts the NMS settings. `field` is their path in the layer, for errors.
 NmsRule NmsRuleOf(const Layer& layer, std::string_view field, const caffe::NonMaximumSuppressionParameter& nms);
 int TopKOf(const caffe::NonMaximumSuppressionParameter& nms);
 
-// The field num_classes of the layer's `message`, with the background among them unless that is -1.
+// Checks num_classes in the layer's `message`, and that `background` is one of the classes, or -1 for none.
 void CheckClasses(const Layer& layer, std::string_view message, std::int64_t classes, std::int64_t background);
 
-// `description` names the bottom.
+// `description` names the bottom in errors.
 void CheckGroundTruthShape(const Layer& layer, const Blob& ground_truths, const std::string& description);
-void CheckTrueClass(const Layer& layer, const GroundTruth& ground_truth, std::int64_t classes, std::int64_t background);
+void CheckGroundTruthClass(const Layer& layer, const GroundTruth& ground_truth, std::int64_t classes,
+                           std::int64_t background);
 
 }  // namespace framework::detection

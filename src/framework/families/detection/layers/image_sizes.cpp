@@ -24,8 +24,9 @@ void ImageSizes::Read(const Layer& layer, const std::string& named) {
                   Text("the line is \"", text, "\"; write a name, a height and a width"));
     }
   }
-  if (images_.empty())
+  if (images_.empty()) {
     throw Error(Origin(file.string()), "is empty; write a line of name, height and width for each image");
+  }
 }
 
 Box ImageSizes::ToPixels(std::int64_t image, const Box& box) const {

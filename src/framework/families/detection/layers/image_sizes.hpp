@@ -1,4 +1,4 @@
-// The names and sizes of a test set's images, by which boxes go back to pixels.
+// The names and sizes of a test set's images, which are needed to convert boxes back to pixels.
 #pragma once
 
 #include <cstdint>
@@ -13,21 +13,21 @@
 
 namespace framework::detection {
 
-// Images are numbered in the order of the data, and wrap round.
+// Images are numbered in the order of the data. Numbers past the last image start again at the first.
 class ImageSizes {
  public:
-  // From a message with the fields name_size_file and resize_param, which is `message` of the layer.
+  // `fields` is a message with name_size_file and resize_param, and `message` is its path in the layer.
   template <class Fields>
   ImageSizes(const Layer& layer, std::string_view message, const Fields& fields) {
     Read(layer, fields.name_size_file());
-    // Stretching changes no fraction.
+    // Warping leaves coordinates that are fractions of the image unchanged, so there is nothing to undo.
     if (fields.resize_param().resize_mode() == caffe::ResizeParameter::WARP) return;
     resizing_.emplace(fields.resize_param(), FieldChecker(layer.origin()).Inside(message).Inside("resize_param"));
   }
 
   std::int64_t count() const { return std::ssize(images_); }
   const std::string& name(std::int64_t image) const { return images_[image % count()].name; }
-  // Undoes the resizing, and cuts the box to the image.
+  // Undoes the resizing, and clips the box to the image.
   Box ToPixels(std::int64_t image, const Box& box) const;
 
  private:

@@ -10,11 +10,11 @@ INSTANTIATE_KERNEL(Indices, detection::DecodeBoxes);
 INSTANTIATE_KERNEL(Indices, detection::MatchByThreshold);
 INSTANTIATE_KERNEL(Jobs, detection::FindBestCandidates);
 INSTANTIATE_KERNEL(Jobs, detection::MatchBipartite);
-INSTANTIATE_KERNEL(Indices, detection::MeasurePriors);
-INSTANTIATE_KERNEL(Jobs, detection::CountHardest);
+INSTANTIATE_KERNEL(Indices, detection::ComputePriorLosses);
+INSTANTIATE_KERNEL(Jobs, detection::SelectHardest);
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<detection::MultiBoxTerms>>);
-INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::LocationSlopes>);
-INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::ConfidenceSlopes>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::LocationDerivatives>);
+INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::ConfidenceDerivatives>);
 
 INSTANTIATE_KERNEL(Indices, detection::DecodeAnchors);
 INSTANTIATE_KERNEL(Indices, detection::WriteProposals);

@@ -1,4 +1,4 @@
-// MultiBoxLoss's first step: which true box each prior answers for.
+// The first step of MultiBoxLoss, which matches priors to ground truth boxes.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace framework::detection {
 
-// A true box, in a list of the whole batch's that is in order of image.
+// A ground truth box. Those of a whole batch form one list, ordered by image.
 struct Target {
   Box box;
   int image;
@@ -19,20 +19,20 @@ struct PriorMatch {
   static constexpr int kNone = -1;
   static constexpr int kIgnored = -2;
 
-  int target;     // Its index, or one of the above.
-  float overlap;  // With the box that it overlaps most.
-  bool claimed;   // A true box chose it, rather than it the box.
+  int target;     // The index of the matched Target, or kNone or kIgnored.
+  float overlap;  // The IoU with the ground truth box that the prior overlaps most.
+  bool claimed;   // Whether bipartite matching made the match, rather than the threshold.
 };
 
-// Priors or predicted boxes compete for an image's true boxes: all together, or in one contest for each class. There is
-// a Match for each of images x priors x contests.
+// The candidates for an image's ground truth boxes are its priors or its predicted boxes. They are matched in one
+// group, or in a separate group for each class. There is a PriorMatch for each of images x priors x groups.
 struct MatchingProblem {
   Predictions predictions;
   const Target* targets;
-  const int* first_targets;  // Of each image, and then the end.
-  std::int64_t groups;       // For each image.
-  bool by_prior;
-  bool ignore_outside;  // Candidates that leave the image.
+  const int* first_targets;  // The index of each image's first target, and then the total.
+  std::int64_t groups;       // The number of groups in each image.
+  bool by_prior;             // Whether the candidates are priors, rather than predicted boxes.
+  bool ignore_outside;       // Whether to ignore candidates that extend beyond the image.
   PriorMatch* matches;
 
   static constexpr float kMinOverlap = 1e-6F;
@@ -41,12 +41,13 @@ struct MatchingProblem {
     return (image * predictions.num_priors + prior) * groups + group;
   }
   HOST_DEVICE std::int64_t GroupOf(const Target& target) const { return groups > 1 ? target.label : 0; }
-  // Where predictions compete, there is a contest for each set of offsets.
+  // If the candidates are predicted boxes, each set of offsets is a group.
   HOST_DEVICE Box Candidate(std::int64_t image, std::int64_t prior, std::int64_t group) const {
     return by_prior ? predictions.Prior(prior) : predictions.Decoded(IndexOf(image, prior, group));
   }
 
-  // The RankKey of the overlap and the number of a target's best candidate that is free, or kLastKey.
+  // Finds the unclaimed candidate that overlaps a target most. Returns the RankKey of its overlap and its index, or
+  // kLastKey if there is none.
   template <class Team>
   HOST_DEVICE std::uint64_t BestFreeCandidate(Team team, const Target& target) const {
     const std::int64_t group = GroupOf(target);
@@ -63,7 +64,8 @@ struct MatchingProblem {
 
 HOST_DEVICE bool IsOutside(float coordinate) { return coordinate < 0 || coordinate > 1; }
 
-// Over Indices, one for each Match: a candidate takes the box that it overlaps most, if by `threshold` or more.
+// Runs over Indices, one for each PriorMatch. A candidate is matched to the ground truth box that it overlaps most, if
+// their IoU is at least `threshold`.
 struct MatchByThreshold {
   MatchingProblem matching;
   float threshold;
@@ -88,7 +90,7 @@ struct MatchByThreshold {
   }
 };
 
-// Over Jobs, one for each target.
+// Runs over Jobs, one for each target, and finds the first choices for MatchBipartite.
 struct FindBestCandidates {
   MatchingProblem matching;
   std::uint64_t* choices;
@@ -100,8 +102,8 @@ struct FindBestCandidates {
   }
 };
 
-// Over Jobs, one for each image: every true box claims a candidate of its own, the pair that overlaps most first.
-// A box looks for a new choice only when its turn comes and its last one is gone.
+// Runs over Jobs, one for each image. Every ground truth box claims a candidate of its own, greedily, in the order of
+// falling overlap. A box searches for another candidate only when its turn comes and its choice is already taken.
 struct MatchBipartite {
   MatchingProblem matching;
   std::uint64_t* choices;

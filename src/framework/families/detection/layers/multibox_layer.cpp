@@ -5,7 +5,7 @@
 
 namespace framework::detection {
 
-Extent MultiBoxLayer::MeasureBottoms(const Blobs& bottom) const {
+Extent MultiBoxLayer::CheckBottoms(const Blobs& bottom) const {
   const Coding fields = coding();
   const Blob& boxes = *bottom[2];
   if (boxes.num_axes() < 3 || boxes.num() != 1 || boxes.channels() != 2 || boxes.count() % 8 != 0) {

@@ -12,7 +12,7 @@ namespace framework::detection {
 
 class MultiBoxLayer : public PortableLayer {
  protected:
-  // What the layers' messages have in common.
+  // The fields that the messages of these layers have in common.
   struct Coding {
     std::string_view message;
     std::int64_t classes = 0;
@@ -23,9 +23,9 @@ class MultiBoxLayer : public PortableLayer {
   virtual Coding coding() const = 0;
 
   // Checks that the three bottoms agree, and returns images x priors x classes.
-  Extent MeasureBottoms(const Blobs& bottom) const;
+  Extent CheckBottoms(const Blobs& bottom) const;
   Predictions PredictionsOf(Device device, const Blobs& bottom) const;
-  // Valid until the next call.
+  // Decodes every predicted box. The result is valid until the next call.
   const Box* DecodeAll(Device device, const Blobs& bottom);
 
  private:

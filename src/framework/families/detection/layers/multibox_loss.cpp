@@ -1,5 +1,9 @@
-// SSD's loss. Matching, mining and both passes stay on the device. Only the true boxes go through the host, where the
-// data layer has left them. Their number changes with each batch, so the layer runs between CUDA graphs.
+// MultiBoxLoss is the loss of SSD (Liu et al., 2016). It matches priors to ground truth boxes, mines hard negatives,
+// and sums a confidence loss and `loc_weight` times a location loss. By default the sum is divided by the number of
+// matches. Its bottoms are the offsets, the confidences, the priors and the ground truth.
+//
+// Matching, mining and both passes stay on the device. Only the ground truth goes through the host, where the data
+// layer has left it. The number of boxes changes with each batch, so the layer runs between CUDA graphs.
 #include "framework/families/detection/layers/multibox_loss.hpp"
 
 #include <algorithm>
@@ -53,13 +57,13 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
       FailField("multibox_loss_param.sample_size", " is ", fields().sample_size(), "; use 1 or more");
     }
     if (fields().has_nms_param() && !(fields().nms_param().nms_threshold() <= 0)) {
-      thinning_ = {.threshold = NmsRuleOf(*this, "multibox_loss_param.nms_param", fields().nms_param()).threshold,
-                   .least_area = 1e-5F};
+      nms_ = {.threshold = NmsRuleOf(*this, "multibox_loss_param.nms_param", fields().nms_param()).threshold,
+              .least_area = 1e-5F};
     }
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
-    extent_ = MeasureBottoms(bottom);
+    extent_ = CheckBottoms(bottom);
     CheckGroundTruthShape(*this, *bottom[3], Describe(bottom, 3));
     losses_.Resize(extent_.outer * extent_.channels);
     matches_.Resize(losses_.size() * groups_per_image());
@@ -72,11 +76,11 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     const LocationErrors errors = ErrorsOf(device, bottom);
     MatchPriors(device, errors.matching);
 
-    auto* hardness = workspace().Temporary<float>(device, losses_.size());
+    auto* mining_scores = workspace().Temporary<float>(device, losses_.size());
     PriorLoss* losses = losses_.Overwrite(device);
     Launch(device, Indices{losses_.size(), 8 * extent_.inner},
-           MeasurePriors{errors, ConfidencesOf(device, bottom), MiningRule(), losses, hardness});
-    if (fields().mining_type() != Fields::NONE) Mine(device, bottom, hardness, losses);
+           ComputePriorLosses{errors, ConfidencesOf(device, bottom), MiningRule(), losses, mining_scores});
+    if (fields().mining_type() != Fields::NONE) Mine(device, bottom, mining_scores, losses);
 
     const MultiBoxTerms terms{losses, Learns(0) ? fields().loc_weight() : 0, Learns(1) ? 1.F : 0.F};
     sum_.Forward(device, workspace(), terms, losses_.size(),
@@ -87,21 +91,21 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
                 const Blobs& bottom) override {
     const PriorLoss* losses = losses_.Read(device);
     if (propagate_down[0]) {
-      sum_.Backward(device, LocationSlopes{ErrorsOf(device, bottom), losses, fields().loc_weight()}, *top[0],
+      sum_.Backward(device, LocationDerivatives{ErrorsOf(device, bottom), losses, fields().loc_weight()}, *top[0],
                     *bottom[0]);
     }
     if (propagate_down[1]) {
-      sum_.Backward(device, ConfidenceSlopes{ConfidencesOf(device, bottom), losses}, *top[0], *bottom[1]);
+      sum_.Backward(device, ConfidenceDerivatives{ConfidencesOf(device, bottom), losses}, *top[0], *bottom[1]);
     }
   }
 
-  // Groups the true boxes by image, and keeps their order within each.
+  // Groups the ground truth boxes by image, and keeps their order within each image.
   void ListTargets(const Blob& rows) {
     std::vector<std::vector<Target>> of_image(extent_.outer);
     const bool agnostic = fields().map_object_to_agnostic();
     std::int64_t count = 0;
     for (const GroundTruth& ground_truth : ReadGroundTruth(rows)) {
-      CheckTrueClass(*this, ground_truth, agnostic ? kAll : extent_.inner, background());
+      CheckGroundTruthClass(*this, ground_truth, agnostic ? kAll : extent_.inner, background());
       if (ground_truth.image >= extent_.outer) {
         Fail("a true box belongs to image ", ground_truth.image, ", but the batch has ",
              Plural(extent_.outer, "image"));
@@ -130,18 +134,18 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     Launch(device, Jobs{extent_.outer, extent_.channels}, MatchBipartite{matching, choices});
   }
 
-  void Mine(Device device, const Blobs& bottom, const float* hardness, PriorLoss* losses) {
-    const ScoreLists pools{.scores = hardness,
-                           .extent = {.outer = extent_.outer, .channels = extent_.channels},
-                           .most = thinning_ ? TopKOf(fields().nms_param()) : kAll};
-    const RankedLists hardest = ranking_.Rank(device, workspace(), pools);
-    if (thinning_) {
+  void Mine(Device device, const Blobs& bottom, const float* mining_scores, PriorLoss* losses) {
+    const ScoreLists candidates{.scores = mining_scores,
+                                .extent = {.outer = extent_.outer, .channels = extent_.channels},
+                                .most = nms_ ? TopKOf(fields().nms_param()) : kAll};
+    const RankedLists hardest = ranking_.Rank(device, workspace(), candidates);
+    if (nms_) {
       const bool by_prior = fields().use_prior_for_nms();
       const Box* boxes = by_prior ? reinterpret_cast<const Box*>(bottom[2]->data(device)) : DecodeAll(device, bottom);
-      Launch(device, JobForEach(pools),
-             RunNms{hardest, {.boxes = boxes, .extent = pools.extent, .per_image = !by_prior}, *thinning_});
+      Launch(device, JobForEach(candidates),
+             RunNms{hardest, {.boxes = boxes, .extent = candidates.extent, .per_image = !by_prior}, *nms_});
     }
-    Launch(device, Jobs{extent_.outer, extent_.channels}, CountHardest{MiningRule(), hardest, losses});
+    Launch(device, Jobs{extent_.outer, extent_.channels}, SelectHardest{MiningRule(), hardest, losses});
   }
 
   LocationErrors ErrorsOf(Device device, const Blobs& bottom) {
@@ -178,7 +182,7 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
   const Fields& fields() const { return param().multibox_loss_param(); }
 
   Extent extent_;  // images x priors x classes
-  std::optional<NmsRule> thinning_;
+  std::optional<NmsRule> nms_;
   Array<Target> targets_;
   Array<int> first_targets_;
   Array<PriorMatch> matches_;

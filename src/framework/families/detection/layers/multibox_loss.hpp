@@ -1,5 +1,5 @@
-// MultiBoxLoss once the priors are matched: each one's share of the loss, the choice of those that count, and the
-// formulas for LossSum.
+// The steps of MultiBoxLoss after matching: the loss of each prior, the mining that selects the priors that count, and
+// the formulas for LossSum.
 #pragma once
 
 #include <cfloat>
@@ -14,22 +14,22 @@
 
 namespace framework::detection {
 
-// One prior of one image.
+// The loss of one prior of one image.
 struct PriorLoss {
   float confidence;
   float location;
-  float log_sum;  // Of the exponentials of its confidences, for a softmax.
+  float log_sum;  // For a softmax, the log of the sum of the exponentials of its confidences.
   int label;
   int matches;
   bool ignored;
-  bool counted;
+  bool selected;  // Whether it counts in the loss.
 };
 
-// How far the offsets of matches are from those that would give their true boxes.
+// The differences between a matched prior's predicted offsets and the offsets that would give its ground truth box.
 struct LocationErrors {
   MatchingProblem matching;
-  bool smooth;       // Otherwise squared.
-  bool inside_only;  // Coordinates of a candidate that lie outside the image have no error.
+  bool smooth;       // Whether the loss is smooth L1, rather than L2.
+  bool inside_only;  // Whether a candidate's coordinates outside the image count as having no error.
 
   HOST_DEVICE std::int64_t SetOf(const Target& target) const {
     return matching.predictions.sets > 1 ? target.label : 0;
@@ -48,17 +48,17 @@ struct LocationErrors {
     });
   }
   HOST_DEVICE float Loss(float residual) const { return smooth ? SmoothL1(residual) : residual * residual / 2; }
-  HOST_DEVICE float Slope(float residual) const { return smooth ? SmoothL1Slope(residual) : residual; }
+  HOST_DEVICE float Derivative(float residual) const { return smooth ? SmoothL1Derivative(residual) : residual; }
 };
 
 struct Confidences {
   const float* scores;
   std::int64_t classes;
   int background;
-  bool softmax;  // Otherwise a logistic function for each class.
+  bool softmax;  // Whether the classes share a softmax, rather than having a sigmoid each.
 
-  // Sets `confidence` and `log_sum` from `label`.
-  HOST_DEVICE void Measure(std::int64_t row, PriorLoss& loss) const {
+  // Sets the loss's `confidence` and `log_sum`, given its `label`.
+  HOST_DEVICE void ComputeLoss(std::int64_t row, PriorLoss& loss) const {
     const float* x = scores + row * classes;
     float sum = 0;
     if (!softmax) {
@@ -83,13 +83,14 @@ struct Mining {
   int sample_size;
 };
 
-// Over Indices, one for each prior of each image. Its hardness is kNoScore unless mining may choose it.
-struct MeasurePriors {
+// Runs over Indices, one for each prior of each image. A prior's mining score is its loss if mining may select it, and
+// otherwise kNoScore.
+struct ComputePriorLosses {
   LocationErrors errors;
   Confidences confidences;
   Mining mining;
   PriorLoss* losses;
-  float* hardness;
+  float* mining_scores;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     const MatchingProblem& matching = errors.matching;
@@ -102,24 +103,24 @@ struct MeasurePriors {
       const Target target = matching.targets[matches[group].target];
       const Lanes<4> residuals = errors.Residuals(prior, target);
       for (int k = 0; k < 4; ++k) loss.location += errors.Loss(residuals[k]);
-      loss.label = target.label;  // Of several, the highest.
+      loss.label = target.label;  // If the prior has matches in several classes, the highest class wins.
       ++loss.matches;
     }
-    confidences.Measure(i, loss);
+    confidences.ComputeLoss(i, loss);
 
     const bool has_boxes = matching.first_targets[image] < matching.first_targets[image + 1];
     const bool is_negative = loss.matches == 0 && !loss.ignored && matches[0].overlap < mining.negative_overlap;
-    const bool in_pool = mining.kind == Mining::Kind::kHardExamples || is_negative;
-    hardness[i] = has_boxes && in_pool ? loss.confidence + loss.location : float{kNoScore};
-    // A NaN cannot be ranked, and must not pass unseen.
-    loss.counted = mining.kind == Mining::Kind::kNone || std::isnan(hardness[i]) ||
-                   (mining.kind == Mining::Kind::kHardNegatives && loss.matches > 0);
+    const bool is_candidate = mining.kind == Mining::Kind::kHardExamples || is_negative;
+    mining_scores[i] = has_boxes && is_candidate ? loss.confidence + loss.location : float{kNoScore};
+    // A NaN cannot be ranked, so it is always selected, and then shows in the loss.
+    loss.selected = mining.kind == Mining::Kind::kNone || std::isnan(mining_scores[i]) ||
+                    (mining.kind == Mining::Kind::kHardNegatives && loss.matches > 0);
     losses[i] = loss;
   }
 };
 
-// Over Jobs, one for each image: counts the first of its priors by hardness.
-struct CountHardest {
+// Runs over Jobs, one for each image, and selects the image's priors with the highest mining scores.
+struct SelectHardest {
   Mining mining;
   RankedLists hardest;
   PriorLoss* losses;
@@ -136,12 +137,12 @@ struct CountHardest {
                                                                   : ranked;
     for (std::int64_t k = team.rank(); k < Min(wanted, ranked); k += team.size()) {
       PriorLoss& loss = of_image[hardest.Of(image)[k]];
-      loss.counted = !loss.ignored;
+      loss.selected = !loss.ignored;
     }
   }
 };
 
-// A term for each prior of each image.
+// The loss has a term for each prior of each image.
 struct MultiBoxTerms {
   const PriorLoss* losses;
   float location_weight;
@@ -149,37 +150,38 @@ struct MultiBoxTerms {
 
   HOST_DEVICE Term At(std::int64_t i) const {
     const PriorLoss loss = losses[i];
-    if (!loss.counted) return {};
+    if (!loss.selected) return {};
     return {location_weight * loss.location + confidence_weight * loss.confidence, static_cast<float>(loss.matches)};
   }
 };
 
-// With the variance in the target this lacks the true slope's factor of 1 / variance. Rates have been tuned to that.
-struct LocationSlopes {
+// With the variance encoded in the target, this lacks the true derivative's factor of 1 / variance. So does the SSD
+// fork, and published learning rates were tuned for that.
+struct LocationDerivatives {
   LocationErrors errors;
   const PriorLoss* losses;
   float weight;
 
-  HOST_DEVICE float Slope(std::int64_t row) const {
+  HOST_DEVICE float Derivative(std::int64_t row) const {
     const MatchingProblem& matching = errors.matching;
     const std::int64_t k = TakeCoordinate(row, 4);
     const std::int64_t set = TakeCoordinate(row, matching.predictions.sets);
     const int t = matching.matches[row * matching.groups + (matching.groups > 1 ? set : 0)].target;
-    if (t < 0 || !losses[row].counted || errors.SetOf(matching.targets[t]) != set) return 0;
+    if (t < 0 || !losses[row].selected || errors.SetOf(matching.targets[t]) != set) return 0;
     const std::int64_t prior = TakeCoordinate(row, matching.predictions.num_priors);
-    return weight * errors.Slope(errors.Residuals(prior, matching.targets[t])[static_cast<int>(k)]);
+    return weight * errors.Derivative(errors.Residuals(prior, matching.targets[t])[static_cast<int>(k)]);
   }
 };
 
-struct ConfidenceSlopes {
+struct ConfidenceDerivatives {
   Confidences confidences;
   const PriorLoss* losses;
 
-  HOST_DEVICE float Slope(std::int64_t i) const {
+  HOST_DEVICE float Derivative(std::int64_t i) const {
     std::int64_t row = i;
     const std::int64_t label = TakeCoordinate(row, confidences.classes);
     const PriorLoss& loss = losses[row];
-    if (!loss.counted) return 0;
+    if (!loss.selected) return 0;
     const float x = confidences.scores[i];
     return (confidences.softmax ? expf(x - loss.log_sum) : Logistic(x)) - (label == loss.label ? 1.F : 0.F);
   }

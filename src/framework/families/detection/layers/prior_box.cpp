@@ -1,4 +1,6 @@
-// The priors of one feature map. Only the bottoms' shapes matter.
+// PriorBox generates SSD's default boxes, the priors, for each cell of a feature map. It uses only the shapes of its
+// bottoms, which are the feature map and the images. The top is (1, 2, 4 P): the corners of the P priors in fractions
+// of the image, and then their variances.
 #include <algorithm>
 #include <cmath>
 #include <optional>
@@ -36,8 +38,9 @@ class PriorBoxLayer final : public PortableLayer {
     if (const int count = fields().variance_size(); count > 1 && count != 4) {
       FailField("prior_box_param.variance", " is given ", count, " times; give four, or one for all");
     }
-    for (const float variance : fields().variance())
+    for (const float variance : fields().variance()) {
       FieldChecker(origin()).Positive("prior_box_param.variance", variance);
+    }
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
@@ -68,7 +71,7 @@ class PriorBoxLayer final : public PortableLayer {
 
   static Size SizeOf(const Blob& blob) { return {static_cast<float>(blob.width()), static_cast<float>(blob.height())}; }
 
-  // Those beyond 1.
+  // Returns the distinct aspect ratios other than 1, and with `flip` their reciprocals.
   std::vector<float> Ratios() const {
     std::vector<float> ratios = {1};
     for (const float ratio : fields().aspect_ratio()) {
@@ -80,26 +83,26 @@ class PriorBoxLayer final : public PortableLayer {
     return {ratios.begin() + 1, ratios.end()};
   }
 
-  // Trained models depend on the sizes being cut to integers.
+  // Returns the sizes of one cell's priors. Trained models depend on min_size and max_size being truncated to integers.
   std::vector<Size> SizesInCell() const {
-    const auto& least = fields().min_size();
-    const auto& most = fields().max_size();
-    if (least.empty()) FailField("prior_box_param.min_size", " is missing; give the side of the smallest box");
-    if (!most.empty() && most.size() != least.size()) {
-      FailField("prior_box_param.max_size", " has ", most.size(), " entries, and min_size has ", least.size(),
+    const auto& min_sizes = fields().min_size();
+    const auto& max_sizes = fields().max_size();
+    if (min_sizes.empty()) FailField("prior_box_param.min_size", " is missing; give the side of the smallest box");
+    if (!max_sizes.empty() && max_sizes.size() != min_sizes.size()) {
+      FailField("prior_box_param.max_size", " has ", max_sizes.size(), " entries, and min_size has ", min_sizes.size(),
                 "; give one for each, or none");
     }
     const std::vector<float> ratios = Ratios();
     std::vector<Size> sizes;
-    for (int i = 0; i < least.size(); ++i) {
-      FieldChecker(origin()).Range("prior_box_param.min_size", least[i], 1);
-      const float side = std::trunc(least[i]);
+    for (int i = 0; i < min_sizes.size(); ++i) {
+      FieldChecker(origin()).Range("prior_box_param.min_size", min_sizes[i], 1);
+      const float side = std::trunc(min_sizes[i]);
       sizes.push_back({side, side});
-      if (!most.empty()) {
-        if (!(most[i] > least[i] && std::isfinite(most[i]))) {
-          FailField("prior_box_param.max_size", " is ", most[i], "; use more than its min_size, ", least[i]);
+      if (!max_sizes.empty()) {
+        if (!(max_sizes[i] > min_sizes[i] && std::isfinite(max_sizes[i]))) {
+          FailField("prior_box_param.max_size", " is ", max_sizes[i], "; use more than its min_size, ", min_sizes[i]);
         }
-        const float between = std::sqrt(side * std::trunc(most[i]));
+        const float between = std::sqrt(side * std::trunc(max_sizes[i]));
         sizes.push_back({between, between});
       }
       for (const float ratio : ratios) sizes.push_back({side * std::sqrt(ratio), side / std::sqrt(ratio)});
@@ -107,7 +110,7 @@ class PriorBoxLayer final : public PortableLayer {
     return sizes;
   }
 
-  // From one field for both axes, or from a pair.
+  // Reads a size from one field for both axes, or from a pair of fields. Returns nothing if neither is set.
   std::optional<Size> StatedSize(const char* both, const char* height, const char* width) const {
     const std::optional<float> side = Stated(both);
     const std::optional<float> rows = Stated(height);

@@ -1,4 +1,4 @@
-// SSD's priors, and the codes by which four offsets turn one into a box. Liu et al., 2016.
+// SSD's priors, and the encodings by which four offsets turn a prior into a box (Liu et al., 2016).
 #pragma once
 
 #include <cmath>
@@ -9,14 +9,14 @@
 
 namespace framework::detection {
 
-// Over Indices, one for each prior: the boxes of a map's cells, and after them all, their variances.
+// Runs over Indices, one for each prior. `out` receives the corners of all the priors, and then all their variances.
 struct LayOutPriors {
   struct Size {
     float width;
     float height;
   };
 
-  const Size* sizes;  // Of the boxes of one cell, in pixels.
+  const Size* sizes;  // The sizes of one cell's priors, in pixels.
   std::int64_t per_cell;
   std::int64_t columns;
   std::int64_t count;
@@ -49,7 +49,7 @@ HOST_DEVICE Box Decode(BoxCode code, const Box& prior, const Lanes<4>& d) {
   return {prior.x1 + d[0] * w, prior.y1 + d[1] * h, prior.x2 + d[2] * w, prior.y2 + d[3] * h};
 }
 
-// The inverse. Both boxes have an area.
+// The inverse of Decode. Both boxes have to have an area above zero.
 HOST_DEVICE Lanes<4> Encode(BoxCode code, const Box& prior, const Box& box) {
   const float w = code == BoxCode::kCorner ? 1 : prior.width();
   const float h = code == BoxCode::kCorner ? 1 : prior.height();
@@ -63,11 +63,11 @@ HOST_DEVICE Lanes<4> Encode(BoxCode code, const Box& prior, const Box& box) {
 // A net's offsets with the priors that they apply to. A prediction is an index into images x priors x sets.
 struct Predictions {
   const float* offsets;
-  const float* priors;  // As LayOutPriors writes them.
+  const float* priors;  // The corners and the variances, as LayOutPriors writes them.
   std::int64_t num_priors;
-  std::int64_t sets;  // Of offsets for each prior: 1, or one for each class.
+  std::int64_t sets;  // The number of sets of offsets for each prior: 1, or one for each class.
   BoxCode code;
-  bool variance_in_target;  // The offsets are not in units of the variances.
+  bool variance_in_target;  // If true, the offsets are not multiplied by the variances.
 
   HOST_DEVICE std::int64_t PriorOf(std::int64_t prediction) const {
     TakeCoordinate(prediction, sets);
@@ -84,7 +84,7 @@ struct Predictions {
   }
 };
 
-// Over Indices, one for each prediction.
+// Runs over Indices, one for each prediction.
 struct DecodeBoxes {
   Predictions predictions;
   Box* boxes;

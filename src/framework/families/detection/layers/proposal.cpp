@@ -1,4 +1,8 @@
-// The best boxes of a region proposal network. Ren et al., 2015.
+// Proposal turns the output of a region proposal network into regions of interest (Ren et al., 2015). It applies the
+// predicted offsets to the anchors, drops small boxes, and keeps the best by non-maximum suppression (NMS).
+//
+// For A anchors, the bottoms are the scores (1, 2 A, H, W), the offsets (1, 4 A, H, W), and the image's height, width
+// and scale. The tops are the boxes, as rows of `0, x1, y1, x2, y2`, and optionally their scores.
 #include "framework/families/detection/layers/proposal.hpp"
 
 #include <glog/logging.h>
@@ -29,16 +33,17 @@ class ProposalLayer : public PortableLayer {
     FieldChecker(origin()).Positive("proposal_param.feat_stride", static_cast<float>(fields_.feat_stride()));
     FieldChecker(origin()).Positive("proposal_param.base_size", static_cast<float>(fields_.base_size()));
     FieldChecker(origin()).Range("proposal_param.nms_thresh", fields_.nms_thresh(), 0);
-    const auto or_usual = [](const auto& stated, std::vector<float> usual) {
-      return stated.empty() ? std::move(usual) : std::vector<float>(stated.begin(), stated.end());
+    const auto or_default = [](const auto& stated, std::vector<float> defaults) {
+      return stated.empty() ? std::move(defaults) : std::vector<float>(stated.begin(), stated.end());
     };
-    const std::vector<float> ratios = or_usual(fields_.ratio(), {0.5, 1, 2});
-    const std::vector<float> scales = or_usual(fields_.scale(), {8, 16, 32});
+    const std::vector<float> ratios = or_default(fields_.ratio(), {0.5, 1, 2});
+    const std::vector<float> scales = or_default(fields_.scale(), {8, 16, 32});
     anchors_.Resize(std::ssize(ratios) * std::ssize(scales));
     DecodeAnchors::Anchor* anchor = anchors_.Overwrite(Device::kCpu);
     for (const float ratio : ratios) {
       FieldChecker(origin()).Positive("proposal_param.ratio", ratio);
-      const double width = std::nearbyint(fields_.base_size() / std::sqrt(double{ratio}));  // Halves go to even.
+      // Halves are rounded to the even number, as NumPy rounds them.
+      const double width = std::nearbyint(fields_.base_size() / std::sqrt(double{ratio}));
       const double height = std::nearbyint(width * ratio);
       for (const float scale : scales) {
         FieldChecker(origin()).Positive("proposal_param.scale", scale);
@@ -51,8 +56,9 @@ class ProposalLayer : public PortableLayer {
   // Only a forward pass knows the tops' size.
   void Reshape(const Blobs& bottom, const Blobs& /*top*/) final {
     const Blob& scores = *bottom[0];
-    if (scores.num() != 1)
+    if (scores.num() != 1) {
       Fail(Describe(bottom, 0), " has ", scores.num(), " images; proposals are made for one at a time");
+    }
     for (const int i : {0, 1}) {
       const Shape wanted = {1, (i == 0 ? 2 : 4) * anchors_.size(), scores.height(), scores.width()};
       if (bottom[i]->shape() == wanted) continue;
@@ -74,7 +80,7 @@ class ProposalLayer : public PortableLayer {
                          .columns = bottom[0]->width(),
                          .stride = static_cast<float>(fields_.feat_stride()),
                          .base_size = static_cast<float>(fields_.base_size()),
-                         .least_size = static_cast<float>(fields_.min_size()),
+                         .min_size = static_cast<float>(fields_.min_size()),
                          .objectness = bottom[0]->data(device),
                          .offsets = bottom[1]->data(device),
                          .image = bottom[2]->data(device),

@@ -1,4 +1,4 @@
-// The native Proposal layer in the place of py-faster-rcnn's, which is written in Python 2 and Cython.
+// Lets the native Proposal layer stand in for that of py-faster-rcnn, which is written in Python 2 and Cython.
 #pragma once
 
 #include <memory>
@@ -9,7 +9,8 @@
 namespace framework::detection {
 
 bool IsPythonProposal(const caffe::LayerParameter& param);
-// A layer that reads its settings from param_str. Logs that it stands in, and `why` the module is of no use.
+// Returns a Proposal layer that reads its settings from param_str. It logs the substitution, with `why` as the reason
+// that the module cannot be imported.
 std::shared_ptr<Layer> StandInForPythonProposal(const caffe::LayerParameter& param, std::string_view why);
 
 }  // namespace framework::detection

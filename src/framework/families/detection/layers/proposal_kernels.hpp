@@ -1,4 +1,4 @@
-// Faster R-CNN's proposals. Boxes are in pixels, and their corners name the first and the last.
+// The kernels of Proposal. Boxes are in pixels, and their corners are the first and the last pixel inside them.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,7 @@
 
 namespace framework::detection {
 
-// Over Indices: rows x columns x anchors.
+// Runs over Indices, one for each of rows x columns x anchors. A box that is too small gets kNoScore.
 struct DecodeAnchors {
   struct Anchor {
     float width;
@@ -22,10 +22,10 @@ struct DecodeAnchors {
   std::int64_t columns;
   float stride;
   float base_size;
-  float least_size;
+  float min_size;
   const float* objectness;  // 2 x anchors x rows x columns, the background first.
   const float* offsets;     // anchors x 4 x rows x columns
-  const float* image;       // Its height, its width, and what it has been scaled by.
+  const float* image;       // The image's height and width, and the factor by which it has been scaled.
   Box* boxes;
   float* scores;
 
@@ -41,14 +41,14 @@ struct DecodeAnchors {
     const Box box = Clamped(Box::Around(x + d[0] * anchor.width, y + d[area] * anchor.height,
                                         anchor.width * expf(d[2 * area]), anchor.height * expf(d[3 * area])),
                             image[1] - 1, image[0] - 1);
-    const float least = least_size * image[2];
-    const bool large_enough = box.width() + 1 >= least && box.height() + 1 >= least;
+    const float scaled_min_size = min_size * image[2];
+    const bool large_enough = box.width() + 1 >= scaled_min_size && box.height() + 1 >= scaled_min_size;
     boxes[i] = box;
     scores[i] = large_enough ? objectness[(per_cell + a) * area + cell] : float{kNoScore};
   }
 };
 
-// Over Indices, one for each row. `row_scores` may be null.
+// Runs over Indices, one for each row of the top. `row_scores` may be null.
 struct WriteProposals {
   const int* chosen;
   const Box* boxes;

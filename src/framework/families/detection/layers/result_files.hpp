@@ -1,4 +1,4 @@
-// DetectionOutput's save_output_param: detections in the files that a benchmark's own tools read.
+// Writes detections in the formats that the benchmarks' own tools read, for DetectionOutput's save_output_param.
 #pragma once
 
 #include <cstdint>
@@ -34,9 +34,9 @@ class ResultFiles {
   ClassNames names_;
   std::filesystem::path folder_;
   std::string prefix_;
-  std::int64_t test_set_ = 0;                                // Images between two writes.
-  std::int64_t image_ = 0;                                   // The next, within the test set.
-  std::map<std::string, std::vector<std::string>> entries_;  // By the name of their file.
+  std::int64_t test_set_ = 0;                                // The number of images between two writes.
+  std::int64_t image_ = 0;                                   // The index of the next image in the test set.
+  std::map<std::string, std::vector<std::string>> entries_;  // The pending entries of each file, by its name.
 };
 
 }  // namespace framework::detection

@@ -12,7 +12,7 @@ namespace framework::situation {
 inline constexpr float kPadding = -1;
 inline constexpr float kUnknownValue = -2;
 
-// The right frames of each image.
+// The ground truth frames of each image, which are called its references.
 struct References {
   const float* labels;
   std::int64_t per_image;
@@ -23,7 +23,8 @@ struct References {
   }
 };
 
-// A team for each of `count` jobs of about `length` elements, for kernels that find their elements by Line::index.
+// Returns a domain with a team of threads for each of `count` jobs of about `length` elements. It is for kernels that
+// find their own elements from Line::index.
 inline Lines Teams(std::int64_t count, std::int64_t length) { return {{.outer = count, .channels = length}}; }
 
 enum class Ties : std::uint8_t { kLowestWins, kHighestWins };
@@ -33,7 +34,7 @@ struct Best {
   int index;  // -1 if no score is a number.
 };
 
-// The highest of score(0) ... score(length - 1), for a length of at most 2^24. All of the team has to call it.
+// Finds the highest of score(0) ... score(length - 1), for a length of at most 2^24. The whole team has to call it.
 template <Ties kTies, class Team, class Score>
 HOST_DEVICE Best FindBest(Team team, int length, const Score& score) {
   constexpr bool kHighest = kTies == Ties::kHighestWins;

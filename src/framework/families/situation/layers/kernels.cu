@@ -13,7 +13,7 @@ INSTANTIATE_KERNEL(Indices, situation::DecodeBestFrames);
 INSTANTIATE_KERNEL(Lines, situation::DecodeMarginals);
 INSTANTIATE_KERNEL(Lines, situation::FrameGradient);
 
-INSTANTIATE_KERNEL(Lines, situation::JudgeFrames);
-INSTANTIATE_KERNEL(Lines, situation::CountFrames);
+INSTANTIATE_KERNEL(Lines, situation::CompareFrames);
+INSTANTIATE_KERNEL(Lines, situation::ComputeMeasures);
 
 }  // namespace framework

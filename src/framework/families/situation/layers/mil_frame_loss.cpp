@@ -1,3 +1,8 @@
+// MILFrameLoss is the loss of situation recognition: the negative log-likelihood that any reference frame holds in any
+// box of an image. It can also decode the best frame of each verb. docs/situation.md has the formulas.
+//
+// The bottoms are the role scores, the verb scores and the labels. The tops are the loss, and optionally the decoded
+// frames and their scores. With predict_only there are no labels and no loss.
 #include "framework/families/situation/layers/mil_frame_loss.hpp"
 
 #include <algorithm>
@@ -16,8 +21,6 @@
 namespace framework::situation {
 namespace {
 
-// Bottoms: the role scores, the verb scores, the labels. Tops: the loss, then optionally frames and their scores.
-// With predict_only there are no labels and no loss.
 class FrameLossLayer final : public FrameLoss {
  public:
   explicit FrameLossLayer(bool has_loss) : has_loss_(has_loss) {}
@@ -66,8 +69,9 @@ class FrameLossLayer final : public FrameLoss {
            has_loss_ ? " and the labels" : ", and no labels with predict_only");
     }
     std::int64_t column = 0;
-    for (const FrameStructure::Role& role : structure_.roles)
+    for (const FrameStructure::Role& role : structure_.roles) {
       columns_.push_back(std::exchange(column, column + role.values));
+    }
   }
 
   void CheckFields() const {
@@ -106,7 +110,7 @@ class FrameLossLayer final : public FrameLoss {
     }
   }
 
-  // Only the bottoms' counts matter.
+  // Only the bottoms' counts matter, and not their shapes.
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     const int verb_bottom = VerbBottom(bottom);
     if (bottom[verb_bottom]->count() % (boxes() * num_verbs()) != 0) {
@@ -181,7 +185,7 @@ class FrameLossLayer final : public FrameLoss {
     return Text("the role \"", named.name, "\" of \"", structure_.verbs[named.verb].name, '"');
   }
 
-  // `address` gives a bottom's data or diff.
+  // Publishes a table of where each role's array is. `address(i)` returns the data or the diff of bottom i.
   template <class T, class Address>
   const RoleArray<T>* Locate(Device device, Table<RoleArray<T>>& table, Columns columns, const Address& address) const {
     std::vector<RoleArray<T>> arrays(num_roles());
@@ -237,7 +241,7 @@ class FrameLossLayer final : public FrameLoss {
   Array<FrameEvent> events_;
 };
 
-// A net asks whether a layer is a loss before the layer has its fields.
+// The factory reads predict_only itself, because a net asks whether a layer is a loss before it attaches the fields.
 const struct Registration {
   Registration() noexcept {
     RegisterLayer("MILFrameLoss", [](const caffe::LayerParameter& param) {

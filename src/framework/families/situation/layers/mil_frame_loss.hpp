@@ -1,4 +1,4 @@
-// What the planner needs of a MILFrameLoss layer, to let it read all its roles' scores from one blob.
+// The interface of a MILFrameLoss layer for the planner, which can let it read the scores of all roles from one blob.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,6 @@
-// The kernels of MILFrameLoss, in the order of a pass. A row is one box of one image, and has a distribution over
-// frames that factorises into q[verb] and s[value | role]. No kernel's launch depends on the number of roles.
+// The kernels of MILFrameLoss, in the order in which they run. A row is one box of one image. It has a distribution
+// over frames that factorises into q[verb] and s[value | role]. The number of launches does not depend on the number of
+// roles.
 #pragma once
 
 #include <cmath>
@@ -18,24 +19,24 @@ struct VerbRoles {
 
 struct RoleSlot {
   int verb;
-  int slot;  // In the verb's frames, from 1.
+  int slot;  // The role's position in the verb's frames, counted from 1.
   int values;
 };
 
 // Where a role's scores or gradients are: in a blob of its own, or in some columns of one that has them all.
 template <class T>
 struct RoleArray {
-  T* first_row;  // Null for a gradient that is not wanted.
+  T* first_row;  // It is null for a gradient that is not needed.
   std::int64_t row_stride;
 
   HOST_DEVICE T* Row(std::int64_t row) const { return first_row + row * row_stride; }
   bool operator==(const RoleArray&) const = default;
 };
 
-// All that later kernels need of one role's softmax in one row.
+// Everything that later kernels need from the softmax of one role in one row.
 struct alignas(16) RoleSummary {
   float max;
-  float log_sum;  // Of exp(x - max), so that the likeliest value has log s = -log_sum.
+  float log_sum;  // log sum exp(x - max). The likeliest value therefore has log s = -log_sum.
   int best;
 
   HOST_DEVICE float LogProbability(float score) const { return (score - max) - log_sum; }
@@ -58,10 +59,11 @@ struct FrameModel {
   HOST_DEVICE float& LogQ(std::int64_t row, std::int64_t verb) const { return log_q[row * num_verbs + verb]; }
 };
 
-// The chance of either of two independent events. Unlike 1 - (1 - p)(1 - q), it keeps small chances.
-HOST_DEVICE float Either(float p, float q) { return p + q * (1 - p); }
+// Returns the probability of either of two independent events. Unlike 1 - (1 - p)(1 - q), this form is accurate for
+// small probabilities.
+HOST_DEVICE float NoisyOr(float p, float q) { return p + q * (1 - p); }
 
-// Over Lines: a team for each role of each row.
+// Runs over Lines, one for each role of each row.
 struct SummariseRoles {
   FrameModel model;
 
@@ -79,7 +81,8 @@ struct SummariseRoles {
   }
 };
 
-// Over Indices, for each verb of each row: leaves in log_q the logarithm of the total weight of that verb's frames.
+// Runs over Indices, one for each verb of each row. It stores in log_q the logarithm of the total weight of that verb's
+// frames.
 struct WeighVerbs {
   FrameModel model;
   const float* verb_scores;
@@ -96,7 +99,7 @@ struct WeighVerbs {
   }
 };
 
-// Over Lines: a log-softmax in place.
+// Runs over Lines, and applies a log-softmax in place.
 struct NormaliseVerbs {
   float* log_q;
 
@@ -113,18 +116,18 @@ struct NormaliseVerbs {
   }
 };
 
-// One reference holding in one box. An image's events lie together, by box and then by reference.
+// The event that one reference holds in one box. An image's events are adjacent, ordered by box and then by reference.
 struct FrameEvent {
   float log_probability;
-  float weight;  // The derivative of the image's log-likelihood by log_probability.
+  float weight;  // The derivative of the image's log-likelihood with respect to log_probability.
 };
 
-// Over Indices, for each event.
+// Runs over Indices, one for each event.
 struct ScoreEvents {
   FrameModel model;
   References references;
   IndexGuard verb_guard;
-  IndexGuard value_guard;  // Its limit is set for each role, and its positions are roles.
+  IndexGuard value_guard;  // Its limit is set for each role, and it reports the role as the position.
   FrameEvent* events;
 
   HOST_DEVICE void operator()(std::int64_t index) const {
@@ -151,10 +154,11 @@ struct ScoreEvents {
   }
 };
 
-// For Total, over images: -log P, where P is the chance that any event holds. It also sets the events' weights.
+// Supplies a term for each image to Total: -log P, where P is the probability that any of its events holds. It also
+// sets the events' weights.
 //
 // P is summed as p_1 + (1 - p_1) p_2 + ..., in units of the largest p, so it neither underflows nor cancels. A weight
-// has the product of every other 1 - p as a factor, and gets it without dividing, since 1 - p can be 0.
+// has the product of every other 1 - p as a factor. That product is built without dividing, since 1 - p can be 0.
 struct NoisyOrTerms {
   FrameEvent* events;
   std::int64_t per_image;
@@ -184,13 +188,13 @@ struct NoisyOrTerms {
   }
 };
 
-// For each image and verb, a frame and its score.
+// The decoded output, which has a frame and its score for each image and verb.
 struct DecodedFrames {
   float* frames;
   float* scores;
   std::int64_t slots;
 
-  // Writes all but the values.
+  // Writes a frame's verb, its padding and its score. SetValue writes the values of its roles.
   HOST_DEVICE void Start(std::int64_t index, std::int64_t verb, int roles, float score) const {
     frames[index * slots] = static_cast<float>(verb);
     for (std::int64_t slot = roles + 1; slot < slots; ++slot) frames[index * slots + slot] = kPadding;
@@ -201,7 +205,7 @@ struct DecodedFrames {
   }
 };
 
-// Over Indices, for each verb of each image: its likeliest frame in any one box.
+// Runs over Indices, one for each verb of each image, and finds the verb's likeliest frame in any single box.
 struct DecodeBestFrames {
   FrameModel model;
   DecodedFrames out;
@@ -225,7 +229,8 @@ struct DecodeBestFrames {
   }
 };
 
-// Over Lines: for each image, a team for each role and then one for the verbs. Each gets its chance in any box.
+// Runs over Lines: each image has one for each role, and then one for the verbs. Verbs and values are scored by the
+// probability that they hold in any box.
 struct DecodeMarginals {
   FrameModel model;
   DecodedFrames out;
@@ -239,8 +244,8 @@ struct DecodeMarginals {
       return;
     }
     for (int verb = team.rank(); verb < model.num_verbs; verb += team.size()) {
-      const float chance = InAnyBox(image, [&](std::int64_t row) { return model.LogQ(row, verb); });
-      out.Start(image * model.num_verbs + verb, verb, model.verbs[verb].count, chance);
+      const float probability = InAnyBox(image, [&](std::int64_t row) { return model.LogQ(row, verb); });
+      out.Start(image * model.num_verbs + verb, verb, model.verbs[verb].count, probability);
     }
   }
 
@@ -249,7 +254,8 @@ struct DecodeMarginals {
     const RoleSlot slot = model.roles[role];
     const RoleArray<const float> x = model.scores[role];
     const Best best = FindBest<Ties::kHighestWins>(team, slot.values, [&](int k) {
-      if (model.boxes == 1) return x.Row(image)[k];  // Which ranks the values as their chances would.
+      // With one box, the scores rank the values as their probabilities would.
+      if (model.boxes == 1) return x.Row(image)[k];
       return InAnyBox(image, [&](std::int64_t row) { return model.Summary(row, role).LogProbability(x.Row(row)[k]); });
     });
     if (team.rank() == 0) out.SetValue(image * model.num_verbs + slot.verb, slot.slot, Max(best.index, 0));
@@ -257,16 +263,16 @@ struct DecodeMarginals {
 
   template <class LogProbability>
   HOST_DEVICE float InAnyBox(std::int64_t image, const LogProbability& log_probability) const {
-    float chance = 0;
+    float probability = 0;
     for (std::int64_t box = 0; box < model.boxes; ++box) {
-      chance = Either(chance, expf(log_probability(image * model.boxes + box)));
+      probability = NoisyOr(probability, expf(log_probability(image * model.boxes + box)));
     }
-    return chance;
+    return probability;
   }
 };
 
-// Over Lines: for each row, a team for each role and then one for the verbs. A score's gradient is how often the
-// model expects its value, less how often the references have it, both weighted by event.
+// Runs over Lines: each row has one for each role, and then one for the verbs. The gradient of a score is how often the
+// model expects its value, minus how often the references have it. Both counts are weighted by event.
 struct FrameGradient {
   FrameModel model;
   References references;
@@ -274,28 +280,28 @@ struct FrameGradient {
   const float* loss_weight;
   float divisor;
   const RoleArray<float>* role_gradients;
-  float* verb_gradients;  // Null if they are not wanted.
+  float* verb_gradients;  // It is null if that gradient is not needed.
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
     std::int64_t row = line.index;
     const std::int64_t role = TakeCoordinate(row, model.num_roles + 1);
     if (role < model.num_roles) {
-      if (role_gradients[role].first_row != nullptr) OfRole(team, row, role);
+      if (role_gradients[role].first_row != nullptr) WriteRoleGradient(team, row, role);
     } else if (verb_gradients != nullptr) {
-      OfVerbs(team, row);
+      WriteVerbGradients(team, row);
     }
   }
 
   template <class Team>
-  HOST_DEVICE void OfRole(Team team, std::int64_t row, std::int64_t role) const {
+  HOST_DEVICE void WriteRoleGradient(Team team, std::int64_t row, std::int64_t role) const {
     const RoleSlot slot = model.roles[role];
     const std::int64_t image = ImageOf(row);
     const auto names_verb = [&](std::int64_t r) { return references.At(image, r, 0) == static_cast<float>(slot.verb); };
     const auto observed = [&](float value) {
       return Weight(row, [&](std::int64_t r) { return names_verb(r) && references.At(image, r, slot.slot) == value; });
     };
-    const bool is_named = Weight(row, names_verb) != 0;  // Rarely, among hundreds of verbs.
+    const bool is_named = Weight(row, names_verb) != 0;  // Among hundreds of verbs, this is rarely true.
     const float expected =
         TotalWeight(row) * expf(model.LogQ(row, slot.verb)) - (is_named ? observed(kUnknownValue) : 0);
 
@@ -310,7 +316,7 @@ struct FrameGradient {
   }
 
   template <class Team>
-  HOST_DEVICE void OfVerbs(Team team, std::int64_t row) const {
+  HOST_DEVICE void WriteVerbGradients(Team team, std::int64_t row) const {
     const std::int64_t image = ImageOf(row);
     const float scale = *loss_weight / divisor;
     const float total = TotalWeight(row);
@@ -326,7 +332,7 @@ struct FrameGradient {
     return row;
   }
 
-  // Of the row's events whose reference counts.
+  // Returns the total weight of the row's events for which counts(reference) is true.
   template <class Counts>
   HOST_DEVICE float Weight(std::int64_t row, const Counts& counts) const {
     float sum = 0;

@@ -1,4 +1,5 @@
-// Serves the images of a list with their reference frames, candidate boxes and any further numbers.
+// MultiLabelImageData serves the images of a list, with their reference frames, and optionally their candidate boxes
+// and further numbers. docs/situation.md gives the shapes of its tops.
 #include <glog/logging.h>
 
 #include <algorithm>
@@ -62,7 +63,7 @@ class Annotations {
   void WriteBoxes(const Item& item, float* out) {
     const std::filesystem::path file =
         FindListedFile(box_folder_, std::filesystem::path(item.image.name).replace_extension(".bb"), list_);
-    std::error_code unreachable;  // Reading it will say why.
+    std::error_code unreachable;  // If the file cannot be examined, reading it will report why.
     const bool absent = !std::filesystem::exists(file, unreachable) && !unreachable;
     std::vector<PixelBox> found = absent ? std::vector<PixelBox>{} : ReadBoxFile(file, boxes());
     if (std::ssize(found) < boxes() && !warned_.test_and_set()) {

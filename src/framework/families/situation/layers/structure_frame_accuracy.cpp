@@ -1,3 +1,6 @@
+// StructureFrameAccuracy computes the seven measures of situation recognition, which docs/situation.md defines: whether
+// the true verb is among the `topk` best, and how much of its frame is right. Its bottoms are the labels, and the
+// frames and scores that MILFrameLoss decodes. With `outfile` it also writes the best frames, which needs the host.
 #include "framework/families/situation/layers/structure_frame_accuracy.hpp"
 
 #include <algorithm>
@@ -16,7 +19,6 @@
 namespace framework::situation {
 namespace {
 
-// Bottoms: the labels, and the frames and scores that MILFrameLoss decodes. Writing `outfile` needs the host.
 class StructureFrameAccuracyLayer final : public PortableLayer {
   Arity arity() const override { return Arity::Exactly(3, kFrameMeasures); }
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = !writes_frames()}; }
@@ -63,19 +65,19 @@ class StructureFrameAccuracyLayer final : public PortableLayer {
         Text("total_verbs is ", verbs(), ", and each image's labels start with a verb: correct one or the other"));
     FrameResult* results = results_.Overwrite(device);
     Launch(device, Teams(images_, verbs()),
-           JudgeFrames{{bottom[0]->data(device), references(), slots()},
-                       bottom[1]->data(device),
-                       bottom[2]->data(device),
-                       static_cast<float>(fields().topk()),
-                       guard,
-                       results});
-    CountFrames buffer{results, images_, fields().batch(), running_.Modify(device), {}};
-    std::ranges::transform(top, buffer.tops, [device](Blob* measure) { return measure->mutable_data(device); });
-    Launch(device, Teams(kFrameMeasures, images_), buffer);
+           CompareFrames{{bottom[0]->data(device), references(), slots()},
+                         bottom[1]->data(device),
+                         bottom[2]->data(device),
+                         static_cast<float>(fields().topk()),
+                         guard,
+                         results});
+    ComputeMeasures measures{results, images_, fields().batch(), running_.Modify(device), {}};
+    std::ranges::transform(top, measures.tops, [device](Blob* measure) { return measure->mutable_data(device); });
+    Launch(device, Teams(kFrameMeasures, images_), measures);
     if (writes_frames() && context().status().Read(Device::kCpu)->fault == 0) Append(BestFrames(bottom));
   }
 
-  // A line for each of an image's best frames: the true verb, the frame, its score.
+  // Returns a line for each of the best frames of each image, with the true verb, the frame and its score.
   std::string BestFrames(const Blobs& bottom) const {
     const References labels{bottom[0]->cpu_data(), references(), slots()};
     std::ostringstream lines;

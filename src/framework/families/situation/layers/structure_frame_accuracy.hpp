@@ -1,4 +1,4 @@
-// The measures of situation recognition: whether the true verb is among the best, and whether its frame is right.
+// The kernels of StructureFrameAccuracy.
 #pragma once
 
 #include <cmath>
@@ -12,13 +12,13 @@ namespace framework::situation {
 
 struct FrameResult {
   int scored_slots;
-  int right_slots;  // Those in which some reference agrees with the true verb's frame.
+  int right_slots;  // The number of scored slots in which some reference agrees with the true verb's predicted frame.
   bool matches_one_reference;
   bool verb_found;
 };
 
-// Over Lines: a team for each image, whose line is its verbs' scores.
-struct JudgeFrames {
+// Runs over Lines, one for each image. A line holds the scores of the image's verbs.
+struct CompareFrames {
   References references;
   const float* frames;
   const float* scores;
@@ -38,18 +38,18 @@ struct JudgeFrames {
     return frames + line.At(k) * references.slots;
   }
 
-  // Of equal scores the later one ranks higher. NaN counts against the verb.
+  // If two scores are equal, the later one ranks higher. NaN counts against the verb.
   template <class Team>
   HOST_DEVICE bool IsAmongBest(Team team, const Line& line, float verb) const {
     const int length = static_cast<int>(line.length);
     const Best best = FindBest<Ties::kHighestWins>(
         team, length, [&](int k) { return truncf(*Frame(line, k)) == verb ? scores[line.At(k)] : NAN; });
-    float fallbacks = 0;
+    float outranking = 0;
     for (int k = team.rank(); k < length; k += team.size()) {
       const float score = scores[line.At(k)];
-      if (!(score < best.score || (score == best.score && k <= best.index))) ++fallbacks;
+      if (!(score < best.score || (score == best.score && k <= best.index))) ++outranking;
     }
-    return team.Sum(fallbacks) < top_k && best.index >= 0;
+    return team.Sum(outranking) < top_k && best.index >= 0;
   }
 
   HOST_DEVICE FrameResult Compare(std::int64_t image, const float* frame, bool found) const {
@@ -80,7 +80,8 @@ struct JudgeFrames {
   }
 };
 
-// In the order of the layer's tops. The last three measures are the three before, as if every verb had been found.
+// The measures, in the order of the layer's tops. The last three repeat the three before them, as if every verb had
+// been found.
 enum FrameMeasure : std::uint8_t { kVerb, kValue, kAny, kFull, kGivenValue, kGivenAny, kGivenFull, kFrameMeasures };
 
 struct RunningMeasure {
@@ -88,8 +89,8 @@ struct RunningMeasure {
   std::uint32_t passes;
 };
 
-// Over Lines: a team for each measure. A top builds up its mean over `period` passes, and then starts again.
-struct CountFrames {
+// Runs over Lines, one for each measure. A top accumulates its mean over `period` passes, and then starts again.
+struct ComputeMeasures {
   const FrameResult* results;
   std::int64_t images;
   std::uint32_t period;
@@ -101,7 +102,7 @@ struct CountFrames {
     const auto measure = static_cast<int>(line.index);
     Term sums;
     for (std::int64_t i = team.rank(); i < images; i += team.size()) {
-      const Term term = ShareOf(results[i], measure);
+      const Term term = TermOf(results[i], measure);
       sums.first += term.first;
       sums.second += term.second;
     }
@@ -113,8 +114,8 @@ struct CountFrames {
     *tops[measure] = own.sum;
   }
 
-  // What an image scores, and out of how much.
-  HOST_DEVICE static Term ShareOf(const FrameResult& result, int measure) {
+  // Returns an image's contribution to the numerator and to the denominator of a measure.
+  HOST_DEVICE static Term TermOf(const FrameResult& result, int measure) {
     const float credit = result.verb_found || measure >= kGivenValue ? 1 : 0;
     if (measure == kValue || measure == kGivenValue) {
       return {credit * static_cast<float>(result.right_slots), static_cast<float>(result.scored_slots)};
