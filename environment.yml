@@ -23,8 +23,12 @@ dependencies:
   - leveldb
   - libjpeg-turbo
   - libpng
+  - libopencv=*=headless*
+  - libexif
   - zlib
+  - liblzf
   - expat
+  - nlohmann_json
   # Python, with what export, draw and plot need
   - python>=3.10
   - pip

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp commands/*.cpp)
 add_library(demitasse_commands STATIC ${sources})
 target_include_directories(demitasse_commands PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(demitasse_commands PUBLIC demitasse gflags::gflags)
+target_link_libraries(demitasse_commands PUBLIC demitasse gflags::gflags PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(demitasse_commands PRIVATE -O1)  # Nothing here is hot.
 demitasse_precompile_headers(demitasse_commands caffe.pb.h)
 set_source_files_properties(cli/python_command.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS

@@ -6,8 +6,6 @@
 #include "framework/families/detection/report.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/database/writer.hpp"
-#include "framework/io/image/colour_spaces.hpp"
-#include "framework/io/image/drawing.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"
@@ -36,7 +34,9 @@ using testing::IsEmpty;
 // Returns a black image with one white region.
 Image ImageWith(const Region& region, int height = 20, int width = 40) {
   Image image{3, height, width, std::vector<std::uint8_t>(std::size_t{3} * height * width)};
-  FillRegion(region, {255, 255, 255}, image);
+  for (int y = region.top; y < region.top + region.height; ++y) {
+    std::fill_n(image.row(y) + 3 * region.left, 3 * region.width, 255);
+  }
   return image;
 }
 
@@ -237,15 +237,6 @@ TEST(AnnotatedData, NamesTheBadFieldOrRecord) {
 }
 
 TEST(Distortion, WorksInEightBitHsv) {
-  for (int i = 0; i < 4096; ++i) {
-    const Bgr colour = {static_cast<std::uint8_t>(i % 16 * 17), static_cast<std::uint8_t>(i / 16 % 16 * 17),
-                        static_cast<std::uint8_t>(i / 256 * 17)};
-    Bgr back = colour;
-    BgrToHsv(back.data());
-    HsvToBgr(back.data());
-    // Half a step of hue can change a channel by this much.
-    for (int c = 0; c < 3; ++c) ASSERT_NEAR(back[c], colour[c], 5);
-  }
   caffe::DistortionParameter param;
   param.set_saturation_prob(1);
   param.set_saturation_lower(0.5);
@@ -254,6 +245,9 @@ TEST(Distortion, WorksInEightBitHsv) {
   RandomStream random(0, 0);
   Distort(param, random, red);
   EXPECT_THAT(red.values, ElementsAre(120, 120, 200));
+  Image translucent{4, 1, 1, {40, 40, 200, 7}};
+  Distort(param, random, translucent);
+  EXPECT_THAT(translucent.values, ElementsAre(120, 120, 200, 7));
 }
 
 // Every 8 x 8 cell has one prior, which covers it.
@@ -288,6 +282,7 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
 
   WriteFile("deploy.prototxt", InputLayer("data", {4, 3, 16, 16}) + kTinyDetector);
   WriteFile("names.txt", "nothing\r\nsquare\r\n");
+  WriteFile("latin.txt", "nothing\nM\xF6we\n");
   WriteImage("in/a.png", ImageWith({40, 0, 40, 80}, 80, 160));
   WriteImage("in/b.bmp", ImageWith({}));
   const std::string detect =
@@ -296,7 +291,7 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
   EXPECT_THAT(
       outcome.out,
       testing::MatchesRegex(
-          R"(\{"picture": "in/a.png", "label": 1, "name": "square", "score": 0.9[0-9]*, "box": \[0.00, 40.00, 80.00, 80.00\]\}.)"))
+          R"(\{"picture":"in/a.png","label":1,"name":"square","score":0.9[0-9]*,"box":\[0.0,40.0,80.0,80.0\]\}.)"))
       << outcome.err;
   Image drawn;
   ReadImage("out/a.png", Colour::kBgr, drawn);
@@ -312,6 +307,7 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
       {" --scale 2x in", "--scale has \"2x\""},
       {" --input_width 8 in", "give both"},
       {" names.txt", "names.txt: "},
+      {" --labels latin.txt in", "latin.txt:2: the name of class 1 is not in the encoding UTF-8"},
       {" --model net.prototxt in", "use a deploy net"},
   };
   for (const auto& [flags, message] : mistakes) {
@@ -324,8 +320,11 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
 
 TEST(Report, KeepsUsersTextAsText) {
   EXPECT_EQ(JsonLine("a\"\\\n\xFF\xC3\xA9", {0, 3, 0.5, {1, 2, 3, 4}}, {}),
-            "{\"picture\": \"a\\\"\\\\\\u000a\xEF\xBF\xBD\xC3\xA9\", \"label\": 3, \"name\": \"3\", \"score\": 0.5, "
-            "\"box\": [1.00, 2.00, 3.00, 4.00]}");
+            R"({"picture":"a\"\\\n)"
+            "\uFFFD\u00E9"
+            R"(","label":3,"name":"3","score":0.5,"box":[1.0,2.0,3.0,4.0]})");
+  EXPECT_THAT(JsonLine("a", {0, 3, NAN, {1, 2, 3, INFINITY}}, {}),
+              HasSubstr(R"("score":null,"box":[1.0,2.0,3.0,null])"));
   Image tiny = ImageWith({}, 1, 1);
   const Detection everything{0, 0, 1, {-INFINITY, -5, 1e30F, 5}};
   DrawDetections({&everything, 1}, {{0, std::string(1000, '\xE9')}}, tiny);

@@ -85,7 +85,7 @@ Seeds BinaryNetSeeds() {
 
 Seeds ListSeeds() {
   return {"a.png 1\n\n my cat.jpg\t+2.0 \n\"b.png\",\"-3\"", "\xEF\xBB\xBFx.png 1 2\r\ny\xC3\xA9.png 3 4\r",
-          "\xFF\xFEx\0\x3D\xD8\0\xDE \0\x31\0\r\0\n\0"s, "\0x\0y\0 \0\x31"s,
+          "\xFF\xFEx\0\x3D\xD8\0\xDE \0\x31\0\r\0\n\0"s, "\xFE\xFF\0x\0y\0 \0\x31"s,
           "name,x1,y1,x2,y2\n\"a, b\",1,2.5,\"3\",4\n"};
 }
 
@@ -128,8 +128,6 @@ Seeds LmdbSeeds() {
 
 Seeds IdxSeeds() { return {"\0\0\x08\x03\0\0\0\x02\0\0\0\x01\0\0\0\x03ghijkl"s}; }
 
-Seeds LzfSeeds() { return {"\x02xyz\x20\x02\xE0\x10\0\0!"s}; }
-
 Seeds BmpSeeds() {
   const std::vector<std::int64_t> palette = {0x000000, 0xFF8000};
   const std::string runs = "\x01\x01\0\x03\x01\0\x01\0\0\0\0\x02\x01\0\x02\x01\0\x01"s;
@@ -155,6 +153,7 @@ Seeds AnnotationSeeds() {
   return {R"(<annotation><size><width>64</width><height>48</height></size><object><name>cat</name>
              <difficult>1</difficult><bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>30</xmax><ymax>40</ymax></bndbox>
              </object></annotation>)",
+          "<?xml version='1.0' encoding='GBK'?><annotation><path>\xD5\xD5</path></annotation>",
           R"({"image": {"width": 64, "height": 48},
               "annotation": [{"category_id": 3, "bbox": [1, 2, 30.5, 4e1], "iscrowd": 0}]})",
           "1 2 3 40 50\n2 0.5 1 8 9\n"};

@@ -17,7 +17,6 @@ Seeds SolverStateSeeds();
 Seeds DatumSeeds();
 Seeds LmdbSeeds();
 Seeds IdxSeeds();
-Seeds LzfSeeds();
 Seeds BmpSeeds();
 Seeds PnmSeeds();
 Seeds ExifSeeds();

@@ -21,10 +21,10 @@
 #include "framework/io/content.hpp"
 #include "framework/io/database/backends.hpp"
 #include "framework/io/database/datum.hpp"
+#include "framework/io/encoding.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/idx.hpp"
 #include "framework/io/image/codecs.hpp"
-#include "framework/io/lzf.hpp"
 #include "framework/io/solver_state.hpp"
 #include "framework/io/weights.hpp"
 #include "framework/io/window_list.hpp"
@@ -72,6 +72,14 @@ std::string Print(const google::protobuf::Message& message) {
   return text;
 }
 
+// Counts the lines up to the first byte that cannot be decoded.
+std::int64_t CountLines(std::string_view bytes) {
+  const std::optional<std::string> encoding = MarkedEncoding(bytes);
+  const bool wide = encoding && encoding != "UTF-8";
+  std::string text = wide ? ConvertValidPrefix(bytes, *encoding, {}).text : std::string(bytes);
+  return std::ranges::count(DecodeText(std::move(text), {}), '\n') + 1;
+}
+
 // Checks that an error's position lies within the text, or else that the accepted definition is fully upgraded and can
 // be written and read again.
 template <class Parse>
@@ -80,7 +88,7 @@ void CheckDefinition(const Parse& parse, std::string_view bytes) {
   try {
     upgraded = Print(parse(bytes, "input").param);
   } catch (const Error& error) {
-    Require(error.file() == "input" && error.line() <= std::ranges::count(DecodeText(bytes), '\n') + 1);
+    Require(error.file() == "input" && error.line() <= CountLines(bytes));
     throw;
   }
   try {
@@ -106,7 +114,7 @@ void Upgrades(std::string_view bytes) {
 }
 
 void Lists(std::string_view bytes) {
-  Require(DecodeText(bytes).find('\r') == std::string::npos);
+  Require(DecodeText(std::string(bytes), {}).find('\r') == std::string::npos);
   const fs::path file = AsFile(bytes);
   const std::vector<ListLine> lines = ReadList(file);
   int number = 0;
@@ -202,17 +210,6 @@ void Idx(std::string_view bytes) {
   Require(Count(array.shape) == std::ssize(array.bytes));
 }
 
-// Checks that the decompressed bytes fit a buffer of exactly their size, and no smaller one.
-void Lzf(std::string_view bytes) {
-  const std::vector<std::uint8_t> in(bytes.begin(), bytes.end());
-  std::vector<std::uint8_t> roomy(1 << 14);
-  const std::optional<std::size_t> size = DecompressLzf(in, roomy);
-  if (!size) throw Error("is damaged");
-  std::vector<std::uint8_t> exact(*size);
-  Require(DecompressLzf(in, exact) == size && std::ranges::equal(exact, std::span(roomy).first(*size)));
-  Require(exact.empty() || !DecompressLzf(in, std::span(exact).subspan(1)));
-}
-
 // Checks that a decoded image is unchanged after it is written and read again.
 template <ImageFormat kFormat>
 void LosslessImage(std::string_view bytes) {
@@ -303,7 +300,6 @@ const std::vector<FuzzTarget>& FuzzTargets() {
       {"datum", Datum, DatumSeeds},
       {"lmdb", Lmdb, LmdbSeeds},
       {"idx", Idx, IdxSeeds},
-      {"lzf", Lzf, LzfSeeds},
       {"bmp", LosslessImage<ImageFormat::kBmp>, BmpSeeds},
       {"pnm", LosslessImage<ImageFormat::kPnm>, PnmSeeds},
       {"exif", Exif, ExifSeeds},

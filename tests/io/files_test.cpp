@@ -7,6 +7,7 @@
 #include <string>
 
 #include "framework/io/content.hpp"
+#include "framework/io/encoding.hpp"
 #include "framework/io/hdf5.hpp"
 #include "framework/io/image_list.hpp"
 #include "tests/support/errors.hpp"
@@ -57,12 +58,37 @@ class FileSizeLimit {
 TEST(Files, DecodesTextHoweverItWasSaved) {
   const std::string expected = "a: \u00E9\u6F22\U0001F600\n\nb\n";
   const std::u16string wide = u"a: \u00E9\u6F22\U0001F600\r\n\r\nb\r\n";
-  EXPECT_EQ(DecodeText(expected), expected);
-  EXPECT_EQ(DecodeText("\uFEFFa: \u00E9\u6F22\U0001F600\r\r\n\uFEFFb\r"), expected);
-  for (const bool big_endian : {false, true}) {
-    EXPECT_EQ(DecodeText(Utf16(wide, big_endian)), expected);
-    EXPECT_EQ(DecodeText(Utf16(u"\uFEFF" + wide, big_endian)), expected);
+  EXPECT_EQ(DecodeText(expected, {}), expected);
+  EXPECT_EQ(DecodeText("\uFEFFa: \u00E9\u6F22\U0001F600\r\r\n\uFEFFb\r", {}), expected);
+  for (const bool big_endian : {false, true}) EXPECT_EQ(DecodeText(Utf16(u"\uFEFF" + wide, big_endian), {}), expected);
+  EXPECT_EQ(DecodeText("\xFF\xFE\0\0\xE9\0\0\0"s, {}), "\u00E9");
+  EXPECT_EQ(DecodeText("caf\xE9.png 1\r\n", {}), "caf\xE9.png 1\n");
+}
+
+TEST(Files, DecodesALongTextWhoseHeadEndsInsideACharacter) {
+  const ScratchDir dir;
+  std::u16string wide = u"\uFEFF";
+  std::string expected;
+  for (int i = 0; i < 30'000; ++i) {
+    wide += u"\U0001F600";
+    expected += "\U0001F600";
   }
+  WriteFile("long.txt", Utf16(wide, false));
+  EXPECT_EQ(ReadText("long.txt", "text"), expected);
+}
+
+TEST(Files, NamesAProblemWithTheEncoding) {
+  const ScratchDir dir;
+  const auto error = [](const std::string& bytes) {
+    WriteFile("list.txt", bytes);
+    return ErrorOf([] { ReadList("list.txt"); });
+  };
+  for (const bool big_endian : {false, true}) {
+    EXPECT_THAT(error(Utf16(u"a.png 1\r\n", big_endian)),
+                Mentions({"list.txt: ", "UTF-16 without a byte order mark", "save it as UTF-8"}));
+  }
+  EXPECT_THAT(error(Utf16(u"\uFEFFa\r\nb\r\nc", true) + "\xD8"), Mentions({"list.txt:3: ", "UTF-16BE"}));
+  EXPECT_THAT(error("\n\x03net\xA2\x06\0"s), Mentions({"is a binary file"}));
 }
 
 TEST(Files, ListsKeepTheirLineNumbers) {

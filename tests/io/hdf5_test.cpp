@@ -3,7 +3,6 @@
 #include <array>
 
 #include "framework/io/hdf5_library.hpp"
-#include "framework/io/lzf.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 
@@ -82,16 +81,6 @@ TEST_F(Hdf5, UndoesLzfAndNamesOtherFilters) {
   EXPECT_THAT(ErrorOf(ReadX), Mentions({"a.h5: dataset \"x\" cannot be read"}));
   CreateFiltered(300);
   EXPECT_THAT(ErrorOf(ReadX), Mentions({"a.h5: dataset \"x\"", "filter 300", "gzip"}));
-}
-
-TEST(Lzf, StaysWithinItsBuffers) {
-  std::array<std::uint8_t, 12> out{};
-  using Bytes = std::vector<std::uint8_t>;
-  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0xE0, 2, 0}, out), 12);
-  EXPECT_THAT(out, testing::Each(9));
-  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0xE0, 3, 0}, out), std::nullopt);  // The output is too long.
-  EXPECT_EQ(DecompressLzf(Bytes{0x00, 9, 0x20, 1}, out), std::nullopt);     // It copies from before the start.
-  EXPECT_EQ(DecompressLzf(Bytes{0x02, 9}, out), std::nullopt);              // Literals are missing.
 }
 
 TEST_F(Hdf5, ExplainsFailuresAndPrintsNothing) {

@@ -55,7 +55,7 @@ class AnnotatedList {
  public:
   AnnotatedList(std::string root, std::string list) : root_(std::move(root)), list_(std::move(list)) {
     if (!FLAGS_label_map_file.empty()) {
-      labels_ = detection::ReadLabelMap(FLAGS_label_map_file, FLAGS_check_label).labels;
+      label_map_ = detection::ReadLabelMap(FLAGS_label_map_file, FLAGS_check_label);
     } else if (format_ != detection::AnnotationFormat::kText) {
       throw Error("--label_map_file is missing; name the file that gives each class its label");
     }
@@ -112,12 +112,13 @@ class AnnotatedList {
       int label = -1;
       const char* end = name.data() + name.size();
       if (std::from_chars(name.data(), end, label).ptr == end && label >= 0) return label;
-      if (labels_.empty()) throw Error(origin, Text("the label is \"", name, "\"; use a whole number, 0 or more"));
+      if (label_map_.labels.empty())
+        throw Error(origin, Text("the label is \"", name, "\"; use a whole number, 0 or more"));
     }
-    if (const auto found = labels_.find(name); found != labels_.end()) return found->second;
+    if (const auto found = label_map_.labels.find(name); found != label_map_.labels.end()) return found->second;
+    // Utf8Names throws if the label map is in another encoding, which would explain why the name is not found.
     std::vector<std::string> known;
-    known.reserve(labels_.size());
-    for (const auto& entry : labels_) known.push_back(entry.first);
+    for (const auto& entry : label_map_.Utf8Names()) known.push_back(entry.second);
     const std::string guess = DidYouMean(name, known);
     throw Error(origin,
                 Text("the class \"", name, "\" is not in ", FLAGS_label_map_file, guess.empty() ? "; add it" : guess));
@@ -126,7 +127,7 @@ class AnnotatedList {
   std::string root_;
   std::string list_;
   detection::AnnotationFormat format_ = FormatFlag();
-  std::map<std::string, int> labels_;
+  detection::LabelMap label_map_;
   std::vector<ListedImage> images_;
   std::map<int, std::string> files_;  // By the line of the list.
   std::atomic<std::int64_t> boxes_ = 0;

@@ -97,7 +97,7 @@ void RunDarknet(const Operands& words) {
 }  // namespace
 
 YoloNet::YoloNet(NetDefinition definition, const darknet::DataFile& data, float threshold, const Net* trained)
-    : names_(data.Names()) {
+    : names_(data.ReadNames().names) {
   const std::optional<int> classes = darknet::CountClasses(definition);
   if (!classes) throw Error(definition.origin.AtLine(0), "has no [yolo] or [region] section, so it is no detector");
   classes_ = *classes;

@@ -5,8 +5,11 @@
 #include <cmath>
 #include <iomanip>
 #include <iostream>
+#include <iterator>
+#include <sstream>
 
 #include "framework/families/detection/report.hpp"
+#include "framework/io/encoding.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/json.hpp"
 #include "tools/cli/device_choice.hpp"
@@ -47,25 +50,30 @@ void Print(const detection::Detection& detection, const detection::ClassNames& n
   std::cout << '\n';
 }
 
-std::string FrameJson(int frame, const std::string& file, const std::vector<detection::Detection>& found,
+std::string FrameJson(std::size_t frame, const std::string& file, const std::vector<detection::Detection>& found,
                       const detection::ClassNames& names) {
-  std::string objects;
+  const auto rounded = [](float value) { return RoundToDecimals(value, 6); };
+  Json objects = Json::array();
   for (const detection::Detection& detection : found) {
     const detection::Box& box = detection.box;
-    objects += Text(objects.empty() ? "\n" : ",\n", R"(  {"class_id": )", detection.label, R"(, "name": )",
-                    JsonString(detection::NameOf(detection.label, names)), R"(, "relative_coordinates": {"center_x": )",
-                    Fixed(box.centre_x(), 6), R"(, "center_y": )", Fixed(box.centre_y(), 6), R"(, "width": )",
-                    Fixed(box.width(), 6), R"(, "height": )", Fixed(box.height(), 6), R"(}, "confidence": )",
-                    Fixed(detection.score, 6), '}');
+    const Json coordinates = {{"center_x", rounded(box.centre_x())},
+                              {"center_y", rounded(box.centre_y())},
+                              {"width", rounded(box.width())},
+                              {"height", rounded(box.height())}};
+    objects.push_back({{"class_id", detection.label},
+                       {"name", detection::NameOf(detection.label, names)},
+                       {"relative_coordinates", coordinates},
+                       {"confidence", rounded(detection.score)}});
   }
-  return Text(R"({"frame_id": )", frame, R"(, "filename": )", JsonString(file), R"(, "objects": [)", objects, "]}");
+  return Serialize({{"frame_id", frame}, {"filename", file}, {"objects", objects}});
 }
 
 std::vector<std::string> LinesOfStandardInput() {
   LOG(INFO) << "Reading the images' paths from standard input, one a line";
+  std::istringstream input(DecodeText({std::istreambuf_iterator<char>(std::cin), {}}, Origin("standard input")));
   std::vector<std::string> lines;
-  for (std::string line; std::getline(std::cin, line);) {
-    line.erase(line.find_last_not_of(" \t\r") + 1);
+  for (std::string line; std::getline(input, line);) {
+    line.erase(line.find_last_not_of(" \t") + 1);
     if (!line.empty()) lines.push_back(line);
   }
   if (lines.empty()) throw Error("there is no image; name one after the weights, or several on standard input");
@@ -119,12 +127,12 @@ void TestDarknetDetector(const Operands& operands) {
   ChooseDevice();
   YoloNet yolo(ReadNet(operands[1]), data, static_cast<float>(FLAGS_thresh));
   LoadAllWeights(yolo.detector(), operands[2]);
+  const detection::ClassNames json_names = FLAGS_out.empty() ? yolo.names() : data.ReadNames().Utf8Names();
   if (!FLAGS_out.empty()) PrepareOutputFolder(FLAGS_out);
 
   Image image;
   std::vector<detection::Detection> shown;
-  std::string frames;
-  int frame = 0;
+  std::vector<std::string> frames;
   for (const std::string& file : operands.size() > 3 ? Operands{operands[3]} : LinesOfStandardInput()) {
     ReadImage(file, Colour::kBgr, image);
     std::vector<detection::Detection> found = yolo.detector().DetectAll(image);
@@ -137,9 +145,9 @@ void TestDarknetDetector(const Operands& operands) {
       detection.box = detection::Clamped(detection.box);
       shown.push_back(InPixels(detection, image));
     }
-    frames += (frames.empty() ? "" : ",\n") + FrameJson(++frame, file, found, yolo.names());
+    frames.push_back(FrameJson(frames.size() + 1, file, found, json_names));
   }
-  if (!FLAGS_out.empty()) WriteFile(FLAGS_out, Text("[\n", frames, "\n]\n"));
+  if (!FLAGS_out.empty()) WriteFile(FLAGS_out, SerializeArray(frames));
   detection::DrawDetections(shown, yolo.names(), image);
   WriteFile("predictions.jpg", EncodeImage(image, ImageFormat::kJpeg));
 }

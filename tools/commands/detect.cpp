@@ -103,7 +103,7 @@ void PrepareDrawings(const std::vector<fs::path>& images) {
 void Detect(const Operands& operands) {
   const detection::Preprocessing steps = PreprocessingFromFlags();
   const detection::ClassNames names =
-      FLAGS_labels.empty() ? detection::ClassNames{} : detection::ReadLabelMap(FLAGS_labels).display_names;
+      FLAGS_labels.empty() ? detection::ClassNames{} : detection::ReadLabelMap(FLAGS_labels).Utf8DisplayNames();
   const std::vector<fs::path> images = FindImages(operands);
   if (!FLAGS_draw.empty()) PrepareDrawings(images);
 

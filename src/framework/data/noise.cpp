@@ -1,57 +1,74 @@
 #include "framework/data/noise.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "framework/core/units.hpp"
 #include "framework/data/resizing.hpp"
-#include "framework/io/image/colour_spaces.hpp"
-#include "framework/io/image/histogram.hpp"
-#include "framework/io/image/resampling.hpp"
+#include "framework/io/image/opencv.hpp"
 
 namespace framework {
 namespace {
 
-// `change` works on the first channel.
-template <class Change>
-void OnBrightness(Image& image, const Change& change) {
-  if (image.channels == 1) return change(image);
-  ForEachPixel(image, BgrToYCrCb);
-  change(image);
-  ForEachPixel(image, YCrCbToBgr);
+// Applies `filter` to a grey image, or to the luma of a BGR image.
+template <class Filter>
+void FilterLuma(cv::Mat& pixels, const Filter& filter) {
+  if (pixels.channels() == 1) return filter(pixels);
+  std::array<cv::Mat, 3> planes;
+  cv::cvtColor(pixels, pixels, cv::COLOR_BGR2YCrCb);
+  cv::split(pixels, planes.data());
+  filter(planes[0]);
+  cv::merge(planes.data(), planes.size(), pixels);
+  cv::cvtColor(pixels, pixels, cv::COLOR_YCrCb2BGR);
 }
 
-// Each value becomes the least of itself and its four neighbours.
-void Erode(Image& image) {
-  const Image from = image;
-  for (int y = 0; y < image.height; ++y) {
-    const std::uint8_t* above = from.row(std::max(y - 1, 0));
-    const std::uint8_t* row = from.row(y);
-    const std::uint8_t* below = from.row(std::min(y + 1, image.height - 1));
-    for (std::int64_t i = 0; i < image.row_size(); ++i) {
-      const std::int64_t left = i < image.channels ? i : i - image.channels;
-      const std::int64_t right = i + image.channels < image.row_size() ? i + image.channels : i;
-      image.row(y)[i] = std::min({above[i], row[left], row[i], row[right], below[i]});
-    }
-  }
+void Decolorize(cv::Mat& pixels) {
+  cv::Mat grey;
+  cv::cvtColor(pixels, grey, cv::COLOR_BGR2GRAY);
+  cv::cvtColor(grey, pixels, cv::COLOR_GRAY2BGR);
 }
 
-void Sprinkle(const caffe::SaltPepperParameter& param, RandomStream& random, Image& image) {
+void Equalize(cv::Mat& grey) { cv::equalizeHist(grey, grey); }
+void ApplyClahe(cv::Mat& grey) { cv::createCLAHE(/*clipLimit=*/4, /*tileGridSize=*/{8, 8})->apply(grey, grey); }
+
+void CompressAsJpeg(int quality, Image& image) {
+  DecodeImage(EncodeImage(image, ImageFormat::kJpeg, quality), Colour::kAsStored, image);
+}
+
+void AddSaltAndPepper(const caffe::SaltPepperParameter& param, RandomStream& random, Image& image) {
   CheckColour("saltpepper_param.value", param.value_size(), image.channels);
+  const cv::Vec4b colour = AsScalar({param.value().data(), static_cast<std::size_t>(param.value_size())});
   const std::int64_t pixels = std::int64_t{image.height} * image.width;
   for (auto left = static_cast<std::int64_t>(param.fraction() * static_cast<float>(pixels)); left > 0; --left) {
-    std::uint8_t* pixel = &image.values[random.Below(pixels) * image.channels];
-    for (int c = 0; c < image.channels; ++c)
-      pixel[c] = param.value().empty() ? 0 : ToByte(param.value(c % param.value_size()));
+    std::copy_n(colour.val, image.channels, &image.values[random.Below(pixels) * image.channels]);
   }
+}
+
+// No filter changes the image's shape, so `pixels` refers to it throughout.
+void ApplyFilters(const caffe::NoiseParameter& param, RandomStream& random, Image& image) {
+  cv::Mat pixels = AsMat(image);
+  if (param.decolorize() && image.channels == 3) Decolorize(pixels);
+  if (param.gauss_blur()) cv::GaussianBlur(pixels, pixels, {7, 7}, /*sigmaX=*/1.5);
+  if (param.hist_eq()) FilterLuma(pixels, Equalize);
+  if (param.clahe()) FilterLuma(pixels, ApplyClahe);
+  if (param.jpeg() > 0) CompressAsJpeg(static_cast<int>(param.jpeg()), image);
+  if (param.erode()) cv::erode(pixels, pixels, cv::getStructuringElement(cv::MORPH_CROSS, {3, 3}));
+  if (param.posterize()) {
+    for (std::uint8_t& value : image.values) value = value / 64 * 64 + 32;
+  }
+  if (param.inverse()) cv::bitwise_not(pixels, pixels);
+  if (param.saltpepper()) AddSaltAndPepper(param.saltpepper_param(), random, image);
+  if (param.convert_to_hsv()) cv::cvtColor(pixels, pixels, cv::COLOR_BGR2HSV);
+  if (param.convert_to_lab()) cv::cvtColor(pixels, pixels, cv::COLOR_BGR2Lab);
 }
 
 }  // namespace
 
 void CheckNoise(const caffe::NoiseParameter& param, const FieldChecker& check) {
   if (!(param.jpeg() <= 0)) check.Range("jpeg", param.jpeg(), 0, 100);
-  const FieldChecker sprinkling = check.Inside("saltpepper_param");
-  sprinkling.Range("fraction", param.saltpepper_param().fraction(), 0, 1);
-  for (const float value : param.saltpepper_param().value()) sprinkling.Range("value", value);
+  const FieldChecker salt_and_pepper = check.Inside("saltpepper_param");
+  salt_and_pepper.Range("fraction", param.saltpepper_param().fraction(), 0, 1);
+  for (const float value : param.saltpepper_param().value()) salt_and_pepper.Range("value", value);
 }
 
 void AddNoise(const caffe::NoiseParameter& param, RandomStream& random, Image& image) {
@@ -59,24 +76,7 @@ void AddNoise(const caffe::NoiseParameter& param, RandomStream& random, Image& i
   if (image.channels != 3 && (image.channels != 1 || needs_colour)) {
     throw Error(Text("has ", Plural(image.channels, "channel"), ", but noise_param needs 3; set force_color"));
   }
-  const Colour colour = image.channels == 1 ? Colour::kGrey : Colour::kBgr;
-  if (param.decolorize()) {
-    ConvertChannels(Colour::kGrey, image);
-    ConvertChannels(colour, image);
-  }
-  if (param.gauss_blur()) GaussianBlur(/*radius=*/3, /*sigma=*/1.5F, image);
-  if (param.hist_eq()) OnBrightness(image, Equalize);
-  if (param.clahe()) OnBrightness(image, [](Image& luma) { EqualizeLocally(/*tiles=*/8, /*clip_limit=*/4, luma); });
-  if (param.jpeg() > 0)
-    DecodeImage(EncodeImage(image, ImageFormat::kJpeg, static_cast<int>(param.jpeg())), colour, image);
-  if (param.erode()) Erode(image);
-  for (std::uint8_t& value : image.values) {
-    if (param.posterize()) value = value / 64 * 64 + 32;
-    if (param.inverse()) value = 255 - value;
-  }
-  if (param.saltpepper()) Sprinkle(param.saltpepper_param(), random, image);
-  if (param.convert_to_hsv()) ForEachPixel(image, BgrToHsv);
-  if (param.convert_to_lab()) ForEachPixel(image, BgrToLab);
+  RunOpenCv([&] { ApplyFilters(param, random, image); });
 }
 
 }  // namespace framework

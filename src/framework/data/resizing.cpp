@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "framework/core/units.hpp"
-#include "framework/io/image/canvas.hpp"
-#include "framework/io/image/resampling.hpp"
+#include "framework/io/image/borders.hpp"
+#include "framework/io/image/resize.hpp"
 
 namespace framework {
 namespace {
@@ -33,8 +33,8 @@ Interpolation MethodOf(Fields::Interp_mode mode) {
 }
 
 Border BorderOf(Fields::Pad_mode mode) {
-  if (mode == Fields::CONSTANT) return Border::kColour;
-  return mode == Fields::MIRRORED ? Border::kMirrored : Border::kRepeated;
+  if (mode == Fields::CONSTANT) return Border::kConstant;
+  return mode == Fields::MIRRORED ? Border::kReflect : Border::kReplicate;
 }
 
 }  // namespace
@@ -76,14 +76,13 @@ void Resizing::Apply(const Image& from, RandomStream& random, Image& to) const {
   const Interpolation method =
       MethodOf(choices == 0 ? Fields::LINEAR : param_.interp_mode(static_cast<int>(random.Below(choices))));
   const ImageSize size = BeforePadding({from.height, from.width});
-  if (!pads()) return Resample(from, size.height, size.width, method, to);
+  if (!pads()) return Resize(from, from.whole(), size, to, method);
 
   CheckColour("resize_param.pad_value", param_.pad_value_size(), from.channels);
   thread_local Image unpadded;
-  Resample(from, size.height, size.width, method, unpadded);
-  const auto [height, width] = stated();
-  CutOut(unpadded, {(size.height - height) / 2, (size.width - width) / 2, height, width}, BorderOf(param_.pad_mode()),
-         {param_.pad_value().data(), static_cast<std::size_t>(param_.pad_value_size())}, to);
+  Resize(from, from.whole(), size, unpadded, method);
+  Pad(unpadded, stated(), BorderOf(param_.pad_mode()),
+      {param_.pad_value().data(), static_cast<std::size_t>(param_.pad_value_size())}, to);
 }
 
 void CheckColour(std::string_view field, int values, int channels) {

@@ -82,7 +82,7 @@ void WindowSource::Warp(const ListedWindow& window, bool mirrored, float* out) c
   if (options_.square) half_height = half_width = std::max(half_height, half_width);
   const Span rows = Project(window.y1, window.y2, half_height, image.height, false, options_);
   const Span columns = Project(window.x1, window.x2, half_width, image.width, mirrored, options_);
-  Resize(image, {rows.from, columns.from, rows.length, columns.length}, rows.new_length, columns.new_length, warped);
+  Resize(image, {rows.from, columns.from, rows.length, columns.length}, {rows.new_length, columns.new_length}, warped);
 
   const std::int64_t size = options_.size;
   const Mean& mean = options_.mean;

@@ -21,9 +21,6 @@ Content ClassifyFile(const std::filesystem::path& file);
 // Says what the file is instead of `expected`, such as "a weights file", and how that usually comes about.
 Error WrongContent(const std::filesystem::path& file, Content found, std::string_view expected);
 
-// UTF-8 with "\n" line ends and no byte order mark, from UTF-8 or UTF-16 with any line ends.
-std::string DecodeText(std::string_view bytes);
-
 // Turns a library's sentence into a clause for our messages: no capital, no full stop.
 std::string Decapitalize(std::string sentence);
 

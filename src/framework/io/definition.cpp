@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "framework/io/content.hpp"
+#include "framework/io/encoding.hpp"
 #include "framework/io/file_formats.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
@@ -55,12 +55,12 @@ NetDefinition ParseNetPrototxt(const std::string& text, const std::string& name)
 }
 
 NetDefinition ParseNet(std::string_view text, const std::string& name) {
-  const std::string decoded = DecodeText(text);
+  const std::string decoded = DecodeText(std::string(text), Origin(name));
   return FormatOf(decoded).parse(decoded, name);
 }
 
 SolverDefinition ParseSolver(std::string_view text, const std::string& name) {
-  const std::string decoded = DecodeText(text);
+  const std::string decoded = DecodeText(std::string(text), Origin(name));
   const NetFormat& format = FormatOf(decoded);
   if (format.parse != ParseNetPrototxt) throw Error(Origin(name), format.not_a_solver);
   return Parse<SolverDefinition, caffe::NetParameter>(decoded, name, format.not_a_solver);

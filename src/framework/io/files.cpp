@@ -12,8 +12,7 @@
 #include <utility>
 
 #include "framework/error.hpp"
-#include "framework/io/content.hpp"
-#include "framework/io/utf8.hpp"
+#include "framework/io/encoding.hpp"
 
 namespace framework {
 namespace {
@@ -53,6 +52,13 @@ std::string RemedyForMissing(const fs::path& file) {
   if (error != ENOENT) throw Error(origin, "cannot be read: " + Reason(error));
   if (file.empty()) throw Error("a file name is empty");
   throw Error(origin, "no such file; " + RemedyForMissing(file));
+}
+
+// In UTF-16, each ASCII character comes with a zero byte. This only chooses the message for a file that is refused.
+bool ResemblesUtf16(std::string_view head) {
+  std::string letters(head);
+  const std::size_t zeros = std::erase(letters, '\0');
+  return zeros > 0 && 2 * zeros <= head.size() && Classify(letters) != Content::kBinary;
 }
 
 std::string_view Trim(std::string_view text) {
@@ -110,12 +116,15 @@ std::string ReadFile(const fs::path& file) {
   return bytes;
 }
 
-std::string ReadText(const fs::path& file, std::string_view expected) {
+std::string ReadTextBytes(const fs::path& file, std::string_view expected, std::initializer_list<Content> accepted) {
   InputFile input(file);
   std::string bytes;
   input.Read(kHeadBytes, bytes);
   const Content content = Classify(bytes);
-  if (content != Content::kText && content != Content::kEmpty) throw WrongContent(file, content, expected);
+  if (content == Content::kBinary && ResemblesUtf16(bytes)) {
+    throw Error(Origin(file.string()), "has zero bytes, like UTF-16 without a byte order mark; save it as UTF-8");
+  }
+  if (std::ranges::count(accepted, content) == 0) throw WrongContent(file, content, expected);
   const auto check_size = [&](std::size_t size) {
     if (size <= kMaxTextBytes) return;
     throw Error(Origin(file.string()), Text("is too large for ", expected, ": the limit is 1 GiB; check the path"));
@@ -123,7 +132,11 @@ std::string ReadText(const fs::path& file, std::string_view expected) {
   check_size(input.size());
   input.Read(kMaxTextBytes, bytes);
   check_size(bytes.size());  // A pipe's size shows only now.
-  return DecodeText(bytes);
+  return bytes;
+}
+
+std::string ReadText(const fs::path& file, std::string_view expected) {
+  return DecodeText(ReadTextBytes(file, expected, {Content::kText, Content::kEmpty}), Origin(file.string()));
 }
 
 std::string_view Unquote(std::string_view name) {

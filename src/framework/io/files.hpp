@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "framework/io/content.hpp"
 #include "framework/io/temporary.hpp"
 
 namespace framework {
@@ -40,8 +42,12 @@ std::string ReadFile(const std::filesystem::path& file);
 
 inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 30;
 
-// UTF-8 with "\n" line ends, whichever byte order mark, UTF-16 variant and line ends the file has. Throws if it is not
-// text, with `expected`, such as "a prototxt", in the message.
+// Reads a text file without decoding it. Throws if it is too large, or if its kind of content is not in `accepted`.
+// The message says that the file is not `expected`, such as "a prototxt".
+std::string ReadTextBytes(const std::filesystem::path& file, std::string_view expected,
+                          std::initializer_list<Content> accepted);
+
+// Reads a text file, which may be empty, and decodes it with DecodeText.
 std::string ReadText(const std::filesystem::path& file, std::string_view expected);
 
 struct ListLine {

@@ -1,10 +1,8 @@
 #include "framework/io/hdf5_library.hpp"
 
-#include <optional>
-#include <span>
+#include <lzf.h>
 
 #include "framework/io/content.hpp"
-#include "framework/io/lzf.hpp"
 
 namespace framework::hdf5 {
 namespace {
@@ -13,13 +11,11 @@ namespace {
 // When writing, it declines, and the chunk is stored as it is.
 std::size_t LzfFilter(unsigned flags, std::size_t num_options, const unsigned* options, std::size_t size,
                       std::size_t* buffer_size, void** buffer) {
-  if ((flags & H5Z_FLAG_REVERSE) == 0 || num_options < 3) return 0;
+  if ((flags & H5Z_FLAG_REVERSE) == 0 || num_options < 3 || options[2] == 0) return 0;
   const std::size_t capacity = options[2];
   void* chunk = H5allocate_memory(capacity, false);
   if (chunk == nullptr) return 0;
-  const std::optional<std::size_t> written =
-      DecompressLzf({static_cast<const std::uint8_t*>(*buffer), size}, {static_cast<std::uint8_t*>(chunk), capacity});
-  if (written != capacity) {
+  if (lzf_decompress(*buffer, size, chunk, capacity) != capacity) {
     H5free_memory(chunk);
     return 0;
   }

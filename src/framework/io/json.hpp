@@ -1,25 +1,41 @@
-// Users' text inside JSON.
+// Writes JSON with nlohmann-json. That library is slow to compile, so only .cpp files include this header.
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <iomanip>
+#include <nlohmann/json.hpp>
+#include <span>
 #include <string>
-#include <string_view>
 
 #include "framework/error.hpp"
-#include "framework/io/utf8.hpp"
 
 namespace framework {
 
-// In quotes. A byte that is not UTF-8 becomes the replacement character.
-inline std::string JsonString(std::string_view text) {
-  std::string quoted = "\"";
-  while (!text.empty()) {
-    const std::string_view character = TakeCharacter(text).value_or("\xEF\xBF\xBD");
-    const int first = static_cast<unsigned char>(character.front());
-    if (first == '"' || first == '\\') quoted += '\\';
-    quoted += first < ' ' ? Text("\\u", std::hex, std::setfill('0'), std::setw(4), first) : std::string(character);
-  }
-  return quoted + '"';
+using Json = nlohmann::ordered_json;  // An object keeps its keys in the order in which they were added.
+
+// Serializes a value on one line. Bytes that are not UTF-8, as a file name may have, become U+FFFD. A number that is
+// not finite becomes null.
+inline std::string Serialize(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+// Writes an array with one element on each line. The elements are serialized already, because the results for a whole
+// data set take several times as much memory as Json values.
+inline std::string SerializeArray(std::span<const std::string> elements) {
+  std::string text = "[\n";
+  for (const std::string& element : elements) text.append(element).append(&element == &elements.back() ? "\n" : ",\n");
+  return text.append("]\n");
+}
+
+// The library prints every digit of a number, so results are rounded with one of these two functions first.
+inline double RoundToDecimals(double value, int decimals) {
+  const double scale = std::pow(10, decimals);
+  return std::round(value * scale) / scale;
+}
+
+inline double RoundToSignificantDigits(double value, int digits) {
+  const std::string text = Text(std::setprecision(digits), value);
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
 }
 
 }  // namespace framework

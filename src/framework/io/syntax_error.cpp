@@ -10,6 +10,7 @@
 
 #include "caffe.pb.h"
 #include "framework/io/content.hpp"
+#include "framework/io/encoding.hpp"
 #include "framework/io/prototxt.hpp"
 
 namespace framework {
@@ -147,6 +148,7 @@ std::string_view LineOf(std::string_view text, int line) {
 
 // Characters that word processors and web pages put in place of plain ones.
 std::string ExplainCharacters(std::string_view line) {
+  if (!IsUtf8(line)) return "this line is not in the encoding UTF-8; save the file as UTF-8";
   for (const char* quote : {"\u201C", "\u201D", "\u201E", "\u2018", "\u2019"}) {
     if (line.find(quote) == std::string_view::npos) continue;
     return Text("this line has a curly quotation mark (", quote, "); retype its quotes as plain \"");

@@ -7,15 +7,56 @@
 #include <utility>
 
 #include "framework/error.hpp"
-#include "framework/io/content.hpp"
+#include "framework/io/encoding.hpp"
 #include "framework/io/files.hpp"
-#include "framework/io/utf8.hpp"
 
 namespace framework {
 namespace {
 
-constexpr std::size_t kMostDepth = 64;
+constexpr std::size_t kMaxDepth = 64;
 constexpr char kSpaces[] = " \t\n";
+
+using Parser = std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)>;
+
+// The parser reads UTF-8, whatever the text declares.
+Parser NewParser() {
+  Parser parser(XML_ParserCreate("UTF-8"), XML_ParserFree);
+  if (!parser) throw std::bad_alloc();
+  return parser;
+}
+
+// XML allows nothing before its declaration, but files that scripts wrote often start with a blank line.
+std::size_t CountLeadingSpaces(std::string_view text) { return std::min(text.find_first_not_of(kSpaces), text.size()); }
+
+std::string DeclaredEncoding(std::string_view text) {
+  text.remove_prefix(CountLeadingSpaces(text));
+  const std::string_view first_tag = text.substr(0, text.find('>') + 1);
+  std::string declared = "UTF-8";
+  const Parser parser = NewParser();
+  XML_SetUserData(parser.get(), &declared);
+  XML_SetXmlDeclHandler(parser.get(), [](void* out, const char* /*version*/, const char* encoding, int /*standalone*/) {
+    if (encoding != nullptr) *static_cast<std::string*>(out) = encoding;
+  });
+  XML_Parse(parser.get(), first_tag.data(), static_cast<int>(first_tag.size()), XML_FALSE);  // ReadXml reports errors.
+  return declared;
+}
+
+// Expat knows only a few encodings, so iconv converts the file before Expat parses it.
+std::string ReadAsUtf8(const std::filesystem::path& file) {
+  const Origin origin(file.string());
+  // A file that starts with an XML declaration is classified as HTML.
+  std::string text = ReadTextBytes(file, "an XML file", {Content::kText, Content::kHtml});
+  const bool marked = MarkedEncoding(text).has_value();
+  text = DecodeText(std::move(text), origin);
+  const std::string encoding = marked ? "UTF-8" : DeclaredEncoding(text);
+  // The declaration was read as ASCII, so it is false if it names an encoding such as UTF-16.
+  if (ConvertValidPrefix("<?xml", encoding, origin).text != "<?xml") {
+    throw Error(origin, Text("declares the encoding ", encoding, ", but is not in it; correct the declaration"));
+  }
+  text = ConvertToUtf8(text, encoding, origin);
+  if (text.size() > kMaxTextBytes) throw Error(origin, "is too large for an XML file: the limit is 1 GiB in UTF-8");
+  return text;
+}
 
 struct Tree {
   XML_Parser parser;
@@ -28,7 +69,7 @@ struct Tree {
 void Open(void* state, const char* name, const char** /*attributes*/) {
   Tree& tree = *static_cast<Tree*>(state);
   tree.open.push_back({.name = name, .line = tree.line()});
-  if (tree.open.size() > kMostDepth) XML_StopParser(tree.parser, XML_FALSE);
+  if (tree.open.size() > kMaxDepth) XML_StopParser(tree.parser, XML_FALSE);
 }
 
 void Close(void* state, const char* /*name*/) {
@@ -52,20 +93,12 @@ const XmlElement* XmlElement::Find(std::string_view child) const {
 }
 
 XmlElement ReadXml(const std::filesystem::path& file) {
-  std::string text;
-  InputFile(file).Read(kMaxTextBytes, text);
-  // What starts with an XML declaration counts as a web page, for the readers of other formats.
-  const Content content = Classify(std::string_view(text).substr(0, kHeadBytes));
-  if (content != Content::kText && content != Content::kHtml) throw WrongContent(file, content, "an XML file");
-  text = DecodeText(text);
-  // XML allows nothing before its declaration, but files that scripts wrote often start with a blank line.
-  const std::string_view blank = std::string_view(text).substr(0, text.find_first_not_of(kSpaces));
+  std::string text = ReadAsUtf8(file);
+  const std::string_view blank = std::string_view(text).substr(0, CountLeadingSpaces(text));
   const auto skipped_lines = static_cast<int>(std::ranges::count(blank, '\n'));
   text.erase(0, blank.size());
 
-  const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser(
-      XML_ParserCreate(IsUtf8(text) ? "UTF-8" : "ISO-8859-1"), XML_ParserFree);
-  if (!parser) throw std::bad_alloc();
+  const Parser parser = NewParser();
   Tree tree{parser.get(), skipped_lines};
   XML_SetUserData(parser.get(), &tree);
   XML_SetElementHandler(parser.get(), Open, Close);

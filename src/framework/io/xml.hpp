@@ -17,8 +17,8 @@ struct XmlElement {
   const XmlElement* Find(std::string_view child) const;  // The first of that name, or null.
 };
 
-// The root. Whatever encoding the file declares, it is read as Unicode, or failing that as Latin-1: labelling programs
-// write paths in the code page of their machine.
+// Returns the root element, with all text in UTF-8. The file's encoding is that of its byte order mark, or else the one
+// that it declares, or else UTF-8.
 XmlElement ReadXml(const std::filesystem::path& file);
 
 }  // namespace framework

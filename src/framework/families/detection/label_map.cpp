@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "caffe.pb.h"
+#include "framework/io/encoding.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
 
@@ -30,7 +31,19 @@ Origin ParseNames(const std::string& text, const std::string& file, caffe::Label
   return origin;
 }
 
+ClassNames RequireUtf8(ClassNames names, const std::map<int, Origin>& origins) {
+  for (const auto& [label, name] : names) {
+    if (IsUtf8(name)) continue;
+    throw Error(origins.at(label),
+                Text("the name of class ", label, " is not in the encoding UTF-8; save the file as UTF-8"));
+  }
+  return names;
+}
+
 }  // namespace
+
+ClassNames LabelMap::Utf8Names() const { return RequireUtf8(names, origins); }
+ClassNames LabelMap::Utf8DisplayNames() const { return RequireUtf8(display_names, origins); }
 
 std::string NameOf(int label, const ClassNames& names) {
   const auto found = names.find(label);
@@ -55,6 +68,7 @@ LabelMap ReadLabelMap(const std::filesystem::path& file, bool unique_names) {
     if (!map.labels.insert_or_assign(item.name(), item.label()).second && unique_names) {
       throw Error(place, Text("the name \"", item.name(), "\" is given twice; keep one"));
     }
+    map.origins.try_emplace(item.label(), place);
     map.names.try_emplace(item.label(), item.name());
     map.display_names.try_emplace(item.label(), item.has_display_name() ? item.display_name() : item.name());
   }

@@ -5,6 +5,8 @@
 #include <map>
 #include <string>
 
+#include "framework/error.hpp"
+
 namespace framework::detection {
 
 using ClassNames = std::map<int, std::string>;
@@ -13,9 +15,14 @@ using ClassNames = std::map<int, std::string>;
 std::string NameOf(int label, const ClassNames& names);
 
 struct LabelMap {
-  std::map<std::string, int> labels;  // By the names that annotations use. Several may share a label.
-  ClassNames names;                   // The first of those for each label.
-  ClassNames display_names;           // The same, but for items that have a display_name.
+  std::map<std::string, int> labels;  // The label of each name. Several names may share a label.
+  ClassNames names;                   // The first name of each label.
+  ClassNames display_names;           // The display_name of each label, or its name if it has none.
+  std::map<int, Origin> origins;      // Where each label is first named.
+
+  // Names keep the bytes that the file has. These two throw unless all are UTF-8, which JSON and XML need.
+  ClassNames Utf8Names() const;
+  ClassNames Utf8DisplayNames() const;
 };
 
 // From `item { name: "cat" label: 1 }` entries, or from a list of one name a line, the first being label 0. If a name

@@ -7,67 +7,79 @@
 #include <vector>
 
 #include "framework/error.hpp"
-#include "framework/io/image/drawing.hpp"
+#include "framework/io/image/opencv.hpp"
 #include "framework/io/json.hpp"
 
 namespace framework::detection {
 namespace {
 
-// Light enough for black text, and far apart for neighbouring labels.
-Bgr ColourOf(int label) {
-  constexpr std::array<Bgr, 10> kColours = {{{255, 200, 60},
-                                             {70, 230, 90},
-                                             {40, 215, 255},
-                                             {255, 130, 240},
-                                             {90, 110, 255},
-                                             {230, 240, 80},
-                                             {50, 160, 255},
-                                             {255, 160, 170},
-                                             {100, 255, 210},
-                                             {215, 215, 215}}};
-  return kColours[static_cast<unsigned>(label) % kColours.size()];
+// The colours are light enough for black text, and those of neighbouring labels are far apart.
+cv::Scalar ColourOf(int label) {
+  constexpr std::array<std::array<float, 3>, 10> kColours = {{{255, 200, 60},
+                                                              {70, 230, 90},
+                                                              {40, 215, 255},
+                                                              {255, 130, 240},
+                                                              {90, 110, 255},
+                                                              {230, 240, 80},
+                                                              {50, 160, 255},
+                                                              {255, 160, 170},
+                                                              {100, 255, 210},
+                                                              {215, 215, 215}}};
+  return AsScalar(kColours[static_cast<unsigned>(label) % kColours.size()]);
 }
 
-Region PixelsOf(const Box& box, const Image& image) {
-  const Box inside = Clamped(box, static_cast<float>(image.width), static_cast<float>(image.height));
-  const auto round = [](float value) { return static_cast<int>(std::lround(value)); };
-  return {.top = round(inside.y1),
-          .left = round(inside.x1),
-          .height = std::max(round(inside.y2) - round(inside.y1), 1),
-          .width = std::max(round(inside.x2) - round(inside.x1), 1)};
+cv::Rect PixelsOf(const Box& box, const cv::Mat& pixels) {
+  const Box inside = Clamped(box, static_cast<float>(pixels.cols), static_cast<float>(pixels.rows));
+  const cv::Point corner(cvRound(inside.x1), cvRound(inside.y1));
+  return {corner.x, corner.y, std::max(cvRound(inside.x2) - corner.x, 1), std::max(cvRound(inside.y2) - corner.y, 1)};
 }
 
-// Above the box if there is room, else inside it.
-void DrawTag(const std::string& text, const Region& box, Bgr colour, int zoom, Image& image) {
-  Region tag = TextSize(text, zoom);
-  tag.height += 2 * zoom;
-  tag.width += 2 * zoom;
-  tag.top = box.top >= tag.height ? box.top - tag.height : box.top;
-  tag.left = std::max(std::min(box.left, image.width - tag.width), 0);
-  FillRegion(tag, colour, image);
-  DrawText(text, tag.top + zoom, tag.left + zoom, zoom, {0, 0, 0}, image);
+std::string CaptionOf(const Detection& detection, const ClassNames& names) {
+  constexpr std::size_t kMaxNameBytes = 200;
+  return Text(NameOf(detection.label, names).substr(0, kMaxNameBytes), ' ', std::fixed, std::setprecision(2),
+              detection.score);
+}
+
+// Draws the caption above the box if there is room, and otherwise inside it.
+void DrawCaption(const std::string& text, const cv::Rect& box, const cv::Scalar& colour, int zoom, cv::Mat& pixels) {
+  constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
+  const double font_scale = 0.4 * zoom;
+  int descent = 0;
+  const cv::Size letters = cv::getTextSize(text, kFont, font_scale, zoom, &descent);
+  cv::Rect caption(0, 0, letters.width + 2 * zoom, letters.height + descent + zoom);
+  caption.y = box.y >= caption.height ? box.y - caption.height : box.y;
+  caption.x = std::max(std::min(box.x, pixels.cols - caption.width), 0);
+  cv::rectangle(pixels, caption, colour, cv::FILLED);
+  cv::putText(pixels, text, caption.tl() + cv::Point(zoom, letters.height + zoom), kFont, font_scale,
+              cv::Scalar::all(0), zoom, cv::LINE_AA);
 }
 
 }  // namespace
 
 std::string JsonLine(std::string_view image, const Detection& detection, const ClassNames& names) {
   const Box& box = detection.box;
-  return Text(R"({"picture": )", JsonString(image), R"(, "label": )", detection.label, R"(, "name": )",
-              JsonString(NameOf(detection.label, names)), R"(, "score": )", detection.score, R"(, "box": [)",
-              std::fixed, std::setprecision(2), box.x1, ", ", box.y1, ", ", box.x2, ", ", box.y2, "]}");
+  const auto pixels = [](float value) { return RoundToDecimals(value, 2); };
+  return Serialize({{"picture", image},
+                    {"label", detection.label},
+                    {"name", NameOf(detection.label, names)},
+                    {"score", RoundToSignificantDigits(detection.score, 6)},
+                    {"box", {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)}}});
 }
 
 void DrawDetections(std::span<const Detection> detections, const ClassNames& names, Image& image) {
-  std::vector<Detection> rising(detections.begin(), detections.end());
-  std::ranges::sort(rising, {}, &Detection::score);
+  std::vector<Detection> by_score(detections.begin(), detections.end());
+  std::ranges::sort(by_score, {}, &Detection::score);
   const int zoom = 1 + std::min(image.height, image.width) / 600;
-  for (const Detection& detection : rising) {
-    OutlineRegion(PixelsOf(detection.box, image), 2 * zoom, ColourOf(detection.label), image);
-  }
-  for (const Detection& detection : rising) {
-    DrawTag(Text(NameOf(detection.label, names), ' ', std::fixed, std::setprecision(2), detection.score),
-            PixelsOf(detection.box, image), ColourOf(detection.label), zoom, image);
-  }
+  RunOpenCv([&] {
+    cv::Mat pixels = AsMat(image);
+    for (const Detection& detection : by_score) {
+      cv::rectangle(pixels, PixelsOf(detection.box, pixels), ColourOf(detection.label), 2 * zoom);
+    }
+    for (const Detection& detection : by_score) {
+      DrawCaption(CaptionOf(detection, names), PixelsOf(detection.box, pixels), ColourOf(detection.label), zoom,
+                  pixels);
+    }
+  });
 }
 
 }  // namespace framework::detection

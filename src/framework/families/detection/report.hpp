@@ -11,8 +11,9 @@
 
 namespace framework::detection {
 
-// {"picture": "a.jpg", "label": 2, "name": "WBC", "score": 0.9871, "box": [260.12, 177.00, 491.50, 376.25]}
-// A class without a name goes by its number.
+// Returns one line of JSON, without the line end. A class that has no name gets its number as the name.
+//
+//   {"picture":"a.jpg","label":2,"name":"WBC","score":0.9871,"box":[260.12,177.0,491.5,376.25]}
 std::string JsonLine(std::string_view image, const Detection& detection, const ClassNames& names);
 
 // Outlines each box on a BGR image in its class's colour, with a tag of its name and score. The best lie on top.

@@ -23,7 +23,10 @@ std::string EncodePng(const Image& image);
 std::string EncodeBmp(const Image& image);
 std::string EncodePnm(const Image& image);
 
-// From Exif data, which starts with a TIFF header. 1 if it has none, or makes no sense.
+// In a JPEG file, these bytes precede the Exif data.
+inline constexpr std::string_view kExifHeader("Exif\0\0", 6);
+
+// Reads the orientation from Exif data, which starts with a TIFF header. Returns 1 if it is missing or invalid.
 int ExifOrientation(std::string_view tiff);
 void TurnUpright(int orientation, Image& image);
 

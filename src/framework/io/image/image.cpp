@@ -79,6 +79,8 @@ std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension) {
   return std::nullopt;
 }
 
+// The weights for grey are those of OpenCV's image decoders. cv::cvtColor has finer ones, and rounds some pixels
+// differently.
 void ConvertChannels(Colour colour, Image& image) {
   const int channels = colour == Colour::kGrey ? 1 : 3;
   if (colour == Colour::kAsStored || image.channels == channels) return;

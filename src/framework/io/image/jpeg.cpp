@@ -44,10 +44,9 @@ struct Codec : State {
 };
 
 int OrientationOf(const jpeg_decompress_struct& decoder) {
-  constexpr std::string_view kExif("Exif\0\0", 6);
   for (jpeg_saved_marker_ptr marker = decoder.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view bytes(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (bytes.starts_with(kExif)) return ExifOrientation(bytes.substr(kExif.size()));
+    if (bytes.starts_with(kExifHeader)) return ExifOrientation(bytes.substr(kExifHeader.size()));
   }
   return 1;
 }

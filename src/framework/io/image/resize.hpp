@@ -1,14 +1,19 @@
-// Bilinear resizing, with pixel centres at half-integers and no antialiasing.
+// Resizes images with OpenCV.
 #pragma once
+
+#include <cstdint>
 
 #include "framework/image.hpp"
 
 namespace framework {
 
-// Stretches a region, which lies within `from`, over another image. It rounds as OpenCV's INTER_LINEAR does.
-void Resize(const Image& from, const Region& region, int height, int width, Image& to);
+enum class Interpolation : std::uint8_t { kLinear, kArea, kNearest, kCubic, kLanczos };
 
-// Leaves an image alone if it has that size, or if the size is 0 x 0.
+// Resizes `region`, which must lie within `from`, into `to`, which must be a different image.
+void Resize(const Image& from, const Region& region, ImageSize size, Image& to,
+            Interpolation interpolation = Interpolation::kLinear);
+
+// Resizes bilinearly. It does nothing if the image has that size already, or if the size is 0 x 0.
 void ResizeInPlace(Image& image, int height, int width);
 
 }  // namespace framework

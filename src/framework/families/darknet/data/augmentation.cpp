@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
+#include "framework/io/image/borders.hpp"
+#include "framework/io/image/opencv.hpp"
 #include "framework/io/image/resize.hpp"
 
 namespace framework::darknet {
@@ -32,27 +33,6 @@ Region WindowOn(const Image& image, const Augmentation& augmentation, const Imag
   return {pixels(box.y1), pixels(box.x1), std::max(pixels(box.height()), 1), std::max(pixels(box.width()), 1)};
 }
 
-void CutOut(const DecodedImage& decoded, const Region& window, Image& out) {
-  const Image& image = decoded.image;
-  const int channels = image.channels;
-  out.Reshape(channels, window.height, window.width);
-  std::vector<std::uint8_t> fill(out.row_size());
-  for (std::size_t i = 0; i < fill.size(); i += channels) std::copy_n(decoded.mean.begin(), channels, &fill[i]);
-  const std::int64_t first = std::max(window.left, 0);
-  const std::int64_t shared = std::min(window.left + window.width, image.width) - first;
-  for (int y = 0; y < window.height; ++y) {
-    std::ranges::copy(fill, out.row(y));
-    if (const int row = window.top + y; row >= 0 && row < image.height && shared > 0) {
-      std::copy_n(image.row(row) + first * channels, shared * channels, out.row(y) + (first - window.left) * channels);
-    }
-  }
-}
-
-template <int kChannels>
-void CopyBackwards(const std::uint8_t* last, int pixels, std::uint8_t* out) {
-  for (std::int64_t x = 0; x < pixels; ++x) std::memcpy(out + x * kChannels, last - x * kChannels, kChannels);
-}
-
 // Along one axis of `size`: where the part starts that a tile shows. The image spans `first` to `end`, amid fill.
 int StartOfPart(int tile_start, int tile_size, int size, float first, float end) {
   const float start = tile_start == 0 ? end - static_cast<float>(tile_size) : first;
@@ -68,12 +48,7 @@ float DrawFactor(float largest, RandomStream& random) {
 
 DecodedImage::DecodedImage(const LabelledImage& labelled, Colour colour) : boxes(labelled.boxes) {
   labelled.Read(colour, image);
-  for (int c = 0; c < image.channels; ++c) {
-    std::int64_t sum = 0;
-    for (std::size_t i = c; i < image.values.size(); i += image.channels) sum += image.values[i];
-    const std::int64_t area = std::int64_t{image.height} * image.width;
-    mean.at(c) = static_cast<std::uint8_t>((sum + area / 2) / area);
-  }
+  RunOpenCv([&] { std::copy_n(cv::mean(AsMat(image)).val, mean.size(), mean.begin()); });
 }
 
 Augmentation::Augmentation(const caffe::DarknetDataParameter& fields, RandomStream& random)
@@ -91,8 +66,8 @@ void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation
   thread_local Image cut;
   thread_local Image stretched;
   const Region window = WindowOn(decoded.image, augmentation, form_);
-  CutOut(decoded, window, cut);
-  Resize(cut, cut.whole(), form_.height, form_.width, stretched);
+  CropWithFill(decoded.image, window, decoded.mean, cut);
+  Resize(cut, cut.whole(), {form_.height, form_.width}, stretched);
 
   // From fractions of the image to pixels of the window, once that is stretched and mirrored.
   const detection::Box whole = BoxOf(decoded.image.whole());
@@ -107,16 +82,13 @@ void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation
   const int left = StartOfPart(tile.left, tile.width, form_.width, content.x1, content.x2);
   const int top = StartOfPart(tile.top, tile.height, form_.height, content.y1, content.y2);
 
-  const std::int64_t channels = form_.channels;
-  for (int y = 0; y < tile.height; ++y) {
-    std::uint8_t* out = pixels_ + (tile.top + y) * stretched.row_size() + tile.left * channels;
-    if (augmentation.mirrored) {
-      const std::uint8_t* last = stretched.row(top + y) + (form_.width - 1 - left) * channels;
-      channels == 1 ? CopyBackwards<1>(last, tile.width, out) : CopyBackwards<3>(last, tile.width, out);
-    } else {
-      std::copy_n(stretched.row(top + y) + left * channels, tile.width * channels, out);
-    }
-  }
+  RunOpenCv([&] {
+    // Only the part that the tile shows is mirrored, so it is taken from the opposite side.
+    const int unmirrored_left = augmentation.mirrored ? form_.width - left - tile.width : left;
+    const cv::Mat part = AsMat(stretched)(cv::Rect(unmirrored_left, top, tile.width, tile.height));
+    const cv::Mat out = cv::Mat(form_.height, form_.width, part.type(), pixels_)(AsRect(tile));
+    augmentation.mirrored ? cv::flip(part, out, kFlipLeftRight) : part.copyTo(out);
+  });
 
   const auto dx = static_cast<float>(tile.left - left);
   const auto dy = static_cast<float>(tile.top - top);

@@ -22,7 +22,7 @@ struct DecodedImage {
   DecodedImage(const LabelledImage& labelled, Colour colour);
 
   Image image;
-  std::array<std::uint8_t, 3> mean{};  // What fills a window outside it.
+  std::array<float, 3> mean{};  // The mean colour, which fills the part of a window that is outside the image.
   std::span<const LabelledBox> boxes;
 };
 

@@ -65,8 +65,8 @@ void DataFile::RequireClasses(int classes) const {
   keys_.Fail("classes", Text(" differs from classes=", classes, " in the net's last head; make them equal"));
 }
 
-detection::ClassNames DataFile::Names() const {
-  return keys_.Has("names") ? detection::ReadLabelMap(Named("names")).names : detection::ClassNames{};
+detection::LabelMap DataFile::ReadNames() const {
+  return keys_.Has("names") ? detection::ReadLabelMap(Named("names")) : detection::LabelMap{};
 }
 
 fs::path DataFile::Named(const char* key) const {

@@ -22,7 +22,7 @@ class DataFile {
   // These throw if the key or its file is missing.
   std::filesystem::path TrainList() const { return Named("train"); }
   std::filesystem::path ValidList() const { return Named(keys_.Has("valid") ? "valid" : "train"); }
-  detection::ClassNames Names() const;  // None, without the key.
+  detection::LabelMap ReadNames() const;  // The map is empty if the file has no `names` key.
   std::filesystem::path BackupFolder() const { return keys_.Word("backup", "backup"); }
 
  private:

@@ -6,7 +6,7 @@
 
 #include "framework/families/detection/data/annotated_datum.hpp"
 #include "framework/families/detection/data/distortion.hpp"
-#include "framework/io/image/canvas.hpp"
+#include "framework/io/image/borders.hpp"
 
 namespace framework::detection {
 
@@ -99,7 +99,7 @@ void AnnotatedSource::Pack(Example& example, std::int64_t position, const ImageF
   thread_local Image framed;
   RandomStream random(DeriveSeed(seed_, "distortion"), position);
   Distort(distortion_, random, example.content.image);
-  CutOut(example.content.image, example.window, Border::kColour, canvas_colour_, framed);
+  CropWithFill(example.content.image, example.window, canvas_colour_, framed);
   const Placement placement = transform_.Pack(ViewOf(framed), position, batch, item);
   FollowTransform({framed.height, framed.width}, placement, batch, example.content.boxes);
 }

@@ -14,8 +14,8 @@ namespace framework::detection {
 
 enum class AnnotationFormat : std::uint8_t {
   kVocXml,
-  kCocoJson,  // {"image": {"width": ..., "height": ...}, "annotation": [{"category_id": ..., "bbox": [x, y, w, h]}]}
-  kText,      // Lines of `label xmin ymin xmax ymax`.
+  kCocoJson,
+  kText,  // Lines of `label xmin ymin xmax ymax`.
 };
 
 struct Annotations {
@@ -29,6 +29,9 @@ struct Annotations {
   std::optional<ImageSize> size;  // Of the image, if the file gives one.
   std::vector<Object> objects;
 };
+
+// Labelling programs write 0 for a size that they do not know.
+std::optional<ImageSize> SizeIfKnown(double height, double width);
 
 Annotations ReadAnnotations(const std::filesystem::path& file, AnnotationFormat format);
 

@@ -3,38 +3,64 @@
 #include <array>
 #include <utility>
 
-#include "framework/io/image/colour_spaces.hpp"
+#include "framework/io/image/opencv.hpp"
 
 namespace framework::detection {
 namespace {
 
-using Levels = std::array<std::uint8_t, 256>;
+// Each value becomes value * gain + bias, rounded and clamped to a byte.
+struct LinearMap {
+  float gain = 1;
+  float bias = 0;
 
-Levels Linear(float factor, float term) {
-  Levels levels{};
-  for (std::size_t i = 0; i < levels.size(); ++i) levels[i] = ToByte(static_cast<float>(i) * factor + term);
-  return levels;
-}
+  void Apply(cv::Mat& pixels) const { pixels.convertTo(pixels, pixels.type(), gain, bias); }
+};
 
-void ChangeAll(const Levels& levels, Image& image) {
-  for (std::uint8_t& value : image.values) value = levels[value];
+// Copies channel order[c] of `from` to channel c of `pixels`. An alpha channel of `pixels` stays as it is.
+void SetColourChannels(const cv::Mat& from, const std::array<int, 3>& order, cv::Mat& pixels) {
+  const std::array pairs = {order[0], 0, order[1], 1, order[2], 2};
+  cv::mixChannels(&from, 1, &pixels, 1, pairs.data(), order.size());
 }
 
 enum HsvChannel : std::uint8_t { kHue, kSaturation };
 
-void ChangeInHsv(HsvChannel channel, const Levels& levels, Image& image) {
-  ForEachPixel(image, BgrToHsv);
-  ForEachPixel(image, [&](std::uint8_t* pixel) { pixel[channel] = levels[pixel[channel]]; });
-  ForEachPixel(image, HsvToBgr);
+void ChangeInHsv(HsvChannel channel, const LinearMap& map, cv::Mat& pixels) {
+  thread_local cv::Mat hsv;
+  thread_local cv::Mat bgr;
+  thread_local std::array<cv::Mat, 3> planes;
+  cv::cvtColor(pixels, hsv, cv::COLOR_BGR2HSV);
+  cv::split(hsv, planes.data());
+  map.Apply(planes[channel]);
+  cv::merge(planes.data(), planes.size(), hsv);
+  cv::cvtColor(hsv, bgr, cv::COLOR_HSV2BGR);
+  SetColourChannels(bgr, {0, 1, 2}, pixels);
 }
 
-void ShuffleChannels(RandomStream& random, Image& image) {
-  const std::int64_t third = random.Below(3);
-  const std::int64_t second = random.Below(2);
-  ForEachPixel(image, [&](std::uint8_t* pixel) {
-    std::swap(pixel[2], pixel[third]);
-    std::swap(pixel[1], pixel[second]);
-  });
+void ShuffleChannels(RandomStream& random, cv::Mat& pixels) {
+  std::array order = {0, 1, 2};
+  std::swap(order[2], order[random.Below(3)]);
+  std::swap(order[1], order[random.Below(2)]);
+  SetColourChannels(pixels.clone(), order, pixels);
+}
+
+void DistortPixels(const caffe::DistortionParameter& param, RandomStream& random, cv::Mat pixels) {
+  const auto happens = [&](float probability) { return random.Uniform() < probability; };
+  const auto times = [&](float low, float high) { return LinearMap{.gain = UniformBetween(low, high, random)}; };
+  const auto plus = [&](float delta) { return LinearMap{.bias = UniformBetween(-delta, delta, random)}; };
+  const auto change_contrast = [&] {
+    if (happens(param.contrast_prob())) times(param.contrast_lower(), param.contrast_upper()).Apply(pixels);
+  };
+  const bool in_colour = pixels.channels() >= 3;
+  const bool contrast_first = happens(0.5F);
+
+  if (happens(param.brightness_prob())) plus(param.brightness_delta()).Apply(pixels);
+  if (contrast_first) change_contrast();
+  if (in_colour && happens(param.saturation_prob())) {
+    ChangeInHsv(kSaturation, times(param.saturation_lower(), param.saturation_upper()), pixels);
+  }
+  if (in_colour && happens(param.hue_prob())) ChangeInHsv(kHue, plus(param.hue_delta()), pixels);
+  if (!contrast_first) change_contrast();
+  if (in_colour && happens(param.random_order_prob())) ShuffleChannels(random, pixels);
 }
 
 }  // namespace
@@ -54,23 +80,7 @@ void CheckDistortion(const caffe::DistortionParameter& param, const FieldChecker
 }
 
 void Distort(const caffe::DistortionParameter& param, RandomStream& random, Image& image) {
-  const auto happens = [&](float probability) { return random.Uniform() < probability; };
-  const auto times = [&](float low, float high) { return Linear(UniformBetween(low, high, random), 0); };
-  const auto plus = [&](float delta) { return Linear(1, UniformBetween(-delta, delta, random)); };
-  const auto change_contrast = [&] {
-    if (happens(param.contrast_prob())) ChangeAll(times(param.contrast_lower(), param.contrast_upper()), image);
-  };
-  const bool in_colour = image.channels >= 3;
-  const bool contrast_first = happens(0.5F);
-
-  if (happens(param.brightness_prob())) ChangeAll(plus(param.brightness_delta()), image);
-  if (contrast_first) change_contrast();
-  if (in_colour && happens(param.saturation_prob())) {
-    ChangeInHsv(kSaturation, times(param.saturation_lower(), param.saturation_upper()), image);
-  }
-  if (in_colour && happens(param.hue_prob())) ChangeInHsv(kHue, plus(param.hue_delta()), image);
-  if (!contrast_first) change_contrast();
-  if (in_colour && happens(param.random_order_prob())) ShuffleChannels(random, image);
+  RunOpenCv([&] { DistortPixels(param, random, AsMat(image)); });
 }
 
 }  // namespace framework::detection

@@ -2,8 +2,8 @@
 
 #include <glog/logging.h>
 
+#include <charconv>
 #include <cmath>
-#include <iomanip>
 
 #include "framework/io/files.hpp"
 #include "framework/io/json.hpp"
@@ -17,13 +17,20 @@ const caffe::SaveOutputParameter& FieldsOf(const Layer& layer) {
   return layer.param().detection_output_param().save_output_param();
 }
 
-// COCO's ids are numbers. JSON allows those no leading zero.
-std::string JsonId(const std::string& name) {
-  const bool digits = !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
-  return digits && (name[0] != '0' || name.size() == 1) ? name : JsonString(name);
+// COCO's ids are numbers. A name that would not print the same as a number, such as "007", stays a string.
+Json JsonId(const std::string& name) {
+  std::uint64_t id = 0;
+  std::from_chars(name.data(), name.data() + name.size(), id);
+  return std::to_string(id) == name ? Json(id) : Json(name);
 }
 
 double Hundredths(float value) { return std::round(value * 100) / 100.0; }
+
+std::string JoinLines(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text.append(line).push_back('\n');
+  return text;
+}
 
 }  // namespace
 
@@ -54,7 +61,8 @@ ResultFiles::ResultFiles(const Layer& layer) : sizes_(layer, kMessage, FieldsOf(
     fail("num_test_image", " is ", test_set_, "; use 1 to ", sizes_.count(), ", the lines of name_size_file");
   }
 
-  names_ = ReadLabelMap(ResolvePath(fields.label_map_file(), layer.origin().file())).names;
+  const LabelMap label_map = ReadLabelMap(ResolvePath(fields.label_map_file(), layer.origin().file()));
+  names_ = format_ == Format::kCoco ? label_map.Utf8Names() : label_map.names;
   const caffe::DetectionOutputParameter& output = layer.param().detection_output_param();
   for (int label = 0; label < static_cast<int>(output.num_classes()); ++label) {
     if (label == output.background_label_id()) continue;
@@ -93,9 +101,10 @@ std::string ResultFiles::Entry(const Detection& detection) const {
   const double width = Hundredths(box.width());
   const double height = Hundredths(box.height());
   if (format_ == Format::kCoco) {
-    return Text(R"({"image_id": )", JsonId(name), R"(, "category_id": )", JsonId(names_.at(detection.label)),
-                R"(, "bbox": [)", std::setprecision(10), x, ", ", y, ", ", width, ", ", height, R"(], "score": )",
-                std::setprecision(6), detection.score, '}');
+    return Serialize({{"image_id", JsonId(name)},
+                      {"category_id", JsonId(names_.at(detection.label))},
+                      {"bbox", {x, y, width, height}},
+                      {"score", RoundToSignificantDigits(detection.score, 6)}});
   }
   const auto left = static_cast<int>(x);
   const auto top = static_cast<int>(y);
@@ -105,12 +114,9 @@ std::string ResultFiles::Entry(const Detection& detection) const {
 
 void ResultFiles::Write() {
   image_ = 0;
-  const bool json = format_ == Format::kCoco;
   for (auto& [file, entries] : entries_) {
-    std::string text = json ? "[\n" : "";
-    for (const std::string& entry : entries) text += entry + (json && &entry != &entries.back() ? ",\n" : "\n");
+    WriteFile(Text(folder_, '/', file), format_ == Format::kCoco ? SerializeArray(entries) : JoinLines(entries));
     entries.clear();
-    WriteFile(Text(folder_, '/', file), json ? text + "]\n" : text);
   }
 }
 
