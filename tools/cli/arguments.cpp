@@ -13,7 +13,7 @@
 namespace framework::tools {
 namespace {
 
-// Those of glog's flags that scripts pass to any command.
+// Every command accepts these flags of glog, since existing scripts pass them.
 constexpr std::array kLogFlags = {"alsologtostderr", "colorlogtostderr", "log_dir", "logbufsecs", "logtostderr",
                                   "minloglevel",     "stderrthreshold",  "v",       "vmodule"};
 
@@ -22,9 +22,9 @@ constexpr std::array kCaffeCommands = {"train", "test", "time", "device_query"};
 constexpr std::array kCaffeFlags = {"gpu",      "solver",  "model",      "phase",         "level",        "stage",
                                     "snapshot", "weights", "iterations", "sigint_effect", "sighup_effect"};
 
-bool IsAmong(const auto& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
+bool Contains(const auto& names, const std::string& name) { return std::ranges::find(names, name) != names.end(); }
 
-// "bool", "int32", "string" and so on, or nothing if there is no such flag.
+// Returns a type such as "bool", "int32" or "string", or an empty string if there is no such flag.
 std::string TypeOf(const std::string& flag) {
   gflags::CommandLineFlagInfo info;
   return gflags::GetCommandLineFlagInfo(flag.c_str(), &info) ? info.type : "";
@@ -90,9 +90,9 @@ void SetFlags(const Arguments& arguments, const Command& command, const std::str
   const std::string usage = Text("; the usage is: ", program, ' ', command.usage);
 
   for (const Arguments::Flag& flag : arguments.flags) {
-    if (IsAmong(known, flag.name)) {
+    if (Contains(known, flag.name)) {
       SetFlag(flag);
-    } else if (IsAmong(kCaffeCommands, command.name) && IsAmong(kCaffeFlags, flag.name)) {
+    } else if (Contains(kCaffeCommands, command.name) && Contains(kCaffeFlags, flag.name)) {
       std::cerr << "Warning: " << program << " ignores --" << flag.name << '\n';
     } else {
       const std::string guess = DidYouMean(flag.name, known);
@@ -100,13 +100,12 @@ void SetFlags(const Arguments& arguments, const Command& command, const std::str
                        guess.empty() ? Text("; ", program, " --help lists its flags") : guess));
     }
   }
-  if (arguments.words.size() > command.most_operands) {
-    throw Error(Text("the argument \"", arguments.words[command.most_operands],
-                     command.most_operands == 0 ? "\" follows no flag" : "\" is one too many", usage));
+  if (arguments.words.size() > command.max_operands) {
+    throw Error(Text("the argument \"", arguments.words[command.max_operands],
+                     command.max_operands == 0 ? "\" follows no flag" : "\" is one too many", usage));
   }
-  if (arguments.words.size() < command.least_operands) {
-    throw Error(
-        Text(program, " needs ", command.least_operands, " arguments, but has ", arguments.words.size(), usage));
+  if (arguments.words.size() < command.min_operands) {
+    throw Error(Text(program, " needs ", command.min_operands, " arguments, but has ", arguments.words.size(), usage));
   }
   for (const std::string& name : command.required_flags) {
     if (gflags::GetCommandLineFlagInfoOrDie(name.c_str()).current_value.empty()) {

@@ -1,4 +1,4 @@
-// From a command line to gflags' variables. gflags' own parser knows nothing of commands, and exits on a mistake.
+// Parses a command line into gflags' variables. gflags' own parser knows nothing of commands, and exits on a mistake.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,7 @@ struct Arguments {
   };
 
   std::vector<Flag> flags;
-  std::vector<std::string> words;  // Neither flags nor their values.
+  std::vector<std::string> words;  // The arguments that are neither flags nor their values.
   bool help = false;
   bool version = false;
 };

@@ -1,4 +1,4 @@
-// What a command tells the dispatcher about itself.
+// Describes a command to the dispatcher: its name, help, flags and entry point.
 #pragma once
 
 #include <cstddef>
@@ -13,15 +13,15 @@ struct Command {
   std::string name;
   std::string summary;  // One line, for the list of commands.
   std::string usage;    // What follows the name in a typical call.
-  std::string details;  // More for its --help.
-  // The names of gflags flags. Any other flag is refused, bar glog's.
+  std::string details;  // Further text for the command's --help.
+  // These are names of gflags flags. Any other flag is refused, except for glog's.
   std::vector<std::string> required_flags;
   std::vector<std::string> optional_flags;
   void (*run)() = nullptr;  // Throws if it fails.
 
-  // A command that takes operands has these instead of `run`.
-  std::size_t least_operands = 0;
-  std::size_t most_operands = 0;
+  // A command that takes operands sets the members below instead of `run`.
+  std::size_t min_operands = 0;
+  std::size_t max_operands = 0;
   void (*run_on)(const Operands& operands) = nullptr;
 };
 

@@ -65,9 +65,9 @@ QuietLog::~QuietLog() { --quiet_scopes; }
 int TerminalWidth() {
   const char* terminal = std::getenv("TERM");
   if (isatty(STDERR_FILENO) == 0 || (terminal != nullptr && std::string_view(terminal) == "dumb")) return 0;
-  constexpr int kUsualWidth = 80;
+  constexpr int kDefaultWidth = 80;
   winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kUsualWidth;
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kDefaultWidth;
 }
 
 void SetStatusLine(std::string line) {

@@ -1,4 +1,4 @@
-// Standard error, which log lines and a progress bar share.
+// Lets log lines and a progress bar share standard error.
 #pragma once
 
 #include <glog/logging.h>
@@ -8,7 +8,8 @@
 
 namespace framework::tools {
 
-// While it lives, glog's lines go to standard error with Caffe's prefix, above the status line, and to files only if
+// While this object exists, glog's lines go to standard error with Caffe's prefix, above the status line, and to files
+// only if
 // --log_dir names a folder.
 class ConsoleLog final : private google::LogSink {
  public:
@@ -23,7 +24,7 @@ class ConsoleLog final : private google::LogSink {
             const google::LogMessageTime& time, const char* message, std::size_t length) override;
 };
 
-// While it lives, a ConsoleLog drops this thread's INFO lines.
+// While this object exists, a ConsoleLog drops this thread's INFO lines.
 class QuietLog {
  public:
   QuietLog();
@@ -32,10 +33,10 @@ class QuietLog {
   ~QuietLog();
 };
 
-// The columns of the terminal on standard error, or 0 if there is none that can redraw a line.
+// Returns the width of the terminal on standard error, or 0 if that is not a terminal that can redraw a line.
 int TerminalWidth();
 
-// Shows one line below the log, in place of the last one. An empty one removes it.
+// Shows a status line below the log, in place of the previous one. An empty string removes the status line.
 void SetStatusLine(std::string line);
 
 }  // namespace framework::tools

@@ -23,7 +23,7 @@ Backend BackendFlag() { return ParseBackend("--backend", FLAGS_backend); }
 
 std::string NumberKey(std::int64_t number, int digits) { return Text(std::setfill('0'), std::setw(digits), number); }
 
-void Job::Update(std::int64_t done) {
+void CancellableTask::Update(std::int64_t done) {
   if (SignalWatcher::TakeAction() == SolverAction::kStop) throw Error("interrupted; nothing was written");
   progress_.Update(done);
 }

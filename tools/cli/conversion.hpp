@@ -1,4 +1,4 @@
-// What the commands that read or write databases share.
+// Helpers for the commands that read or write databases.
 #pragma once
 
 #include <cstdint>
@@ -14,16 +14,18 @@
 
 namespace framework::tools {
 
-// "lmdb" or "leveldb", in any case. `what` is the argument's name, for the error.
+// Accepts "lmdb" or "leveldb", in upper or lower case. `what` is the argument's name, for the error.
 Backend ParseBackend(std::string_view what, const std::string& name);
 Backend BackendFlag();
 
-std::string NumberKey(std::int64_t number, int digits);  // With leading zeros, so that keys sort as their numbers.
+// Pads the number with leading zeros, so that keys sort in numerical order.
+std::string NumberKey(std::int64_t number, int digits);
 
-// Long work whose result is all or nothing. Create it before the output, so that a signal finds it in place.
-class Job {
+// Shows the progress of long work, and lets a signal cancel it. Create it before the output, so that no signal can kill
+// the process while a partial output exists.
+class CancellableTask {
  public:
-  Job(std::string label, std::int64_t total) : progress_(std::move(label), total) {}
+  CancellableTask(std::string label, std::int64_t total) : progress_(std::move(label), total) {}
 
   // Throws after Ctrl-C or SIGTERM, so that what was written so far is removed on the way out.
   void Update(std::int64_t done);
@@ -33,7 +35,7 @@ class Job {
   ProgressBar progress_;
 };
 
-// Moves them all into place once they are all on the disk, and logs their sizes.
+// Moves the databases into place once all of them are on the disk, and logs their sizes.
 void CommitAll(const std::vector<DatabaseWriter*>& databases);
 
 int WorkerThreads();

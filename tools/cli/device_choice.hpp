@@ -1,4 +1,4 @@
-// Which device a command runs on.
+// Chooses the device that a command runs on.
 #pragma once
 
 #include <vector>
@@ -8,9 +8,9 @@
 
 namespace framework::tools {
 
-// Where there is none this gives GPU 0, so that asking for it says why.
+// Returns the ids of all GPUs. If there is none, it returns GPU 0, so that the attempt to use it explains why.
 std::vector<int> AllGpus();
-// The GPUs of --gpu; none if it is absent.
+// Returns the GPUs that --gpu names, or an empty list without that flag.
 std::vector<int> GpusFromFlag();
 
 // Switches to the device of --gpu or --cpu; else to that of the solver's solver_mode, if it states one; else to a
@@ -20,7 +20,7 @@ void ChooseDevice(const SolverDefinition* solver = nullptr);
 // Logs the net's precision if it is not the default, or why it has no effect.
 void LogPrecision(const PlanOptions& plan);
 
-// ChooseDevice does this too.
+// Applies --memory_limit and the other options of the GPU. ChooseDevice calls this too.
 void SetGpuOptionsFromFlags();
 
 }  // namespace framework::tools

@@ -60,7 +60,7 @@ NetOptions NetOptionsFromFlags(caffe::Phase phase) {
   options.stages = SplitAtCommas(FLAGS_stage);
   options.plan.precision = PrecisionFlag().value_or(Precision::kFp32);
   options.plan.optimize = !FLAGS_unplanned;
-  options.plan.keep.emplace();  // The outputs alone.
+  options.plan.keep.emplace();  // The empty list keeps only the net's inputs and outputs.
   return options;
 }
 

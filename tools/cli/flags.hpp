@@ -18,7 +18,7 @@ DECLARE_bool(unplanned);
 
 namespace framework::tools {
 
-// A command's own flags, then those of every command that runs a net.
+// Appends the flags of every command that runs a net to a command's own.
 std::vector<std::string> WithNetFlags(std::vector<std::string> flags);
 
 bool IsGiven(const char* flag);
@@ -33,7 +33,7 @@ void LoadPluginsFromFlag();
 // Loads the files of --weights, in order.
 void LoadWeightsFromFlag(Net& net);
 
-// No flag gives values to an Input layer.
+// Warns that the net's inputs hold zeros, since no flag gives values to an Input layer.
 void WarnOfUnfilledInputs(const Net& net);
 
 }  // namespace framework::tools

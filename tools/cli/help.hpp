@@ -11,7 +11,7 @@ namespace framework::tools {
 std::string Overview(const std::vector<Command>& commands);
 std::string Help(const Command& command, const std::string& program);
 
-// The version, and what was built in.
+// Returns the version, and the optional libraries that were built in.
 std::string VersionText();
 
 }  // namespace framework::tools

@@ -28,10 +28,10 @@ namespace {
 
 struct Settings {
   Colour colour = Colour::kBgr;
-  int height = 0;  // To resize to, unless both are 0.
+  int height = 0;  // Images are resized to this height and width, unless both are 0.
   int width = 0;
   bool encoded = false;
-  std::optional<ImageFormat> format;  // Otherwise each file's own.
+  std::optional<ImageFormat> format;  // If it is unset, each file keeps its own format.
   ConversionOptions options;
 };
 
@@ -48,10 +48,10 @@ Settings SettingsFromFlags(const ConversionOptions& options) {
                     .encoded = FLAGS_encoded || !FLAGS_encode_type.empty(),
                     .format = ImageFormatOfExtension(FLAGS_encode_type),
                     .options = options};
-  constexpr int kLongestSide = 1 << 14;  // A Datum holds 2 GB at most.
-  if ((settings.height == 0) != (settings.width == 0) || std::max(settings.height, settings.width) > kLongestSide) {
+  constexpr int kMaxSide = 1 << 14;  // A Datum holds 2 GB at most.
+  if ((settings.height == 0) != (settings.width == 0) || std::max(settings.height, settings.width) > kMaxSide) {
     throw Error(Text("--resize_height is ", settings.height, " and --resize_width is ", settings.width,
-                     "; give both, from 1 to ", kLongestSide, ", or neither"));
+                     "; give both, from 1 to ", kMaxSide, ", or neither"));
   }
   if (!settings.format && !FLAGS_encode_type.empty()) {
     throw Error(Text("--encode_type is \"", FLAGS_encode_type, "\"; use jpg, png, bmp or ppm"));
@@ -59,13 +59,13 @@ Settings SettingsFromFlags(const ConversionOptions& options) {
   return settings;
 }
 
-// 0 x 0 for an image that stays as it is.
+// Returns 0 x 0 for an image that keeps its size.
 ImageSize NewSize(const Image& image, const Settings& settings) {
   if (settings.height > 0) return {settings.height, settings.width};
   const auto [short_side, long_side] = std::minmax(image.height, image.width);
-  double factor = std::max(1.0, static_cast<double>(settings.options.least_side) / short_side);
-  if (settings.options.most_side > 0)
-    factor = std::min(factor, static_cast<double>(settings.options.most_side) / long_side);
+  double factor = std::max(1.0, static_cast<double>(settings.options.min_side) / short_side);
+  if (settings.options.max_side > 0)
+    factor = std::min(factor, static_cast<double>(settings.options.max_side) / long_side);
   const auto scaled = [&](int side) { return static_cast<int>(std::clamp(std::round(side * factor), 1.0, 0x1p30)); };
   return factor == 1 ? ImageSize{} : ImageSize{scaled(image.height), scaled(image.width)};
 }
@@ -110,7 +110,7 @@ std::vector<ListedImage> Shuffled(std::vector<ListedImage> images) {
   return shuffled;
 }
 
-// Puts converted images into the database in turn, and applies the flags that judge them.
+// Puts converted images into the database in order, and applies --skip_unreadable and --check_size.
 class Store {
  public:
   Store(std::string list, const std::string& path) : list_(std::move(list)), database_(path, BackendFlag()) {}
@@ -128,7 +128,8 @@ class Store {
       throw Error(origin, Text(listed.name, ": is ", ToString(converted.shape), ", but the first image is ",
                                ToString(first_shape_), "; use --resize_height and --resize_width"));
     }
-    database_.Put(Text(NumberKey(index, 8), '_', listed.name).substr(0, DatabaseWriter::kLongestKey), converted.record);
+    database_.Put(Text(NumberKey(index, 8), '_', listed.name).substr(0, DatabaseWriter::kMaxKeyBytes),
+                  converted.record);
   }
 
   void Commit() {
@@ -159,7 +160,7 @@ void ConvertImages(const Operands& operands, std::vector<ListedImage> images, co
   if (FLAGS_shuffle) images = Shuffled(std::move(images));
   const std::int64_t total = std::ssize(images);
 
-  Job job("Converting", total);
+  CancellableTask task("Converting", total);
   Store store(list, operands[2]);
   LOG(INFO) << "A total of " << total << " images.";
   const std::int64_t round = std::int64_t{8} * WorkerThreads();
@@ -170,7 +171,7 @@ void ConvertImages(const Operands& operands, std::vector<ListedImage> images, co
       converted[i] = Convert(FindListedFile(root, listed.name, list), listed, settings);
     });
     for (std::int64_t i = 0; i < std::ssize(converted); ++i) store.Add(first + i, images[first + i], converted[i]);
-    job.Update(first + std::ssize(converted));
+    task.Update(first + std::ssize(converted));
   }
   store.Commit();
 }

@@ -1,4 +1,4 @@
-// From a list of images to a database: what convert_imageset and convert_annoset share.
+// Converts a list of images into a database, for convert_imageset and convert_annoset.
 #pragma once
 
 #include <functional>
@@ -11,14 +11,14 @@
 
 namespace framework::tools {
 
-// A command's own flags, then those that say how images are stored.
+// Appends the flags that say how images are stored to a command's own.
 std::vector<std::string> WithImageFlags(std::vector<std::string> flags);
 
 struct ConversionOptions {
-  // Unless the flags give a size, an image grows until its short side has `least_side` pixels, and then shrinks until
-  // its long side has `most_side`, if that is not 0.
-  int least_side = 0;
-  int most_side = 0;
+  // Unless the flags give a size, an image grows until its short side has `min_side` pixels, and then shrinks until
+  // its long side has `max_side`, if that is not 0.
+  int min_side = 0;
+  int max_side = 0;
   // Encodes a file anew if a data layer would read it with other channels, or without its Exif rotation.
   bool store_as_seen = false;
   // Makes the record from an image's Datum and its size before any resizing. Several threads call it at once.

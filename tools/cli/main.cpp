@@ -85,7 +85,7 @@ void Run(Arguments arguments, std::string_view only_command) {
   command.run_on != nullptr ? command.run_on(arguments.words) : command.run();
 }
 
-// Not through glog, whose level could hide it.
+// Prints the error directly, because glog's level could hide it.
 int Report(const char* message) {
   std::cerr << Text("Error: ", message, '\n');  // It is one write, which the output of other ranks cannot split.
   return EXIT_FAILURE;

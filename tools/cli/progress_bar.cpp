@@ -12,9 +12,9 @@ namespace framework::tools {
 namespace {
 
 constexpr std::chrono::milliseconds kRedrawInterval(200);
-constexpr std::int64_t kLongestBar = 30;
+constexpr std::int64_t kMaxBarWidth = 30;
 
-// "1:05", or "2:01:05".
+// Formats a duration as in "1:05" or "2:01:05".
 std::string Duration(std::int64_t seconds) {
   const auto two_digits = [](std::int64_t value) { return Text(std::setfill('0'), std::setw(2), value); };
   const std::int64_t minutes = seconds / 60;
@@ -40,7 +40,7 @@ void ProgressBar::Update(std::int64_t done) {
   const std::int64_t left = std::llround(seconds_each * static_cast<double>(total_ - done));
   const std::string head = label_ + " [";
   const std::string tail = Text("] ", 100 * done / total_, "% ", done, '/', total_, ", ", Duration(left), " left");
-  const auto cells = std::clamp<std::int64_t>(width - std::ssize(head) - std::ssize(tail), 0, kLongestBar);
+  const auto cells = std::clamp<std::int64_t>(width - std::ssize(head) - std::ssize(tail), 0, kMaxBarWidth);
   const std::int64_t filled = cells * done / total_;
   SetStatusLine(Text(head, std::string(filled, '#'), std::string(cells - filled, '-'), tail).substr(0, width));
 }

@@ -7,7 +7,7 @@
 
 namespace framework::tools {
 
-// Appears once the work has taken a second, and is gone when it ends:
+// The bar appears once the work has taken a second, and disappears when the work ends:
 //
 //   Training [#########---------------------] 31% 620/2000, 1:05 left
 class ProgressBar {
@@ -18,7 +18,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void Update(std::int64_t done);  // Cheap enough for every iteration.
+  void Update(std::int64_t done);  // It is cheap enough to call in every iteration.
 
  private:
   using Clock = std::chrono::steady_clock;

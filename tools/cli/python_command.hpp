@@ -13,7 +13,7 @@ struct Python {
   std::filesystem::path packages;  // The folder that holds `caffe`.
 };
 
-// Instead of the Python that this was built for, and the package beside the library.
+// Chooses the Python for RunInPython. The default is the Python of the build, with the package beside the library.
 void UsePython(Python python);
 
 // Replaces this process with a Python that gets the flags that were given, and the operands.

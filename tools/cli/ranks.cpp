@@ -28,7 +28,7 @@ DECLARE_bool(cpu);
 namespace framework::tools {
 namespace {
 
-// What the process that starts the ranks tells each, as a list of numbers in its environment.
+// The launcher passes this to each rank that it starts, as a list of numbers in an environment variable.
 struct Assignment {
   static constexpr char kVariable[] = "DEMITASSE_ASSIGNMENT";
 
@@ -59,7 +59,7 @@ struct Assignment {
   }
 };
 
-// Also right when the program is Python, running `python -m caffe`.
+// Reads the command line from /proc, which also works under `python -m caffe`.
 std::vector<std::string> OwnCommandLine() {
   std::vector<std::string> words;
   std::ifstream file("/proc/self/cmdline");
@@ -74,7 +74,7 @@ void StartRanks(const std::vector<int>& gpus) {
                      "; to run on the CPU instead, use --cpu"));
   }
   if (const std::string why = WhyNoNccl(); !why.empty()) throw Error("several GPUs cannot work together: " + why);
-  setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);  // No other machine has any business with these ranks.
+  setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);  // All ranks are local, so listen only on loopback.
   const NcclId id = NewNcclId();
   std::vector<std::vector<std::string>> environments;
   for (int rank = 0; rank < std::ssize(gpus); ++rank) {
@@ -96,11 +96,11 @@ void JoinAsAssigned(const Assignment& assignment) {
   Job::JoinThroughNccl(assignment.id, ranks);
 }
 
-// The first rank to exit ends the job. So that an error that all have is printed once, the others give rank 0 a start,
-// and those that only know of an error leave it to the rank that has it.
+// The first rank to exit ends the job, so the ranks delay their exits to get the right error printed, and only once.
+// Rank 0 goes first, then any other rank that has an error of its own, and last the ranks that only heard of one.
 [[noreturn]] void FailInTurn(const std::exception& error) {
-  const bool is_hearsay = dynamic_cast<const AnotherRankFailed*>(&error) != nullptr;
-  std::this_thread::sleep_for(std::chrono::seconds(is_hearsay ? 20 : IsFirstRank() ? 0 : 2));
+  const bool failed_elsewhere = dynamic_cast<const AnotherRankFailed*>(&error) != nullptr;
+  std::this_thread::sleep_for(std::chrono::seconds(failed_elsewhere ? 20 : IsFirstRank() ? 0 : 2));
   if (IsFirstRank() || dynamic_cast<const Error*>(&error) == nullptr) throw;
   throw Error(Text("rank ", CurrentRanks().rank, ": ", error.what()));
 }
@@ -119,7 +119,8 @@ void RunOnRanks(const std::function<void()>& work) {
   try {
     assignment ? JoinAsAssigned(*assignment) : Job::JoinThroughMpi();
     if (!IsFirstRank()) FLAGS_minloglevel = std::max<int>(FLAGS_minloglevel, google::GLOG_ERROR);
-    SetRandomSeed(Job::Current()->FromFirstRank(NextRandomSeed()));  // Spares the others opening their data twice.
+    // Agree on the seed now, so that the other ranks need not open their data again with a new one.
+    SetRandomSeed(Job::Current()->FromFirstRank(NextRandomSeed()));
     work();
     Job::Leave();
   } catch (const std::exception& error) {

@@ -1,4 +1,4 @@
-// A command as several processes: one for each GPU of --gpu, or those that an MPI launcher has started.
+// Runs a command as several processes: one for each GPU of --gpu, or those that an MPI launcher has started.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@ namespace framework::tools {
 // Runs `work` in every rank, as a member of their job, or simply runs it if there is to be one process.
 void RunOnRanks(const std::function<void()>& work);
 
-// As ChooseDevice. The ranks of a machine take its GPUs in turn, or those of --gpu.
+// Works like ChooseDevice, but deals a machine's GPUs, or the ones that --gpu names, out to its ranks in turn.
 void ChooseDeviceOfRank(SolverDefinition& solver);
 
 }  // namespace framework::tools

@@ -9,7 +9,7 @@
 
 namespace framework::tools {
 
-// One at a time. SIGTERM always asks to stop.
+// Only one watcher may exist at a time. SIGTERM always asks to stop.
 class SignalWatcher {
  public:
   SignalWatcher(SolverAction on_sigint, SolverAction on_sighup);
@@ -17,7 +17,7 @@ class SignalWatcher {
   SignalWatcher& operator=(const SignalWatcher&) = delete;
   ~SignalWatcher();
 
-  // What the signals since the last call ask for.
+  // Returns the action that the signals since the last call ask for.
   static SolverAction TakeAction();
 
  private:

@@ -82,7 +82,7 @@ void PrintMemory(Net& net, PlanOptions options, bool training) {
   options.forward_only = !training;
   net.SetPlanOptions(options);
   MemoryNeed need = NeedOnGpu(net, training);
-  if (training) need.others = need.parameters / 2;  // Momentum.
+  if (training) need.others = need.parameters / 2;  // The momentum takes as much as the weights.
   std::cout << (training ? "Training with SGD" : "A forward pass") << " in " << ToString(options.precision)
             << " needs about " << ByteSize(need.least() + need.workspace())
             << " on a GPU: " << ByteSize(need.least() - need.activations) << " for parameters, "
@@ -95,8 +95,8 @@ void CompareDevices(Net& net, NetOptions options) {
   ChooseDevice();
   const int gpu = CurrentGpu();
   options.seed = net.seed();
-  Net twin(FLAGS_model, options);
-  CrossCheck({net, UseCpu}, {twin, [gpu] { UseGpu(gpu); }});
+  Net gpu_net(FLAGS_model, options);
+  CrossCheck({net, UseCpu}, {gpu_net, [gpu] { UseGpu(gpu); }});
   UseCpu();
   std::cout << "Every layer gives the same results on the CPU and on GPU " << gpu << ".\n";
 }

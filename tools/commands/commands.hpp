@@ -1,4 +1,4 @@
-// The commands, a file for each or for each family. cli/main.cpp has the table of them.
+// Declares the commands. Each command, or group of related ones, has a source file, and cli/main.cpp lists them all.
 #pragma once
 
 #include "tools/cli/command.hpp"

@@ -12,7 +12,7 @@
 namespace framework::tools {
 namespace {
 
-// One thread's share. Sums are doubles, since floats stop counting exactly after some 65,000 images.
+// Sums the images of one thread. The sums are doubles, since floats stop counting exactly after some 65,000 images.
 class ImageSum {
  public:
   void Add(const Database& database, const Record& record, const Shape& shape) {
@@ -49,9 +49,9 @@ Shape FirstShape(Database& database) {
   }
 }
 
-std::vector<Record> Take(Database& database, std::size_t most) {
+std::vector<Record> Take(Database& database, std::size_t max_records) {
   std::vector<Record> records;
-  while (records.size() < most) {
+  while (records.size() < max_records) {
     std::optional<Record> record = database.Next();
     if (!record) break;
     records.push_back(*std::move(record));
@@ -60,35 +60,35 @@ std::vector<Record> Take(Database& database, std::size_t most) {
 }
 
 caffe::BlobProto MeanOf(Database& database) {
-  constexpr std::size_t kRecordsPerRound = 16;  // For each thread.
+  constexpr std::size_t kRecordsPerRound = 16;  // Each thread gets this many.
   const Shape shape = FirstShape(database);
-  std::vector<ImageSum> shares(WorkerThreads());
-  Job job("Averaging", database.size());
+  std::vector<ImageSum> partial_sums(WorkerThreads());
+  CancellableTask task("Averaging", database.size());
   std::int64_t count = 0;
-  for (std::vector<Record> records; !(records = Take(database, kRecordsPerRound * shares.size())).empty();) {
-    InParallel(std::ssize(shares), [&](std::int64_t share) {
-      for (std::size_t i = share; i < records.size(); i += shares.size())
-        shares[share].Add(database, records[i], shape);
+  for (std::vector<Record> records; !(records = Take(database, kRecordsPerRound * partial_sums.size())).empty();) {
+    InParallel(std::ssize(partial_sums), [&](std::int64_t thread) {
+      for (std::size_t i = thread; i < records.size(); i += partial_sums.size())
+        partial_sums[thread].Add(database, records[i], shape);
     });
     count += std::ssize(records);
-    job.Update(count);
+    task.Update(count);
   }
   LOG(INFO) << "Processed " << count << " files.";
 
-  caffe::BlobProto mean;  // With the four old axes, which scripts read by name.
+  caffe::BlobProto mean;  // It has the legacy fields num, channels, height and width, which scripts read.
   mean.set_num(1);
   mean.set_channels(static_cast<int>(shape[0]));
   mean.set_height(static_cast<int>(shape[1]));
   mean.set_width(static_cast<int>(shape[2]));
   for (std::int64_t i = 0, end = Count(shape); i < end; ++i) {
     double sum = 0;
-    for (const ImageSum& share : shares) sum += share.at(i);
+    for (const ImageSum& partial : partial_sums) sum += partial.at(i);
     mean.add_data(static_cast<float>(sum / static_cast<double>(count)));
   }
   return mean;
 }
 
-// A slip of the hand must not replace the data with its mean.
+// A mistyped command must not replace the data with its mean.
 void RefuseToWriteOverDatabase(const std::filesystem::path& out, const std::filesystem::path& database) {
   std::error_code ignored;
   const auto is_out = [&](const std::filesystem::path& path) {
@@ -128,8 +128,8 @@ Command ComputeImageMeanCommand() {
               "OUT gets the mean image, for transform_param's mean_file. The log has the mean of each channel, for\n"
               "mean_value. The kind of database is detected, so --backend is not needed.",
           .optional_flags = {"backend"},
-          .least_operands = 1,
-          .most_operands = 2,
+          .min_operands = 1,
+          .max_operands = 2,
           .run_on = ComputeImageMean};
 }
 

@@ -17,15 +17,15 @@ namespace fs = std::filesystem;
 bool NamesNet(const fs::path& file) { return file.extension() == ".prototxt"; }
 
 void CheckOutput(const fs::path& file) {
-  constexpr std::array kOfWeights = {".caffemodel", ".h5", ".hdf5", ".weights"};
+  constexpr std::array kWeightsExtensions = {".caffemodel", ".h5", ".hdf5", ".weights"};
   if (NamesNet(file)) return;
-  if (std::ranges::find(kOfWeights, file.extension().string()) == kOfWeights.end()) {
+  if (std::ranges::find(kWeightsExtensions, file.extension().string()) == kWeightsExtensions.end()) {
     throw Error(Text('"', file, "\" names no format; end it in .prototxt, .caffemodel, .h5 or .weights"));
   }
   if (FLAGS_weights.empty()) throw Error(Text("--weights is missing, and ", file, " is to hold them"));
 }
 
-Operands UsualOutputs() {
+Operands DefaultOutputs() {
   const std::string stem = fs::path(FLAGS_model).stem();
   Operands outputs;
   if (!NamesNet(FLAGS_model)) outputs.push_back(stem + ".prototxt");
@@ -39,7 +39,7 @@ Operands UsualOutputs() {
 }
 
 void Convert(const Operands& operands) {
-  const Operands outputs = operands.empty() ? UsualOutputs() : operands;
+  const Operands outputs = operands.empty() ? DefaultOutputs() : operands;
   std::ranges::for_each(outputs, CheckOutput);
   const NetDefinition definition = ReadNet(FLAGS_model);
   Net net(definition, {.phase = caffe::TEST});
@@ -61,7 +61,7 @@ Command ConvertCommand() {
               "net.caffemodel in the working directory.",
           .required_flags = {"model"},
           .optional_flags = {"weights", "plugin"},
-          .most_operands = kUnlimited,
+          .max_operands = kUnlimited,
           .run_on = Convert};
 }
 

@@ -36,12 +36,13 @@ detection::AnnotationFormat FormatFlag() {
 }
 
 int SideFlag(const char* name, int value) {
-  constexpr int kLongestSide = 1 << 14;
-  if (value < 0 || value > kLongestSide) throw Error(Text("--", name, " is ", value, "; use 0 to ", kLongestSide));
+  constexpr int kMaxSide = 1 << 14;
+  if (value < 0 || value > kMaxSide) throw Error(Text("--", name, " is ", value, "; use 0 to ", kMaxSide));
   return value;
 }
 
-// Where the image's name ends. Either name may have spaces, so it is after an image's extension if there is one.
+// Returns where the image's name ends in a line. Either name may have spaces, so it prefers the gap after an image's
+// extension to the first gap.
 std::size_t FindGap(const std::string& line) {
   const std::size_t first = line.find_first_of(kSpaces);
   for (std::size_t gap = first; gap != std::string::npos; gap = line.find_first_of(kSpaces, gap + 1)) {
@@ -129,12 +130,12 @@ class AnnotatedList {
   detection::AnnotationFormat format_ = FormatFlag();
   detection::LabelMap label_map_;
   std::vector<ListedImage> images_;
-  std::map<int, std::string> files_;  // By the line of the list.
+  std::map<int, std::string> files_;  // The annotation file of each line of the list.
   std::atomic<std::int64_t> boxes_ = 0;
   std::atomic<std::int64_t> absent_ = 0;
 };
 
-// Without this, a forgotten flag would make each whole line the name of an image.
+// Without this check, forgetting --anno_type would make each whole line count as the name of an image.
 void RefuseAnnotationFiles(const std::string& list) {
   for (const auto& [number, text] : ReadList(list)) {
     if (!text.ends_with(".xml") && !text.ends_with(".json") && !text.ends_with(".txt")) continue;
@@ -143,8 +144,8 @@ void RefuseAnnotationFiles(const std::string& list) {
 }
 
 void ConvertAnnoset(const Operands& operands) {
-  ConversionOptions options{.least_side = SideFlag("min_dim", FLAGS_min_dim),
-                            .most_side = SideFlag("max_dim", FLAGS_max_dim),
+  ConversionOptions options{.min_side = SideFlag("min_dim", FLAGS_min_dim),
+                            .max_side = SideFlag("max_dim", FLAGS_max_dim),
                             .store_as_seen = true};
   if (FLAGS_anno_type == "classification") {
     RefuseAnnotationFiles(operands[1]);
@@ -174,8 +175,8 @@ Command ConvertAnnosetCommand() {
               "LIST has lines such as \"JPEGImages/1.jpg Annotations/1.xml\", both below ROOT/. DB must not exist yet.",
           .optional_flags =
               WithImageFlags({"anno_type", "label_type", "label_map_file", "check_label", "min_dim", "max_dim"}),
-          .least_operands = 3,
-          .most_operands = 3,
+          .min_operands = 3,
+          .max_operands = 3,
           .run_on = ConvertAnnoset};
 }
 

@@ -1,4 +1,4 @@
-// CIFAR-10's binary version as two databases.
+// Converts the binary version of CIFAR-10 into a training database and a test database.
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
 #include "tools/cli/conversion.hpp"
@@ -34,15 +34,15 @@ void ConvertCifarData(const Operands& operands) {
   const std::filesystem::path in = operands[0];
   const std::filesystem::path out = operands[1];
   const Backend backend = ParseBackend("BACKEND", operands[2]);
-  Job job("Converting", kTrainingFiles + 1);
+  CancellableTask task("Converting", kTrainingFiles + 1);
   DatabaseWriter train(out / ("cifar10_train_" + operands[2]), backend);
   DatabaseWriter test(out / ("cifar10_test_" + operands[2]), backend);
   for (int file = 1; file <= kTrainingFiles; ++file) {
     AddFile(in / Text("data_batch_", file, ".bin"), train);
-    job.Update(file);
+    task.Update(file);
   }
   AddFile(in / "test_batch.bin", test);
-  job.Update(kTrainingFiles + 1);
+  task.Update(kTrainingFiles + 1);
   CommitAll({&train, &test});
 }
 
@@ -55,8 +55,8 @@ Command ConvertCifarDataCommand() {
           .details =
               "IN_FOLDER holds data_batch_1.bin to data_batch_5.bin and test_batch.bin. BACKEND is lmdb or leveldb.\n"
               "OUT_FOLDER gets cifar10_train_BACKEND and cifar10_test_BACKEND, which must not exist yet.",
-          .least_operands = 3,
-          .most_operands = 3,
+          .min_operands = 3,
+          .max_operands = 3,
           .run_on = ConvertCifarData};
 }
 

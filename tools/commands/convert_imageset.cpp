@@ -14,8 +14,8 @@ Command ConvertImagesetCommand() {
           .usage = "[FLAGS] ROOT/ LIST DB",
           .details = "LIST has lines such as \"cats/1.jpg 7\": a path below ROOT/, and a label. DB must not exist yet.",
           .optional_flags = WithImageFlags({}),
-          .least_operands = 3,
-          .most_operands = 3,
+          .min_operands = 3,
+          .max_operands = 3,
           .run_on = ConvertImageset};
 }
 

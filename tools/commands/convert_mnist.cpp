@@ -1,4 +1,4 @@
-// MNIST's IDX files as a database: of digits, or of pairs of them.
+// Converts MNIST's IDX files into a database of digits, or of pairs of digits.
 #include <glog/logging.h>
 
 #include "framework/io/database/datum.hpp"
@@ -43,11 +43,11 @@ class Digits {
 
 void Convert(const Operands& operands, Backend backend, std::string (*record)(const Digits&, std::int64_t)) {
   const Digits digits(operands[0], operands[1]);
-  Job job("Converting", digits.size());
+  CancellableTask task("Converting", digits.size());
   DatabaseWriter database(operands[2], backend);
   for (std::int64_t i = 0; i < digits.size(); ++i) {
     database.Put(NumberKey(i, 8), record(digits, i));
-    job.Update(i + 1);
+    task.Update(i + 1);
   }
   CommitAll({&database});
 }
@@ -71,8 +71,8 @@ Command ConvertMnistDataCommand() {
           .usage = "[FLAGS] IMAGES LABELS DB",
           .details = "IMAGES and LABELS are IDX files, gzipped or not. DB must not exist yet.",
           .optional_flags = {"backend"},
-          .least_operands = 3,
-          .most_operands = 3,
+          .min_operands = 3,
+          .max_operands = 3,
           .run_on = [](const Operands& operands) { Convert(operands, BackendFlag(), OneDigit); }};
 }
 
@@ -81,8 +81,8 @@ Command ConvertMnistSiameseDataCommand() {
           .summary = "Makes a LevelDB of random pairs from MNIST",
           .usage = "IMAGES LABELS DB",
           .details = "A record has two digits as its channels, and the label 1 if they are of one class, or else 0.",
-          .least_operands = 3,
-          .most_operands = 3,
+          .min_operands = 3,
+          .max_operands = 3,
           .run_on = [](const Operands& operands) { Convert(operands, Backend::kLevelDb, RandomPair); }};
 }
 

@@ -12,7 +12,7 @@
 #include "tools/commands/commands.hpp"
 
 DEFINE_double(thresh, framework::darknet::kUsualThreshold, "the score above which a detection is shown or counted");
-DEFINE_double(iou_thresh, 0.5, "for mAP: the overlap with its truth that a detection has to exceed");
+DEFINE_double(iou_thresh, 0.5, "for mAP: the IoU with the ground truth that a detection has to exceed");
 DEFINE_int32(points, 0,
              "for mAP: the recalls to average over: 11 as in VOC 2007, 101 as in COCO, 0 for the whole area");
 DEFINE_bool(letter_box, false, "keep the images' proportions when detecting, whatever the cfg says");
@@ -45,8 +45,8 @@ void SavePartialWeights(const Operands& operands) {
 struct Action {
   Operands name;
   std::string usage;
-  std::size_t least_operands;
-  std::size_t most_operands;
+  std::size_t min_operands;
+  std::size_t max_operands;
   void (*run)(const Operands&);
 
   std::string Line() const { return Text(name[0], name.size() > 1 ? ' ' + name[1] : "", ' ', usage); }
@@ -81,8 +81,8 @@ void RunDarknet(const Operands& words) {
     const auto [rest, end_of_name] = std::ranges::mismatch(words, action.name);
     if (end_of_name != action.name.end()) continue;
     const Operands operands(rest, words.end());
-    if (operands.size() < action.least_operands || operands.size() > action.most_operands) {
-      throw Error(Text("there are too ", operands.size() < action.least_operands ? "few" : "many",
+    if (operands.size() < action.min_operands || operands.size() > action.max_operands) {
+      throw Error(Text("there are too ", operands.size() < action.min_operands ? "few" : "many",
                        " arguments; the usage is: caffe darknet ", action.Line()));
     }
     CheckFlags();
@@ -119,7 +119,7 @@ Command DarknetCommand() {
                           "otherwise.\nCtrl-C saves the weights before it stops."),
           .optional_flags = WithNetFlags({"map", "clear", "random_seed", "thresh", "iou_thresh", "points", "letter_box",
                                           "ext_output", "out", "dont_show", "mjpeg_port", "gpus", "i", "nogpu"}),
-          .most_operands = kUnlimited,
+          .max_operands = kUnlimited,
           .run_on = RunDarknet};
 }
 

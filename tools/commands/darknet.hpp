@@ -16,7 +16,7 @@ DECLARE_int32(points);
 
 namespace framework::tools {
 
-// The operands of each are those after its name, and there are as many as it needs.
+// Each action gets the operands that follow its name. Their number has been checked.
 void TrainDarknetDetector(const Operands& operands);  // DATA CFG [WEIGHTS]
 void ScoreDarknetDetector(const Operands& operands);  // DATA CFG WEIGHTS
 void TestDarknetDetector(const Operands& operands);   // DATA CFG WEIGHTS [IMAGE]
@@ -24,7 +24,7 @@ void TestDarknetDetector(const Operands& operands);   // DATA CFG WEIGHTS [IMAGE
 // The TEST net of a cfg, which puts out the detections that score above a threshold.
 class YoloNet {
  public:
-  // It uses the parameters of `trained`, if there is one.
+  // If `trained` is given, the net shares its parameters.
   YoloNet(NetDefinition definition, const darknet::DataFile& data, float threshold, const Net* trained = nullptr);
 
   detection::Detector& detector() { return *detector_; }

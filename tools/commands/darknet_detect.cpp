@@ -1,4 +1,4 @@
-// `detector map` and `detector test`. What they print is in Darknet's words, which users' scripts look for.
+// Implements `detector map` and `detector test`. Their output has Darknet's wording, which users' scripts look for.
 #include <glog/logging.h>
 
 #include <algorithm>
@@ -27,7 +27,8 @@ double Ratio(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
 
-// A file that ends early is a start for training, and would detect with random weights.
+// A partial weights file is meant as a start for training. Detecting with it would leave layers random, so it is
+// refused.
 void LoadAllWeights(detection::Detector& detector, const std::string& file) {
   const WeightsReport report = detector.LoadWeights(file);
   if (report.left_alone.empty()) return;
@@ -88,9 +89,9 @@ double PrintScores(YoloNet& yolo, const std::vector<darknet::LabelledImage>& ima
   const std::vector<darknet::ClassResult> results = darknet::Evaluate(
       detector, images, yolo.classes(), static_cast<float>(FLAGS_iou_thresh), static_cast<float>(FLAGS_thresh));
   double mean = 0;
-  std::int64_t truths = 0;
-  std::int64_t right = 0;
-  std::int64_t wrong = 0;
+  std::int64_t ground_truths = 0;
+  std::int64_t true_positives = 0;
+  std::int64_t false_positives = 0;
   for (int label = 0; label < yolo.classes(); ++label) {
     const darknet::ClassResult& result = results[label];
     const double precision = FLAGS_points == 0 ? result.curve.Envelope() : result.curve.AtPoints(FLAGS_points);
@@ -98,16 +99,18 @@ double PrintScores(YoloNet& yolo, const std::vector<darknet::LabelledImage>& ima
               << ", ap = " << Fixed(100 * precision, 2) << "%   \t (TP = " << result.true_positives
               << ", FP = " << result.false_positives << ")\n";
     mean += precision / yolo.classes();
-    truths += result.curve.ground_truths();
-    right += result.true_positives;
-    wrong += result.false_positives;
+    ground_truths += result.curve.ground_truths();
+    true_positives += result.true_positives;
+    false_positives += result.false_positives;
   }
   const std::string at_threshold = " for conf_thresh = " + Fixed(FLAGS_thresh, 2);
-  std::cout << " unique_truth_count = " << truths << '\n'
-            << at_threshold << ", precision = " << Fixed(Ratio(right, right + wrong), 2)
-            << ", recall = " << Fixed(Ratio(right, truths), 2)
-            << ", F1-score = " << Fixed(Ratio(2 * right, truths + right + wrong), 2) << '\n'
-            << at_threshold << ", TP = " << right << ", FP = " << wrong << ", FN = " << truths - right << '\n'
+  std::cout << " unique_truth_count = " << ground_truths << '\n'
+            << at_threshold << ", precision = " << Fixed(Ratio(true_positives, true_positives + false_positives), 2)
+            << ", recall = " << Fixed(Ratio(true_positives, ground_truths), 2)
+            << ", F1-score = " << Fixed(Ratio(2 * true_positives, ground_truths + true_positives + false_positives), 2)
+            << '\n'
+            << at_threshold << ", TP = " << true_positives << ", FP = " << false_positives
+            << ", FN = " << ground_truths - true_positives << '\n'
             << " mean average precision (mAP@" << Fixed(FLAGS_iou_thresh, 2) << ") = " << Fixed(mean, 6) << ", or "
             << Fixed(100 * mean, 2) << " %\n"
             << std::flush;

@@ -1,4 +1,4 @@
-// `detector train`: a Solver made from the cfg, with Darknet's lines of progress and its names for saved weights.
+// Implements `detector train` with a Solver made from the cfg. Progress lines and file names are the same as Darknet's.
 #include <glog/logging.h>
 
 #include <algorithm>
@@ -44,8 +44,9 @@ SolverDefinition DefinitionOf(const darknet::Cfg& cfg, NetDefinition net, const 
 }
 
 SolverOptions OptionsFromFlags() {
-  const Precision usual = CurrentDevice() == Device::kGpu ? Precision::kTf32 : Precision::kFp32;
-  return {.precision = PrecisionFlag().value_or(usual), .optimize = !FLAGS_unplanned, .keep_all_blobs = false};
+  const Precision default_precision = CurrentDevice() == Device::kGpu ? Precision::kTf32 : Precision::kFp32;
+  return {
+      .precision = PrecisionFlag().value_or(default_precision), .optimize = !FLAGS_unplanned, .keep_all_blobs = false};
 }
 
 class Training {
@@ -100,14 +101,15 @@ class Training {
 
   void Iterate() {
     const Clock::time_point begun = Clock::now();
-    const double rate = darknet::LearningRate(solver_.param(), solver_.iter()) * static_cast<double>(batching_.rows);
+    const double learning_rate =
+        darknet::LearningRate(solver_.param(), solver_.iter()) * static_cast<double>(batching_.rows);
     solver_.Step(1);
     const float loss = solver_.smoothed_loss();
     average_loss_ = 0.9F * average_loss_.value_or(loss) + 0.1F * loss;
     const std::int64_t done = solver_.iter();
     const double hours_left = SecondsSince(start_) / 3600 * static_cast<double>(iterations() - done) /
                               static_cast<double>(done - first_iteration_);
-    std::cout << Text(std::fixed, ' ', done, ": ", loss, ", ", *average_loss_, " avg loss, ", rate, " rate, ",
+    std::cout << Text(std::fixed, ' ', done, ": ", loss, ", ", *average_loss_, " avg loss, ", learning_rate, " rate, ",
                       SecondsSince(begun), " seconds, ", done * batching_.rows_per_iteration(), " images, ", hours_left,
                       " hours left\n")
               << std::flush;
@@ -134,7 +136,7 @@ class Training {
     last_save_ = Clock::now();
   }
 
-  // An update can overflow while the loss that it came from is still finite.
+  // Check the weights first, because an update can overflow while the loss that it came from is still finite.
   void Save(const std::string& tag) const {
     for (const auto& layer : solver_.net()->layers()) {
       for (const auto& blob : layer->blobs()) {
@@ -160,7 +162,7 @@ class Training {
   Clock::time_point last_save_;
 };
 
-// Tries an iteration with ever smaller passes, and says which is the first to fit.
+// Tries an iteration with more and more subdivisions, and throws an error that names the first value that fits.
 [[noreturn]] void FailWithWhatFits(darknet::Cfg cfg, const darknet::DataFile& data, const Error& error) {
   const darknet::Section as_given = cfg.net;
   const int batch = cfg.net.Integer("batch", 1, 1);

@@ -33,7 +33,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A number, or a quotient of two.
+// Parses a number, or a quotient of two numbers such as 1/255.
 float ParseNumber(const char* flag, const std::string& text) {
   std::istringstream stream(text);
   float value = 0;
@@ -51,12 +51,12 @@ float ParseNumber(const char* flag, const std::string& text) {
 }
 
 detection::Preprocessing PreprocessingFromFlags() {
-  detection::Preprocessing steps{.scale = ParseNumber("scale", FLAGS_scale),
-                                 .rgb = FLAGS_rgb,
-                                 .height = FLAGS_input_height,
-                                 .width = FLAGS_input_width};
-  for (const std::string& value : SplitAtCommas(FLAGS_mean)) steps.mean.push_back(ParseNumber("mean", value));
-  return steps;
+  detection::Preprocessing preprocessing{.scale = ParseNumber("scale", FLAGS_scale),
+                                         .rgb = FLAGS_rgb,
+                                         .height = FLAGS_input_height,
+                                         .width = FLAGS_input_width};
+  for (const std::string& value : SplitAtCommas(FLAGS_mean)) preprocessing.mean.push_back(ParseNumber("mean", value));
+  return preprocessing;
 }
 
 // A folder stands for the images in it, in the order of their names.
@@ -84,7 +84,7 @@ fs::path DrawingOf(const fs::path& image) {
   return drawing;
 }
 
-// No drawing may take the place of an image, or of another's drawing.
+// Checks that no drawing would overwrite an input image or another drawing, and creates the output folder.
 void PrepareDrawings(const std::vector<fs::path>& images) {
   const auto real = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
   std::map<fs::path, fs::path> drawn_from;
@@ -101,13 +101,13 @@ void PrepareDrawings(const std::vector<fs::path>& images) {
 }
 
 void Detect(const Operands& operands) {
-  const detection::Preprocessing steps = PreprocessingFromFlags();
+  const detection::Preprocessing preprocessing = PreprocessingFromFlags();
   const detection::ClassNames names =
       FLAGS_labels.empty() ? detection::ClassNames{} : detection::ReadLabelMap(FLAGS_labels).Utf8DisplayNames();
   const std::vector<fs::path> images = FindImages(operands);
   if (!FLAGS_draw.empty()) PrepareDrawings(images);
 
-  const detection::DetectorOptions options{.preprocessing = steps,
+  const detection::DetectorOptions options{.preprocessing = preprocessing,
                                            .least_score = static_cast<float>(FLAGS_threshold),
                                            .net = NetOptionsFromFlags(caffe::TEST)};
   ChooseDevice();
@@ -148,8 +148,8 @@ Command DetectCommand() {
           .required_flags = {"model", "weights"},
           .optional_flags =
               WithNetFlags({"threshold", "labels", "draw", "mean", "scale", "rgb", "input_height", "input_width"}),
-          .least_operands = 1,
-          .most_operands = std::numeric_limits<std::size_t>::max(),
+          .min_operands = 1,
+          .max_operands = std::numeric_limits<std::size_t>::max(),
           .run_on = Detect};
 }
 

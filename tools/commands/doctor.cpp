@@ -16,8 +16,8 @@
 namespace framework::tools {
 namespace {
 
-// Runs one layer forward and backward on both devices. Returns what went wrong, if anything.
-std::string Try(int gpu, const char* what, const char* layer) {
+// Runs one layer forward and backward on both devices. Returns the error's message, or an empty string.
+std::string CheckLayer(int gpu, const char* what, const char* layer) {
   const std::string text = Text(R"(
       layer { name: "x" type: "Input" top: "x" input_param { shape { dim: [2, 8, 9, 9] } } }
       layer { name: "trial" bottom: "x" top: "y" loss_weight: 1 )",
@@ -35,7 +35,7 @@ std::string Try(int gpu, const char* what, const char* layer) {
   return problem;
 }
 
-std::string Examine(int id) {
+std::string CheckGpu(int id) {
   const gpu::Facts facts = gpu::GatherFacts(id);
   if (id < facts.count) {
     std::cout << "GPU " << id << ": " << facts.name << ", compute capability " << facts.compute_capability / 10 << '.'
@@ -43,11 +43,11 @@ std::string Examine(int id) {
               << std::flush;
   }
   std::string problem = gpu::Diagnose(facts);
-  if (problem.empty()) problem = Try(id, "a kernel", R"(type: "TanH")");
+  if (problem.empty()) problem = CheckLayer(id, "a kernel", R"(type: "TanH")");
   if (problem.empty())
-    problem = Try(id, "a matrix product", R"(type: "InnerProduct" inner_product_param { num_output: 8 })");
+    problem = CheckLayer(id, "a matrix product", R"(type: "InnerProduct" inner_product_param { num_output: 8 })");
   if (!problem.empty()) return problem;
-  return Try(id, "a convolution", R"(type: "Convolution" convolution_param { num_output: 8 kernel_size: 3 })");
+  return CheckLayer(id, "a convolution", R"(type: "Convolution" convolution_param { num_output: 8 kernel_size: 3 })");
 }
 
 void Doctor() {
@@ -70,7 +70,7 @@ void Doctor() {
 
   std::string problems;
   for (const int id : ids) {
-    if (const std::string problem = Examine(id); !problem.empty())
+    if (const std::string problem = CheckGpu(id); !problem.empty())
       problems += Text("GPU ", id, " cannot be used: ", problem, '\n');
   }
   std::cout.flush();

@@ -24,7 +24,7 @@ std::int64_t ParseBatches(const std::string& text) {
   throw Error(Text("BATCHES is \"", text, "\"; use a whole number from 1"));
 }
 
-// The last operands say what --cpu and --gpu do.
+// The optional last operands choose the device, so they are turned into --cpu or --gpu.
 void SetDeviceFlags(const Operands& operands) {
   if (operands.size() <= kDevice) return;
   const std::string& device = operands[kDevice];
@@ -48,7 +48,7 @@ void CheckDatabases(const std::vector<std::string>& paths, std::size_t blobs) {
   }
 }
 
-// A Datum for each item. Axes after the fourth join the width.
+// Stores a Datum for each item of the blob. Any axes after the fourth are merged into the width.
 void Store(const std::string& name, const Blob& blob, DatabaseWriter& database) {
   if (blob.count() == 0) return;
   const std::int64_t size = blob.count() / blob.num();
@@ -83,7 +83,7 @@ void ExtractFeatures(const Operands& operands) {
   net.LoadWeights(operands[kWeights]);
   WarnOfUnfilledInputs(net);
 
-  Job job("Extracting", batches);
+  CancellableTask task("Extracting", batches);
   std::deque<DatabaseWriter> databases;
   std::vector<DatabaseWriter*> all;
   all.reserve(paths.size());
@@ -91,7 +91,7 @@ void ExtractFeatures(const Operands& operands) {
   for (std::int64_t batch = 0; batch < batches; ++batch) {
     net.Forward();
     for (std::size_t i = 0; i < blobs.size(); ++i) Store(blobs[i], net.blob(blobs[i]), databases[i]);
-    job.Update(batch + 1);
+    task.Update(batch + 1);
   }
   CommitAll(all);
 }
@@ -108,8 +108,8 @@ Command ExtractFeaturesCommand() {
           "DB, which must not exist yet. BACKEND is lmdb or leveldb. With no device named, it takes a GPU if one is\n"
           "usable.",
       .optional_flags = WithNetFlags({}),
-      .least_operands = kDevice,
-      .most_operands = kGpuId + 1,
+      .min_operands = kDevice,
+      .max_operands = kGpuId + 1,
       .run_on = ExtractFeatures};
 }
 

@@ -1,4 +1,4 @@
-// The flags and help of export, draw and plot. Their work is in python/caffe.
+// Declares the flags and help of export, draw and plot, which are implemented in python/caffe.
 #include <gflags/gflags.h>
 
 #include "framework/layer.hpp"
@@ -34,21 +34,21 @@ Command DrawCommand() {
           "The output's extension is its format, such as .svg, .png, .pdf or .dot. The two files may also be given\n"
           "without their flags. Unless --phase is given, both phases of a prototxt are drawn.",
       .optional_flags = {"model", "output", "shape", "rankdir", "display_lrm", "phase", "level", "stage", "plugin"},
-      .most_operands = 2,
+      .max_operands = 2,
       .run_on = [](const Operands& files) { RunInPython(DrawCommand(), files); }};
 }
 
 Command PlotCommand() {
   return {
       .name = "plot",
-      .summary = "Draws the loss, accuracy and rate in training logs, and writes them as CSV",
+      .summary = "Draws the loss, accuracy and learning rate in training logs, and writes them as CSV",
       .usage = "LOG... [--output FILE.png] [--csv FILE.csv]",
       .details =
           "It reads the logs of Demitasse, Caffe and Darknet. The output's extension is its format, such as .png,\n"
           ".svg or .pdf. With neither flag, train.log gives train.log.png and train.log.csv in the working directory.",
       .optional_flags = {"output", "csv"},
-      .least_operands = 1,
-      .most_operands = kUnlimited,
+      .min_operands = 1,
+      .max_operands = kUnlimited,
       .run_on = [](const Operands& logs) { RunInPython(PlotCommand(), logs); }};
 }
 

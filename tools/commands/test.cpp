@@ -24,14 +24,14 @@ constexpr std::int64_t kDefaultIterations = 50;
 
 struct Pass {
   std::int64_t batches = 0;
-  std::vector<DataSource*> sources;  // Those that it goes through exactly once. They are alike in size.
+  std::vector<DataSource*> sources;  // The sources that the pass reads exactly once. They have equal sizes.
 };
 
 std::int64_t BatchesIn(const DataSource& source) {
   return (source.num_items() + source.batch_size() - 1) / source.batch_size();
 }
 
-// Once through the source with the most batches.
+// Plans one pass through the source that has the most batches.
 Pass WholePass(const Net& net) {
   Pass pass;
   for (const auto& layer : net.layers()) {
@@ -48,7 +48,7 @@ Pass WholePass(const Net& net) {
   return pass;
 }
 
-// Makes the last batch end with the data, and returns its size as a share of a full one.
+// Makes the last batch end with the data, and returns its size as a fraction of a full batch.
 double ShortenLastBatch(Net& net, const std::vector<DataSource*>& sources) {
   if (sources.empty()) return 1;
   const std::int64_t full = sources[0]->batch_size();
@@ -98,8 +98,8 @@ std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
 }
 
 bool EvaluatesDetections(const Net& net) {
-  const auto judges = [](const auto& layer) { return layer->type() == "DetectionEvaluate"; };
-  return std::ranges::any_of(net.layers(), judges) && detection::DetectionScore::GivesMatches(net);
+  const auto is_evaluator = [](const auto& layer) { return layer->type() == "DetectionEvaluate"; };
+  return std::ranges::any_of(net.layers(), is_evaluator) && detection::DetectionScore::GivesMatches(net);
 }
 
 std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, detection::ApVersion version) {

@@ -22,8 +22,8 @@ namespace {
 constexpr std::int64_t kDefaultIterations = 50;
 constexpr int kWarmUpPasses = 4;  // The third is captured as a CUDA graph, and the fourth is its first replay.
 
-// Which of the device's two limits some work comes closer to, and how close.
-std::string Share(const Cost& cost, double milliseconds, const Peaks& peaks) {
+// Describes some work as a percentage of the device's peak bandwidth or peak arithmetic, whichever is higher.
+std::string PercentOfPeak(const Cost& cost, double milliseconds, const Peaks& peaks) {
   if (cost.bytes == 0 || milliseconds <= 0) return "";
   const double of_bandwidth = 1000 * cost.bytes / milliseconds / peaks.bytes_per_second;
   const double of_arithmetic = 1000 * cost.operations / milliseconds / peaks.operations_per_second;
@@ -40,7 +40,7 @@ struct Row {
   std::string note;
 };
 
-// A row for every declared layer, then one for every step that belongs to none.
+// Returns a row for each declared layer, followed by a row for each step that belongs to no layer.
 std::vector<Row> RowsByLayer(const Net& net, const std::vector<StepTime>& steps) {
   const Plan& plan = ExecutorOf(net).PlanFor(CurrentDevice());
   std::vector<Row> rows;
@@ -84,7 +84,7 @@ void Time() {
   ChooseDevice();
   LogPrecision(options.plan);
 
-  const Peaks peaks = MeasurePeaks(CurrentDevice(), options.plan.precision);  // While the memory is still free.
+  const Peaks peaks = MeasurePeaks(CurrentDevice(), options.plan.precision);  // Do this before the net takes memory.
   Net net(FLAGS_model, options);
   LoadWeightsFromFlag(net);
   for (int i = 0; i < kWarmUpPasses; ++i) {
@@ -100,13 +100,13 @@ void Time() {
 
   LOG(INFO) << "Measured peaks: " << std::lround(peaks.bytes_per_second / 1e9) << " GB/s in a copy, "
             << std::lround(peaks.operations_per_second / 1e9) << " GFLOP/s in a matrix product.";
-  // These wait after every step, so on a GPU they add up to more than a whole pass.
+  // Timing a step waits for it, so on a GPU the steps add up to more than a whole pass.
   LOG(INFO) << "Average time per layer: ";
   for (const Row& row : RowsByLayer(net, net.TimeSteps(static_cast<int>(iterations)))) {
     LOG(INFO) << std::setw(10) << row.name << "\tforward: " << row.forward_ms << " ms."
-              << Share(row.forward_cost, row.forward_ms, peaks) << row.note;
+              << PercentOfPeak(row.forward_cost, row.forward_ms, peaks) << row.note;
     LOG(INFO) << std::setw(10) << row.name << "\tbackward: " << row.backward_ms << " ms."
-              << Share(row.backward_cost, row.backward_ms, peaks) << row.note;
+              << PercentOfPeak(row.backward_cost, row.backward_ms, peaks) << row.note;
   }
   const auto count = static_cast<double>(iterations);
   LOG(INFO) << "Average Forward pass: " << total.forward_ms / count << " ms.";

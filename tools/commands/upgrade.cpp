@@ -37,8 +37,8 @@ Command Upgrader(std::string name, std::string summary, bool text, void (*run)(c
           .usage = "IN OUT",
           .details = Text("OUT is replaced once it is whole, and may be IN.", text ? " Comments are not kept." : ""),
           .optional_flags = {"plugin"},
-          .least_operands = 2,
-          .most_operands = 2,
+          .min_operands = 2,
+          .max_operands = 2,
           .run_on = run};
 }
 

@@ -1,4 +1,4 @@
-// One batch in the memory from which it reaches a layer's tops.
+// The staging memory of one batch, from which it is copied into a data layer's tops.
 #pragma once
 
 #include <cstdint>
@@ -20,20 +20,21 @@ class Batch {
  public:
   explicit Batch(Device device);  // A batch for the GPU lies in pinned memory.
 
-  // Makes room. Waits if the previous contents are still on their way to the GPU.
+  // Allocates room for `items` items. Waits if the previous contents are still being copied to the GPU.
   void Reset(std::int64_t items, const RawBatch& raw);
   const std::vector<Shape>& item_shapes() const { return item_shapes_; }
   // Sets `tops` to where each part of an item belongs.
   void Locate(std::int64_t item, std::span<float*> tops) const;
-  // Once all items are written: starts the copy to the GPU, if that is where they go.
+  // Starts the copy to the GPU, if the batch is for the GPU. Call it once all items are written.
   void Send();
 
   // Copies as many items as the tops' shapes take. On the GPU it only queues work.
   void CopyTo(const Blobs& top);
 
  private:
+  // The part of the batch that goes to one top. Both numbers count floats.
   struct Part {
-    std::int64_t offset = 0;  // Both in floats.
+    std::int64_t offset = 0;
     std::int64_t item_size = 0;
   };
 
@@ -44,7 +45,7 @@ class Batch {
   ListWriter write_list_;
   std::vector<Part> parts_;
   std::int64_t size_ = 0;
-  float* values_ = nullptr;  // In one of the two below.
+  float* values_ = nullptr;  // Points into `host_` or `staging_`.
   std::vector<float> host_;
   std::shared_ptr<gpu::Staging> staging_;
 };

@@ -1,4 +1,4 @@
-// The Datums of a database in the order of their keys, transformed into a top of images and one of labels.
+// Serves the Datums of a database in the order of their keys, as a top of transformed images and a top of labels.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace framework {
 
 class DatumSource final : public ItemSource {
  public:
-  // `colour` is that of encoded images. Reads the first record, for its shape.
+  // `colour` applies to encoded images. The constructor reads the first record to learn its shape.
   DatumSource(RecordStream records, Colour colour, Transform transform);
 
   std::int64_t num_items() const override { return records_.database().size(); }
@@ -23,15 +23,15 @@ class DatumSource final : public ItemSource {
   RawBatch Read(std::int64_t first, std::int64_t count) override;
 
  private:
-  struct Fetched;
+  struct FetchedBatch;
 
-  std::shared_ptr<const Fetched> Fetch(std::int64_t first, std::int64_t count);
+  std::shared_ptr<const FetchedBatch> Fetch(std::int64_t first, std::int64_t count);
 
   RecordStream records_;
   Colour colour_;
   Transform transform_;
   ImageForm first_form_;
-  bool cheap_ = false;  // Whether decoding the first record was a mere copy.
+  bool decoding_is_copy_ = false;  // Whether decoding the first record was a mere copy.
 };
 
 }  // namespace framework

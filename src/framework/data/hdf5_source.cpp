@@ -21,7 +21,7 @@ class Hdf5Source::Rows {
     std::vector<std::byte*> out;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       const auto bytes = static_cast<std::size_t>(rows * columns_[i].row_bytes());
-      if (bytes > arrays_[i].capacity()) arrays_[i] = std::vector<std::byte>();  // Growing would double it.
+      if (bytes > arrays_[i].capacity()) arrays_[i] = std::vector<std::byte>();  // Free it, or it would double.
       arrays_[i].resize(bytes);
       out.push_back(arrays_[i].data());
     }
@@ -87,16 +87,17 @@ class Hdf5Source::RowPool : public std::enable_shared_from_this<RowPool> {
 
 Hdf5Source::Hdf5Source(Hdf5Table table, const Options& options)
     : table_(std::move(table)), shuffle_seed_(options.shuffle_seed), pool_(std::make_shared<RowPool>()) {
-  constexpr std::int64_t kFewestSlabsToMix = 4;
-  const std::int64_t row_bytes =
-      table_.row_bytes() + std::int64_t{sizeof(std::uint32_t)};  // With its place in `order`.
+  constexpr std::int64_t kMinSlabsToShuffle = 4;
+  // In memory, each row also has an entry in its window's `order`.
+  const std::int64_t row_bytes = table_.row_bytes() + std::int64_t{sizeof(std::uint32_t)};
   const auto rows_in = [&](std::int64_t bytes) { return std::max<std::int64_t>(1, bytes / row_bytes); };
-  slabs_ = table_.Cut(rows_in(options.slab_bytes), rows_in(options.largest_slab_bytes));
+  slabs_ = table_.Cut(rows_in(options.slab_bytes), rows_in(options.max_slab_bytes));
   const std::int64_t largest_slab = std::ranges::max(slabs_, {}, &Hdf5Table::Slab::rows).rows;
-  const std::int64_t most_rows =
-      std::max(rows_in(options.window_bytes), largest_slab * (shuffle_seed_ ? kFewestSlabsToMix : 1));
-  const std::int64_t windows = table_.rows() <= rows_in(options.resident_bytes) ? 1 : CeilDiv(table_.rows(), most_rows);
-  window_rows_ = CeilDiv(table_.rows(), windows);  // All equal, since a small last one would be poorly mixed.
+  const std::int64_t max_rows =
+      std::max(rows_in(options.window_bytes), largest_slab * (shuffle_seed_ ? kMinSlabsToShuffle : 1));
+  const std::int64_t windows = table_.rows() <= rows_in(options.resident_bytes) ? 1 : CeilDiv(table_.rows(), max_rows);
+  // The windows have equal sizes, because a small last one would be poorly shuffled.
+  window_rows_ = CeilDiv(table_.rows(), windows);
 }
 
 std::vector<Shape> Hdf5Source::item_shapes() const {
@@ -128,7 +129,8 @@ RawBatch Hdf5Source::Read(std::int64_t first, std::int64_t count) {
 }
 
 void Hdf5Source::MoveTo(std::int64_t position) {
-  constexpr std::int64_t kRowsWorthAThread = 4096;  // If the next window only has to be shuffled.
+  // If the next window only has to be shuffled, a thread pays off from this many rows on.
+  constexpr std::int64_t kRowsWorthAThread = 4096;
   current_ = nullptr;
   if (next_.valid()) current_ = next_.get();
   if (!current_ || position < current_->first || position >= current_->first + current_->size) {
@@ -153,7 +155,7 @@ void Hdf5Source::PlanEpoch(std::int64_t number) {
   for (std::int64_t i = 0; i < std::ssize(slabs_); ++i) {
     rows += slabs_[epoch.slabs[i]].rows;
     if (rows < std::min(window_rows_ * std::ssize(epoch.first_row), table_.rows())) continue;
-    // Within a window the order of the slabs is free, and disks prefer this one.
+    // The order of the slabs within a window does not matter, so they are read in file order, which is fastest.
     std::sort(epoch.slabs.begin() + epoch.first_slab.back(), epoch.slabs.begin() + i + 1);
     epoch.first_slab.push_back(i + 1);
     epoch.first_row.push_back(rows);

@@ -1,4 +1,4 @@
-// The rows of a list of HDF5 files, streamed through a bounded amount of memory.
+// Serves the rows of a list of HDF5 files, streamed through a bounded amount of memory.
 #pragma once
 
 #include <cstdint>
@@ -20,10 +20,10 @@ class Hdf5Source final : public ItemSource {
   static constexpr std::int64_t kMiB = std::int64_t{1} << 20;
 
   struct Options {
-    std::optional<std::uint64_t> shuffle_seed;  // In file order if unset.
-    // The shuffled order depends on these too.
+    std::optional<std::uint64_t> shuffle_seed;  // Without a seed, rows come in file order.
+    // The shuffled order also depends on the sizes below.
     std::int64_t slab_bytes = kMiB / 2;
-    std::int64_t largest_slab_bytes = 16 * kMiB;  // For files with large chunks, whose windows grow to match.
+    std::int64_t max_slab_bytes = 16 * kMiB;  // A file with large chunks gets larger slabs and windows.
     std::int64_t window_bytes = (shuffle_seed ? 32 : 8) * kMiB;
     std::int64_t resident_bytes = (shuffle_seed ? 192 : 32) * kMiB;  // A table of up to this size is one window.
   };
@@ -40,13 +40,13 @@ class Hdf5Source final : public ItemSource {
   class RowPool;
 
   struct Window {
-    std::int64_t first = 0;  // Its position in the endless sequence.
+    std::int64_t first = 0;  // The position of the window's first row in the endless sequence.
     std::int64_t size = 0;
     std::shared_ptr<const Rows> rows;
-    std::vector<std::uint32_t> order;  // Empty without shuffling.
+    std::vector<std::uint32_t> order;  // The permutation of the rows, or empty without shuffling.
   };
 
-  // The slabs of one epoch in order, and where its windows start, with one more entry for the end.
+  // The order of one epoch's slabs, and the slab and row at which each window starts. A last entry marks the end.
   struct Epoch {
     std::int64_t number = -1;
     std::vector<std::uint32_t> slabs;
@@ -64,12 +64,13 @@ class Hdf5Source final : public ItemSource {
   std::int64_t window_rows_ = 0;
   std::shared_ptr<RowPool> pool_;
 
-  // Only Load uses these, and only one call of it runs at a time.
+  // Only Load uses these two members, and its calls never overlap.
   Epoch epoch_;
   std::shared_ptr<const Rows> whole_table_;
 
   std::shared_ptr<const Window> current_;
-  std::future<std::shared_ptr<const Window>> next_;  // Last, since its destructor waits for a Load.
+  // This member comes last, because its destructor waits for a Load that uses the others.
+  std::future<std::shared_ptr<const Window>> next_;
 };
 
 }  // namespace framework

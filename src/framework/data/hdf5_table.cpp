@@ -29,7 +29,8 @@ std::vector<ListLine> ReadFileNames(const std::filesystem::path& list) {
   return lines;
 }
 
-// Caffe splits its lists at any white space. That is the fallback, so that a path may have spaces in it.
+// A line is taken as one path if that file exists, so that a path may have spaces. Otherwise it is split at white
+// space, as Caffe does.
 std::vector<std::filesystem::path> PathsOn(const std::string& line, const std::filesystem::path& list) {
   std::error_code ignored;
   const std::filesystem::path whole = FindListedFile("", std::string(Unquote(line)), list);
@@ -95,15 +96,15 @@ std::int64_t Hdf5Table::row_bytes() const {
   return bytes;
 }
 
-std::vector<Hdf5Table::Slab> Hdf5Table::Cut(std::int64_t usual_rows, std::int64_t most_rows) const {
-  if (rows_ / usual_rows > kMaxSlabs) {
-    throw Error(origin_, Text("names ", rows_, " rows; the limit for rows of this size is ", kMaxSlabs * usual_rows));
+std::vector<Hdf5Table::Slab> Hdf5Table::Cut(std::int64_t target_rows, std::int64_t max_rows) const {
+  if (rows_ / target_rows > kMaxSlabs) {
+    throw Error(origin_, Text("names ", rows_, " rows; the limit for rows of this size is ", kMaxSlabs * target_rows));
   }
   std::vector<Slab> slabs;
   for (std::int64_t i = 0; i < std::ssize(files_); ++i) {
     const File& file = files_[i];
-    const std::int64_t whole_chunks = std::max<std::int64_t>(1, usual_rows / file.chunk_rows) * file.chunk_rows;
-    const std::int64_t step = std::min(whole_chunks, most_rows);
+    const std::int64_t whole_chunks = std::max<std::int64_t>(1, target_rows / file.chunk_rows) * file.chunk_rows;
+    const std::int64_t step = std::min(whole_chunks, max_rows);
     for (std::int64_t row = 0; row < file.rows; row += step) slabs.push_back({i, row, std::min(step, file.rows - row)});
   }
   return slabs;

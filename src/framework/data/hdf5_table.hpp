@@ -1,4 +1,5 @@
-// The files of an HDF5 list, seen as one table: a column for each dataset name, cut into slabs of rows.
+// Presents the files of an HDF5 list as one table, which has a column for each dataset name and is read in slabs of
+// rows.
 #pragma once
 
 #include <cstddef>
@@ -20,7 +21,7 @@ class Hdf5Table {
     std::string name;
     Shape row_shape;
     std::int64_t row_size = 0;
-    bool bytes = true;  // Unsigned bytes stay so in memory. Every other type becomes float.
+    bool bytes = true;  // Whether the values stay unsigned bytes in memory. Other types become floats.
 
     std::int64_t row_bytes() const { return row_size * (bytes ? 1 : std::int64_t{sizeof(float)}); }
   };
@@ -37,25 +38,26 @@ class Hdf5Table {
 
   const std::vector<Column>& columns() const { return columns_; }
   std::int64_t rows() const { return rows_; }
-  std::int64_t row_bytes() const;  // In memory, over all columns.
+  std::int64_t row_bytes() const;  // The size of a row in memory, summed over the columns.
 
-  // All rows in order, `usual_rows` at a time. To unpack each chunk only once, a slab may have up to `most_rows`.
-  std::vector<Slab> Cut(std::int64_t usual_rows, std::int64_t most_rows) const;
+  // Cuts the rows, in order, into slabs of about `target_rows`. A slab may have up to `max_rows`, so that each chunk is
+  // decompressed only once.
+  std::vector<Slab> Cut(std::int64_t target_rows, std::int64_t max_rows) const;
   // Reads a slab into one array for each column. Any thread may call it.
   void Read(const Slab& slab, std::span<std::byte* const> out) const;
 
  private:
   struct File {
     std::filesystem::path path;
-    Origin origin;  // Its line in the list.
+    Origin origin;  // The line of the list that names the file.
     std::int64_t rows = 0;
-    std::int64_t chunk_rows = 1;  // Of the widest column.
+    std::int64_t chunk_rows = 1;  // The rows in a chunk of the widest column.
   };
 
   void Inspect(File& file);
 
   Origin origin_;
-  std::filesystem::path directory_ = std::filesystem::current_path();  // A script may change it later.
+  std::filesystem::path directory_ = std::filesystem::current_path();  // Saved, since a script may change it.
   std::vector<Column> columns_;
   std::vector<File> files_;
   std::int64_t rows_ = 0;

@@ -36,15 +36,15 @@ ImageListSource::ImageListSource(std::vector<ListedImage> images, Options option
 RawBatch ImageListSource::Read(std::int64_t first, std::int64_t count) {
   std::vector<std::int64_t> entries(count);
   for (std::int64_t i = 0; i < count; ++i) entries[i] = order_.At(first + i);
-  const auto leader = forms_vary_ ? std::make_shared<Image>() : nullptr;
-  const ImageForm form = leader ? LoadForm(entries[0], *leader) : first_form_;
+  const auto first_image = forms_vary_ ? std::make_shared<Image>() : nullptr;
+  const ImageForm form = first_image ? LoadForm(entries[0], *first_image) : first_form_;
 
-  auto decode = [this, first, form, leader, entries = std::move(entries)](std::int64_t index,
-                                                                          std::span<float* const> tops) {
+  auto decode = [this, first, form, first_image, entries = std::move(entries)](std::int64_t index,
+                                                                               std::span<float* const> tops) {
     thread_local Image image;
     const std::int64_t entry = entries[index];
-    const bool loaded = index == 0 && leader;
-    const Placement placement = WithImage(entry, loaded ? *leader : image, loaded, [&](const ImageView& view) {
+    const bool loaded = index == 0 && first_image;
+    const Placement placement = WithImage(entry, loaded ? *first_image : image, loaded, [&](const ImageView& view) {
       return transform_.Pack(view, first + index, form, tops[0]);
     });
     labels_.write({images_[entry], entry, index, form, placement, first + index}, tops.subspan(1));

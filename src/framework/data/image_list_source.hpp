@@ -1,4 +1,4 @@
-// The images that a list names: decoded, resized and transformed into the first top.
+// Serves the images that a list names. They are decoded, resized and transformed into the first top.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ class ImageListSource final : public ItemSource {
     std::filesystem::path list;
     std::string root_folder;
     Colour colour = Colour::kBgr;
-    int height = 0;  // To resize to, unless both are 0.
+    int height = 0;  // Images are resized to this height and width, unless both are 0.
     int width = 0;
     ItemOrder::Options order;
   };
@@ -29,11 +29,11 @@ class ImageListSource final : public ItemSource {
   // One image as it is served.
   struct Item {
     const ListedImage& image;
-    std::int64_t entry;  // Its index in the list.
-    std::int64_t index;  // In the batch.
-    ImageForm form;      // After the transform.
+    std::int64_t entry;  // The index in the list.
+    std::int64_t index;  // The index in the batch.
+    ImageForm form;      // The shape after the transform.
     Placement placement;
-    std::int64_t position;  // In the endless sequence: what its random numbers follow from.
+    std::int64_t position;  // The position in the endless sequence, which seeds the item's random numbers.
   };
 
   // The tops after the first.
@@ -43,7 +43,7 @@ class ImageListSource final : public ItemSource {
     std::function<void(const Item& item, std::span<float* const> tops)> write;
   };
 
-  // There is at least one image. Reads the first, for its shape.
+  // `images` must not be empty. The constructor reads the first image to learn its shape.
   ImageListSource(std::vector<ListedImage> images, Options options, Transform transform, Labels labels);
 
   std::int64_t num_items() const override { return std::ssize(images_); }
@@ -52,7 +52,8 @@ class ImageListSource final : public ItemSource {
   RawBatch Read(std::int64_t first, std::int64_t count) override;
 
  private:
-  // Loads an image into `image`, unless that has it already, and calls `use`. Errors get its name and line.
+  // Reads an entry into `image`, unless it is `loaded` already, and calls `use`. Adds the entry's name and line to
+  // errors.
   template <class Use>
   auto WithImage(std::int64_t entry, Image& image, bool loaded, const Use& use) const;
   ImageForm LoadForm(std::int64_t entry, Image& image) const;

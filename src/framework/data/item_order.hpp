@@ -8,7 +8,7 @@
 
 namespace framework {
 
-// How many items `rand_skip` passes over: fewer than it says, or none if it is 0.
+// Draws the number of items to skip, which is below `rand_skip`, or 0 if `rand_skip` is 0.
 inline std::int64_t RandomSkip(std::int64_t rand_skip, std::uint64_t seed) {
   return rand_skip == 0 ? 0 : RandomStream(DeriveSeed(seed, "skip"), 0).Below(rand_skip);
 }
@@ -16,7 +16,7 @@ inline std::int64_t RandomSkip(std::int64_t rand_skip, std::uint64_t seed) {
 class ItemOrder {
  public:
   struct Options {
-    bool shuffle = false;  // Anew for each epoch.
+    bool shuffle = false;  // Each epoch gets a new order.
     std::int64_t rand_skip = 0;
     std::uint64_t seed = 0;
   };
@@ -24,9 +24,9 @@ class ItemOrder {
   ItemOrder(std::int64_t size, const Options& options)
       : size_(size), options_(options), skip_(RandomSkip(options.rand_skip, options.seed)) {}
 
-  // The entry at a position of the endless sequence.
+  // Returns the entry at a position of the endless sequence.
   std::int64_t At(std::int64_t position) {
-    // Skipping turns each epoch round, so that it still holds every entry once.
+    // Skipping rotates each epoch, so that it still holds every entry once.
     const std::int64_t place = (position % size_ + skip_) % size_;
     if (!options_.shuffle) return place;
     if (const std::int64_t epoch = position / size_; epoch != epoch_) {

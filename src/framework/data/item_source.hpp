@@ -1,4 +1,4 @@
-// Where a data layer's items come from.
+// The interface through which a data layer reads its items.
 #pragma once
 
 #include <cstdint>
@@ -19,17 +19,17 @@ struct Packing {
 };
 
 // Reshapes and fills a top that has any number of rows for each item, such as boxes, from the first `items` of a batch.
-// It follows the tops that have item shapes, and stays on the host.
+// That top comes after the tops that have item shapes, and stays on the host.
 using ListWriter = std::function<void(std::int64_t items, Blob& top)>;
 
 // The items of one batch, fetched but not yet decoded.
 struct RawBatch {
-  std::vector<Shape> item_shapes;  // For each top, without the batch axis.
+  std::vector<Shape> item_shapes;  // The shape of each top, without the batch axis.
   // Writes item `index` of the batch to one place for each top. Several threads call it at once, for different items,
   // while the source reads later batches.
   std::function<void(std::int64_t index, std::span<float* const> tops)> decode;
-  std::optional<Packing> packing;  // Of the first top, if `decode` writes something other than its values.
-  ListWriter write_list;           // Called once all items are decoded.
+  std::optional<Packing> packing;  // Set if `decode` writes the first top in a packed form.
+  ListWriter write_list;           // It is called once all items are decoded.
 };
 
 // An endless sequence of items, one epoch after another. What lies at a position depends on nothing but that position
@@ -38,18 +38,18 @@ class ItemSource {
  public:
   virtual ~ItemSource() = default;
 
-  virtual std::int64_t num_items() const = 0;          // In one epoch.
-  virtual std::vector<Shape> item_shapes() const = 0;  // Of the first batch.
-  virtual Shape list_shape() const { return {}; }      // Of a ListWriter's top, before the first batch.
-  // How many threads batches of this size can keep busy.
+  virtual std::int64_t num_items() const = 0;          // The number of items in one epoch.
+  virtual std::vector<Shape> item_shapes() const = 0;  // The item shapes of the first batch.
+  virtual Shape list_shape() const { return {}; }      // The initial shape of a ListWriter's top.
+  // Returns how many threads batches of this size can keep busy.
   virtual int useful_threads(std::int64_t batch_size) const = 0;
 
-  // The part of the work that has to be done in turn, such as moving a cursor. One thread calls it at a time, and
-  // except after a seek each call starts where the last one ended, or past the batches of other ranks.
+  // Does the sequential part of the work, such as moving a cursor. Only one thread calls it at a time. Except after a
+  // seek, each call starts where the last one ended, or just past the batches of other ranks.
   virtual RawBatch Read(std::int64_t first, std::int64_t count) = 0;
 };
 
-// For items that take long to decode: one thread for each core that this process may use, or for each item.
+// Returns the threads for items that are slow to decode: one for each available core, but at most one for each item.
 int DecodingThreads(std::int64_t batch_size);
 
 }  // namespace framework

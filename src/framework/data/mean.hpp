@@ -1,4 +1,4 @@
-// What transform_param subtracts from every image.
+// The mean that transform_param subtracts from every image.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,8 @@
 namespace framework {
 
 struct Mean {
-  // An image of (channels, height, width). Or, where the last two are 0, one value a channel or one for all.
+  // The values are an image of (channels, height, width). If the height and width are 0, there is one value for each
+  // channel, or one for all channels.
   std::vector<float> values = {0};
   int channels = 1;
   int height = 0;
@@ -25,7 +26,7 @@ struct Mean {
   }
 };
 
-// From mean_file or mean_value. `origin` is that of `param`.
+// Reads the mean from mean_file or mean_value. `origin` says where `param` was written.
 Mean ReadMean(const caffe::TransformationParameter& param, const Origin& origin);
 
 }  // namespace framework

@@ -1,4 +1,4 @@
-// A noise_param: filters that every image goes through.
+// Applies the filters of a noise_param, such as blur and histogram equalisation, to an image.
 #pragma once
 
 #include "caffe.pb.h"
@@ -9,7 +9,7 @@
 namespace framework {
 
 void CheckNoise(const caffe::NoiseParameter& param, const FieldChecker& check);
-// Errors lack their subject.
+// The caller adds the image's name to an error.
 void AddNoise(const caffe::NoiseParameter& param, RandomStream& random, Image& image);
 
 }  // namespace framework

@@ -9,7 +9,8 @@
 
 namespace framework {
 
-// The numbers below `size` in a uniformly random order, the same on every platform. Fisher and Yates's shuffle.
+// Returns the numbers below `size` in random order. Unlike std::shuffle, this Fisher-Yates shuffle gives the same order
+// on every platform.
 template <class Index>
 std::vector<Index> RandomPermutation(std::int64_t size, RandomStream random) {
   std::vector<Index> order(size);

@@ -8,8 +8,9 @@
 namespace framework {
 namespace {
 
-// Small batches are used up within one hiccup of a thread, so more of them are kept ready.
-std::int64_t Depth(const ItemSource& source, std::int64_t batch_size) {
+// Returns how many batches to keep ready. Small batches need a deeper queue, or a brief stall of a thread would empty
+// it.
+std::int64_t QueueDepth(const ItemSource& source, std::int64_t batch_size) {
   constexpr std::int64_t kFloatsAhead = std::int64_t{1} << 21;
   std::int64_t item_size = 1;
   for (const Shape& shape : source.item_shapes()) item_size += Count(shape);
@@ -17,7 +18,7 @@ std::int64_t Depth(const ItemSource& source, std::int64_t batch_size) {
 }
 
 template <class Action>
-std::exception_ptr Attempt(const Action& action) {
+std::exception_ptr CaptureException(const Action& action) {
   try {
     action();
     return nullptr;
@@ -31,10 +32,10 @@ std::exception_ptr Attempt(const Action& action) {
 Prefetcher::Prefetcher(ItemSource& source, std::int64_t batch_size, std::int64_t first_batch, Device device,
                        const Shard& shard)
     : source_(source), batch_size_(batch_size), shard_(shard), next_to_serve_(first_batch), next_to_read_(first_batch) {
-  constexpr std::int64_t kSharesPerThread = 4;  // Evens out items that take different times.
+  constexpr std::int64_t kChunksPerThread = 4;  // Several chunks balance items that take different times.
   const int threads = std::max(1, source.useful_threads(batch_size));
-  share_ = threads == 1 ? batch_size : CeilDiv(batch_size, threads * kSharesPerThread);
-  for (std::int64_t i = Depth(source, batch_size); i > 0; --i) slots_.emplace_back(device);
+  chunk_size_ = threads == 1 ? batch_size : CeilDiv(batch_size, threads * kChunksPerThread);
+  for (std::int64_t i = QueueDepth(source, batch_size); i > 0; --i) slots_.emplace_back(device);
   try {
     for (int i = 0; i < threads; ++i) threads_.emplace_back(&Prefetcher::Work, this);
   } catch (...) {
@@ -59,7 +60,8 @@ void Prefetcher::Next(const std::function<void(Batch&)>& use) {
   Slot& slot = SlotOf(next_to_serve_);
   batch_ready_.wait(lock, [&] { return slot.ready; });
   lock.unlock();
-  const std::exception_ptr error = slot.error ? std::exchange(slot.error, nullptr) : Attempt([&] { use(slot.batch); });
+  const std::exception_ptr error =
+      slot.error ? std::exchange(slot.error, nullptr) : CaptureException([&] { use(slot.batch); });
   lock.lock();
   slot.ready = false;
   ++next_to_serve_;
@@ -71,9 +73,9 @@ void Prefetcher::Next(const std::function<void(Batch&)>& use) {
 void Prefetcher::Work() {
   Lock lock(mutex_);
   while (!stopping_) {
-    // With several threads, one reads on while the others decode.
-    const bool alone = share_ == batch_size_;
-    const bool worked = alone ? TryDecode(lock) || TryRead(lock) : TryRead(lock) || TryDecode(lock);
+    // With several threads, reading comes first, so that one thread reads ahead while the others decode.
+    const bool single_threaded = chunk_size_ == batch_size_;
+    const bool worked = single_threaded ? TryDecode(lock) || TryRead(lock) : TryRead(lock) || TryDecode(lock);
     if (!worked) work_available_.wait(lock);
   }
 }
@@ -84,7 +86,7 @@ bool Prefetcher::TryRead(Lock& lock) {
   Slot& slot = SlotOf(next_to_read_);
   reading_ = true;
   lock.unlock();
-  slot.error = Attempt([&] {
+  slot.error = CaptureException([&] {
     slot.raw = source_.Read(first, batch_size_);
     slot.batch.Reset(batch_size_, slot.raw);
   });
@@ -103,10 +105,10 @@ bool Prefetcher::TryDecode(Lock& lock) {
   if (batch == next_to_read_) return false;
   Slot& slot = SlotOf(batch);
   const std::int64_t first = slot.claimed;
-  const std::int64_t end = std::min(first + share_, batch_size_);
+  const std::int64_t end = std::min(first + chunk_size_, batch_size_);
   slot.claimed = end;
   lock.unlock();
-  std::exception_ptr error = Attempt([&] {
+  std::exception_ptr error = CaptureException([&] {
     std::vector<float*> tops(slot.raw.item_shapes.size());
     for (std::int64_t item = first; item < end; ++item) {
       slot.batch.Locate(item, tops);
@@ -126,7 +128,7 @@ bool Prefetcher::TryDecode(Lock& lock) {
 void Prefetcher::Finish(Slot& slot, Lock& lock) {
   lock.unlock();
   slot.raw = {};
-  if (!slot.error) slot.error = Attempt([&] { slot.batch.Send(); });
+  if (!slot.error) slot.error = CaptureException([&] { slot.batch.Send(); });
   lock.lock();
   slot.ready = true;
   batch_ready_.notify_one();

@@ -19,15 +19,15 @@ namespace framework {
 // decoding of each batch, so neither the order nor the memory depends on how many there are.
 class Prefetcher {
  public:
-  // Starts the threads, which have the source to themselves until the prefetcher is destroyed. Only the shard's
-  // batches are served, and `first_batch` counts among those.
+  // Starts the threads. Nothing else may use the source until the prefetcher is destroyed. Only the shard's batches are
+  // served, and `first_batch` is an index among them.
   Prefetcher(ItemSource& source, std::int64_t batch_size, std::int64_t first_batch, Device device,
              const Shard& shard = {});
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
   ~Prefetcher();
 
-  // Waits for the next batch and lends it to `use`, or throws what went wrong with it. Either way, moves on.
+  // Waits for the next batch and passes it to `use`, or throws the batch's error. Either way the batch is consumed.
   void Next(const std::function<void(Batch&)>& use);
 
  private:
@@ -36,17 +36,17 @@ class Prefetcher {
 
     Batch batch;
     RawBatch raw;
-    std::int64_t claimed = 0;  // Items that a thread has taken on.
+    std::int64_t claimed = 0;  // The number of items that threads have started to decode.
     std::int64_t decoded = 0;
     std::exception_ptr error;
-    std::int64_t error_at = 0;  // Of several errors, the earliest item's is the one reported.
+    std::int64_t error_at = 0;  // The first item of the chunk that failed. The earliest error is reported.
     bool ready = false;
   };
   using Lock = std::unique_lock<std::mutex>;
 
   Slot& SlotOf(std::int64_t batch) { return slots_[batch % std::ssize(slots_)]; }
   void Work();
-  // Each does one piece of work if there is any, with the lock released meanwhile.
+  // These two do one piece of work, during which they release the lock. They return false if there is no work.
   bool TryDecode(Lock& lock);
   bool TryRead(Lock& lock);
   void Finish(Slot& slot, Lock& lock);
@@ -55,7 +55,7 @@ class Prefetcher {
   ItemSource& source_;
   std::int64_t batch_size_;
   Shard shard_;
-  std::int64_t share_ = 0;  // The number of items that a thread decodes at a time.
+  std::int64_t chunk_size_ = 0;  // The number of items that a thread decodes at a time.
   std::vector<Slot> slots_;
 
   std::mutex mutex_;

@@ -1,4 +1,4 @@
-// A database as an endless sequence of records, which wraps round at its end.
+// Presents a database as an endless sequence of records, which wraps round at its end.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +18,7 @@ class RecordStream {
 
   const Database& database() const { return *database_; }
 
-  // Databases have no index by position, so a jump steps over records: never more than twice through.
+  // Databases cannot seek to a position, so a jump steps over records. It passes through the database at most twice.
   std::vector<Record> Read(std::int64_t first, std::int64_t count);
 
  private:
@@ -28,8 +28,8 @@ class RecordStream {
 
   std::unique_ptr<Database> database_;
   std::int64_t skip_;
-  std::int64_t next_ = 0;             // The cursor's place in the database.
-  std::optional<std::int64_t> size_;  // Once the cursor has met the end.
+  std::int64_t next_ = 0;             // The index of the record that the cursor reads next.
+  std::optional<std::int64_t> size_;  // The number of records, known once the cursor has reached the end.
 };
 
 }  // namespace framework

@@ -13,7 +13,7 @@ namespace {
 
 using Fields = caffe::ResizeParameter;
 
-constexpr float kLongestSide = 1 << 15;
+constexpr float kMaxSide = 1 << 15;
 
 float AspectOf(ImageSize size) { return static_cast<float>(size.width) / static_cast<float>(size.height); }
 
@@ -40,29 +40,29 @@ Border BorderOf(Fields::Pad_mode mode) {
 }  // namespace
 
 Resizing::Resizing(Fields param, const FieldChecker& check) : param_(std::move(param)) {
-  check.Range("height", static_cast<float>(param_.height()), 1, kLongestSide);
-  check.Range("width", static_cast<float>(param_.width()), 1, kLongestSide);
-  check.Range("height_scale", static_cast<float>(param_.height_scale()), 0, kLongestSide);
-  check.Range("width_scale", static_cast<float>(param_.width_scale()), 0, kLongestSide);
+  check.Range("height", static_cast<float>(param_.height()), 1, kMaxSide);
+  check.Range("width", static_cast<float>(param_.width()), 1, kMaxSide);
+  check.Range("height_scale", static_cast<float>(param_.height_scale()), 0, kMaxSide);
+  check.Range("width_scale", static_cast<float>(param_.width_scale()), 0, kMaxSide);
   for (const float value : param_.pad_value()) check.Range("pad_value", value);
 }
 
 ImageSize Resizing::BeforePadding(ImageSize image) const {
-  if (param_.resize_mode() == Fields::WARP) return stated();
+  if (param_.resize_mode() == Fields::WARP) return target_size();
   const auto whole = [](float size) { return static_cast<int>(std::clamp(size, 1.F, 0x1p30F)); };
-  const auto [height, width] = stated();
+  const auto [height, width] = target_size();
   const float aspect = AspectOf(image);
-  const bool by_width = pads() ? aspect > AspectOf(stated()) : aspect < AspectOf(stated());
+  const bool by_width = pads() ? aspect > AspectOf(target_size()) : aspect < AspectOf(target_size());
   return by_width ? ImageSize{whole(static_cast<float>(width) / aspect), width}
                   : ImageSize{height, whole(aspect * static_cast<float>(height))};
 }
 
-ImageSize Resizing::ResultFor(ImageSize image) const { return pads() ? stated() : BeforePadding(image); }
+ImageSize Resizing::ResultFor(ImageSize image) const { return pads() ? target_size() : BeforePadding(image); }
 
-Resizing::Shares Resizing::UnpaddedShares(ImageSize image) const {
+Resizing::Fractions Resizing::UnpaddedFractions(ImageSize image) const {
   if (!pads()) return {};
   const float aspect = AspectOf(image);
-  const float wanted = AspectOf(stated());
+  const float wanted = AspectOf(target_size());
   return {.height = std::min(wanted / aspect, 1.F), .width = std::min(aspect / wanted, 1.F)};
 }
 
@@ -81,7 +81,7 @@ void Resizing::Apply(const Image& from, RandomStream& random, Image& to) const {
   CheckColour("resize_param.pad_value", param_.pad_value_size(), from.channels);
   thread_local Image unpadded;
   Resize(from, from.whole(), size, unpadded, method);
-  Pad(unpadded, stated(), BorderOf(param_.pad_mode()),
+  Pad(unpadded, target_size(), BorderOf(param_.pad_mode()),
       {param_.pad_value().data(), static_cast<std::size_t>(param_.pad_value_size())}, to);
 }
 

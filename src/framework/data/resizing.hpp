@@ -1,4 +1,4 @@
-// What a resize_param does to an image.
+// Resizes and pads images as a resize_param says.
 #pragma once
 
 #include <optional>
@@ -11,28 +11,28 @@
 
 namespace framework {
 
-// Errors about an image lack their subject.
+// The caller adds the image's name to an error.
 class Resizing {
  public:
   Resizing(caffe::ResizeParameter param, const FieldChecker& check);
 
   bool follows_image() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_SMALL_SIZE; }
   ImageSize ResultFor(ImageSize image) const;
-  // The shares of the result's height and width that are not padding, which lies evenly on both sides.
-  struct Shares {
+  // The fractions of the result's height and width that are not padding. The padding is equal on both sides.
+  struct Fractions {
     float height = 1;
     float width = 1;
   };
-  Shares UnpaddedShares(ImageSize image) const;
-  // The size that boxes are fractions of, if it is not the image's.
+  Fractions UnpaddedFractions(ImageSize image) const;
+  // Returns height_scale and width_scale, if boxes are to be normalised by those rather than by the image's size.
   std::optional<ImageSize> box_unit() const;
 
-  // Draws the method of interpolation. `to` is another image than `from`.
+  // Resizes with a random one of the interp_mode entries. `to` must be a different image from `from`.
   void Apply(const Image& from, RandomStream& random, Image& to) const;
 
  private:
   bool pads() const { return param_.resize_mode() == caffe::ResizeParameter::FIT_LARGE_SIZE_AND_PAD; }
-  ImageSize stated() const { return {static_cast<int>(param_.height()), static_cast<int>(param_.width())}; }
+  ImageSize target_size() const { return {static_cast<int>(param_.height()), static_cast<int>(param_.width())}; }
   ImageSize BeforePadding(ImageSize image) const;
 
   caffe::ResizeParameter param_;

@@ -107,8 +107,8 @@ Packing Transform::PackingOf(const ImageForm& batch) const {
 
 Placement Transform::Pack(const ImageView& original, std::int64_t position, const ImageForm& batch, float* item) const {
   if (const ImageForm form = FormOf(original.form); form != batch) throw Mismatch(form, batch);
-  const ImageView view = Prepare(original, position);
-  Placement placement = Place(view.form, position);
+  const ImageView view = ResizeAndFilter(original, position);
+  Placement placement = DrawPlacement(view.form, position);
   placement.planar = view.planar;
   auto* out = reinterpret_cast<std::byte*>(item);
   std::memcpy(out, &placement, sizeof(placement));
@@ -116,7 +116,7 @@ Placement Transform::Pack(const ImageView& original, std::int64_t position, cons
   return placement;
 }
 
-ImageView Transform::Prepare(const ImageView& view, std::int64_t position) const {
+ImageView Transform::ResizeAndFilter(const ImageView& view, std::int64_t position) const {
   if (!resizing_ && !noise_) return view;
   thread_local Image copy;
   thread_local Image resized;
@@ -128,7 +128,7 @@ ImageView Transform::Prepare(const ImageView& view, std::int64_t position) const
   return ViewOf(image);
 }
 
-Placement Transform::Place(const ImageForm& view, std::int64_t position) const {
+Placement Transform::DrawPlacement(const ImageForm& view, std::int64_t position) const {
   RandomStream random(seed_, position);
   const auto offset = [&](int room) {
     if (!crops()) return 0;

@@ -1,5 +1,5 @@
-// A data layer's transform_param. Decoding threads resize and filter each image if they are asked to, and crop it
-// into its batch, still as bytes. The device that the net runs on then mirrors it, subtracts the mean and scales.
+// Applies a data layer's transform_param. Decoding threads resize and filter each image if they are asked to, and crop
+// it into its batch, still as bytes. The device that the net runs on then mirrors it, subtracts the mean and scales.
 #pragma once
 
 #include <cstdint>
@@ -15,38 +15,39 @@
 
 namespace framework {
 
-// Errors about an image lack their subject, as in "is 8 x 8 pixels, ...": the caller knows its name.
+// An error about an image starts like "is 8 x 8 pixels, ...". The caller adds the image's name.
 class Transform {
  public:
-  // `origin` is that of `param`. Crops are random in TRAIN.
+  // `origin` says where `param` was written. Crops are random in TRAIN.
   Transform(const caffe::TransformationParameter& param, const Origin& origin, caffe::Phase phase, std::uint64_t seed);
 
   bool crops() const { return crop_.height > 0; }
   const std::optional<Resizing>& resizing() const { return resizing_; }
 
-  // What an image becomes. All those of a batch have to agree with its first.
+  // Returns an image's shape after the transform. It must be the same for all images of a batch.
   ImageForm FormOf(const ImageForm& original) const;
   Packing PackingOf(const ImageForm& batch) const;
 
-  // Writes an image to its place in a batch that has PackingOf(batch). All that is random follows from the seed
-  // and `position` alone. Several threads may call it at once.
+  // Writes an image to its place in a batch that has PackingOf(batch). The random choices depend only on the seed and
+  // `position`. Several threads may call it at once.
   Placement Pack(const ImageView& original, std::int64_t position, const ImageForm& batch, float* item) const;
 
  private:
-  ImageView Prepare(const ImageView& image, std::int64_t position) const;  // Valid until the thread's next call.
-  Placement Place(const ImageForm& image, std::int64_t position) const;
+  // Resizes and filters the image. The result is valid until the same thread calls this again.
+  ImageView ResizeAndFilter(const ImageView& image, std::int64_t position) const;
+  Placement DrawPlacement(const ImageForm& image, std::int64_t position) const;
   const float* MeanOn(Device device, int channels) const;
 
   std::optional<Resizing> resizing_;
   std::optional<caffe::NoiseParameter> noise_;
-  ImageSize crop_;  // 0 x 0 for none.
+  ImageSize crop_;  // It is 0 x 0 if images are not cropped.
   const char* crop_field_;
   bool random_crop_;
   bool mirror_;
   float scale_;
   std::uint64_t seed_;
   Mean mean_;
-  // As the kernel reads it. Only the thread that runs the net touches it.
+  // The mean in the form that the kernel reads. Only the thread that runs the net uses it.
   std::unique_ptr<Array<float>> mean_array_ = std::make_unique<Array<float>>();
 };
 

@@ -1,4 +1,4 @@
-// The device's half of a Transform: cropped images become a top's values.
+// The part of a Transform that runs on the device. It turns cropped images into a top's values.
 #pragma once
 
 #include <cstdint>
@@ -7,16 +7,16 @@
 
 namespace framework {
 
-// Which part of an image was taken, and how it lies. In a batch, each image's values follow one of these.
+// Says where an image was cropped and how its values are stored. In a batch, a Placement precedes each image's values.
 struct Placement {
-  int top = 0;  // Of the crop, in the whole image.
+  int top = 0;  // The crop's offset within the whole image.
   int left = 0;
   bool mirrored = false;
-  bool planar = false;  // (channel, row, column) rather than (row, column, channel).
+  bool planar = false;  // Whether the order is (channel, row, column) rather than (row, column, channel).
 };
 
-// Over Images. (value - mean) * scale, where a mean image is cropped and mirrored with the image. T is a byte or a
-// float.
+// This kernel runs over Images, and computes (value - mean) * scale. A mean image is cropped and mirrored along with
+// the image. T is a byte or a float.
 template <class T>
 struct UnpackImages {
   const std::uint8_t* items;

@@ -10,7 +10,7 @@
 namespace framework {
 namespace {
 
-// Along one axis: the part of a window that lies within the image, and where in the square it goes.
+// The part of a window that lies within the image, and its place in the square, along one axis.
 struct Span {
   int from;
   int length;
@@ -18,7 +18,7 @@ struct Span {
   int new_length;
 };
 
-// `half` is half the length to show, around the middle of `first` to `last`.
+// The window spans the pixels from `first` to `last`. `half` is half of the length to show around its middle.
 Span Project(int first, int last, float half, int image_size, bool reversed, const WindowSource::Options& options) {
   const auto size = static_cast<float>(options.size);
   const auto round = [](float value) { return static_cast<std::int64_t>(std::llround(value)); };

@@ -1,4 +1,5 @@
-// R-CNN's training examples: windows drawn at random from images, each warped to a square. Girshick et al., 2014.
+// Serves R-CNN's training examples, which are random windows of images, each warped to a square (Girshick et al.,
+// 2014).
 #pragma once
 
 #include <cstdint>
@@ -17,16 +18,17 @@ class WindowSource final : public ItemSource {
   struct Options {
     std::filesystem::path list;
     std::string root_folder;
-    int size = 0;         // Of the square.
-    int context_pad = 0;  // The pixels at each of its edges that show the window's surroundings.
+    int size = 0;         // The side of the square.
+    int context_pad = 0;  // The pixels at each edge of the square that show the window's surroundings.
     bool square = false;  // Widens a window to a square, rather than stretching it.
     bool mirror = false;
-    Mean mean;  // An image is at least `size` on each side, and its middle is used.
+    Mean mean;  // A mean image must be at least `size` on each side, and its middle is used.
     float scale = 1;
     std::uint64_t seed = 0;
   };
 
-  // What a batch is drawn from: first the background, then `foreground_count` windows of the foreground.
+  // The windows from which a batch is drawn. It has background windows first, and then `foreground_count` of the
+  // others.
   struct Pools {
     std::vector<ListedWindow> background;
     std::vector<ListedWindow> foreground;
@@ -35,7 +37,7 @@ class WindowSource final : public ItemSource {
 
   WindowSource(std::vector<ListedImage> images, int channels, Pools pools, Options options);
 
-  std::int64_t num_items() const override { return 0; }  // Drawing has no epochs.
+  std::int64_t num_items() const override { return 0; }  // Random sampling has no epochs.
   std::vector<Shape> item_shapes() const override { return {{channels_, options_.size, options_.size}, {}}; }
   int useful_threads(std::int64_t batch_size) const override { return DecodingThreads(batch_size); }
   RawBatch Read(std::int64_t first, std::int64_t count) override;

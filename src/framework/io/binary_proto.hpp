@@ -1,4 +1,4 @@
-// Files in protobuf's wire format.
+// Reads and writes files in protobuf's wire format.
 #pragma once
 
 #include <google/protobuf/message.h>
@@ -15,7 +15,8 @@ namespace framework {
 
 inline constexpr std::int64_t kMaxProtoBytes = std::numeric_limits<std::int32_t>::max() - 1;
 
-// Throws unless the file is binary and within the limit. `expected`, such as "a weights file", is for the message.
+// Throws unless the file is binary and has at most kMaxProtoBytes. The message says that the file is not `expected`,
+// such as "a weights file".
 void CheckBinaryProto(const std::filesystem::path& file, std::string_view expected);
 Error DamagedProto(const std::filesystem::path& file, std::string_view expected);
 
@@ -24,7 +25,7 @@ void ReadBinaryProto(const std::filesystem::path& file, std::string_view expecte
 // Writes one message atomically, in pieces that a reader merges, so that only one piece is in memory at a time.
 class BinaryProtoWriter {
  public:
-  // Throws at once if `floats` values, which the pieces will hold, cannot fit.
+  // `floats` is the number of values that the pieces will hold. Throws at once if they cannot fit in one message.
   BinaryProtoWriter(const std::filesystem::path& file, std::int64_t floats);
 
   void Append(const google::protobuf::Message& piece);

@@ -1,4 +1,4 @@
-// Blobs to and from their protobuf form.
+// Converts blobs to and from BlobProto messages.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +11,7 @@ namespace framework {
 
 Shape ToShape(const caffe::BlobShape& proto);
 
-// A shape as a file gives it. Old files give every blob four axes, padded with ones on the left.
+// A blob's shape as it is stored in a file. Old files give every blob four axes, padded with ones on the left.
 struct StoredShape {
   Shape axes;
   bool padded = false;
@@ -22,11 +22,11 @@ struct StoredShape {
 StoredShape ShapeOf(const caffe::BlobProto& proto);
 bool ShapeMatches(const caffe::BlobProto& proto, const Shape& shape);
 
-// Copies the values alone. Throws if there are not as many as `values` takes.
+// Copies the values, but not the diffs. Throws if their number differs from the size of `values`.
 void CopyValues(const caffe::BlobProto& proto, std::span<float> values);
 
-// Gives the blob the proto's shape and values, and its diffs if it has any. If a count is wrong, throws and changes
-// nothing.
+// Gives the blob the proto's shape and values, and its diffs if it has any. If the number of values or diffs does not
+// fit the shape, it throws and leaves the blob unchanged.
 void CopyFromProto(const caffe::BlobProto& proto, Blob& blob);
 void ToProto(const Blob& blob, caffe::BlobProto& proto, bool with_diff = false);
 

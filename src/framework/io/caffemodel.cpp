@@ -20,7 +20,7 @@ constexpr int kReadBlockBytes = 1 << 18;
 
 enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
-// Where one generation of layers keeps what we need.
+// The field numbers of a layer's name and blobs, which differ between the V0, V1 and current layer messages.
 struct LayerFields {
   int name;
   int blobs;
@@ -67,8 +67,8 @@ class Reader {
                                              " layers and blobs, which is the limit; check that it is ", kExpected));
   }
 
-  // Calls `visit` with the number of each string or message in the current message, and the stream limited to it.
-  // Skips all other fields, and whatever `visit` leaves unread.
+  // Calls `visit` with the field number of each string or message in the current message, while the stream is limited
+  // to that field. Skips all other fields, and whatever `visit` leaves unread.
   template <class Visit>
   void ForEachDelimited(const Visit& visit) {
     while (in_.BytesUntilLimit() > 0) {
@@ -108,7 +108,7 @@ class Reader {
   int items_ = 0;
 };
 
-// Field 1 is a net's name, but a number in the other binary files that lie next to weights.
+// In a net, field 1 is the name. In a solver state or a mean file, which users mistake for weights, it is a number.
 bool StartsWithNumber(const std::filesystem::path& file) {
   std::string head;
   InputFile(file).Read(1, head);

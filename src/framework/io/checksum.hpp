@@ -1,4 +1,4 @@
-// CRC-32, which tells a file that has changed since it was written.
+// Computes CRC-32 checksums, which reveal that a file has changed since it was written.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 namespace framework {
 
 std::uint32_t ChecksumOfFile(const std::filesystem::path& file);
-// Of the blobs' values, and of whatever gave the checksum `before`.
+// Returns the checksum of the blobs' values. To continue an earlier checksum, pass it as `before`.
 std::uint32_t ChecksumOfValues(const std::vector<std::shared_ptr<Blob>>& blobs, std::uint32_t before = 0);
 
 }  // namespace framework

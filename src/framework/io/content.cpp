@@ -24,7 +24,7 @@ bool IsArchive(std::string_view head) {
   return std::ranges::any_of(signatures, [&](std::string_view signature) { return head.starts_with(signature); });
 }
 
-// Codes that no editor leaves in a text file, and that every protobuf message of ours has among its tags.
+// Text files never hold these control characters, and every binary message of the schema has some among its tags.
 bool IsControl(unsigned char c) { return c < '\t' || (c > '\r' && c < 0x1A); }
 
 // Decodes the head of a file, which may end in the middle of a character.

@@ -1,4 +1,4 @@
-// What a file really holds, whatever its name says.
+// Detects the kind of a file from its content, to explain why it is not the file that was expected.
 #pragma once
 
 #include <cstddef>
@@ -15,13 +15,13 @@ enum class Content : std::uint8_t { kEmpty, kText, kHtml, kLfsPointer, kArchive,
 
 inline constexpr std::size_t kHeadBytes = 8192;
 
-Content Classify(std::string_view head);  // From the first kHeadBytes.
+Content Classify(std::string_view head);  // `head` is the file's first kHeadBytes.
 Content ClassifyFile(const std::filesystem::path& file);
 
-// Says what the file is instead of `expected`, such as "a weights file", and how that usually comes about.
+// Returns an error that says what the file is instead of `expected`, such as "a weights file", and gives the remedy.
 Error WrongContent(const std::filesystem::path& file, Content found, std::string_view expected);
 
-// Turns a library's sentence into a clause for our messages: no capital, no full stop.
+// Turns a library's sentence into a clause for our messages, by removing its initial capital and its full stop.
 std::string Decapitalize(std::string sentence);
 
 }  // namespace framework

@@ -22,7 +22,7 @@ bool ParsesAs(const std::string& text) {
   return parser.ParseFromString(text, &message);
 }
 
-// `Other` is the kind of file that gets confused with this one, and `mix_up` what to say then.
+// `Other` is the kind of message that users confuse with this one. If the text parses as that, the error is `mix_up`.
 template <class Definition, class Other>
 Definition Parse(const std::string& text, const std::string& name, const char* mix_up) {
   CheckLayerCount(text, name);

@@ -1,4 +1,4 @@
-// Checks the fields of one message of a prototxt, and blames the line of the one at fault.
+// Checks the fields of one message of a prototxt, and reports an error at the line of the faulty field.
 #pragma once
 
 #include <cmath>
@@ -19,13 +19,13 @@ class FieldChecker {
     return FieldChecker(origin_.Field(field, index), PathOf(field));
   }
 
-  // The field's path starts the message.
+  // Throws an error whose message is the field's path followed by `parts`.
   template <class... Parts>
   [[noreturn]] void Fail(std::string_view field, const Parts&... parts) const {
     throw Error(origin_.Field(field), Text(PathOf(field), parts...));
   }
 
-  // The value is finite, and from `low` to `high`.
+  // Throws unless the value is finite, and from `low` to `high`.
   void Range(std::string_view field, float value, float low = -INFINITY, float high = INFINITY) const {
     if (std::isfinite(value) && value >= low && value <= high) return;
     if (std::isfinite(high)) Fail(field, " is ", value, "; use a number from ", low, " to ", high);

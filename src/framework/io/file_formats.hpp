@@ -1,5 +1,5 @@
-// The formats in which nets and weights are stored. The two lists are defined in catalog/. A file has the first format
-// that recognises it, and the last, which is Caffe's, takes whatever remains.
+// The formats in which nets and weights are stored. The two lists are defined in catalog/. A file is read in the first
+// format that recognises it. The last format is Caffe's, which accepts any file.
 #pragma once
 
 #include <filesystem>
@@ -18,7 +18,7 @@ struct WeightsReport;
 struct NetFormat {
   bool (*recognizes)(std::string_view text);
   NetDefinition (*parse)(const std::string& text, const std::string& name);
-  const char* not_a_solver;  // The message for such a file where a solver was expected.
+  const char* not_a_solver;  // The error message if such a file is given as a solver.
 };
 
 struct WeightsFormat {
@@ -32,7 +32,7 @@ struct WeightsFormat {
 std::span<const NetFormat> NetFormats();
 std::span<const WeightsFormat> WeightsFormats();
 
-// The parser of the last NetFormat.
+// Parses Caffe's own text format, which is the last NetFormat.
 NetDefinition ParseNetPrototxt(const std::string& text, const std::string& name);
 
 }  // namespace framework

@@ -23,12 +23,12 @@ std::string Reason(int error) { return Decapitalize(std::generic_category().mess
 
 fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
-// Lists that were made on Windows or macOS need not have had the case right. Gives up on a large folder.
+// Finds a file whose name differs only in case, which Windows and macOS overlook. It gives up on a large folder.
 std::optional<fs::path> FindInAnotherCase(const fs::path& file) {
-  constexpr int kMostEntries = 2000;
+  constexpr int kMaxEntries = 2000;
   std::error_code error;
   fs::directory_iterator entry(FolderOf(file), error);
-  for (int seen = 0; entry != fs::directory_iterator() && seen < kMostEntries; entry.increment(error), ++seen) {
+  for (int seen = 0; entry != fs::directory_iterator() && seen < kMaxEntries; entry.increment(error), ++seen) {
     fs::path name = entry->path().filename();
     if (name != file.filename() && ::strcasecmp(name.c_str(), file.filename().c_str()) == 0) return name;
   }
@@ -67,7 +67,7 @@ std::string_view Trim(std::string_view text) {
   return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(kSpaces) + 1 - first);
 }
 
-// Makes a rename in the folder outlast a power cut. Some file systems cannot, which is no reason to fail.
+// Makes a rename in the folder survive a power cut. Some file systems cannot sync a folder, so errors are ignored.
 void SyncFolder(const fs::path& folder) {
   const int descriptor = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0) return;
@@ -131,7 +131,7 @@ std::string ReadTextBytes(const fs::path& file, std::string_view expected, std::
   };
   check_size(input.size());
   input.Read(kMaxTextBytes, bytes);
-  check_size(bytes.size());  // A pipe's size shows only now.
+  check_size(bytes.size());  // A pipe's size is known only after reading.
   return bytes;
 }
 
@@ -222,7 +222,7 @@ void PrepareOutputFolder(const fs::path& file) {
   // `file` may be only a prefix, and so the name of a folder.
   std::error_code ignored;
   const bool taken = !file.has_filename() || (fs::exists(file, ignored) && !fs::is_regular_file(file, ignored));
-  AtomicFile(taken ? FolderOf(file) / ".probe" : file).Write("\n");  // Never committed.
+  AtomicFile(taken ? FolderOf(file) / ".probe" : file).Write("\n");  // The probe is never committed.
 }
 
 }  // namespace framework

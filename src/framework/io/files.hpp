@@ -1,4 +1,4 @@
-// Finding and reading files, and writing them so that a crash or a full disk never leaves half of one.
+// Finds and reads files, and writes them so that a crash or a full disk never leaves a partial file.
 #pragma once
 
 #include <cstddef>
@@ -28,7 +28,7 @@ class InputFile {
   ~InputFile();
 
   int descriptor() const { return descriptor_; }
-  std::int64_t size() const { return size_; }  // 0 for a pipe.
+  std::int64_t size() const { return size_; }  // The size of a pipe is 0.
   // Appends the next `limit` bytes, or as many as are left.
   void Read(std::size_t limit, std::string& out);
 
@@ -51,14 +51,14 @@ std::string ReadTextBytes(const std::filesystem::path& file, std::string_view ex
 std::string ReadText(const std::filesystem::path& file, std::string_view expected);
 
 struct ListLine {
-  int number = 0;  // From 1.
+  int number = 0;  // The line number, counted from 1.
   std::string text;
 };
 
-// A name without the quotes that spreadsheets and file managers put around it.
+// Removes the quotes that spreadsheets and file managers put around a name.
 std::string_view Unquote(std::string_view name);
 
-// The lines of a text file that are not blank, without the spaces around them.
+// Returns the lines of a text file that are not blank, without the spaces around them.
 std::vector<ListLine> ReadList(const std::filesystem::path& file);
 
 // Writes to a temporary file, which Commit syncs and renames. Until then, a file of that name stays as it was.
@@ -76,15 +76,15 @@ class AtomicFile {
   [[noreturn]] void Fail(int error) const;
 
   std::filesystem::path path_;
-  std::filesystem::path target_;        // Where `path_` leads, if it is a link.
-  std::optional<Temporary> temporary_;  // None for a device or a pipe, which is written directly.
+  std::filesystem::path target_;        // `path_` with its links resolved.
+  std::optional<Temporary> temporary_;  // Empty for a device or a pipe, which is written directly.
   int device_ = -1;
 };
 
-void WriteFile(const std::filesystem::path& file, std::string_view bytes);  // Atomically.
+void WriteFile(const std::filesystem::path& file, std::string_view bytes);  // Writes through an AtomicFile.
 
-// Creates the folder that `file` will lie in, and proves that files can be written there. Clears away the
-// partial files of writers that were killed.
+// Creates the folder for `file`, and checks that files can be written there. Also removes the partial files that killed
+// processes have left in it.
 void PrepareOutputFolder(const std::filesystem::path& file);
 
 }  // namespace framework

@@ -1,4 +1,5 @@
-// The part of HDF5 that we use. Any thread may call it, and failures are Errors that name the file and the dataset.
+// Wraps the part of HDF5 that we use. Any thread may call it. A failure is an Error that names the file and the
+// dataset.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +18,7 @@ namespace framework::hdf5 {
 
 class Handle;
 
-// The types that values may have in memory. The library converts from whichever the file has.
+// The types that values may have in memory. HDF5 converts to them from the type in the file.
 enum class Type : std::uint8_t { kFloat, kUint8, kInt32, kInt64, kUint64 };
 
 template <class T>
@@ -31,18 +32,18 @@ constexpr Type TypeOf() {
   return Type::kUint64;
 }
 
-// Keeps its file open.
+// A dataset keeps its file open.
 class Dataset {
  public:
   const Shape& shape() const { return shape_; }
   bool holds_bytes() const;         // Whether its type is an unsigned 8-bit integer.
-  std::int64_t chunk_rows() const;  // The first axis of a chunk, or 1 if it has no chunks.
-  // Throws unless it holds numbers, compressed in a way that we can undo. Reading checks this too.
+  std::int64_t chunk_rows() const;  // The rows in a chunk, or 1 if the dataset is not chunked.
+  // Throws unless the dataset holds numbers and HDF5 has all of its compression filters. Every read checks this too.
   void CheckReadable() const;
 
-  // `count` entries along the first axis.
+  // Reads `count` entries along the first axis, starting at `first`.
   void ReadRows(std::int64_t first, std::int64_t count, Type type, void* out) const;
-  // Everything. Throws if `out` has another size.
+  // Reads the whole dataset. Throws if `out` has another size.
   template <class T>
   void Read(std::span<T> out) const {
     ReadWhole(TypeOf<T>(), out.data(), std::ssize(out));
@@ -81,11 +82,11 @@ class Dataset {
 };
 
 struct Entry {
-  std::string path;  // From the group that was listed.
+  std::string path;  // Relative to the group that was listed.
   bool is_group = false;
 };
 
-// A file that is open for reading. Copies share it.
+// A file that is open for reading. Copies of the object share the open file.
 class File {
  public:
   // A relative path starts at `directory`, if one is given, but appears in errors as it is.
@@ -93,17 +94,17 @@ class File {
 
   bool Has(const std::string& path) const;
   bool HasGroup(const std::string& path) const;
-  // Every group and dataset below a group, each group before its members.
+  // Lists every group and dataset below `group`. Each group comes before its members.
   std::vector<Entry> List(const std::string& group = "/") const;
-  Dataset Open(const std::string& path) const;  // If there is none, the error lists the ones there are.
+  Dataset Open(const std::string& path) const;  // The error for a missing dataset lists the existing ones.
 
  private:
   Origin origin_;
   std::shared_ptr<Handle> handle_;
 };
 
-// Builds a file in memory, which Commit writes atomically. The library never meets a full disk, from which it does not
-// recover. Groups along a path are created as needed.
+// Builds a file in memory, which Commit writes atomically. So HDF5 never meets a full disk, from which it cannot
+// recover. The groups along a path are created as needed.
 class FileWriter {
  public:
   explicit FileWriter(std::filesystem::path path);
@@ -114,10 +115,10 @@ class FileWriter {
     AddArray(path, shape, TypeOf<T>(), values.data(), std::ssize(values));
   }
   template <class T>
-  void AddNumber(const std::string& path, T value) {  // With the shape (1).
+  void AddNumber(const std::string& path, T value) {  // The dataset has the shape (1).
     Add<T>(path, {1}, {&value, 1});
   }
-  void AddString(const std::string& path, const std::string& text);  // Of fixed length.
+  void AddString(const std::string& path, const std::string& text);  // Writes a fixed-length string.
   void Commit();
 
  private:

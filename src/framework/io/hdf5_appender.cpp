@@ -76,7 +76,7 @@ void Appender::Append(const std::vector<Rows>& batch) try {
   throw Error(Origin(path_.string()), error.message());
 }
 
-// The library does not recover from a full disk, and nor would the rows written so far.
+// HDF5 cannot recover from a full disk, and the rows written so far would be lost. So check for space before writing.
 void Appender::RequireSpaceFor(const std::vector<Rows>& batch) const {
   constexpr std::uintmax_t kMargin = 1 << 20;
   std::uintmax_t bytes = kMargin;

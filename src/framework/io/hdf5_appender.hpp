@@ -12,25 +12,25 @@
 
 namespace framework::hdf5 {
 
-// Between calls the file is closed and whole, so that other programs can read it.
+// Between calls the file is closed and complete, so that other programs can read it.
 class Appender {
  public:
   struct Rows {
     std::string dataset;
-    Shape shape;  // With at least one axis.
+    Shape shape;  // It must have at least one axis.
     std::span<const float> values;
   };
 
   explicit Appender(std::filesystem::path path) : path_(std::move(path)) {}
 
-  // The first call replaces the file. Later ones name the same datasets, with rows of the same shape.
+  // The first call replaces the file. Later calls must name the same datasets, with rows of the same shape.
   void Append(const std::vector<Rows>& batch);
 
  private:
   void RequireSpaceFor(const std::vector<Rows>& batch) const;
 
   std::filesystem::path path_;
-  std::vector<Shape> shapes_;  // Of the datasets so far.
+  std::vector<Shape> shapes_;  // The current shape of each dataset.
 };
 
 }  // namespace framework::hdf5

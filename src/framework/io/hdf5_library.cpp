@@ -7,8 +7,8 @@
 namespace framework::hdf5 {
 namespace {
 
-// Undoes h5py's compression="lzf", which the library does not know. The third option is the size of a chunk.
-// When writing, it declines, and the chunk is stored as it is.
+// Decompresses h5py's compression="lzf", which HDF5 does not know. The third option is the size of a chunk. Asked to
+// compress, the filter fails, and HDF5 stores the chunk uncompressed.
 std::size_t LzfFilter(unsigned flags, std::size_t num_options, const unsigned* options, std::size_t size,
                       std::size_t* buffer_size, void** buffer) {
   if ((flags & H5Z_FLAG_REVERSE) == 0 || num_options < 3 || options[2] == 0) return 0;
@@ -26,13 +26,14 @@ std::size_t LzfFilter(unsigned flags, std::size_t num_options, const unsigned* o
 }
 
 std::recursive_mutex* StartLibrary() {
-  // A thread may still be reading when the process exits, and no file on disk is ever open for writing.
+  // Skip HDF5's clean-up at exit, when a thread may still be reading. No file is then open for writing, so none is
+  // lost.
   H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   constexpr H5Z_filter_t kLzf = 32000;
   static const H5Z_class2_t kLzfClass = {H5Z_CLASS_T_VERS, kLzf, 1, 1, "lzf", nullptr, nullptr, LzfFilter};
   if (H5Zfilter_avail(kLzf) <= 0) H5Zregister(&kLzfClass);
-  return new std::recursive_mutex;  // Never freed, for the same reason.
+  return new std::recursive_mutex;  // It is never freed, since a thread may use it during exit.
 }
 
 std::recursive_mutex& Mutex() {
@@ -42,10 +43,10 @@ std::recursive_mutex& Mutex() {
 
 }  // namespace
 
-// A thread-safe build has this setting for each thread.
+// In a thread-safe build, the printing of errors has to be switched off in each thread.
 Lock::Lock() : guard_(Mutex()) { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
-// The library would leak the errors that a thread leaves behind when it ends.
+// Clear the error stack, which HDF5 would leak when the thread ends.
 Lock::~Lock() { H5Eclear2(H5E_DEFAULT); }
 
 Handle::~Handle() {

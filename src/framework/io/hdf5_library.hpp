@@ -1,4 +1,4 @@
-// What every direct call of the HDF5 library needs: the lock, and owners for its identifiers.
+// Provides what every direct call of HDF5 needs: a global lock, and owners for its identifiers.
 #pragma once
 
 #include <hdf5.h>
@@ -10,7 +10,7 @@
 
 namespace framework::hdf5 {
 
-// The library is not thread-safe in every build. Holding this also keeps it from printing its error stack.
+// HDF5 is not thread-safe in every build, so all calls hold this lock. It also keeps HDF5 from printing its errors.
 class Lock {
  public:
   Lock();
@@ -34,8 +34,8 @@ class Handle {
   hid_t id_;
 };
 
-// These need the lock.
+// The caller of these two functions must hold a Lock.
 hid_t NativeType(Type type);
-std::string LastError();  // The root cause of the call that has just failed.
+std::string LastError();  // Returns the root cause of the failure of the last call.
 
 }  // namespace framework::hdf5

@@ -13,15 +13,15 @@ H5I_type_t KindOf(hid_t parent, const std::string& path) {
 }
 
 std::string MissingDataset(const std::string& path, const std::vector<Entry>& entries) {
-  constexpr std::size_t kMostListed = 12;
+  constexpr std::size_t kMaxListed = 12;
   std::vector<std::string> names;
   std::string listed;
   for (const Entry& entry : entries) {
     if (entry.is_group) continue;
     names.push_back(entry.path);
-    if (names.size() <= kMostListed) listed += Text(names.size() == 1 ? "" : ", ", '"', entry.path, '"');
+    if (names.size() <= kMaxListed) listed += Text(names.size() == 1 ? "" : ", ", '"', entry.path, '"');
   }
-  if (names.size() > kMostListed) listed += Text(" and ", names.size() - kMostListed, " more");
+  if (names.size() > kMaxListed) listed += Text(" and ", names.size() - kMaxListed, " more");
   return Text("has no dataset \"", path, '"', names.empty() ? ", nor any other" : ", only " + listed,
               DidYouMean(path, names));
 }
@@ -89,7 +89,7 @@ void Dataset::ReadRows(std::int64_t first, std::int64_t count, Type type, void* 
   size[0] = count;
   const Handle in_file(Checked(H5Dget_space(handle_->id())));
   Checked(H5Sselect_hyperslab(in_file.id(), H5S_SELECT_SET, start.data(), nullptr, size.data(), nullptr));
-  // With the same rank on both sides, the library maps chunks to memory whole instead of element by element.
+  // With the same rank on both sides, HDF5 copies whole chunks instead of single elements.
   const Handle in_memory(Checked(H5Screate_simple(static_cast<int>(size.size()), size.data(), nullptr)));
   Checked(H5Dread(handle_->id(), NativeType(type), in_memory.id(), in_file.id(), H5P_DEFAULT, out));
 }

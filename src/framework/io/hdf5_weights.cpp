@@ -16,12 +16,13 @@ namespace {
 constexpr std::string_view kNameDataset = "name";
 
 bool IsIndex(std::string_view word) {
-  constexpr std::size_t kMostDigits = 9;
-  return !word.empty() && word.size() <= kMostDigits &&
+  constexpr std::size_t kMaxDigits = 9;
+  return !word.empty() && word.size() <= kMaxDigits &&
          std::ranges::all_of(word, [](unsigned char c) { return std::isdigit(c) != 0; });
 }
 
-// False if HDF5 would read the name as another, or if it runs through a dataset of one of the `owners`.
+// Returns whether a layer's name can serve as a path. It cannot if HDF5 would read it as a different name, or if it
+// leads through a parameter's dataset. `owners` are the names of the layers that have parameters.
 bool IsPath(const std::string& name, const std::set<std::string>& owners) {
   if (name.find('\0') != std::string::npos) return false;
   for (std::size_t start = 0; start <= name.size();) {
@@ -73,9 +74,10 @@ std::vector<StoredLayer> ReadHdf5Weights(const std::filesystem::path& file) {
     }
   }
   std::vector<StoredLayer> layers;
-  std::vector<StoredLayer> numbered;  // Last, since the first of several layers with one name has the plain path.
+  // Numbered groups come last, because of several layers with one name, the first has the plain path.
+  std::vector<StoredLayer> numbered;
   for (auto& [group, layer] : by_group) {
-    if (layer.blobs.empty() && parents.contains(group)) continue;  // Only a part of longer names.
+    if (layer.blobs.empty() && parents.contains(group)) continue;  // The group is only a prefix of other layers' names.
     (layer.name == group ? layers : numbered).push_back(std::move(layer));
   }
   std::ranges::move(numbered, std::back_inserter(layers));
@@ -90,7 +92,7 @@ void WriteHdf5Weights(const std::filesystem::path& file, const std::vector<Layer
   hdf5::FileWriter out(file);
   out.AddGroup("data");
   std::set<std::string> written;
-  std::int64_t number = 1'000'000'000;  // Of one width, so that the groups sort in the net's order.
+  std::int64_t number = 1'000'000'000;  // All have ten digits, so the groups sort in the net's order.
   for (const LayerToSave& layer : layers) {
     const std::string& name = layer.param->name();
     if (IsPath(name, owners) && (layer.parameters.empty() || written.insert(name).second)) {

@@ -22,7 +22,8 @@ FileWriter::FileWriter(std::filesystem::path path) : path_(std::move(path)) {
   Checked(H5Pset_fapl_core(access.id(), kGrowth, false));
   // HDF5 2 would choose a later format, in which groups record the time.
   Checked(H5Pset_libver_bounds(access.id(), H5F_LIBVER_EARLIEST, H5F_LIBVER_V18));
-  // The library tells files in memory apart by name, and would first load one of that name from the disk.
+  // HDF5 identifies a file in memory by its name, and would first load a file of that name from the disk. So the name
+  // is unique, and cannot exist.
   static std::uint64_t counter = 0;
   const std::string name = Text("/dev/null/", counter++);
   handle_ = std::make_shared<Handle>(Checked(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access.id())));

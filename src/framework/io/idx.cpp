@@ -12,7 +12,7 @@
 namespace framework {
 namespace {
 
-// The library passes a file that is not compressed through as it is.
+// zlib reads a file that is not compressed as it is.
 std::string ReadUnzipped(const std::filesystem::path& file) {
   constexpr int kBlock = 1 << 20;
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> stream(gzdopen(::dup(InputFile(file).descriptor()), "rb"), gzclose);

@@ -1,4 +1,4 @@
-// The IDX files of MNIST and its relatives, gzipped or not.
+// Reads the IDX files of MNIST and its relatives, gzipped or not.
 #pragma once
 
 #include <cstdint>

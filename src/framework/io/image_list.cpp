@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view kSeparators = " \t,;";
 
-// Nothing if the word is no number.
+// Returns nothing if the word is not a number.
 std::optional<int> ParseLabel(std::string_view word, const std::filesystem::path& list, int line) {
   if (word.starts_with('+')) word.remove_prefix(1);
   double label = 0;
@@ -57,9 +57,9 @@ std::filesystem::path FindListedFile(const std::string& root, const std::string&
   std::error_code ignored;
   std::filesystem::path as_written = ResolvePath(root + name, list);
   if (std::filesystem::exists(as_written, ignored)) return as_written;
-  std::string mended = root.empty() ? name : Text(root, '/', name);
-  std::ranges::replace(mended, '\\', '/');
-  const std::filesystem::path found = ResolvePath(mended, list);
+  std::string with_slashes = root.empty() ? name : Text(root, '/', name);
+  std::ranges::replace(with_slashes, '\\', '/');
+  const std::filesystem::path found = ResolvePath(with_slashes, list);
   return std::filesystem::exists(found, ignored) ? found : as_written;
 }
 

@@ -1,4 +1,4 @@
-// Text files that list images, one a line.
+// Reads text files that list one image on each line.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +8,7 @@
 namespace framework {
 
 struct ListedImage {
-  std::string name;  // As the list has it.
+  std::string name;  // The path as it is written in the list.
   int line = 0;
   int label = 0;
 };
@@ -17,8 +17,8 @@ struct ListedImage {
 // label, all get 0. Throws if there is no line.
 std::vector<ListedImage> ReadImageList(const std::filesystem::path& list);
 
-// `root` and `name` joined as they are, from the working directory or else beside the list. Failing that, with a slash
-// between them and for each backslash. Gives the first of these if none exists.
+// Looks for `root` + `name` in the working directory, and then beside the list. Failing that, it tries again with a
+// slash between the two, and with backslashes turned into slashes. If no such file exists, it returns `root` + `name`.
 std::filesystem::path FindListedFile(const std::string& root, const std::string& name,
                                      const std::filesystem::path& list);
 

@@ -1,4 +1,4 @@
-// The most that a net's files may declare. docs/troubleshooting.md lists every limit.
+// Limits on the size of a net in a file. docs/troubleshooting.md lists every limit.
 #pragma once
 
 #include "framework/error.hpp"
@@ -6,7 +6,7 @@
 namespace framework {
 
 inline constexpr int kMaxLayers = 100'000;
-// Layers and blobs together. A weights file also has the Split layers that its net inserted.
+// This limits the layers and blobs of a weights file together. Such a file also has the Split layers of its net.
 inline constexpr int kMaxStoredItems = 10 * kMaxLayers;
 
 inline Error TooManyLayers(const Origin& origin) {

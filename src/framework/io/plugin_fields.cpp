@@ -19,7 +19,7 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr char kPackage[] = "caffe_with_plugins";
-constexpr int kFirstNumber = 500'000'000;  // No fork has come near it.
+constexpr int kFirstNumber = 500'000'000;  // This is far above the field numbers of every fork.
 
 struct AddedField {
   std::string name;
@@ -137,7 +137,7 @@ std::unique_ptr<pb::Message> WithPluginFields(const pb::Message& message) {
 
 void CopyFromExtended(const pb::Message& extended, pb::Message& message) {
   if (!message.ParsePartialFromString(extended.SerializePartialAsString())) throw Error("the net is too large to copy");
-  const std::vector<AddedField>& fields = LatestSchema()->fields;  // A later schema only has more of them.
+  const std::vector<AddedField>& fields = LatestSchema()->fields;  // A later schema only appends fields.
   ForEachLayer(message, [&](caffe::LayerParameter& layer) {
     const pb::UnknownFieldSet& unknown = layer.unknown_fields();
     for (int i = 0; i < unknown.field_count(); ++i) {

@@ -11,12 +11,12 @@
 
 namespace framework {
 
-// Throws if the name is not a field's, or is taken by the schema or by another type.
+// Throws if the name is taken by the schema, or by a plugin's field of another type.
 void AddPluginField(const std::string& name, const google::protobuf::Descriptor& type);
 
-// A copy of a message of the schema, in a type that has the plugins' fields. It is null if there are no such fields.
+// Copies a message of the schema into a type that has the plugins' fields. Returns null if no plugin has added a field.
 std::unique_ptr<google::protobuf::Message> WithPluginFields(const google::protobuf::Message& message);
-// Copies such a message back.
+// Copies a message that WithPluginFields made back into the compiled type.
 void CopyFromExtended(const google::protobuf::Message& extended, google::protobuf::Message& message);
 
 }  // namespace framework

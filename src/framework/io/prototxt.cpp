@@ -18,7 +18,7 @@ namespace {
 
 namespace pb = google::protobuf;
 
-// From 1, or 0 if there is no such entry.
+// Returns the line, counted from 1, or 0 if there is no such entry.
 int LineOf(const pb::TextFormat::ParseInfoTree& tree, const pb::FieldDescriptor* field, int index) {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // Only the newest protobuf has its successor.
@@ -26,7 +26,7 @@ int LineOf(const pb::TextFormat::ParseInfoTree& tree, const pb::FieldDescriptor*
 #pragma GCC diagnostic pop
 }
 
-// Recurses no deeper than kMaxPrototxtNesting.
+// The recursion is no deeper than kMaxPrototxtNesting.
 Origin CollectOrigins(const pb::Message& message, const pb::TextFormat::ParseInfoTree& tree, Origin origin) {
   const pb::Reflection& reflection = *message.GetReflection();
   std::vector<const pb::FieldDescriptor*> fields;
@@ -74,7 +74,7 @@ void CheckLayerCount(const std::string& text, const std::string& name) {
 
 void WritePrototxt(const std::filesystem::path& file, const google::protobuf::Message& message) {
   google::protobuf::TextFormat::Printer printer;
-  printer.SetUseUtf8StringEscaping(true);  // Paths stay legible.
+  printer.SetUseUtf8StringEscaping(true);  // This keeps non-ASCII paths legible.
   std::string text;
   const std::unique_ptr<pb::Message> extended = WithPluginFields(message);
   printer.PrintToString(extended ? *extended : message, &text);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kTypeField = 10;
 constexpr int kBytesField = 12;
-constexpr std::array kWidths = {8, 4, 2};  // By type: DOUBLE, FLOAT and FLOAT16.
+constexpr std::array kWidths = {8, 4, 2};  // The bytes in a DOUBLE, a FLOAT and a FLOAT16.
 
 template <class T>
 T Unaligned(const char* bytes) {
@@ -20,7 +20,7 @@ T Unaligned(const char* bytes) {
   return value;
 }
 
-// IEEE binary16: a sign, 5 bits of exponent and 10 of fraction.
+// Converts from IEEE binary16, which has a sign, 5 bits of exponent and 10 of fraction.
 float FromHalf(std::uint16_t bits) {
   const int exponent = bits >> 10 & 0x1F;
   const auto fraction = static_cast<float>(bits & 0x3FF);

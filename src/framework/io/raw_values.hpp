@@ -10,7 +10,7 @@ namespace framework {
 
 class RawValues {
  public:
-  // Refers to the proto. Empty unless it has such fields, with a floating-point type.
+  // The object refers to `proto`. It is empty unless the proto has raw values of a floating-point type.
   explicit RawValues(const caffe::BlobProto& proto);
 
   std::int64_t size() const { return width_ == 0 ? 0 : std::ssize(bytes_) / width_; }
@@ -18,7 +18,7 @@ class RawValues {
 
  private:
   std::string_view bytes_;
-  int width_ = 0;  // Of a value, in bytes.
+  int width_ = 0;  // The size of one value in bytes.
 };
 
 }  // namespace framework

@@ -19,9 +19,9 @@ namespace fs = std::filesystem;
 
 using BlobList = std::vector<std::shared_ptr<Blob>>;
 
-// Fields of SolverState that the schema leaves undeclared. Caffe skips them, and a script that edits a state keeps
+// The schema leaves these fields of SolverState undeclared. Caffe skips them, and a script that edits a state keeps
 // them.
-constexpr int kChecksumsField = 9100;  // A fixed64, with the weights' in its upper half.
+constexpr int kChecksumsField = 9100;  // A fixed64, with the weights' checksum in its upper half.
 constexpr int kCarriedField = 9101;    // Repeated BlobProto.
 
 std::uint64_t Pack(StoredSolverState::Checksums sums) { return std::uint64_t{sums.weights} << 32 | sums.values; }
@@ -86,7 +86,7 @@ StoredSolverState ReadBinary(const fs::path& file) {
       .iter = proto.iter(), .current_step = proto.current_step(), .learned_net = proto.learned_net()};
   for (caffe::BlobProto& blob : *proto.mutable_history()) {
     AddBlob(file, "history", blob, state.history);
-    caffe::BlobProto().Swap(&blob);  // Frees it.
+    caffe::BlobProto().Swap(&blob);  // Free each blob as soon as it is copied.
   }
   ReadUndeclaredFields(file, proto, state);
   if (proto.has_seed()) {
@@ -167,13 +167,13 @@ void WriteHdf5(const fs::path& file, const StoredSolverState& state) {
 
 StoredSolverState ReadSolverState(const fs::path& file) {
   StoredSolverState state = ClassifyFile(file) == Content::kHdf5 ? ReadHdf5(file) : ReadBinary(file);
-  std::int64_t least = std::min<std::int64_t>(state.iter, state.current_step);
+  std::int64_t smallest = std::min<std::int64_t>(state.iter, state.current_step);
   if (state.position) {
-    least = std::min(least, state.position->train_passes);
-    for (const std::int64_t passes : state.position->test_passes) least = std::min(least, passes);
+    smallest = std::min(smallest, state.position->train_passes);
+    for (const std::int64_t passes : state.position->test_passes) smallest = std::min(smallest, passes);
   }
-  if (least < 0) {
-    throw Error(Origin(file.string()), Text("is damaged: one of its counters is ", least, "; use another snapshot"));
+  if (smallest < 0) {
+    throw Error(Origin(file.string()), Text("is damaged: one of its counters is ", smallest, "; use another snapshot"));
   }
   return state;
 }

@@ -1,4 +1,4 @@
-// The .solverstate half of a snapshot, as a binary SolverState or as HDF5.
+// Reads and writes the .solverstate file of a snapshot, as a binary SolverState or as HDF5.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 namespace framework {
 
 struct StoredSolverState {
-  // What continues the random numbers and the order of the data. Caffe's own states lack it.
+  // A resumed run continues its random numbers and its data from this position. States that Caffe wrote lack it.
   struct Position {
     std::uint64_t seed = 0;
     std::int64_t train_passes = 0;
@@ -21,13 +21,13 @@ struct StoredSolverState {
   };
 
   struct Checksums {
-    std::uint32_t weights = 0;  // Of the weights file.
-    std::uint32_t values = 0;   // Of `history` and `carried`.
+    std::uint32_t weights = 0;  // The checksum of the weights file.
+    std::uint32_t values = 0;   // The checksum of `history` and `carried`.
 
     bool operator==(const Checksums&) const = default;
   };
 
-  // The plateau policy's memory.
+  // The state of the learning rate policy "plateau".
   struct Plateau {
     float minimum_loss = 1e38F;
     std::int64_t last_event = 0;  // The iteration of the last new minimum, or of the last step.
@@ -38,14 +38,14 @@ struct StoredSolverState {
   std::string learned_net;
   std::vector<std::shared_ptr<Blob>> history;
   std::optional<Position> position;
-  std::vector<std::shared_ptr<Blob>> carried;  // What the training net's layers hand from one pass to the next.
+  std::vector<std::shared_ptr<Blob>> carried;  // The recurrent state of the training net's layers.
   std::optional<Checksums> checksums;
   std::optional<Plateau> plateau;
 };
 
-// Tells the kind of file by its content.
+// Detects the file's format from its content.
 StoredSolverState ReadSolverState(const std::filesystem::path& file);
-// Atomic. Writes HDF5 if the name ends in .h5.
+// Writes the file atomically, as HDF5 if its name ends in .h5.
 void WriteSolverState(const std::filesystem::path& file, const StoredSolverState& state);
 
 }  // namespace framework

@@ -25,11 +25,11 @@ struct Block {
   const pb::Descriptor* type = nullptr;
   std::string name;
   int line = 0;
-  const pb::FieldDescriptor* field = nullptr;  // The latest one in it.
+  const pb::FieldDescriptor* field = nullptr;  // The field that was last named in the block.
 };
 
-// The surroundings of an error, which the parser does not report.
-struct Scene {
+// The blocks and tokens around an error, which the parser does not report.
+struct ErrorContext {
   std::vector<Block> blocks;  // Outermost first.
   Token previous{};
   Token current{};
@@ -37,16 +37,18 @@ struct Scene {
   std::string layer_type;
 };
 
-struct Finding {
-  int line = 0;  // From 0.
+struct Diagnosis {
+  int line = 0;  // Counted from 0.
   std::string message;
 };
 
-bool Says(const SyntaxError& error, std::string_view words) { return error.message.find(words) != std::string::npos; }
+bool Mentions(const SyntaxError& error, std::string_view words) {
+  return error.message.find(words) != std::string::npos;
+}
 bool Opens(const Token& token) { return token.text == "{" || token.text == "<"; }
 bool Closes(const Token& token) { return token.text == "}" || token.text == ">"; }
 
-// It goes by the name, since the block's type may be from the copy of the schema that has the plugins' fields.
+// Types are compared by name, since the block's type may be from the copy of the schema that has the plugins' fields.
 template <class Message>
 bool Is(const Block& block) {
   return block.type != nullptr && block.type->name() == Message::descriptor()->name();
@@ -71,19 +73,19 @@ class Scanner {
     tokenizer_.Next();
   }
 
-  Scene Survey(const SyntaxError& error, const pb::Descriptor& root) {
-    scene_.blocks = {{.type = &root}};
+  ErrorContext FindContext(const SyntaxError& error, const pb::Descriptor& root) {
+    context_.blocks = {{.type = &root}};
     while (!AtEnd() && Precedes(tokenizer_.current(), error)) Step();
-    Scene scene{.blocks = scene_.blocks, .previous = scene_.previous, .current = tokenizer_.current()};
+    ErrorContext context{.blocks = context_.blocks, .previous = context_.previous, .current = tokenizer_.current()};
 
     // The layer's name may come after the mistake.
-    const auto layer = std::ranges::find_if(scene.blocks, IsLayer);
-    if (layer == scene.blocks.end()) return scene;
-    const auto depth = layer - scene.blocks.begin();
-    while (!AtEnd() && std::ssize(scene_.blocks) > depth && scene_.blocks.size() <= kMaxPrototxtNesting) Step();
-    scene.layer_name = scene_.layer_name;
-    scene.layer_type = scene_.layer_type;
-    return scene;
+    const auto layer = std::ranges::find_if(context.blocks, IsLayer);
+    if (layer == context.blocks.end()) return context;
+    const auto depth = layer - context.blocks.begin();
+    while (!AtEnd() && std::ssize(context_.blocks) > depth && context_.blocks.size() <= kMaxPrototxtNesting) Step();
+    context.layer_name = context_.layer_name;
+    context.layer_type = context_.layer_type;
+    return context;
   }
 
  private:
@@ -94,51 +96,51 @@ class Scanner {
 
   void Step() {
     const Token& token = tokenizer_.current();
-    Block& block = scene_.blocks.back();
+    Block& block = context_.blocks.back();
     if (Opens(token)) {
       Open(token.line);
     } else if (Closes(token)) {
-      if (scene_.blocks.size() > 1) scene_.blocks.pop_back();
-    } else if (scene_.previous.text == ":") {
+      if (context_.blocks.size() > 1) context_.blocks.pop_back();
+    } else if (context_.previous.text == ":") {
       NoteValue(block, token);
     } else if (token.type == Tokenizer::TYPE_IDENTIFIER) {
       const bool listed_value = block.field != nullptr && block.field->enum_type() != nullptr &&
-                                (scene_.previous.text == "[" || scene_.previous.text == ",");
+                                (context_.previous.text == "[" || context_.previous.text == ",");
       const pb::FieldDescriptor* field = FindField(block, token.text);
       if (field != nullptr || !listed_value) block.field = field;
     }
-    scene_.previous = token;
+    context_.previous = token;
     tokenizer_.Next();
   }
 
   void Open(int line) {
-    const pb::FieldDescriptor* field = scene_.blocks.back().field;
+    const pb::FieldDescriptor* field = context_.blocks.back().field;
     Block block{.line = line};
     if (field != nullptr) block = {.type = field->message_type(), .name = std::string(field->name()), .line = line};
-    if (IsLayer(block) && !IsLayer(scene_.blocks.back())) {
-      scene_.layer_name.clear();
-      scene_.layer_type.clear();
+    if (IsLayer(block) && !IsLayer(context_.blocks.back())) {
+      context_.layer_name.clear();
+      context_.layer_type.clear();
     }
-    scene_.blocks.push_back(std::move(block));
+    context_.blocks.push_back(std::move(block));
   }
 
   void NoteValue(const Block& block, const Token& token) {
     if (!IsLayer(block) || block.field == nullptr || token.type != Tokenizer::TYPE_STRING) return;
     if (token.text.size() < 2 || token.text.back() != token.text.front()) return;
     const std::string value = token.text.substr(1, token.text.size() - 2);
-    if (block.field->name() == "name" && scene_.layer_name.empty()) scene_.layer_name = value;
-    if (block.field->name() == "type" && scene_.layer_type.empty()) scene_.layer_type = value;
+    if (block.field->name() == "name" && context_.layer_name.empty()) context_.layer_name = value;
+    if (block.field->name() == "type" && context_.layer_type.empty()) context_.layer_type = value;
   }
 
   pb::io::ArrayInputStream stream_;
   FirstSyntaxError ignored_;
   Tokenizer tokenizer_;
-  Scene scene_;
+  ErrorContext context_;
 };
 
 std::string Shorten(const std::string& word) {
-  constexpr std::size_t kLongest = 80;
-  return word.size() > kLongest ? word.substr(0, kLongest) + "..." : word;
+  constexpr std::size_t kMaxLength = 80;
+  return word.size() > kMaxLength ? word.substr(0, kMaxLength) + "..." : word;
 }
 
 std::string_view LineOf(std::string_view text, int line) {
@@ -146,7 +148,7 @@ std::string_view LineOf(std::string_view text, int line) {
   return text.substr(0, text.find('\n'));
 }
 
-// Characters that word processors and web pages put in place of plain ones.
+// Explains a character that the parser refuses. Word processors and web pages often put one in place of a plain one.
 std::string ExplainCharacters(std::string_view line) {
   if (!IsUtf8(line)) return "this line is not in the encoding UTF-8; save the file as UTF-8";
   for (const char* quote : {"\u201C", "\u201D", "\u201E", "\u2018", "\u2019"}) {
@@ -157,7 +159,7 @@ std::string ExplainCharacters(std::string_view line) {
   return "this line has a character that is allowed only in quotes and comments; remove it";
 }
 
-// Sharing the ending "_param" does not make two names alike.
+// Suggests a field for a misspelt name. The common ending "_param" does not count as a similarity.
 std::string GuessField(const std::string& word, std::vector<std::string> names) {
   constexpr std::string_view kEnding = "_param";
   if (!word.ends_with(kEnding)) return DidYouMean(word, names);
@@ -166,8 +168,8 @@ std::string GuessField(const std::string& word, std::vector<std::string> names) 
   return DidYouMean(word, names);
 }
 
-std::string UnknownField(const Scene& scene, const std::string& word) {
-  const Block& block = scene.blocks.back();
+std::string UnknownField(const ErrorContext& context, const std::string& word) {
+  const Block& block = context.blocks.back();
   const std::string problem =
       Text("unknown field \"", Shorten(word), '"', block.name.empty() ? "" : " in ", block.name);
   if (Is<caffe::LayerParameter>(block) && (word == "blobs_lr" || word == "weight_decay")) {
@@ -176,18 +178,18 @@ std::string UnknownField(const Scene& scene, const std::string& word) {
   if (Is<caffe::V1LayerParameter>(block) && caffe::LayerParameter::descriptor()->FindFieldByName(word) != nullptr) {
     return problem + R"(; it needs the current syntax, with "layer" in place of "layers")";
   }
-  if (std::ranges::any_of(scene.blocks, [&](const Block& outer) { return FindField(outer, word) != nullptr; })) {
+  if (std::ranges::any_of(context.blocks, [&](const Block& outer) { return FindField(outer, word) != nullptr; })) {
     return Text(problem, "; close the ", block.name, " of line ", block.line + 1, " with \"}\" first");
   }
   std::vector<std::string> names;
-  std::vector<std::string> homes;
+  std::vector<std::string> parents;
   for (int i = 0; i < block.type->field_count(); ++i) {
     const pb::FieldDescriptor& field = *block.type->field(i);
     names.emplace_back(field.name());
-    if (FindField({.type = field.message_type()}, word) != nullptr) homes.emplace_back(field.name());
+    if (FindField({.type = field.message_type()}, word) != nullptr) parents.emplace_back(field.name());
   }
-  if (homes.size() == 1) return Text(problem, "; it belongs inside ", homes[0], " { }");
-  if (homes.size() > 1) return Text(problem, "; it belongs inside a block such as ", homes[0], " { }");
+  if (parents.size() == 1) return Text(problem, "; it belongs inside ", parents[0], " { }");
+  if (parents.size() > 1) return Text(problem, "; it belongs inside a block such as ", parents[0], " { }");
   const std::string guess = GuessField(word, names);
   if (!guess.empty()) return problem + guess;
   return Text(problem, "; remove it, or check whether the file was written for a fork of Caffe",
@@ -232,56 +234,58 @@ std::string ValueRemedy(const pb::FieldDescriptor& field, const Token& value) {
   }
 }
 
-// "convolution_param.stride": the path from the enclosing layer, or else from the top.
-std::string FieldPath(const Scene& scene) {
+// Returns a path such as "convolution_param.stride", which starts at the enclosing layer if there is one.
+std::string FieldPath(const ErrorContext& context) {
   std::string path;
-  for (const Block& block : scene.blocks)
+  for (const Block& block : context.blocks)
     path = IsLayer(block) || block.name.empty() ? "" : Text(path, block.name, '.');
-  return Text(path, scene.blocks.back().field->name());
+  return Text(path, context.blocks.back().field->name());
 }
 
-std::optional<Finding> DiagnoseValue(const SyntaxError& error, const Scene& scene) {
-  if (scene.blocks.back().field == nullptr) return std::nullopt;
-  const pb::FieldDescriptor& field = *scene.blocks.back().field;
-  const Token& previous = scene.previous;
-  const Token& current = scene.current;
-  const auto bad_value = [&](const Token& value, std::string_view sign) -> Finding {
-    return {value.line, Text(FieldPath(scene), " cannot be ", sign, Shorten(value.text), ValueRemedy(field, value))};
+std::optional<Diagnosis> DiagnoseValue(const SyntaxError& error, const ErrorContext& context) {
+  if (context.blocks.back().field == nullptr) return std::nullopt;
+  const pb::FieldDescriptor& field = *context.blocks.back().field;
+  const Token& previous = context.previous;
+  const Token& current = context.current;
+  const auto bad_value = [&](const Token& value, std::string_view sign) -> Diagnosis {
+    return {value.line, Text(FieldPath(context), " cannot be ", sign, Shorten(value.text), ValueRemedy(field, value))};
   };
-  if (Says(error, "multiple times")) return Finding{previous.line, FieldPath(scene) + " is given twice; keep one"};
-  if (Says(error, "Unknown enumeration") || Says(error, "for boolean field")) return bad_value(previous, "");
-  if (Says(error, "Expected \":\""))
-    return Finding{previous.line, FieldPath(scene) + " has no \":\" before its value; add one"};
+  if (Mentions(error, "multiple times"))
+    return Diagnosis{previous.line, FieldPath(context) + " is given twice; keep one"};
+  if (Mentions(error, "Unknown enumeration") || Mentions(error, "for boolean field")) return bad_value(previous, "");
+  if (Mentions(error, "Expected \":\""))
+    return Diagnosis{previous.line, FieldPath(context) + " has no \":\" before its value; add one"};
   if (previous.text == ":" && (current.type == Tokenizer::TYPE_END || Closes(current))) {
-    return Finding{previous.line, FieldPath(scene) + " has no value; give it one"};
+    return Diagnosis{previous.line, FieldPath(context) + " has no value; give it one"};
   }
-  if (current.text == "-" && Says(error, "Expected integer")) {
-    return Finding{current.line, Text(FieldPath(scene), " cannot be negative", ValueRemedy(field, current))};
+  if (current.text == "-" && Mentions(error, "Expected integer")) {
+    return Diagnosis{current.line, Text(FieldPath(context), " cannot be negative", ValueRemedy(field, current))};
   }
-  if (previous.text == ":" || Says(error, "out of range")) return bad_value(current, previous.text == "-" ? "-" : "");
+  if (previous.text == ":" || Mentions(error, "out of range"))
+    return bad_value(current, previous.text == "-" ? "-" : "");
   return std::nullopt;
 }
 
-Finding Diagnose(const SyntaxError& error, const Scene& scene, std::string_view text) {
-  const Block& block = scene.blocks.back();
-  const Token& previous = scene.previous;
-  const Token& current = scene.current;
+Diagnosis Diagnose(const SyntaxError& error, const ErrorContext& context, std::string_view text) {
+  const Block& block = context.blocks.back();
+  const Token& previous = context.previous;
+  const Token& current = context.current;
 
-  if (Says(error, "non ascii") || Says(error, "control characters"))
+  if (Mentions(error, "non ascii") || Mentions(error, "control characters"))
     return {error.line, ExplainCharacters(LineOf(text, error.line))};
-  if (Says(error, "line boundaries") || Says(error, "Multiline") || Says(error, "end of string")) {
+  if (Mentions(error, "line boundaries") || Mentions(error, "Multiline") || Mentions(error, "end of string")) {
     return {error.line, "a text in quotes does not end on this line; add the closing quote"};
   }
-  if (Says(error, "escape sequence"))
+  if (Mentions(error, "escape sequence"))
     return {error.line, R"(a text in quotes has a stray backslash; write \\ for one, or use /)"};
-  // The parser finds fault with a name only once it has moved past it.
-  if (Says(error, "has no field named") && block.type != nullptr)
-    return {previous.line, UnknownField(scene, previous.text)};
-  if (const std::optional<Finding> finding = DiagnoseValue(error, scene)) return *finding;
-  if (current.type == Tokenizer::TYPE_END && scene.blocks.size() > 1) {
+  // The parser reports an unknown name only once it has moved past it.
+  if (Mentions(error, "has no field named") && block.type != nullptr)
+    return {previous.line, UnknownField(context, previous.text)};
+  if (const std::optional<Diagnosis> diagnosis = DiagnoseValue(error, context)) return *diagnosis;
+  if (current.type == Tokenizer::TYPE_END && context.blocks.size() > 1) {
     return {block.line, Text("the file ends inside the ", block.name, " that starts here; close it with \"}\"")};
   }
-  if (Closes(current) && scene.blocks.size() == 1) return {current.line, "this \"}\" closes nothing; remove it"};
+  if (Closes(current) && context.blocks.size() == 1) return {current.line, "this \"}\" closes nothing; remove it"};
   if (current.text == "/") return {current.line, "unexpected \"/\"; a comment starts with #"};
   return {error.line, Decapitalize(Shorten(error.message))};
 }
@@ -289,11 +293,11 @@ Finding Diagnose(const SyntaxError& error, const Scene& scene, std::string_view 
 }  // namespace
 
 Error Explain(const SyntaxError& error, const std::string& text, const std::string& name, const pb::Descriptor& root) {
-  const Scene scene = Scanner(text).Survey(error, root);
-  const Finding finding = Diagnose(error, scene, text);
-  const Origin origin(name, finding.line + 1);
-  Error explained(origin, finding.message);
-  if (!scene.layer_name.empty()) explained.BlameLayer(origin, scene.layer_name, scene.layer_type);
+  const ErrorContext context = Scanner(text).FindContext(error, root);
+  const Diagnosis diagnosis = Diagnose(error, context, text);
+  const Origin origin(name, diagnosis.line + 1);
+  Error explained(origin, diagnosis.message);
+  if (!context.layer_name.empty()) explained.BlameLayer(origin, context.layer_name, context.layer_type);
   return explained;
 }
 

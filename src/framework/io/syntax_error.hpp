@@ -1,4 +1,4 @@
-// Puts the complaints of protobuf's text parser into plain words.
+// Puts the errors of protobuf's text parser into plain words.
 #pragma once
 
 #include <google/protobuf/descriptor.h>
@@ -12,7 +12,7 @@
 namespace framework {
 
 struct SyntaxError {
-  int line = 0;  // Both from 0.
+  int line = 0;  // The line and the column are counted from 0.
   int column = 0;
   std::string message;
 };
@@ -34,7 +34,7 @@ class FirstSyntaxError final : public google::protobuf::io::ErrorCollector {
   SyntaxError error_;
 };
 
-// The error to show for `text`, which the file `name` holds and which should have been a message of type `root`.
+// Returns the error to show to the user. `text` is the content of the file `name`, and `root` is its expected type.
 Error Explain(const SyntaxError& error, const std::string& text, const std::string& name,
               const google::protobuf::Descriptor& root);
 

@@ -21,22 +21,23 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The end of the names of this machine's temporaries.
-std::string Signature() {
+// Returns the suffix with which the names of this machine's temporaries end.
+std::string HostSuffix() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
   return Text('@', host.data());
 }
 
-// Not every shared file system has locks, or shows one machine those of another. Then only age can tell.
+// A temporary of this machine is abandoned if it is not locked. A shared file system may lack locks, or hide those of
+// other machines, so any other file counts as abandoned only once it is old.
 bool IsAbandoned(const fs::path& path, int descriptor) {
-  constexpr std::time_t kLongestPauseSeconds = 3600;
+  constexpr std::time_t kMaxIdleSeconds = 3600;
   struct stat status{};
   if (::fstat(descriptor, &status) != 0 || status.st_uid != ::geteuid()) return false;
   const bool locked_by_us = ::flock(descriptor, LOCK_SH | LOCK_NB) == 0;
   if (!locked_by_us && errno == EWOULDBLOCK) return false;
-  if (locked_by_us && path.native().ends_with(Signature())) return true;
-  return S_ISREG(status.st_mode) && std::time(nullptr) - status.st_mtime > kLongestPauseSeconds;
+  if (locked_by_us && path.native().ends_with(HostSuffix())) return true;
+  return S_ISREG(status.st_mode) && std::time(nullptr) - status.st_mtime > kMaxIdleSeconds;
 }
 
 }  // namespace
@@ -44,11 +45,11 @@ bool IsAbandoned(const fs::path& path, int descriptor) {
 Temporary::Temporary(Kind kind, const fs::path& parent, std::string_view prefix) {
   static std::atomic<std::uint64_t> counter = 0;
   do {
-    path_ = fs::absolute(parent) / Text(prefix, ::getpid(), '-', counter++, Signature());
+    path_ = fs::absolute(parent) / Text(prefix, ::getpid(), '-', counter++, HostSuffix());
   } while (!TryToCreate(kind));
 }
 
-// False if the name is taken, or if another process has mistaken the newborn for abandoned.
+// Returns false if the name is taken, or if another process took the new entry for abandoned before it was locked.
 bool Temporary::TryToCreate(Kind kind) {
   if (kind == Kind::kFile) {
     descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

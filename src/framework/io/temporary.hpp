@@ -1,4 +1,4 @@
-// Files and folders that last no longer than their use, even if the process that made them is killed.
+// Temporary files and folders, which are cleaned up even if the process that made them is killed.
 #pragma once
 
 #include <cstdint>
@@ -7,10 +7,11 @@
 
 namespace framework {
 
-// What is still being written. Such names are hidden, and match no search for snapshots.
+// The names of unfinished outputs start with this. They are hidden, and no search for snapshots matches them.
 inline constexpr std::string_view kPartialPrefix = ".partial-";
 
-// Locked while it lives, and removed at its end with all that it holds. Failures are std::system_errors.
+// A temporary is locked while the object lives, and is then removed with its contents. Failures throw
+// std::system_error.
 class Temporary {
  public:
   enum class Kind : std::uint8_t { kFile, kFolder };
@@ -21,9 +22,9 @@ class Temporary {
   ~Temporary();
 
   const std::filesystem::path& path() const { return path_; }
-  int descriptor() const { return descriptor_; }  // A file is open for writing.
+  int descriptor() const { return descriptor_; }  // For a file, the descriptor is open for writing.
 
-  // Moves it to where it will stay.
+  // Renames the temporary to `target`, after which it is no longer removed.
   void KeepAs(const std::filesystem::path& target);
 
  private:
@@ -33,7 +34,7 @@ class Temporary {
   int descriptor_ = -1;
 };
 
-// Removes the temporaries that this user's killed processes have left in a folder. Never fails.
+// Removes the temporaries that this user's killed processes have left in a folder. It ignores all errors.
 void RemoveAbandonedTemporaries(const std::filesystem::path& parent, std::string_view prefix);
 
 }  // namespace framework

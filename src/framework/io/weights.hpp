@@ -1,4 +1,4 @@
-// Weights files, as .caffemodel and as HDF5, without regard to any net.
+// Reads and writes weights files, as .caffemodel and as HDF5, independently of any net.
 #pragma once
 
 #include <filesystem>
@@ -16,16 +16,16 @@ namespace framework {
 
 struct StoredBlob {
   StoredShape shape;
-  // Fills an array of that shape, or throws if the values are damaged. Blobs that nobody wants are never checked.
+  // Fills an array of that shape, or throws if the values are damaged. A blob that is not read is never checked.
   std::function<void(std::span<float>)> read;
 };
 
 struct StoredLayer {
   std::string name;
-  std::map<int, StoredBlob> blobs;  // By index. An HDF5 file leaves out those that another layer owns.
+  std::map<int, StoredBlob> blobs;  // By index. An HDF5 file omits the blobs that another layer owns.
 };
 
-// Tells the kind of file by its content.
+// Detects the file's format from its content.
 std::vector<StoredLayer> ReadWeights(const std::filesystem::path& file);
 std::vector<StoredLayer> ReadCaffemodel(const std::filesystem::path& file);
 std::vector<StoredLayer> ReadHdf5Weights(const std::filesystem::path& file);
@@ -33,14 +33,14 @@ std::vector<StoredLayer> ReadHdf5Weights(const std::filesystem::path& file);
 struct LayerToSave {
   struct Parameter {
     const Blob* blob = nullptr;
-    bool owned = true;  // False if it is shared, and an earlier one has the same storage.
+    bool owned = true;  // False if the parameter shares the storage of an earlier one.
   };
 
   const caffe::LayerParameter* param = nullptr;
   std::vector<Parameter> parameters;
 };
 
-// Both are atomic.
+// Both functions write the file atomically.
 void WriteCaffemodel(const std::filesystem::path& file, const std::string& net_name,
                      const std::vector<LayerToSave>& layers, bool with_diffs);
 void WriteHdf5Weights(const std::filesystem::path& file, const std::vector<LayerToSave>& layers, bool with_diffs);

@@ -10,7 +10,7 @@
 namespace framework {
 namespace {
 
-// A text as words, wherever its lines break.
+// Reads a text word by word, wherever its lines break.
 class Words {
  public:
   explicit Words(const std::filesystem::path& file) : file_(file), text_(ReadText(file, "a window file")) {}
@@ -20,7 +20,7 @@ class Words {
     return at_ == text_.size();
   }
 
-  // With `stops` of "\n", the rest of a line.
+  // Returns the next word, which ends at any of `stops`. With "\n", that is the rest of the line.
   std::string_view Take(std::string_view expected, std::string_view stops = kSpaces) {
     if (AtEnd()) Fail("the file ends where ", expected, " should be; copy or write it again");
     const std::size_t start = at_;
@@ -31,11 +31,11 @@ class Words {
 
   template <class Number>
   Number TakeNumber(std::string_view expected) {
-    constexpr double kLargest = 1 << 24;
+    constexpr double kMaxNumber = 1 << 24;
     const std::string_view word = Take(expected);
     double number = NAN;
     if (std::from_chars(word.data(), word.data() + word.size(), number).ptr != word.data() + word.size() ||
-        !(std::abs(number) <= kLargest)) {
+        !(std::abs(number) <= kMaxNumber)) {
       Fail('"', word, "\" stands where ", expected, " should be; use a number up to 2^24");
     }
     return static_cast<Number>(number);

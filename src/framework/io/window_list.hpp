@@ -1,4 +1,4 @@
-// R-CNN's window files: images, each with its proposed windows and how well they overlap an object.
+// Reads R-CNN's window files, which list images, each with its proposed windows and how well they overlap an object.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@ struct ListedWindow {
   int line = 0;
   int label = 0;
   float overlap = 0;
-  int x1 = 0;  // Pixels, both ends included.
+  int x1 = 0;  // The corners are in pixels, and both belong to the window.
   int y1 = 0;
   int x2 = 0;
   int y2 = 0;
@@ -22,11 +22,11 @@ struct ListedWindow {
 struct WindowList {
   std::vector<ListedImage> images;
   std::vector<ListedWindow> windows;
-  int channels = 0;  // Of the last image.
+  int channels = 0;  // The number of channels of the last image.
 };
 
-// For each image: `# INDEX`, the path, channels, height, width, the number of windows, and for each of those
-// `label overlap x1 y1 x2 y2`.
+// For each image, the file has `# INDEX`, the path, the channels, height and width, and the number of windows. Each
+// window follows as `label overlap x1 y1 x2 y2`.
 WindowList ReadWindowList(const std::filesystem::path& file);
 
 }  // namespace framework

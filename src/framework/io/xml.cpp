@@ -58,7 +58,7 @@ std::string ReadAsUtf8(const std::filesystem::path& file) {
   return text;
 }
 
-struct Tree {
+struct TreeBuilder {
   XML_Parser parser;
   int skipped_lines;
   std::vector<XmlElement> open = {{}};  // The document, and the elements that the parser is inside.
@@ -67,13 +67,13 @@ struct Tree {
 };
 
 void Open(void* state, const char* name, const char** /*attributes*/) {
-  Tree& tree = *static_cast<Tree*>(state);
+  TreeBuilder& tree = *static_cast<TreeBuilder*>(state);
   tree.open.push_back({.name = name, .line = tree.line()});
   if (tree.open.size() > kMaxDepth) XML_StopParser(tree.parser, XML_FALSE);
 }
 
 void Close(void* state, const char* /*name*/) {
-  std::vector<XmlElement>& open = static_cast<Tree*>(state)->open;
+  std::vector<XmlElement>& open = static_cast<TreeBuilder*>(state)->open;
   XmlElement element = std::move(open.back());
   open.pop_back();
   element.text.erase(0, element.text.find_first_not_of(kSpaces));
@@ -82,7 +82,7 @@ void Close(void* state, const char* /*name*/) {
 }
 
 void AddText(void* state, const char* text, int size) {
-  static_cast<Tree*>(state)->open.back().text.append(text, size);
+  static_cast<TreeBuilder*>(state)->open.back().text.append(text, size);
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ XmlElement ReadXml(const std::filesystem::path& file) {
   text.erase(0, blank.size());
 
   const Parser parser = NewParser();
-  Tree tree{parser.get(), skipped_lines};
+  TreeBuilder tree{parser.get(), skipped_lines};
   XML_SetUserData(parser.get(), &tree);
   XML_SetElementHandler(parser.get(), Open, Close);
   XML_SetCharacterDataHandler(parser.get(), AddText);

@@ -1,4 +1,4 @@
-// A small XML file as a tree of elements, without attributes.
+// Reads a small XML file as a tree of elements, without attributes.
 #pragma once
 
 #include <filesystem>
@@ -10,11 +10,11 @@ namespace framework {
 
 struct XmlElement {
   std::string name;
-  std::string text;  // Without the spaces around it.
+  std::string text;  // The element's text, without the spaces around it.
   int line = 0;
   std::vector<XmlElement> children;
 
-  const XmlElement* Find(std::string_view child) const;  // The first of that name, or null.
+  const XmlElement* Find(std::string_view child) const;  // Returns the first child of that name, or null.
 };
 
 // Returns the root element, with all text in UTF-8. The file's encoding is that of its byte order mark, or else the one

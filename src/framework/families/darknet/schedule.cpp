@@ -13,8 +13,8 @@ namespace {
 
 using Fields = caffe::DarknetSchedule;
 
-// From 0 to 1: how far iteration k has come in its wave.
-double PhaseInWave(const caffe::SolverParameter& solver, double k) {
+// Returns how far iteration k has come in its cycle between two warm restarts, from 0 to 1.
+double PhaseInCycle(const caffe::SolverParameter& solver, double k) {
   const Fields& fields = solver.darknet_schedule();
   auto length = static_cast<double>(fields.has_sgdr_cycle() ? fields.sgdr_cycle() : solver.max_iter());
   if (fields.sgdr_mult() == 1) return (std::fmod(k - 1, length) + 1) / length;
@@ -80,7 +80,7 @@ double LearningRate(const caffe::SolverParameter& solver, std::int64_t iteration
       return learning_rate / (1 + std::exp(fields.gamma() * (k - step)));
     case Fields::SGDR:
       return std::lerp(double{solver.min_lr()}, learning_rate,
-                       (1 + std::cos(std::numbers::pi * PhaseInWave(solver, k))) / 2);
+                       (1 + std::cos(std::numbers::pi * PhaseInCycle(solver, k))) / 2);
   }
   return learning_rate;
 }

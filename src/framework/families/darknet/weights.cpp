@@ -16,15 +16,15 @@ namespace {
 
 constexpr char kCounter[] = "ImageCounter";
 
-// Values that lie together both in a parameter and in the file.
+// A run of values that are contiguous both in a parameter and in the file.
 struct WeightRange {
   Blob* blob;
   std::int64_t first;
   std::int64_t count;
-  Blob* divisor = nullptr;  // For BatchNorm's sums, its third statistic.
+  Blob* divisor = nullptr;  // BatchNorm stores sums, which are divided by its third blob.
 };
 
-// What one section of a cfg has become.
+// The layers that one section of a cfg translates to, and their values in the order of the file.
 struct SectionWeights {
   std::vector<const Layer*> layers;
   std::vector<WeightRange> ranges;
@@ -44,35 +44,35 @@ struct SectionWeights {
   layer.Fail("Darknet's weights have no place for its parameters; use a .caffemodel with this net");
 }
 
-// The first of `layers`, with those that normalize it.
-SectionWeights OfProduct(std::span<const Layer* const> layers) {
-  const Layer& product = *layers[0];
-  const bool is_convolution = product.type() == "Convolution";
-  if (!is_convolution && (product.type() != "InnerProduct" || product.param().inner_product_param().transpose())) {
-    FailForLayer(product);
+// Describes the Convolution or InnerProduct at the front of `layers`, with its BatchNorm and Scale if it has no bias.
+SectionWeights SectionOfLinearLayer(std::span<const Layer* const> layers) {
+  const Layer& linear = *layers[0];
+  const bool is_convolution = linear.type() == "Convolution";
+  if (!is_convolution && (linear.type() != "InnerProduct" || linear.param().inner_product_param().transpose())) {
+    FailForLayer(linear);
   }
-  SectionWeights section{.layers = {&product}};
-  if (product.blobs().size() == 2) {
-    section.Add(product, 1);
-    section.Add(product, 0);
+  SectionWeights section{.layers = {&linear}};
+  if (linear.blobs().size() == 2) {
+    section.Add(linear, 1);
+    section.Add(linear, 0);
     return section;
   }
   if (layers.size() < 3 || layers[1]->type() != "BatchNorm" || layers[2]->type() != "Scale" ||
       layers[2]->blobs().size() != 2) {
-    FailForLayer(product);
+    FailForLayer(linear);
   }
   const Layer& norm = *section.layers.emplace_back(layers[1]);
   const Layer& scale = *section.layers.emplace_back(layers[2]);
   section.Add(scale, 1);
-  if (!is_convolution) section.Add(product, 0);
+  if (!is_convolution) section.Add(linear, 0);
   section.Add(scale, 0);
   for (const int statistic : {0, 1}) section.Add(norm, statistic, norm.blobs()[2].get());
-  if (is_convolution) section.Add(product, 0);
+  if (is_convolution) section.Add(linear, 0);
   return section;
 }
 
 // The file has a whole convolution for each gate, where the layer has banks of them.
-SectionWeights OfConvLstm(const Layer& layer) {
+SectionWeights SectionOfConvLstm(const Layer& layer) {
   namespace lstm = conv_lstm;
   const caffe::ConvLSTMParameter& fields = layer.param().conv_lstm_param();
   const std::int64_t per_group = fields.num_output() / fields.group();
@@ -102,7 +102,7 @@ std::vector<SectionWeights> SectionsOf(const Net& net) {
   }
   std::vector<SectionWeights> sections;
   for (std::span<const Layer* const> rest = layers; !rest.empty(); rest = rest.subspan(sections.back().layers.size())) {
-    sections.push_back(rest[0]->type() == "ConvLSTM" ? OfConvLstm(*rest[0]) : OfProduct(rest));
+    sections.push_back(rest[0]->type() == "ConvLSTM" ? SectionOfConvLstm(*rest[0]) : SectionOfLinearLayer(rest));
   }
   return sections;
 }

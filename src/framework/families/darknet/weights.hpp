@@ -1,5 +1,6 @@
-// A net's parameters in the order of Darknet's weights files. Any net will do whose layers with parameters are those
-// that a cfg becomes: Convolution or InnerProduct, with a bias or else with BatchNorm and Scale, and ConvLSTM.
+// Loads and saves a net's parameters in the order of Darknet's weights files. The net may have only those layers with
+// parameters that a cfg translates to: ConvLSTM, and Convolution or InnerProduct with a bias or with BatchNorm and
+// Scale.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@ namespace framework::darknet {
 WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file);
 void SaveWeights(const Net& net, const std::filesystem::path& file);
 
-// The count of the net's ImageCounter, which is 0 if it has none.
+// Returns the count of the net's ImageCounter, or 0 if the net has none.
 std::uint64_t ImagesSeen(const Net& net);
 void SetImagesSeen(const Net& net, std::uint64_t count);
 

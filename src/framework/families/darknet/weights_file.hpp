@@ -1,4 +1,4 @@
-// Darknet's .weights: a header, and then values with no names or shapes.
+// Reads and writes Darknet's .weights files, which have a header, and then values with no names or shapes.
 #pragma once
 
 #include <cstdint>
@@ -8,15 +8,15 @@
 namespace framework::darknet {
 
 struct WeightsFile {
-  std::uint64_t seen = 0;  // The images that they were trained on.
+  std::uint64_t seen = 0;  // The number of images that the weights were trained on.
   std::vector<float> values;
-  int spare_bytes = 0;  // After the last whole value.
+  int spare_bytes = 0;  // The number of bytes after the last whole value.
 };
 
-// By its header, since such files have names like yolov4-tiny.conv.29 too.
+// Recognises the file by its header, since it may also have a name such as yolov4-tiny.conv.29.
 bool IsWeightsFile(const std::filesystem::path& file);
 
 WeightsFile ReadWeightsFile(const std::filesystem::path& file);
-void WriteWeightsFile(const std::filesystem::path& file, const WeightsFile& weights);  // Atomically.
+void WriteWeightsFile(const std::filesystem::path& file, const WeightsFile& weights);  // The write is atomic.
 
 }  // namespace framework::darknet

@@ -10,7 +10,7 @@
 namespace framework::darknet {
 namespace {
 
-constexpr float kMostOverlap = 0.45F;
+constexpr float kNmsThreshold = 0.45F;
 
 caffe::LayerParameter& AddLayer(NetDefinition& net, const char* type, const std::string& name) {
   caffe::LayerParameter& layer = *net.param.add_layer();
@@ -21,23 +21,24 @@ caffe::LayerParameter& AddLayer(NetDefinition& net, const char* type, const std:
   return layer;
 }
 
-// The two pixels along one axis that a new one lies between.
+// The two source pixels between which an output pixel lies, along one axis. Darknet aligns the images' corner pixels,
+// which cv::resize cannot do.
 struct Tap {
   Tap(int index, int old_size, int new_size) {
     const double place = new_size > 1 ? static_cast<double>(index) * (old_size - 1) / (new_size - 1) : 0;
     near = static_cast<int>(place);
     far = std::min(near + 1, old_size - 1);
-    share = static_cast<float>(place - near);
+    fraction = static_cast<float>(place - near);
   }
 
-  float Between(float at_near, float at_far) const { return at_near + share * (at_far - at_near); }
+  float Between(float at_near, float at_far) const { return at_near + fraction * (at_far - at_near); }
 
   int near;
   int far;
-  float share;
+  float fraction;
 };
 
-void StretchInto(const Image& image, const Region& region, Blob& input) {
+void ResizeAligningCorners(const Image& image, const Region& region, Blob& input) {
   float* planes = input.data_buffer()->OverwritePlain();
   std::fill_n(planes, input.count(), 0.5F);
   std::vector<Tap> columns;
@@ -72,10 +73,10 @@ detection::Box Feed(const Image& image, bool letter_box, Blob& input) {
   }
   Image grey;
   if (input.channels() == 1) ConvertChannels(Colour::kGrey, grey = image);
-  StretchInto(input.channels() == 1 ? grey : image,
-              {static_cast<int>((full_height - height) / 2), static_cast<int>((full_width - width) / 2),
-               static_cast<int>(height), static_cast<int>(width)},
-              input);
+  ResizeAligningCorners(input.channels() == 1 ? grey : image,
+                        {static_cast<int>((full_height - height) / 2), static_cast<int>((full_width - width) / 2),
+                         static_cast<int>(height), static_cast<int>(width)},
+                        input);
   // Darknet maps boxes back as if the image were centred exactly, where it may be half a pixel off.
   return detection::Box::Around(0.5F, 0.5F, static_cast<float>(width) / static_cast<float>(full_width),
                                 static_cast<float>(height) / static_cast<float>(full_height));
@@ -132,7 +133,7 @@ void AddDetectionOutput(NetDefinition& net, float threshold) {
   output.add_bottom("heads/scores");
   *output.mutable_yolo_param()->mutable_detection() = DetectionFieldsOf(heads.back());
   output.mutable_detection_output_param()->set_confidence_threshold(threshold);
-  output.mutable_detection_output_param()->mutable_nms_param()->set_nms_threshold(kMostOverlap);
+  output.mutable_detection_output_param()->mutable_nms_param()->set_nms_threshold(kNmsThreshold);
 }
 
 detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOptions& options) {
@@ -148,7 +149,7 @@ detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOp
 }
 
 std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vector<LabelledImage>& images, int classes,
-                                  float least_iou, float threshold_for_counting) {
+                                  float min_iou, float threshold_for_counting) {
   const auto read_ahead = [&](std::size_t index) {
     return std::async(std::launch::async, [&images, index] {
       Image next;
@@ -168,7 +169,7 @@ std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vect
     }
     std::vector<detection::Detection> detections = detector.DetectAll(image);
     const std::vector<detection::Match> matches =
-        detection::MatchDetections(detections, ground_truths, {.least_overlap = least_iou, .must_exceed = true});
+        detection::MatchDetections(detections, ground_truths, {.least_overlap = min_iou, .must_exceed = true});
     for (std::size_t j = 0; j < detections.size(); ++j) {
       ClassResult& result = results.at(detections[j].label);
       result.curve.Add(detections[j].score, matches[j]);

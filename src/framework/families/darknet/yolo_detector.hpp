@@ -1,4 +1,4 @@
-// What a net with Region or Yolo heads needs to serve a Detector, and Darknet's way of scoring one.
+// Adapts a net with Region or Yolo heads to a Detector, and evaluates it as Darknet does.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace framework::darknet {
 inline constexpr float kUsualThreshold = 0.25F;
 inline constexpr float kScoringThreshold = 0.005F;
 
-// Those of the last head, or nothing if the net has no head.
+// Returns the number of classes of the last head, or nothing if the net has no head.
 std::optional<int> CountClasses(const NetDefinition& net);
 
 // Adds layers to the TEST phase that turn the heads into one output of detections, each scoring above `threshold`. A
@@ -25,12 +25,12 @@ detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOp
 
 struct ClassResult {
   detection::PrecisionCurve curve;
-  std::int64_t true_positives = 0;  // Both among the detections above the threshold for counting.
+  std::int64_t true_positives = 0;  // Both counts include only detections above `threshold_for_counting`.
   std::int64_t false_positives = 0;
 };
 
-// Runs the images in order. A detection has to overlap its truth by more than `least_iou`.
+// Runs the images in order. A detection has to overlap its ground truth by more than `min_iou`.
 std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vector<LabelledImage>& images, int classes,
-                                  float least_iou, float threshold_for_counting);
+                                  float min_iou, float threshold_for_counting);
 
 }  // namespace framework::darknet

@@ -1,4 +1,4 @@
-// What each family of detectors needs before a Detector can run it.
+// An adapter prepares the nets of one family of models so that a Detector can run them.
 #pragma once
 
 #include <functional>
@@ -12,14 +12,14 @@ namespace framework::detection {
 // all of it, unless it was padded.
 using ImageFeeder = std::function<Box(const Image& image, Blob& input)>;
 
-// If the net is of the adapter's family, this gives it an output of detections and returns its feeder. Otherwise it
-// returns an empty one.
+// If the net is of the adapter's family, the adapter gives it an output of detections and returns its feeder. Otherwise
+// it returns an empty feeder.
 using Adapter = ImageFeeder (*)(NetDefinition& net, const DetectorOptions& options);
 
-// The first adapter that takes a net serves it. The list is defined in catalog/.
+// A Detector uses the first adapter that accepts its net. The list is defined in catalog/.
 std::span<const Adapter> Adapters();
 
-// The last adapter, for Caffe's detectors. It takes any net as it is.
+// This is the last adapter, for Caffe's detectors. It accepts any net, and leaves it unchanged.
 ImageFeeder AdaptAsItIs(NetDefinition& net, const DetectorOptions& options);
 
 }  // namespace framework::detection

@@ -12,7 +12,7 @@
 namespace framework::detection {
 namespace {
 
-// The indices below `count` in the order of key(index), and their own in a tie.
+// Returns the indices below `count`, sorted by key(index). In a tie, the lower index comes first.
 template <class Key>
 std::vector<std::size_t> OrderBy(std::size_t count, const Key& key) {
   std::vector<std::size_t> order(count);
@@ -21,9 +21,9 @@ std::vector<std::size_t> OrderBy(std::size_t count, const Key& key) {
   return order;
 }
 
-struct Claimable {
+struct Candidate {
   const GroundTruth* ground_truth;
-  bool claimed = false;
+  bool matched = false;
 };
 
 float Overlap(const Box& a, const Box& b, const MatchRule& rule) {
@@ -32,20 +32,20 @@ float Overlap(const Box& a, const Box& b, const MatchRule& rule) {
   return shared.width() < 0 || shared.height() < 0 ? 0 : PixelIoU(a, b);  // A gap of under a pixel is still a gap.
 }
 
-Match Claim(const Box& box, std::vector<Claimable>& choices, const MatchRule& rule) {
-  Claimable* best = nullptr;
+Match MatchBox(const Box& box, std::vector<Candidate>& candidates, const MatchRule& rule) {
+  Candidate* best = nullptr;
   float best_overlap = -1;
-  for (Claimable& choice : choices) {
-    const float overlap = Overlap(box, choice.ground_truth->box, rule);
-    if (overlap > best_overlap) std::tie(best, best_overlap) = std::pair(&choice, overlap);
+  for (Candidate& candidate : candidates) {
+    const float overlap = Overlap(box, candidate.ground_truth->box, rule);
+    if (overlap > best_overlap) std::tie(best, best_overlap) = std::pair(&candidate, overlap);
   }
   const bool enough = rule.must_exceed ? best_overlap > rule.least_overlap : best_overlap >= rule.least_overlap;
   if (best == nullptr || !enough) return Match::kFalsePositive;
   if (rule.ignore_difficult && best->ground_truth->difficult) return Match::kIgnored;
-  return std::exchange(best->claimed, true) ? Match::kFalsePositive : Match::kTruePositive;
+  return std::exchange(best->matched, true) ? Match::kFalsePositive : Match::kTruePositive;
 }
 
-// The sum of height(i) over the steps of recall.
+// Sums height(i) times the increase in recall at point i.
 template <class Curve, class Height>
 double Area(const Curve& curve, const Height& height) {
   double area = 0;
@@ -59,18 +59,18 @@ double Area(const Curve& curve, const Height& height) {
 
 std::vector<Match> MatchDetections(std::vector<Detection>& detections, std::span<const GroundTruth> ground_truths,
                                    const MatchRule& rule) {
-  std::map<std::pair<int, int>, std::vector<Claimable>> choices;
+  std::map<std::pair<int, int>, std::vector<Candidate>> candidates;
   for (const GroundTruth& ground_truth : ground_truths)
-    choices[{ground_truth.image, ground_truth.label}].push_back({&ground_truth});
+    candidates[{ground_truth.image, ground_truth.label}].push_back({&ground_truth});
 
   const std::vector<Detection> given = std::exchange(detections, {});
   const auto key = [&](std::size_t i) {
-    return std::tuple(given[i].image, given[i].label, FallingKey(given[i].score));
+    return std::tuple(given[i].image, given[i].label, DescendingKey(given[i].score));
   };
   std::vector<Match> matches;
   for (const std::size_t i : OrderBy(given.size(), key)) {
     const Detection& detection = detections.emplace_back(given[i]);
-    matches.push_back(Claim(detection.box, choices[{detection.image, detection.label}], rule));
+    matches.push_back(MatchBox(detection.box, candidates[{detection.image, detection.label}], rule));
   }
   return matches;
 }
@@ -83,8 +83,9 @@ std::vector<PrecisionCurve::Point> PrecisionCurve::Points() const {
   std::vector<Point> curve;
   if (ground_truths_ == 0) return curve;
   double found = 0;
-  for (const std::size_t i : OrderBy(entries_.size(), [&](std::size_t j) { return FallingKey(entries_[j].score); })) {
-    found += entries_[i].is_true ? 1 : 0;
+  for (const std::size_t i :
+       OrderBy(entries_.size(), [&](std::size_t j) { return DescendingKey(entries_[j].score); })) {
+    found += entries_[i].is_true_positive ? 1 : 0;
     curve.push_back({.recall = found / static_cast<double>(ground_truths_),
                      .precision = found / static_cast<double>(curve.size() + 1),
                      .envelope = 0});

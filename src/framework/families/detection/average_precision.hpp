@@ -1,4 +1,4 @@
-// Scoring a detector: which detections are right, and the area under its curve of precision against recall.
+// Evaluates a detector: it matches detections to the ground truth, and computes the average precision.
 #pragma once
 
 #include <cstdint>
@@ -13,13 +13,14 @@ enum class Match : std::uint8_t { kTruePositive, kFalsePositive, kIgnored };
 
 struct MatchRule {
   float least_overlap = 0.5F;
-  bool must_exceed = false;  // Reaching `least_overlap` is not enough.
-  bool in_pixels = false;    // Measure with PixelIoU.
+  bool must_exceed = false;  // Whether an overlap equal to `least_overlap` is too little.
+  bool in_pixels = false;    // Whether overlaps are measured with PixelIoU.
   bool ignore_difficult = false;
 };
 
-// Sorts the detections by image, class and falling score, and gives the verdict on each. A detection is true if it is
-// the first to claim the true box of its image and class that it overlaps most. It gets no second choice.
+// Sorts the detections by image, class and descending score, and returns the match of each. A detection is compared
+// only with the ground truth of its image and class that it overlaps most. It is a true positive if it is the first to
+// match that box.
 std::vector<Match> MatchDetections(std::vector<Detection>& detections, std::span<const GroundTruth> ground_truths,
                                    const MatchRule& rule);
 
@@ -31,8 +32,8 @@ class PrecisionCurve {
 
   std::int64_t ground_truths() const { return ground_truths_; }
 
-  // Average precisions. Each is 0 without truths or detections. The envelope is the best precision at a recall or any
-  // greater one.
+  // These are the variants of average precision. Each is 0 without ground truth or without detections. The envelope at
+  // a recall is the best precision at that recall or any greater one.
   double Integral() const;              // The area under the curve as it is.
   double Envelope() const;              // The area under the envelope: PASCAL VOC from 2010 on.
   double MaxIntegral() const;           // SSD's form of that, whose envelope starts one detection earlier.
@@ -42,7 +43,7 @@ class PrecisionCurve {
  private:
   struct Entry {
     float score;
-    bool is_true;
+    bool is_true_positive;
   };
   struct Point {
     double recall;
@@ -50,7 +51,7 @@ class PrecisionCurve {
     double envelope;
   };
 
-  std::vector<Point> Points() const;  // One for each detection, best first.
+  std::vector<Point> Points() const;  // Returns a point for each detection, best score first.
   static double MeanEnvelope(const std::vector<Point>& curve, int points);
 
   std::vector<Entry> entries_;

@@ -1,4 +1,4 @@
-// The mean average precision of a net whose outputs are DetectionEvaluate's, over many batches.
+// Accumulates the mean average precision over many batches, for a net whose outputs come from DetectionEvaluate.
 #pragma once
 
 #include <map>
@@ -12,18 +12,18 @@
 namespace framework::detection {
 
 using ApVersion = double (PrecisionCurve::*)() const;
-const std::map<std::string, ApVersion>& ApVersions();  // By the names that `ap_version` takes.
+const std::map<std::string, ApVersion>& ApVersions();  // The keys are the values of `ap_version`.
 ApVersion ApVersionOf(const SolverDefinition& solver);
 
 class DetectionScore final : public Score {
  public:
-  // With `logs_classes`, summarising logs the figure of each class, as in "class3: 0.65".
+  // With `logs_classes`, Summarize logs the average precision of each class, as in "class3: 0.65".
   DetectionScore(ApVersion version, bool logs_classes) : version_(version), logs_classes_(logs_classes) {}
 
-  // Whether every output has the shape of DetectionEvaluate's top.
+  // Returns whether every output has the shape of DetectionEvaluate's top.
   static bool GivesMatches(const Net& net);
 
-  // For each output, the mean over the classes that it counts.
+  // Returns each output's mean over the classes for which it has a count of ground truth.
   std::vector<OutputValue> Summarize() const override;
 
  private:
@@ -39,7 +39,7 @@ class DetectionScore final : public Score {
   std::map<std::string, std::map<int, ClassResults>> outputs_;
 };
 
-// The score of a solver's test net under eval_type "detection". Throws unless the net gives matches.
+// Makes the score of a solver's test net under eval_type "detection". Throws unless GivesMatches holds for the net.
 std::unique_ptr<Score> MakeDetectionScore(const SolverDefinition& solver, const Net& test_net);
 
 }  // namespace framework::detection

@@ -46,7 +46,7 @@ int FindInput(const Net& net) {
                                 Listed(net, net.input_ids()), "; use a deploy net"));
 }
 
-// Scores that are NaN would pass for an image with nothing in it.
+// Such weights give NaN scores, which pass no threshold, so every image would seem to be empty.
 void RequireFiniteWeights(const Net& net) {
   for (const auto& layer : net.layers()) {
     for (const auto& blob : layer->blobs()) {
@@ -56,10 +56,10 @@ void RequireFiniteWeights(const Net& net) {
   }
 }
 
-void FeedStretched(const Preprocessing& steps, const Image& image, Blob& input) {
+void FeedResized(const Preprocessing& preprocessing, const Image& image, Blob& input) {
   const int channels = static_cast<int>(input.channels());
-  if (steps.mean.size() > 1 && std::ssize(steps.mean) != channels) {
-    throw Error(Text("the mean has ", steps.mean.size(), " values, but the net's input has ",
+  if (preprocessing.mean.size() > 1 && std::ssize(preprocessing.mean) != channels) {
+    throw Error(Text("the mean has ", preprocessing.mean.size(), " values, but the net's input has ",
                      Plural(channels, "channel"), "; give one for each, or one for all"));
   }
   Image sized = image;
@@ -67,19 +67,19 @@ void FeedStretched(const Preprocessing& steps, const Image& image, Blob& input) 
   ResizeInPlace(sized, static_cast<int>(input.height()), static_cast<int>(input.width()));
   float* out = input.data_buffer()->OverwritePlain();
   for (int c = 0; c < channels; ++c) {
-    const float mean = steps.mean.empty() ? 0 : steps.mean[c % steps.mean.size()];
-    for (std::size_t i = steps.rgb ? channels - 1 - c : c; i < sized.values.size(); i += channels) {
-      *out++ = (static_cast<float>(sized.values[i]) - mean) * steps.scale;
+    const float mean = preprocessing.mean.empty() ? 0 : preprocessing.mean[c % preprocessing.mean.size()];
+    for (std::size_t i = preprocessing.rgb ? channels - 1 - c : c; i < sized.values.size(); i += channels) {
+      *out++ = (static_cast<float>(sized.values[i]) - mean) * preprocessing.scale;
     }
   }
 }
 
 void Check(const Preprocessing& preprocessing) {
-  constexpr int kLongestSide = 1 << 14;
-  const auto [least, most] = std::minmax(preprocessing.height, preprocessing.width);
-  if (least < 0 || (least == 0 && most > 0) || most > kLongestSide) {
+  constexpr int kMaxSide = 1 << 14;
+  const auto [shorter, longer] = std::minmax(preprocessing.height, preprocessing.width);
+  if (shorter < 0 || (shorter == 0 && longer > 0) || longer > kMaxSide) {
     throw Error(Text("the input's height is to be ", preprocessing.height, " and its width ", preprocessing.width,
-                     "; give both, from 1 to ", kLongestSide, ", or neither"));
+                     "; give both, from 1 to ", kMaxSide, ", or neither"));
   }
   if (!IsFinite(preprocessing.scale) || !std::ranges::all_of(preprocessing.mean, IsFinite)) {
     throw Error("the mean or the scale is not finite; use ordinary numbers");
@@ -90,8 +90,8 @@ void Check(const Preprocessing& preprocessing) {
 
 ImageFeeder AdaptAsItIs(NetDefinition& /*net*/, const DetectorOptions& options) {
   if (options.preprocessing.letter_box) throw Error("only a YOLO can take letterboxed images; leave letter_box off");
-  return [steps = options.preprocessing](const Image& image, Blob& input) {
-    FeedStretched(steps, image, input);
+  return [preprocessing = options.preprocessing](const Image& image, Blob& input) {
+    FeedResized(preprocessing, image, input);
     return kWholeImage;
   };
 }
@@ -107,9 +107,9 @@ Detector::Detector(NetDefinition definition, const DetectorOptions& options) {
   net_ = std::make_shared<Net>(std::move(definition), net_options);
   input_id_ = FindInput(*net_);
   output_id_ = FindOutput(*net_);
-  if (const Preprocessing& steps = options.preprocessing; steps.height > 0) {
+  if (const Preprocessing& preprocessing = options.preprocessing; preprocessing.height > 0) {
     Blob& input = *net_->blobs()[input_id_];
-    input.Reshape({1, input.channels(), steps.height, steps.width});
+    input.Reshape({1, input.channels(), preprocessing.height, preprocessing.width});
   }
 }
 

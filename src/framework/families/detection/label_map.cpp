@@ -12,7 +12,7 @@
 namespace framework::detection {
 namespace {
 
-// Blank lines are passed over, as Darknet's users leave one at the end.
+// Blank lines are skipped, because Darknet's lists of names often end in one.
 Origin ParseNames(const std::string& text, const std::string& file, caffe::LabelMap& message) {
   Origin origin(file);
   std::vector<Origin> lines;

@@ -11,7 +11,7 @@ namespace framework::detection {
 
 using ClassNames = std::map<int, std::string>;
 
-// The label as text, if it has no name.
+// Returns the name of a class, or its number if it has no name.
 std::string NameOf(int label, const ClassNames& names);
 
 struct LabelMap {
@@ -25,8 +25,8 @@ struct LabelMap {
   ClassNames Utf8DisplayNames() const;
 };
 
-// From `item { name: "cat" label: 1 }` entries, or from a list of one name a line, the first being label 0. If a name
-// is given twice the last wins, unless `unique_names` makes that an error.
+// Reads `item { name: "cat" label: 1 }` entries, or a list with one name on each line, the first of which is label 0.
+// If a name is given twice, the last label wins, unless `unique_names` makes that an error.
 LabelMap ReadLabelMap(const std::filesystem::path& file, bool unique_names = false);
 
 }  // namespace framework::detection

@@ -11,12 +11,12 @@ namespace framework::detection {
 struct NmsRule {
   enum class Measure : std::uint8_t { kIoU, kPixelIoU, kDistanceIoU };
 
-  float threshold = 0.5F;  // The most overlap that a box may have.
+  float threshold = 0.5F;  // The largest overlap that a box may have with a kept one.
   float eta = 1;           // Each box that is kept multiplies a threshold above 0.5 by this, which is 1 or less.
   Measure measure = Measure::kIoU;
-  float distance_power = 1;  // Of kDistanceIoU.
+  float distance_power = 1;  // The exponent of the distance penalty in kDistanceIoU.
   float least_area = 0;      // Smaller boxes are dropped.
-  int most_kept = kAll;      // In each list.
+  int most_kept = kAll;      // The limit applies to each list.
 
   HOST_DEVICE float Overlap(const Box& a, const Box& b) const {
     if (measure == Measure::kIoU) return IoU(a, b);
@@ -26,10 +26,10 @@ struct NmsRule {
 
 // The boxes that go with ScoreLists of images x candidates x classes.
 struct BoxLists {
-  const Box* boxes;  // images x candidates, or with `per_class`, images x candidates x classes.
-  Extent extent;     // Of the scores.
+  const Box* boxes;  // The shape is images x candidates, and also x classes with `per_class`.
+  Extent extent;     // The extent of the scores.
   bool per_class = false;
-  bool per_image = true;  // Otherwise all images have the first's.
+  bool per_image = true;  // If false, all images share the boxes of the first.
 
   struct List {
     const Box* first;
@@ -45,11 +45,11 @@ struct BoxLists {
   }
 };
 
-// Over Jobs, one for each list, which it thins in place.
+// This kernel runs over Jobs, one for each list, and removes the suppressed candidates in place.
 //
-// The team takes a candidate each, and each finds its largest overlap with the boxes kept before that round. Then the
-// first that is still free is kept, the others compare themselves with it, and so on. No table of overlaps is made, and
-// a list may have any length.
+// In each round, every thread of the team takes one candidate, and finds its largest overlap with the boxes kept in
+// earlier rounds. Then the first candidate that is not suppressed is kept, the others are compared with it, and so on.
+// No table of overlaps is made, so a list may have any length.
 struct RunNms {
   RankedLists ranked;
   BoxLists boxes;
@@ -85,7 +85,7 @@ struct RunNms {
         if (threshold > 0.5F) threshold *= rule.eta;
       }
     }
-    team.Sync();  // Everyone has read the count.
+    team.Sync();  // Every thread must have read the count before it is overwritten.
     if (team.rank() == 0) ranked.counts[list] = kept;
   }
 };

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::uint32_t kNoCandidate = 0xFFFFFFFF;
 
-// Over Indices.
+// This kernel runs over Indices, one for each score, and writes its sort key.
 struct MakeKeys {
   ScoreLists lists;
   std::uint64_t* keys;
@@ -25,12 +25,13 @@ struct MakeKeys {
     std::int64_t list = i;
     const std::int64_t index = TakeCoordinate(list, lists.length());
     const float score = lists.At(list, index);
-    keys[i] = static_cast<std::uint64_t>(list) << 32 | (score > lists.threshold ? FallingKey(score) : kNoCandidate);
+    keys[i] = static_cast<std::uint64_t>(list) << 32 | (score > lists.threshold ? DescendingKey(score) : kNoCandidate);
     indices[i] = static_cast<int>(index);
   }
 };
 
-// Over Indices. In each list, one thread sits where the candidates end.
+// This kernel runs over Indices, one for each sorted key. The thread at a list's last candidate writes the list's
+// count.
 struct CountCandidates {
   const std::uint64_t* sorted_keys;
   RankedLists ranked;
@@ -65,7 +66,7 @@ void RankOnGpu(Workspace& workspace, const ScoreLists& lists, const RankedLists&
                                                count, 0, key_bits, gpu::Stream()),
                "sorting scores");
   };
-  sort(nullptr);  // Only sets scratch_bytes.
+  sort(nullptr);  // Without scratch memory, CUB only sets scratch_bytes.
 
   const std::size_t part = CeilDiv(count * sizeof(std::uint64_t), kAlignment) * kAlignment;
   auto* memory = static_cast<std::byte*>(workspace.ForRoutine(Device::kGpu, 3 * part + scratch_bytes));

@@ -11,29 +11,30 @@
 
 namespace framework::detection {
 
-inline constexpr int kAll = std::numeric_limits<int>::max();  // As a limit on a count.
+inline constexpr int kAll = std::numeric_limits<int>::max();  // As a limit on a count, it means no limit.
 inline constexpr float kNoScore = -std::numeric_limits<float>::infinity();
 
-// A number that rises as the score falls.
-HOST_DEVICE std::uint32_t FallingKey(float score) {
-  const std::uint32_t bits = score == 0 ? 0 : BitsOf(score);  // Both zeros are one score.
+// Returns a key that sorts scores in descending order.
+HOST_DEVICE std::uint32_t DescendingKey(float score) {
+  const std::uint32_t bits = score == 0 ? 0 : BitsOf(score);  // +0 and -0 get the same key.
   return (bits >> 31) != 0 ? bits : bits ^ 0x7FFFFFFF;
 }
 
-// Sorts by falling score, and then by rising index.
+// Returns a key that sorts by descending score, and then by ascending index.
 HOST_DEVICE std::uint64_t RankKey(float score, int index) {
-  return std::uint64_t{FallingKey(score)} << 32 | static_cast<std::uint32_t>(index);
+  return std::uint64_t{DescendingKey(score)} << 32 | static_cast<std::uint32_t>(index);
 }
 HOST_DEVICE int IndexInKey(std::uint64_t key) { return static_cast<int>(key & 0xFFFFFFFF); }
-inline constexpr std::uint64_t kLastKey = ~std::uint64_t{0};  // After those of all scores.
+inline constexpr std::uint64_t kLastKey = ~std::uint64_t{0};  // It sorts after the key of every score.
 
-// Each line along the middle axis of an array is one list: with images x priors x classes, one class in one image.
+// Each line along the middle axis of an array is one list. For scores of images x priors x classes, a list is one class
+// in one image.
 struct ScoreLists {
   const float* scores;
   Extent extent;
   float threshold = kNoScore;       // A candidate scores above this, so NaN is never one.
-  std::int64_t skipped_inner = -1;  // The lists at this place along the last axis have no candidates.
-  int most = kAll;                  // Only this many of each list's best are wanted.
+  std::int64_t skipped_inner = -1;  // The lists at this index of the last axis have no candidates.
+  int most = kAll;                  // Each list keeps at most this many candidates.
 
   HOST_DEVICE std::int64_t count() const { return extent.outer * extent.inner; }
   HOST_DEVICE std::int64_t length() const { return extent.channels; }
@@ -47,14 +48,14 @@ struct ScoreLists {
 struct RankedLists {
   int* indices;
   int* counts;
-  std::int64_t length;  // The room for each list.
+  std::int64_t length;  // The capacity of each list.
 
   HOST_DEVICE int* Of(std::int64_t list) const { return indices + list * length; }
 };
 
 class Ranking {
  public:
-  // The result lies on `device`, until the next call. On the GPU this only queues work.
+  // The result is on `device`, and is valid until the next call. On the GPU this only queues work.
   RankedLists Rank(Device device, Workspace& workspace, const ScoreLists& lists);
   const int* counts_on_host() const { return counts_.Read(Device::kCpu); }
 

@@ -1,4 +1,4 @@
-// Showing detections: to programs as JSON, and to people as boxes on the image. Boxes here are in pixels.
+// Presents detections as JSON, and as boxes drawn on the image. All boxes here are in pixels.
 #pragma once
 
 #include <span>
@@ -16,7 +16,7 @@ namespace framework::detection {
 //   {"picture":"a.jpg","label":2,"name":"WBC","score":0.9871,"box":[260.12,177.0,491.5,376.25]}
 std::string JsonLine(std::string_view image, const Detection& detection, const ClassNames& names);
 
-// Outlines each box on a BGR image in its class's colour, with a tag of its name and score. The best lie on top.
+// Outlines each box on a BGR image in its class's colour, with its name and score. Higher scores are drawn on top.
 void DrawDetections(std::span<const Detection> detections, const ClassNames& names, Image& image);
 
 }  // namespace framework::detection

@@ -1,4 +1,4 @@
-// From every candidate's box and class scores to the rows that a detector puts out.
+// Selects a detector's output rows from the boxes and class scores of all candidates.
 #pragma once
 
 #include <cstdint>
@@ -12,9 +12,10 @@ namespace framework::detection {
 
 class DetectionSelector {
  public:
-  // Ranks and suppresses within each class of each image, and keeps the best `rule.most_kept` of each image. Reshapes
-  // `top` to rows of detections (see detection.hpp) in order of image, class and falling score. If there are none at
-  // all, row i is i and six -1. It waits for the GPU once, to learn the count, so its layer is not replayable.
+  // Sorts the candidates and applies NMS within each class of each image, and keeps the best `rule.most_kept` of each
+  // image. Reshapes `top` to rows of detections (see detection.hpp) in order of image, class and descending score. If
+  // there are none at all, row i is i followed by six -1. It waits for the GPU once, to learn the count, so a layer
+  // that calls it is not replayable.
   void Select(Device device, Workspace& workspace, const ScoreLists& scores, const BoxLists& boxes, const NmsRule& rule,
               Blob& top);
 
@@ -23,8 +24,9 @@ class DetectionSelector {
   Array<int> first_rows_;
 };
 
-// Over Jobs, one for each image: shortens its classes' lists to the best `most` of them all. In a tie the lower class
-// wins. The lists are sorted already, so a bisection on the score finds the cut.
+// This kernel runs over Jobs, one for each image. It shortens the lists of the image's classes to the `most` best
+// candidates overall, and in a tie the lower class wins. The lists are sorted already, so a bisection on the score
+// finds the cut.
 struct KeepBest {
   ScoreLists scores;
   RankedLists ranked;
@@ -32,14 +34,14 @@ struct KeepBest {
 
   HOST_DEVICE std::int64_t classes() const { return scores.extent.inner; }
 
-  // How many of a list have a key up to `limit`. Keys order by score, and then by class.
+  // Counts the candidates of one list whose key is at most `limit`. Keys order by score, and then by class.
   HOST_DEVICE int CountUpTo(std::uint64_t limit, std::int64_t image, std::int64_t label) const {
     const std::int64_t list = image * classes() + label;
     const float* score_of = scores.scores + image * scores.length() * classes() + label;
     int low = 0;
     for (int high = ranked.counts[list]; low < high;) {
       const int middle = low + (high - low) / 2;
-      const std::uint64_t key = FallingKey(score_of[ranked.Of(list)[middle] * classes()]);
+      const std::uint64_t key = DescendingKey(score_of[ranked.Of(list)[middle] * classes()]);
       if (key * classes() + label <= limit) {
         low = middle + 1;
       } else {
@@ -56,7 +58,7 @@ struct KeepBest {
       for (std::int64_t c = team.rank(); c < classes(); c += team.size()) share += CountUpTo(limit, image, c);
       return team.Count(share);
     };
-    std::uint64_t cut = static_cast<std::uint64_t>(classes()) << 32;  // Becomes the least that admits enough.
+    std::uint64_t cut = static_cast<std::uint64_t>(classes()) << 32;  // It falls to the least key that admits enough.
     int admitted = total_up_to(cut);
     for (std::uint64_t low = 0; low < cut && admitted > most;) {
       const std::uint64_t middle = low + (cut - low) / 2;
@@ -75,7 +77,7 @@ struct KeepBest {
   }
 };
 
-// Over Indices: `longest` for each list.
+// This kernel runs over Indices, `longest` of them for each list, and writes one row for each candidate.
 struct WriteDetections {
   ScoreLists scores;
   BoxLists boxes;

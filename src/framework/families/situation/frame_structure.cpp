@@ -27,8 +27,8 @@ class LineReader {
 
   std::int64_t fields_left() const { return std::ssize(fields_) - next_; }
 
-  // The next three fields: a name, `index`, and a count of `least` or more.
-  Entry Next(std::string_view kind, std::int64_t index, std::string_view counted, int least) {
+  // Reads the next three fields: a name, `index`, and a count of `min_count` or more.
+  Entry Next(std::string_view kind, std::int64_t index, std::string_view counted, int min_count) {
     if (fields_left() < 3) {
       Fail("the line has ", Plural(fields_left(), "field"), "; give the ", kind, ", its index and its number of ",
            counted, ", separated by tabs or spaces");
@@ -42,8 +42,8 @@ class LineReader {
            "; count from 0, in order");
     }
     const int count = Number(stated_count);
-    if (count < least || count > FrameStructure::kLargestCount) {
-      Fail("the ", kind, " \"", name, "\" has ", stated_count, ' ', counted, "; use a whole number from ", least,
+    if (count < min_count || count > FrameStructure::kLargestCount) {
+      Fail("the ", kind, " \"", name, "\" has ", stated_count, ' ', counted, "; use a whole number from ", min_count,
            " to ", FrameStructure::kLargestCount);
     }
     return {name, count};
@@ -55,7 +55,7 @@ class LineReader {
   }
 
  private:
-  // Negative unless the whole field is an int.
+  // Returns -1 unless the whole field is an int.
   static int Number(const std::string& field) {
     int number = -1;
     const char* end = field.data() + field.size();

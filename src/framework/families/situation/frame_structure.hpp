@@ -1,4 +1,4 @@
-// The structure file of situation recognition: the verbs, the roles of each, and how many values a role can take.
+// Reads situation recognition's structure file: the verbs, their roles, and how many values a role can take.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 namespace framework::situation {
 
 struct FrameStructure {
-  // Labels are fp32, which counts exactly this far.
+  // Labels are stored as fp32, which holds integers exactly up to 2^24.
   static constexpr int kLargestCount = 1 << 24;
 
   struct Verb {
@@ -25,7 +25,7 @@ struct FrameStructure {
   };
 
   std::vector<Verb> verbs;
-  std::vector<Role> roles;  // Of all the verbs, in order.
+  std::vector<Role> roles;  // The roles of all verbs, in order.
 };
 
 // A line is `VERB INDEX ROLE_COUNT`, then `ROLE INDEX VALUE_COUNT` for each role.

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t";
 
-// Nothing unless the text, less spaces and quotes, is a finite number.
+// Returns nothing unless the text is a finite number. Spaces and quotes around it are ignored.
 std::optional<float> ParseNumber(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t\"+"), text.size()));
   text = text.substr(0, text.find_last_not_of(" \t\"") + 1);
@@ -40,7 +40,7 @@ std::vector<float> TakeNumbers(std::string_view& line) {
   return numbers;
 }
 
-// From the front of comma-separated text. A comma between quotes belongs to the field.
+// Takes one field from the front of comma-separated text. A comma between quotes belongs to the field.
 std::string_view TakeField(std::string_view& text) {
   std::size_t end = 0;
   for (bool quoted = false; end < text.size() && (quoted || text[end] != ','); ++end) quoted ^= text[end] == '"';
@@ -75,10 +75,10 @@ LabelList ReadLabelList(const std::filesystem::path& list, std::int64_t width) {
   return found;
 }
 
-std::vector<PixelBox> ReadBoxFile(const std::filesystem::path& file, std::int64_t most) {
+std::vector<PixelBox> ReadBoxFile(const std::filesystem::path& file, std::int64_t max_boxes) {
   std::vector<PixelBox> boxes;
   for (const ListLine& line : ReadList(file)) {
-    if (std::ssize(boxes) == most) break;
+    if (std::ssize(boxes) == max_boxes) break;
     if (line.number == 1) continue;
     std::string_view rest = line.text;
     TakeField(rest);

@@ -1,4 +1,4 @@
-// The text files of MultiLabelImageData: a list of images with several labels each, and each image's boxes.
+// Reads the text files of MultiLabelImageData: a list of images with several labels each, and each image's boxes.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ struct LabelList {
   std::vector<float> numbers;  // A row for each image.
 };
 
-// Lines are a name and then `width` whole numbers. Others are skipped, with a warning. Throws if none is left.
+// A line is a name and then `width` whole numbers. Other lines are skipped with a warning. Throws if no line is valid.
 LabelList ReadLabelList(const std::filesystem::path& list, std::int64_t width);
 
 struct PixelBox {
@@ -24,7 +24,8 @@ struct PixelBox {
   float y2;
 };
 
-// Up to `most` boxes, cut to whole pixels. After a header, lines are `anything,x1,y1,x2,y2`, perhaps with more fields.
-std::vector<PixelBox> ReadBoxFile(const std::filesystem::path& file, std::int64_t most);
+// Reads up to `max_boxes` boxes, truncated to whole pixels. After a header, a line is `anything,x1,y1,x2,y2`, and any
+// further fields are ignored.
+std::vector<PixelBox> ReadBoxFile(const std::filesystem::path& file, std::int64_t max_boxes);
 
 }  // namespace framework::situation

@@ -37,8 +37,8 @@ class FusedFrameLoss final : public Operation {
   std::vector<std::int64_t> columns_;
 };
 
-// The column at which each of the loss's roles starts, if the tops of `slice` are just those roles, cut along the last
-// axis, and nobody else will miss them.
+// Returns the column at which each of the loss's roles starts. Returns nothing unless the tops of `slice` are exactly
+// those roles, cut along the last axis, and none of them is kept or has a loss weight.
 std::optional<std::vector<std::int64_t>> RoleColumns(const Plan& plan, const Step& slice, const Step& loss,
                                                      const FrameStructure& structure) {
   const auto& roles = structure.roles;

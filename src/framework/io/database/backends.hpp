@@ -1,4 +1,4 @@
-// The two libraries behind Database and DatabaseWriter, one a file.
+// The LMDB and LevelDB implementations behind Database and DatabaseWriter. Each has a source file of its own.
 #pragma once
 
 #include <filesystem>
@@ -9,20 +9,20 @@
 
 namespace framework {
 
-// Fills a new database. Errors hold the library's reason alone.
+// Fills a new database. An error has only the library's reason, and the caller adds the database's name.
 class RecordSink {
  public:
   virtual ~RecordSink() = default;
 
   virtual void Put(std::string_view key, std::string_view value) = 0;
-  virtual void Finish() = 0;  // Returns once all is on the disk.
+  virtual void Finish() = 0;  // Returns once every record is on the disk.
 };
 
-// `path` is what errors call it.
+// `path` is the name of the database in error messages.
 std::unique_ptr<Database> OpenLmdb(const std::filesystem::path& path, const std::filesystem::path& data_file);
 std::unique_ptr<Database> OpenLevelDb(const std::filesystem::path& path);
 
-// In an empty folder.
+// Both create a database in a folder that exists and is empty.
 std::unique_ptr<RecordSink> CreateLmdb(const std::filesystem::path& folder);
 std::unique_ptr<RecordSink> CreateLevelDb(const std::filesystem::path& folder);
 

@@ -1,4 +1,4 @@
-// LMDB and LevelDB databases: folders of records, in the byte order of their keys.
+// Reads LMDB and LevelDB databases. Each is a folder of records, which are sorted in the byte order of their keys.
 #pragma once
 
 #include <cstdint>
@@ -16,31 +16,31 @@ enum class Backend : std::uint8_t { kLmdb, kLevelDb };
 
 std::string_view ToString(Backend backend);  // "LMDB" or "LevelDB".
 
-// Valid for as long as its database is open, wherever the cursor moves.
+// A record stays valid for as long as its database is open, wherever the cursor moves.
 struct Record {
   std::string_view key;
   std::string_view value;
-  std::shared_ptr<const std::string> copy;  // Holds both, unless they lie in a mapped file.
+  std::shared_ptr<const std::string> copy;  // Owns the key and value, unless they are in a mapped file.
 };
 
 // Reading never changes a database, so it may be read-only, and any number of readers may have it open.
 class Database {
  public:
-  // The kind is detected. `preferred` decides if the folder holds both. Throws if there is no record.
+  // Detects the backend. `preferred` decides if the folder holds both kinds. Throws if the database has no records.
   static std::unique_ptr<Database> Open(const std::filesystem::path& path, Backend preferred = Backend::kLmdb);
 
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   virtual ~Database() = default;
 
-  // Any thread may ask. A LevelDB has to be read through to answer, the first time.
+  // Returns the number of records, on any thread. For a LevelDB, the first call reads the whole database.
   virtual std::int64_t size() const = 0;
 
-  // One thread at a time may move the cursor.
-  virtual std::optional<Record> Next() = 0;  // Nothing after the last.
+  // Only one thread at a time may move the cursor. Next returns nothing after the last record.
+  virtual std::optional<Record> Next() = 0;
   virtual void Rewind() = 0;
 
-  // Gives an error whose message lacks its subject this database and that record.
+  // Prefixes an error about a record, such as "is not a Datum", with the names of this database and that record.
   Error Blame(const Record& record, const Error& error) const;
 
  protected:

@@ -1,4 +1,4 @@
-// The records of Caffe's databases: an image and a label, as a Datum message.
+// Reads and writes Datum messages, the records of Caffe's databases. Each holds an image and a label.
 #pragma once
 
 #include <string>
@@ -13,12 +13,12 @@ namespace framework {
 class DatumDecoder {
  public:
   struct Datum {
-    ImageView image;  // Points into the record or into the decoder, until its next use.
+    ImageView image;  // Points into the record or the decoder, and is valid until the next Decode.
     int label = 0;
     bool encoded = false;
   };
 
-  // `colour` applies to an encoded image. An error's message lacks its subject, as in "is not a Datum".
+  // `colour` applies only to an encoded image. An error does not name the record; Database::Blame adds that.
   Datum Decode(std::string_view record, Colour colour);
 
  private:

@@ -24,7 +24,8 @@ std::unique_ptr<leveldb::DB> OpenFolder(const fs::path& folder, leveldb::Options
 
 constexpr std::string_view kLinksPrefix = "demitasse-leveldb-";
 
-// Opening a LevelDB locks it and rewrites some of its files, though never in place. So this opens a folder of links.
+// Opening a LevelDB locks it and replaces some of its files, though it never changes a file in place. To leave the
+// database untouched, this class opens a temporary folder of links to its files.
 class LevelDb final : public Database {
  public:
   explicit LevelDb(const fs::path& path)
@@ -40,7 +41,7 @@ class LevelDb final : public Database {
         }
       }
       leveldb::Options options;
-      options.paranoid_checks = true;  // Otherwise a damaged journal loses records in silence.
+      options.paranoid_checks = true;  // Otherwise a damaged journal would silently lose records.
       database_ = OpenFolder(links_.path(), options);
     } catch (const std::runtime_error& error) {
       FailDamaged(error.what());
@@ -114,7 +115,7 @@ class LevelDbSink final : public RecordSink {
     leveldb::WriteOptions options;
     options.sync = true;
     leveldb::WriteBatch empty;
-    Check(database_->Write(options, &empty));  // Also reports what went wrong in the background.
+    Check(database_->Write(options, &empty));  // This also reports the errors of background compactions.
   }
 
  private:

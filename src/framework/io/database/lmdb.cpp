@@ -24,13 +24,13 @@ void Check(int status) {
   if (status != MDB_SUCCESS) throw Error(Decapitalize(mdb_strerror(status)));
 }
 
-// Without a lock file: a reader then needs no right to write, and a writer has its new database to itself. The map is
-// no larger than the data, whatever size its maker asked for.
+// No lock file is used, so a reader needs no permission to write. A writer needs no lock, since its database is new.
+// The memory map is no larger than the data, whatever size the database's creator asked for.
 Environment OpenEnvironment(const fs::path& data_file, unsigned flags) {
   MDB_env* handle = nullptr;
   Check(mdb_env_create(&handle));
   Environment environment(handle);
-  // The library asserts that pages are what they should be, and aborts if this returns.
+  // LMDB asserts that pages are well formed. It aborts if the handler returns, so the handler throws.
   Check(mdb_env_set_assert(handle, [](MDB_env* /*handle*/, const char* /*why*/) { throw Error("a page is damaged"); }));
   Check(mdb_env_set_mapsize(handle, std::size_t{1} << 20));
   Check(mdb_env_open(handle, data_file.c_str(), flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0666));
@@ -104,7 +104,7 @@ class Lmdb final : public Database {
   std::int64_t size_ = 0;
 };
 
-// The map can grow only between transactions, so each starts with room for all that it will take.
+// The memory map can grow only between transactions, so each transaction starts with room for all that it will write.
 class LmdbSink final : public RecordSink {
  public:
   explicit LmdbSink(const fs::path& folder) : environment_(OpenEnvironment(folder / "data.mdb", MDB_NOSYNC)) {}
@@ -112,7 +112,7 @@ class LmdbSink final : public RecordSink {
   void Put(std::string_view key, std::string_view value) override {
     constexpr std::size_t kTransactionBytes = std::size_t{32} << 20;
     constexpr std::size_t kRecordOverhead = 32;
-    constexpr std::size_t kWorstPadding = 4;  // Of pages that are partly empty.
+    constexpr std::size_t kWorstPadding = 4;  // The factor by which partly empty pages can enlarge the data.
     const std::size_t bytes = key.size() + value.size() + kRecordOverhead;
     if (bytes > room_) {
       Commit();
@@ -121,7 +121,7 @@ class LmdbSink final : public RecordSink {
       transaction_ = Begin(environment_, 0, table_);
     }
     room_ -= bytes;
-    MDB_val stored_key{key.size(), const_cast<char*>(key.data())};  // It only reads them.
+    MDB_val stored_key{key.size(), const_cast<char*>(key.data())};  // LMDB only reads the key and value.
     MDB_val stored_value{value.size(), const_cast<char*>(value.data())};
     const bool in_order = key > last_key_;  // Appending is faster, and leaves the pages full.
     Check(mdb_put(transaction_.get(), table_, &stored_key, &stored_value, in_order ? MDB_APPEND : 0));

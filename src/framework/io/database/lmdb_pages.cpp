@@ -12,7 +12,7 @@
 namespace framework {
 namespace {
 
-// The file's structures, which are in the machine's own byte order.
+// These are the structures in LMDB's file, which are in the machine's own byte order.
 struct PageHeader {
   static constexpr std::uint16_t kBranch = 0x01;
   static constexpr std::uint16_t kLeaf = 0x02;
@@ -21,22 +21,22 @@ struct PageHeader {
   std::uint64_t number;
   std::uint16_t unused;
   std::uint16_t flags;
-  std::uint16_t end_of_offsets;  // Those of the nodes, which follow the header.
+  std::uint16_t end_of_offsets;  // The nodes' offsets follow the header, and end here.
   std::uint16_t start_of_nodes;
 };
 
-// Its key follows, and in a leaf its value, or the number of the page where a large value starts.
+// A node is followed by its key. In a leaf, the value comes next, or the number of the page where a large value starts.
 struct Node {
   static constexpr std::uint16_t kLargeValue = 0x01;
   static constexpr std::uint16_t kSeveralValues = 0x04;
 
-  std::uint32_t size;  // The value's. In a branch, this and `flags` are the child's page.
+  std::uint32_t size;  // The value's size. In a branch, this and `flags` hold the child's page number.
   std::uint16_t flags;
   std::uint16_t key_size;
 };
 
 struct Tree {
-  std::uint32_t page_size;  // In the tree of free pages alone.
+  std::uint32_t page_size;  // Only the tree of free pages sets this.
   std::uint16_t flags;
   std::uint16_t depth;
   std::uint64_t pages_by_kind[3];
@@ -44,7 +44,7 @@ struct Tree {
   std::uint64_t root;
 };
 
-// The first two pages each have one, and the later transaction's counts.
+// Each of the first two pages holds a header. The one with the later transaction is current.
 struct FileHeader {
   PageHeader page;
   std::uint32_t magic;
@@ -68,7 +68,7 @@ T Load(std::string_view bytes, std::size_t offset = 0) {
 }  // namespace
 
 LmdbPages::LmdbPages(const std::filesystem::path& data_file) : file_(data_file) {
-  constexpr int kMostLevels = 32;
+  constexpr int kMaxLevels = 32;
   const auto require = [](bool holds) {
     if (!holds) throw Error("its header is damaged");
   };
@@ -87,7 +87,7 @@ LmdbPages::LmdbPages(const std::filesystem::path& data_file) : file_(data_file) 
     throw Error(Text("it is truncated to ", size, " of its ", pages_ * page_size_, " bytes"));
   records_ = header.data.records;
   if (records_ == 0 && header.data.root == UINT64_MAX) return;
-  require(records_ < size && header.data.depth >= 1 && header.data.depth <= kMostLevels);
+  require(records_ < size && header.data.depth >= 1 && header.data.depth <= kMaxLevels);
   to_check_.push_back({header.data.root, header.data.depth - 1});
 }
 
@@ -103,8 +103,8 @@ std::string LmdbPages::Read(std::uint64_t offset, std::uint64_t size) const {
   return bytes;
 }
 
-// A page that fails stays the next to check, so that it fails again.
-void LmdbPages::Check(Place place) {
+// A damaged page stays on top of the stack, so that the next call fails too.
+void LmdbPages::Check(PageInTree place) {
   const auto require = [&](bool holds) {
     if (!holds) throw Error(Text("page ", place.page, " is damaged"));
   };
@@ -117,7 +117,7 @@ void LmdbPages::Check(Place place) {
   require(header.end_of_offsets >= sizeof(header) + sizeof(std::uint16_t) && header.end_of_offsets <= page_size_);
   const std::size_t nodes = (header.end_of_offsets - sizeof(header)) / sizeof(std::uint16_t);
 
-  std::vector<Place> children;
+  std::vector<PageInTree> children;
   for (std::size_t i = nodes; i-- > 0;) {
     const std::size_t start = Load<std::uint16_t>(page, sizeof(header) + i * sizeof(std::uint16_t));
     require(start >= header.end_of_offsets && start % 2 == 0 && start + sizeof(Node) <= page_size_);

@@ -8,7 +8,7 @@ namespace framework {
 namespace fs = std::filesystem;
 
 template <class Action>
-void DatabaseWriter::Writing(const Action& action) {
+void DatabaseWriter::RunNamingDatabase(const Action& action) {
   const auto failure = [&](const std::string& reason) {
     return Error(Origin(path_.string()), Text("cannot be written: ", reason, "; check the path, and the disk's space"));
   };
@@ -26,13 +26,13 @@ DatabaseWriter::DatabaseWriter(const fs::path& path, Backend backend) : path_(pa
   if (fs::exists(path, ignored) && !(fs::is_directory(path, ignored) && fs::is_empty(path, ignored))) {
     throw Error(Origin(path.string()), "exists already; remove it first, or choose another name");
   }
-  Writing([&] {
+  RunNamingDatabase([&] {
     target_ = fs::weakly_canonical(fs::absolute(path));
     if (!target_.has_filename()) target_ = target_.parent_path();
     fs::create_directories(target_.parent_path());
     RemoveAbandonedTemporaries(target_.parent_path(), kPartialPrefix);
     partial_.emplace(Temporary::Kind::kFolder, target_.parent_path(), kPartialPrefix);
-    // One level down, since a temporary folder is private to its user.
+    // The database goes in a subfolder, because a temporary folder is readable only by its owner.
     const fs::path folder = partial_->path() / target_.filename();
     fs::create_directory(folder);
     sink_ = backend == Backend::kLmdb ? CreateLmdb(folder) : CreateLevelDb(folder);
@@ -42,18 +42,18 @@ DatabaseWriter::DatabaseWriter(const fs::path& path, Backend backend) : path_(pa
 DatabaseWriter::~DatabaseWriter() = default;
 
 void DatabaseWriter::Put(std::string_view key, std::string_view value) {
-  Writing([&] { sink_->Put(key, value); });
+  RunNamingDatabase([&] { sink_->Put(key, value); });
   ++size_;
 }
 
 void DatabaseWriter::Finish() {
-  if (sink_) Writing([&] { sink_->Finish(); });
+  if (sink_) RunNamingDatabase([&] { sink_->Finish(); });
   sink_.reset();
 }
 
 void DatabaseWriter::Commit() {
   Finish();
-  Writing([&] { fs::rename(partial_->path() / target_.filename(), target_); });
+  RunNamingDatabase([&] { fs::rename(partial_->path() / target_.filename(), target_); });
   partial_.reset();
 }
 

@@ -1,4 +1,4 @@
-// Writes a new database beside its destination, and moves it there once it is whole.
+// Writes a new database beside its destination, and moves it there once it is complete.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,10 @@ namespace framework {
 
 class RecordSink;
 
-// Without a Commit, it leaves nothing behind.
+// A writer that is destroyed before Commit leaves no files behind.
 class DatabaseWriter {
  public:
-  static constexpr std::size_t kLongestKey = 511;  // LMDB's limit.
+  static constexpr std::size_t kMaxKeyBytes = 511;  // LMDB's limit.
 
   // Throws if there is anything but an empty folder at `path`.
   DatabaseWriter(const std::filesystem::path& path, Backend backend);
@@ -26,7 +26,7 @@ class DatabaseWriter {
   ~DatabaseWriter();
 
   void Put(std::string_view key, std::string_view value);
-  // The part of Commit that a full disk can fail. Do it for all of several databases before committing any.
+  // Does the part of Commit that can fail on a full disk. With several databases, finish all before committing any.
   void Finish();
   void Commit();
 
@@ -35,10 +35,10 @@ class DatabaseWriter {
 
  private:
   template <class Action>
-  void Writing(const Action& action);
+  void RunNamingDatabase(const Action& action);
 
   std::filesystem::path path_;
-  std::filesystem::path target_;  // Where `path_` leads.
+  std::filesystem::path target_;  // `path_` with its links resolved.
   std::optional<Temporary> partial_;
   std::unique_ptr<RecordSink> sink_;
   std::int64_t size_ = 0;

@@ -1,4 +1,5 @@
-// Windows and OS/2 bitmaps: palettes of 1, 4 and 8 bits, plain or run-length encoded, and 16, 24 and 32 bits a pixel.
+// Reads and writes Windows and OS/2 bitmaps. A pixel has 16, 24 or 32 bits, or is an index of 1, 4 or 8 bits into a
+// palette. Indices may be run-length encoded.
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -39,7 +40,8 @@ class Decoder {
       throw DamagedImage("BMP", Text(bits_, " bits a pixel with compression ", compression));
     }
     if (!runs && width > 0 && (std::ssize(bytes_) - start_) / RowBytes(width, bits_) < std::abs(height)) EndsTooSoon();
-    constexpr double kPixelsPerByte = 128;  // In the longest run. Jumps could skip more, but only icons have those.
+    // This is the ratio of the longest run. Jumps could skip more pixels, but only icons use them.
+    constexpr double kPixelsPerByte = 128;
     if (runs) CheckDeclaredSize("BMP", std::abs(height), width, bytes_.size(), kPixelsPerByte);
 
     const int channels = bits_ <= 8 ? ReadPalette(header) : ReadMasks(header, masks);
@@ -55,7 +57,7 @@ class Decoder {
     return NumberAt(bytes_, offset, size);
   }
 
-  // Both return the number of channels.
+  // ReadPalette and ReadMasks return the image's number of channels.
   int ReadPalette(std::uint32_t header) {
     const int entry_bytes = header == kOs2HeaderBytes ? 3 : 4;
     const std::int64_t first = std::int64_t{kFileHeaderBytes} + header;
@@ -97,7 +99,8 @@ class Decoder {
     }
   }
 
-  // Pairs of a count and a value. A count of 0 escapes: to end a row or the image, to jump, or to spell pixels out.
+  // The data is pairs of a count and a value. A count of 0 is an escape, whose value ends the row, ends the image,
+  // jumps, or gives the number of literal pixels that follow.
   void ReadRuns() {
     for (int y = 0; y < image_.height; ++y) {
       for (int x = 0; x < image_.width; ++x) Put(y, x, 0);
@@ -130,7 +133,7 @@ class Decoder {
   Image& image_;
   int bits_ = 0;
   bool bottom_up_ = true;
-  std::int64_t start_ = 0;  // Of the pixels.
+  std::int64_t start_ = 0;  // The offset of the pixels in the file.
   std::array<std::uint32_t, 256> palette_{};
   std::array<std::uint32_t, 4> masks_ = {0x0000FF, 0x00FF00, 0xFF0000, 0};  // Blue, green, red, alpha.
 };

@@ -1,4 +1,4 @@
-// The formats behind image.hpp, one a file.
+// The decoders and encoders behind image.hpp. Each format has a source file of its own.
 #pragma once
 
 #include <cstddef>
@@ -11,10 +11,10 @@
 
 namespace framework {
 
-// These two give the channels asked for, and return the Exif orientation: 1 for upright, up to 8.
+// These two decode to the channels that `colour` asks for. They return the Exif orientation, from 1 (upright) to 8.
 int DecodeJpeg(std::string_view bytes, Colour colour, Image& image);
 int DecodePng(std::string_view bytes, Colour colour, Image& image);
-// These give the channels that the file has.
+// These two decode to the channels that the file has.
 void DecodeBmp(std::string_view bytes, Image& image);
 void DecodePnm(std::string_view bytes, Image& image);
 
@@ -35,11 +35,11 @@ inline Error DamagedImage(std::string_view format, std::string_view reason) {
 }
 
 // Refuses a large image that the file is too short to hold, before any memory is spent on it. `pixels_per_byte` is
-// the most that the format can pack.
+// the format's best compression ratio.
 void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_t width, std::size_t file_bytes,
                        double pixels_per_byte);
 
-// The unsigned number of `size` bytes at `offset`. Bytes past the end count as 0.
+// Reads the unsigned number of `size` bytes at `offset`. Bytes past the end count as 0.
 inline std::uint32_t NumberAt(std::string_view bytes, std::size_t offset, int size, bool big_endian = false) {
   std::uint32_t number = 0;
   for (int i = 0; i < size && offset + i < bytes.size(); ++i) {

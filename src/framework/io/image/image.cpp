@@ -14,8 +14,8 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-// The name of an image format that we cannot read, or nothing.
-std::string_view ForeignFormat(std::string_view bytes) {
+// Recognises image formats that we cannot read, and returns the format's name or an empty string.
+std::string_view UnsupportedFormat(std::string_view bytes) {
   const auto has = [&](std::size_t offset, std::string_view mark) {
     return bytes.size() > offset && bytes.substr(offset).starts_with(mark);
   };
@@ -28,7 +28,7 @@ std::string_view ForeignFormat(std::string_view bytes) {
 }
 
 Error NotAnImage(std::string_view bytes) {
-  if (const std::string_view format = ForeignFormat(bytes); !format.empty()) {
+  if (const std::string_view format = UnsupportedFormat(bytes); !format.empty()) {
     return Error(Text("is in the ", format, " format; convert it to JPEG, PNG, BMP or PPM"));
   }
   const Content content = Classify(bytes.substr(0, kHeadBytes));
@@ -37,8 +37,8 @@ Error NotAnImage(std::string_view bytes) {
 }
 
 void CheckPixelCount(std::int64_t height, std::int64_t width) {
-  constexpr std::int64_t kMostPixels = std::int64_t{1} << 30;
-  if (height >= 1 && width >= 1 && height <= kMostPixels / width) return;
+  constexpr std::int64_t kMaxPixels = std::int64_t{1} << 30;
+  if (height >= 1 && width >= 1 && height <= kMaxPixels / width) return;
   throw Error(Text("has ", height, " x ", width, " pixels; an image may have from 1 to 2^30"));
 }
 
@@ -48,8 +48,8 @@ void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_
                        double pixels_per_byte) {
   constexpr double kHarmlessPixels = 1 << 20;
   CheckPixelCount(height, width);
-  const double most = std::max(kHarmlessPixels, pixels_per_byte * static_cast<double>(file_bytes));
-  if (static_cast<double>(height * width) <= most) return;
+  const double max_pixels = std::max(kHarmlessPixels, pixels_per_byte * static_cast<double>(file_bytes));
+  if (static_cast<double>(height * width) <= max_pixels) return;
   throw DamagedImage(format, Text(file_bytes, " bytes cannot hold its ", height, " x ", width, " pixels"));
 }
 

@@ -9,11 +9,12 @@
 
 namespace framework {
 
+// An image's shape and element type.
 struct ImageForm {
   int channels = 0;
   int height = 0;
   int width = 0;
-  bool floats = false;  // Otherwise bytes.
+  bool floats = false;  // Whether the values are floats rather than bytes.
 
   Shape shape() const { return {channels, height, width}; }
   std::int64_t count() const { return std::int64_t{channels} * height * width; }
@@ -24,14 +25,14 @@ struct ImageForm {
 struct ImageView {
   ImageForm form;
   const void* values = nullptr;
-  bool planar = false;  // (channel, row, column) rather than (row, column, channel).
+  bool planar = false;  // Whether the order is (channel, row, column) rather than (row, column, channel).
 };
 
 inline ImageView ViewOf(const Image& image) {
   return {.form = {image.channels, image.height, image.width}, .values = image.values.data()};
 }
 
-// Throws unless the image is of bytes, in 1, 3 or 4 channels. The message lacks its subject.
+// Throws unless the image is of bytes, in 1, 3 or 4 channels. The caller adds the image's name to the error.
 void CopyToImage(const ImageView& view, Image& image);
 
 // Writes the values as (channel, row, column).

@@ -1,4 +1,5 @@
-// JPEG, through libjpeg-turbo. Its error handler must not return, so ours throws, and the owners below clean up.
+// Reads and writes JPEG with libjpeg-turbo. Its error handler must not return, so ours throws, and destructors clean
+// up.
 #include <array>
 #include <cstdio>  // jpeglib.h needs it.
 #include <cstdlib>
@@ -23,7 +24,8 @@ constexpr int kExifMarker = JPEG_APP0 + 1;
   throw DamagedImage("JPEG", Decapitalize(reason.data()));
 }
 
-// The library only warns when it makes pixels up. Its other warnings, as of stray bytes, leave the image intact.
+// When pixels are missing, libjpeg makes them up and only warns. Its other warnings, such as those about stray bytes,
+// leave the image intact.
 void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
   const int code = codec->err->msg_code;
   if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC) Throw(codec);
@@ -51,7 +53,7 @@ int OrientationOf(const jpeg_decompress_struct& decoder) {
   return 1;
 }
 
-// In place. Files store each ink inverted, so that 255 is none.
+// Converts the image in place. Files store each ink inverted, so that 255 means no ink.
 void CmykToBgr(Image& image) {
   std::uint8_t* out = image.values.data();
   for (std::size_t i = 0; i < image.values.size(); i += 4, out += 3) {
@@ -91,7 +93,7 @@ int DecodeJpeg(std::string_view bytes, Colour colour, Image& image) {
   jpeg_mem_src(&decoder, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
   jpeg_save_markers(&decoder, kExifMarker, 0xFFFF);
   jpeg_read_header(&decoder, TRUE);
-  constexpr double kPixelsPerByte = 8 * DCTSIZE2;  // With Huffman codes, a block takes a bit at least.
+  constexpr double kPixelsPerByte = 8 * DCTSIZE2;  // With Huffman codes, a block takes at least one bit.
   CheckDeclaredSize("JPEG", decoder.image_height, decoder.image_width, bytes.size(), kPixelsPerByte);
 
   const bool cmyk = decoder.num_components == 4;
@@ -120,7 +122,7 @@ std::string EncodeJpeg(const Image& image, int quality) {
   jpeg_set_quality(&encoder, quality, TRUE);
   jpeg_start_compress(&encoder, TRUE);
   for (int y = 0; y < image.height; ++y) {
-    auto* row = const_cast<JSAMPROW>(image.row(y));  // It only reads.
+    auto* row = const_cast<JSAMPROW>(image.row(y));  // libjpeg only reads the row.
     jpeg_write_scanlines(&encoder, &row, 1);
   }
   jpeg_finish_compress(&encoder);

@@ -1,4 +1,4 @@
-// PNG, through libpng. Its error handler must not return, so ours throws, and the owners below clean up.
+// Reads and writes PNG with libpng. Its error handler must not return, so ours throws, and destructors clean up.
 #include <png.h>
 
 #include <cstring>
@@ -50,7 +50,7 @@ void AppendBytes(png_structp png, png_bytep bytes, std::size_t size) {
   static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(bytes), size);
 }
 
-// Has the library deliver 8-bit values in the channels that `colour` asks for.
+// Makes libpng deliver 8-bit values in the channels that `colour` asks for.
 void ChooseChannels(png_structp png, png_infop info, Colour colour) {
   const int type = png_get_color_type(png, info);
   const bool has_colour = (type & PNG_COLOR_MASK_COLOR) != 0;
@@ -73,7 +73,7 @@ int DecodePng(std::string_view bytes, Colour colour, Image& image) {
   if (info == nullptr) throw std::bad_alloc();
   png_set_read_fn(png, &bytes, TakeBytes);
   png_read_info(png, info);
-  constexpr double kDeflateRatio = 1032;  // At its best.
+  constexpr double kDeflateRatio = 1032;  // The best compression ratio that Deflate can reach.
   const int pixel_bits = png_get_channels(png, info) * png_get_bit_depth(png, info);
   CheckDeclaredSize("PNG", png_get_image_height(png, info), png_get_image_width(png, info), bytes.size(),
                     kDeflateRatio * 8 / pixel_bits);
@@ -96,7 +96,8 @@ std::string EncodePng(const Image& image) {
   const auto [png, info] = std::pair(encoder.png, encoder.info);
   if (info == nullptr) throw std::bad_alloc();
   png_set_write_fn(png, &bytes, AppendBytes, [](png_structp /*png*/) {});
-  png_set_compression_level(png, 1);  // Several times faster than the default, for photographs hardly larger.
+  // This level is several times faster than the default, and photographs come out hardly larger.
+  png_set_compression_level(png, 1);
   png_set_IHDR(png, info, image.width, image.height, 8, image.channels == 1 ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB,
                PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
   png_write_info(png, info);

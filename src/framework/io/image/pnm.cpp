@@ -1,4 +1,4 @@
-// Netpbm's PBM, PGM and PPM: P1 to P3 in text, P4 to P6 in binary.
+// Reads and writes Netpbm's PBM, PGM and PPM. The kinds P1 to P3 are text, and P4 to P6 are binary.
 #include <algorithm>
 #include <cctype>
 #include <utility>
@@ -11,13 +11,13 @@ namespace {
 [[noreturn]] void Fail(std::string_view reason) { throw DamagedImage("PBM, PGM or PPM", reason); }
 
 // Takes a decimal number from the front, after any spaces and comments.
-std::int64_t TakeNumber(std::string_view& rest, int most_digits = 9) {
+std::int64_t TakeNumber(std::string_view& rest, int max_digits = 9) {
   while (!rest.empty() && (rest[0] == '#' || std::isspace(static_cast<unsigned char>(rest[0])) != 0)) {
     rest.remove_prefix(rest[0] == '#' ? std::min(rest.find_first_of("\r\n"), rest.size()) : 1);
   }
   std::int64_t number = 0;
   int digits = 0;
-  for (; digits < most_digits && !rest.empty() && rest[0] >= '0' && rest[0] <= '9'; ++digits) {
+  for (; digits < max_digits && !rest.empty() && rest[0] >= '0' && rest[0] <= '9'; ++digits) {
     number = 10 * number + (rest[0] - '0');
     rest.remove_prefix(1);
   }

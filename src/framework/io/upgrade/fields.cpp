@@ -10,7 +10,7 @@ namespace {
 
 namespace pb = google::protobuf;
 
-// "message.field" as its two parts. The first is empty for a plain "field".
+// Splits "message.field" into its two parts. The first part is empty for a plain "field".
 std::pair<std::string, std::string> Split(std::string_view path) {
   const std::size_t dot = path.find('.');
   if (dot == std::string_view::npos) return {"", std::string(path)};
@@ -83,13 +83,13 @@ std::vector<Origin> EntryOrigins(const Origin& origin, std::string_view field, i
 }
 
 bool MoveField(pb::Message& source, std::string_view from, pb::Message& target, std::string_view to) {
-  const auto [old_home, old_name] = Split(from);
-  if (!old_home.empty() && Field(source, old_home).size() == 0) return false;
-  const Field old_field(old_home.empty() ? source : Field(source, old_home).nested(), old_name);
+  const auto [old_parent, old_name] = Split(from);
+  if (!old_parent.empty() && Field(source, old_parent).size() == 0) return false;
+  const Field old_field(old_parent.empty() ? source : Field(source, old_parent).nested(), old_name);
   if (old_field.size() == 0) return false;
 
-  const auto [new_home, new_name] = Split(to);
-  const Field new_field(new_home.empty() ? target : Field(target, new_home).nested(), new_name);
+  const auto [new_parent, new_name] = Split(to);
+  const Field new_field(new_parent.empty() ? target : Field(target, new_parent).nested(), new_name);
   (old_field.descriptor->is_repeated() ? MoveRepeated : MoveSingle)(old_field, new_field);
   old_field.reflection->ClearField(old_field.message, old_field.descriptor);
   return true;
@@ -97,13 +97,13 @@ bool MoveField(pb::Message& source, std::string_view from, pb::Message& target, 
 
 void MoveField(pb::Message& message, Origin& origin, std::string_view from, std::string_view to) {
   if (!MoveField(message, from, message, to)) return;
-  const auto [old_home, old_name] = Split(from);
-  const auto [new_home, new_name] = Split(to);
-  std::vector<Origin> entries = (old_home.empty() ? origin : origin.Field(old_home)).Entries(old_name);
-  if (new_home.empty()) return origin.SetEntries(new_name, std::move(entries));
-  Origin home = origin.Field(new_home);
-  home.SetEntries(new_name, std::move(entries));
-  origin.SetEntries(new_home, {std::move(home)});
+  const auto [old_parent, old_name] = Split(from);
+  const auto [new_parent, new_name] = Split(to);
+  std::vector<Origin> entries = (old_parent.empty() ? origin : origin.Field(old_parent)).Entries(old_name);
+  if (new_parent.empty()) return origin.SetEntries(new_name, std::move(entries));
+  Origin parent = origin.Field(new_parent);
+  parent.SetEntries(new_name, std::move(entries));
+  origin.SetEntries(new_parent, {std::move(parent)});
 }
 
 }  // namespace framework

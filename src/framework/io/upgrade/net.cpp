@@ -1,10 +1,10 @@
-// The order of a net's upgrades.
+// Applies the upgrades of a net in order.
 #include "framework/io/upgrade/upgrades.hpp"
 
 namespace framework {
 namespace {
 
-// Old nets listed BatchNorm's three statistics as parameters, to keep solvers off them.
+// Old nets listed BatchNorm's three statistics as parameters, to keep solvers from updating them.
 void FreezeBatchNormStatistics(NetDefinition& net) {
   for (caffe::LayerParameter& layer : *net.param.mutable_layer()) {
     if (layer.type() != "BatchNorm" || layer.param_size() != 3) continue;

@@ -1,4 +1,4 @@
-// Old solvers: the type as an enum, and old nets written inside them.
+// Upgrades old solvers, which give their type as an enum and may have old nets inside them.
 #include <array>
 #include <utility>
 
@@ -13,7 +13,7 @@ void UpgradeType(SolverDefinition& solver) {
   if (param.has_type()) {
     throw Error(solver.origin.Field("solver_type"), "solver_type and type are both given; keep only type");
   }
-  constexpr std::array kNames = {"SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam"};  // By enum number.
+  constexpr std::array kNames = {"SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam"};  // In the enum's order.
   param.set_type(kNames.at(param.solver_type()));
   param.clear_solver_type();
   solver.origin.SetEntries("type", solver.origin.Entries("solver_type"));

@@ -19,10 +19,10 @@ void UpgradeTransformFields(NetDefinition& net) {
   std::vector<Origin> origins = EntryOrigins(net.origin, "layers", net.param.layers_size());
   for (int i = 0; i < net.param.layers_size(); ++i) {
     caffe::V1LayerParameter& layer = *net.param.mutable_layers(i);
-    const char* home = OwnMessage(layer.type());
-    if (home == nullptr) continue;
+    const char* message = OwnMessage(layer.type());
+    if (message == nullptr) continue;
     for (const char* field : {"scale", "mean_file", "crop_size", "mirror"}) {
-      MoveField(layer, origins[i], Text(home, field), Text("transform_param.", field));
+      MoveField(layer, origins[i], Text(message, field), Text("transform_param.", field));
     }
   }
   net.origin.SetEntries("layers", std::move(origins));

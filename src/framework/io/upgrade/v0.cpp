@@ -1,4 +1,5 @@
-// V0 layers: flat fields in a nested `layer`, types in lower case, and padding as a layer of its own.
+// Upgrades V0 layers, which have flat fields in a nested `layer`, types in lower case, and a separate layer for
+// padding.
 #include <glog/logging.h>
 
 #include <algorithm>
@@ -19,17 +20,18 @@ struct Rename {
   const char* to = from;
 };
 
-struct Home {
-  V1::LayerType type;  // NONE for every type.
+// Says into which message of a V1 layer some V0 fields move.
+struct Destination {
+  V1::LayerType type;  // NONE stands for every type.
   const char* message;
   std::vector<Rename> fields;
 };
 
-const std::vector<Home>& Homes() {
+const std::vector<Destination>& Destinations() {
   constexpr Rename kBias = {"biasterm", "bias_term"};
   constexpr Rename kKernel = {"kernelsize", "kernel_size"};
   constexpr Rename kBatch = {"batchsize", "batch_size"};
-  static const std::vector<Home> kHomes = {
+  static const std::vector<Destination> kDestinations = {
       {V1::NONE, "", {{"name"}, {"blobs"}, {"blobs_lr"}, {"weight_decay"}}},
       {V1::NONE, "transform_param.", {{"scale"}, {"meanfile", "mean_file"}, {"cropsize", "crop_size"}, {"mirror"}}},
       {V1::CONCAT, "concat_param.", {{"concat_dim"}}},
@@ -57,7 +59,7 @@ const std::vector<Home>& Homes() {
         {"det_context_pad", "context_pad"},
         {"det_crop_mode", "crop_mode"}}},
   };
-  return kHomes;
+  return kDestinations;
 }
 
 Error LayerError(const V1& layer, const Origin& origin, const std::string& message) {
@@ -90,10 +92,10 @@ V1::LayerType TypeOf(const V1& layer, const Origin& origin) {
 void Flatten(V1& layer, Origin& origin) {
   layer.set_type(TypeOf(layer, origin));
   origin.SetEntries("type", {origin.Field("layer.type")});
-  for (const Home& home : Homes()) {
-    if (home.type != V1::NONE && home.type != layer.type()) continue;
-    for (const Rename& field : home.fields) {
-      MoveField(layer, origin, Text("layer.", field.from), Text(home.message, field.to));
+  for (const Destination& destination : Destinations()) {
+    if (destination.type != V1::NONE && destination.type != layer.type()) continue;
+    for (const Rename& field : destination.fields) {
+      MoveField(layer, origin, Text("layer.", field.from), Text(destination.message, field.to));
     }
   }
   std::vector<const google::protobuf::FieldDescriptor*> left;
@@ -113,7 +115,7 @@ struct Padding {
   Origin origin;
 };
 
-void Absorb(const Padding& padding, V1& layer, Origin& origin) {
+void FoldPadding(const Padding& padding, V1& layer, Origin& origin) {
   if (layer.bottom_size() != 1 || (layer.layer().type() != "conv" && layer.layer().type() != "pool")) {
     throw LayerError(layer, origin,
                      Text("reads the padding layer \"", padding.name, "\"; only a conv or a pool with one bottom can"));
@@ -139,7 +141,8 @@ void UpgradeV0Layers(NetDefinition& net) {
     V1& layer = old_layers[i];
     Origin& origin = old_origins[i];
     for (int b = 0; b < layer.bottom_size(); ++b) {
-      if (const auto found = padded.find(layer.bottom(b)); found != padded.end()) Absorb(found->second, layer, origin);
+      if (const auto found = padded.find(layer.bottom(b)); found != padded.end())
+        FoldPadding(found->second, layer, origin);
     }
     if (layer.layer().type() == "padding") {
       if (layer.bottom_size() != 1 || layer.top_size() != 1) {

@@ -1,4 +1,4 @@
-// V1 layers: the type is an enum, and the parameters' settings are parallel lists.
+// Upgrades V1 layers, whose type is an enum, and whose parameters have their settings in parallel lists.
 #include <algorithm>
 #include <cctype>
 #include <map>

@@ -20,8 +20,8 @@ std::string_view Trimmed(std::string_view text) {
 }
 
 std::string Excerpt(std::string_view text) {
-  constexpr std::size_t kLongest = 60;
-  return Text(text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
+  constexpr std::size_t kMaxLength = 60;
+  return Text(text.substr(0, kMaxLength), text.size() > kMaxLength ? "..." : "");
 }
 
 // Calls visit(line, number) for the lines that are neither blank nor comments, until it returns false.
@@ -47,7 +47,7 @@ void AddLine(std::string_view line, int number, Section& section) {
 }
 
 Section OpenSection(std::string_view line, const Origin& origin) {
-  static const std::map<std::string_view, std::string_view> kOtherSpellings = {
+  static const std::map<std::string_view, std::string_view> kAbbreviations = {
       {"network", "net"}, {"conv", "convolutional"}, {"max", "maxpool"},
       {"avg", "avgpool"}, {"conn", "connected"},     {"soft", "softmax"}};
   const std::string_view header = line.substr(0, line.find_first_of("#;"));
@@ -55,8 +55,8 @@ Section OpenSection(std::string_view line, const Origin& origin) {
     throw Error(origin, Text('"', Excerpt(line), "\" does not end in ]; give a section's name a line of its own"));
   }
   const std::string_view name = header.substr(1, header.size() - 2);
-  const auto usual = kOtherSpellings.find(name);
-  return {std::string(usual == kOtherSpellings.end() ? name : usual->second), origin};
+  const auto long_form = kAbbreviations.find(name);
+  return {std::string(long_form == kAbbreviations.end() ? name : long_form->second), origin};
 }
 
 }  // namespace
@@ -99,10 +99,10 @@ double Section::Parse(std::string_view key, std::string_view text) const {
   return number;
 }
 
-int Section::Truncate(std::string_view key, double number, int least, int most) const {
+int Section::Truncate(std::string_view key, double number, int min, int max) const {
   number = std::trunc(number);
-  if (number < least) Fail(key, Text(" is too small; use ", least, " or more"));
-  if (number > most) Fail(key, Text(" is too large; use at most ", most));
+  if (number < min) Fail(key, Text(" is too small; use ", min, " or more"));
+  if (number > max) Fail(key, Text(" is too large; use at most ", max));
   return static_cast<int>(number);
 }
 
@@ -111,8 +111,8 @@ float Section::Number(std::string_view key, float fallback) const {
   return entry != nullptr ? static_cast<float>(Parse(key, entry->value)) : fallback;
 }
 
-int Section::Integer(std::string_view key, std::optional<int> fallback, int least, int most) const {
-  if (const Entry* entry = Find(key)) return Truncate(key, Parse(key, entry->value), least, most);
+int Section::Integer(std::string_view key, std::optional<int> fallback, int min, int max) const {
+  if (const Entry* entry = Find(key)) return Truncate(key, Parse(key, entry->value), min, max);
   if (!fallback) Fail(key, " is missing");
   return *fallback;
 }
@@ -121,7 +121,7 @@ bool Section::Flag(std::string_view key, bool fallback) const { return std::trun
 
 std::vector<double> Section::List(std::string_view key) const {
   std::string list = Word(key, "");
-  list.resize(std::min(list.find('#'), list.size()));  // A remark may hold commas.
+  list.resize(std::min(list.find('#'), list.size()));  // Drop a comment, which may hold commas.
   std::vector<double> numbers;
   for (std::size_t start = 0; start < list.size();) {
     const std::size_t end = std::min(list.find(',', start), list.size());
@@ -137,9 +137,9 @@ std::vector<float> Section::Numbers(std::string_view key) const {
 }
 
 std::vector<int> Section::Integers(std::string_view key) const {
-  constexpr int kMost = std::numeric_limits<int>::max();
+  constexpr int kMax = std::numeric_limits<int>::max();
   std::vector<int> integers;
-  for (const double number : List(key)) integers.push_back(Truncate(key, number, -kMost, kMost));
+  for (const double number : List(key)) integers.push_back(Truncate(key, number, -kMax, kMax));
   return integers;
 }
 

@@ -1,4 +1,4 @@
-// The syntax of Darknet's cfg files: sections of `key=value` lines.
+// Parses the syntax of Darknet's cfg files, which are sections of `key=value` lines.
 #pragma once
 
 #include <cstdint>
@@ -23,11 +23,12 @@ class Section {
     mutable bool asked = false;
   };
 
-  static constexpr int kLargest = 1 << 24;  // Of a size or a count: products of two or three stay within 64 bits.
+  // This is the largest size or count, so that a product of two or three stays within 64 bits.
+  static constexpr int kMaxSize = 1 << 24;
 
   Section(std::string name, Origin origin) : name_(std::move(name)), origin_(std::move(origin)) {}
 
-  const std::string& name() const { return name_; }  // Without brackets, and in its usual spelling.
+  const std::string& name() const { return name_; }  // The name in its long form, without brackets.
   const Origin& origin() const { return origin_; }
   const std::vector<Entry>& entries() const { return entries_; }
   // Skips an empty value, and a key that the section has already.
@@ -39,12 +40,12 @@ class Section {
   std::string Word(std::string_view key, std::string_view fallback) const;
   // A number is the longest numeric prefix of the value. Without a fallback the key is required.
   float Number(std::string_view key, float fallback) const;
-  int Integer(std::string_view key, std::optional<int> fallback, int least, int most = kLargest) const;
+  int Integer(std::string_view key, std::optional<int> fallback, int min, int max = kMaxSize) const;
   bool Flag(std::string_view key, bool fallback = false) const;
   std::vector<float> Numbers(std::string_view key) const;
   std::vector<int> Integers(std::string_view key) const;
 
-  // The value that goes with the key's word. The first choice is the default.
+  // Returns the value of the choice that the key names. The first choice is the default.
   template <class Value>
   Value Choose(std::string_view key, const std::vector<std::pair<std::string, Value>>& choices) const {
     const std::string word = Word(key, choices.front().first);
@@ -56,13 +57,13 @@ class Section {
     FailChoice(key, words);
   }
 
-  // Throws "[yolo] classes=0" and then `problem`, at the key's line.
+  // Throws an error at the key's line. Its message starts like "[yolo] classes=0", and continues with `problem`.
   [[noreturn]] void Fail(std::string_view key, const std::string& problem) const;
 
  private:
   const Entry* Find(std::string_view key) const;
   double Parse(std::string_view key, std::string_view text) const;
-  int Truncate(std::string_view key, double number, int least, int most) const;
+  int Truncate(std::string_view key, double number, int min, int max) const;
   std::vector<double> List(std::string_view key) const;
   [[noreturn]] void FailChoice(std::string_view key, const std::vector<std::string>& words) const;
 
@@ -73,22 +74,22 @@ class Section {
 
 struct Cfg {
   Section net;
-  std::vector<Section> sections;  // Those after [net], by index.
+  std::vector<Section> sections;  // The sections after [net].
 
-  // The last [region] or [yolo] section, or null.
+  // Returns the last [region] or [yolo] section, or null.
   const Section* LastHead() const;
 };
 
 inline bool IsHead(const Section& section) { return section.name() == "region" || section.name() == "yolo"; }
 
-// Whether the first line that is no comment opens a section, which in a prototxt it cannot.
+// Returns whether the first line that is not a comment opens a section. That never happens in a prototxt.
 bool LooksLikeCfg(std::string_view text);
 
 // `text` has "\n" line ends. `name` stands for the file in errors.
 Cfg ParseCfg(std::string_view text, const std::string& name);
 Cfg ReadCfg(const std::filesystem::path& file);
 
-// A file of `key=value` lines without sections. Spaces inside a value stay, since most are paths.
+// Reads a file of `key=value` lines without sections. It keeps the spaces inside a value, since most values are paths.
 Section ReadKeyValues(const std::filesystem::path& file, std::string_view expected);
 
 }  // namespace framework::darknet

@@ -1,4 +1,4 @@
-// [region] and [yolo]. Each becomes a layer that activates its input, and in TRAIN a loss beside it.
+// Translates [region] and [yolo]. Each becomes a layer that activates its input, and in TRAIN also a loss layer.
 #include <algorithm>
 
 #include "framework/families/darknet/cfg/sections.hpp"
@@ -22,7 +22,7 @@ caffe::YoloDetectionParameter DetectionOf(const NetBuilder& builder) {
   return detection;
 }
 
-// The fields that both heads have.
+// Reads the fields that [region] and [yolo] have in common.
 template <class Fields>
 Fields CommonFields(const NetBuilder& builder) {
   const Section& section = builder.section();
@@ -36,8 +36,8 @@ Fields CommonFields(const NetBuilder& builder) {
   return fields;
 }
 
-Features InputFor(NetBuilder& builder, std::int64_t slots) {
-  Features input = builder.Previous();
+FeatureMap InputFor(NetBuilder& builder, std::int64_t slots) {
+  FeatureMap input = builder.Previous();
   const int classes = Classes(builder.section());
   if (const std::int64_t needed = slots * (classes + 5); input.channels != needed) {
     builder.section().Fail(
@@ -52,7 +52,8 @@ float ReportedShare(const NetBuilder& builder) {
   return 1 / static_cast<float>(std::ranges::count_if(builder.cfg().sections, IsHead));
 }
 
-caffe::LayerParameter& AddLoss(NetBuilder& builder, const char* type, const Features& input, const char* third_bottom) {
+caffe::LayerParameter& AddLoss(NetBuilder& builder, const char* type, const FeatureMap& input,
+                               const char* third_bottom) {
   const std::string name = builder.Name("loss");
   OnlyIn(caffe::TRAIN, builder.Add("Silence", builder.Name("silence"), {builder.Name()}, {}));
   return OnlyIn(caffe::TRAIN, builder.Add(type, name, {input.blob, kLabel, third_bottom}, {name}));
@@ -89,12 +90,12 @@ int MaxBoxes(const Section& head) { return head.Integer("max", 200, 1, 1 << 16);
 
 int Classes(const Section& head) { return head.Integer("classes", 20, 1); }
 
-Features AddRegion(NetBuilder& builder) {
+FeatureMap AddRegion(NetBuilder& builder) {
   using Region = caffe::RegionParameter;
   const Section& section = builder.section();
   auto fields = CommonFields<Region>(builder);
   fields.set_softmax(section.Flag("softmax"));
-  Features input = InputFor(builder, fields.anchors_size() / 2);
+  FeatureMap input = InputFor(builder, fields.anchors_size() / 2);
   *builder.Add("Region", builder.Name(), {input.blob}, {builder.Name()}).mutable_region_param() = fields;
 
   fields.clear_detection();
@@ -113,7 +114,7 @@ Features AddRegion(NetBuilder& builder) {
   return input;
 }
 
-Features AddYolo(NetBuilder& builder) {
+FeatureMap AddYolo(NetBuilder& builder) {
   const Section& section = builder.section();
   auto fields = CommonFields<Yolo>(builder);
   const int anchors = fields.anchors_size() / 2;
@@ -125,7 +126,7 @@ Features AddYolo(NetBuilder& builder) {
   }
   fields.set_scale_x_y(section.Number("scale_x_y", 1));
   if (section.Flag("new_coords")) fields.set_new_coords(true);
-  Features input = InputFor(builder, fields.mask().empty() ? anchors : fields.mask_size());
+  FeatureMap input = InputFor(builder, fields.mask().empty() ? anchors : fields.mask_size());
   *builder.Add("Yolo", builder.Name(), {input.blob}, {builder.Name()}).mutable_yolo_param() = fields;
 
   fields.clear_detection();

@@ -5,7 +5,7 @@
 namespace framework::darknet {
 namespace {
 
-// Each list is of words between spaces.
+// In each list, every key has a space before and after it.
 constexpr std::string_view kRefusedUnlessZero =
     " xnor binary flipped cbn coordconv antialiasing assisted_excitation sway rotate stretch stretch_sway reverse clip"
     " grad_centr dropblock maxpool_zero_nonmax bottleneck classfix dontload dontloadscales onlyforward dont_update"

@@ -15,7 +15,7 @@ Batching::Batching(const Section& net)
       rows(std::int64_t{std::max(net.Integer("batch", 1, 1) / subdivisions, 1)} * time_steps),
       input{kData, net.Integer("channels", std::nullopt, 1), net.Integer("height", std::nullopt, 1),
             net.Integer("width", std::nullopt, 1)} {
-  if (rows > Section::kLargest) net.Fail("time_steps", Text(" makes ", rows, " rows in a pass, which is too many"));
+  if (rows > Section::kMaxSize) net.Fail("time_steps", Text(" makes ", rows, " rows in a pass, which is too many"));
 }
 
 NetBuilder::NetBuilder(const Cfg& cfg) : cfg_(cfg), batching_(cfg.net) {
@@ -29,8 +29,8 @@ std::string NetBuilder::Name(std::string_view part) const {
   return Text("layer_", index_, part.empty() ? "" : "/", part);
 }
 
-std::vector<Features> NetBuilder::Listed(std::string_view key) {
-  std::vector<Features> listed;
+std::vector<FeatureMap> NetBuilder::Listed(std::string_view key) {
+  std::vector<FeatureMap> listed;
   for (const int number : section().Integers(key)) {
     const int index = number < 0 ? index_ + number : number;
     if (index < 0 || index >= index_) {
@@ -43,10 +43,11 @@ std::vector<Features> NetBuilder::Listed(std::string_view key) {
   return listed;
 }
 
-// A section with stopbackward=n keeps the gradient from all up to itself, whichever way it would come.
-Features NetBuilder::TopOf(int index) {
+// For its first n iterations, a section with stopbackward=n stops every gradient into itself and earlier sections,
+// including a gradient that would bypass it through a route or shortcut.
+FeatureMap NetBuilder::TopOf(int index) {
   if (index < 0) return batching_.input;
-  Features top = tops_[index];
+  FeatureMap top = tops_[index];
   const int iterations = *std::max_element(stops_.begin() + index, stops_.begin() + index_);
   if (iterations <= 1) return top;
   const std::string held = Name(Text("held_", net_.layer_size()));
@@ -79,13 +80,13 @@ void NetBuilder::AddParamSpec(caffe::LayerParameter& layer, float decay_mult) co
   spec.set_decay_mult(decay_mult);
 }
 
-void NetBuilder::EndSection(Features top) {
-  section().Has("learning_rate");  // Any section may have one.
+void NetBuilder::EndSection(FeatureMap top) {
+  section().Has("learning_rate");  // Mark the key as read, since any section may have it.
   if (top.height < 1 || top.width < 1) {
     throw Error(section().origin(), Text('[', section().name(), "] is left with no cells, since its input is only ",
                                          Previous().size(), "; raise width and height in [net]"));
   }
-  if (std::max({top.channels, top.height, top.width}) > Section::kLargest ||
+  if (std::max({top.channels, top.height, top.width}) > Section::kMaxSize ||
       top.height * top.width > kMaxCount / top.channels) {
     throw Error(section().origin(), Text('[', section().name(), "] gives ", top.size(), " values, which is too many"));
   }

@@ -1,31 +1,31 @@
-// The translation of each kind of section. It adds the layers of builder.section(), and returns the size of their top.
+// Each kind of section has a function that adds the layers of builder.section(), and returns the size of their top.
 #pragma once
 
 #include "framework/families/darknet/cfg/net_builder.hpp"
 
 namespace framework::darknet {
 
-// learning_sections.cpp
-Features AddConvolutional(NetBuilder& builder);
-Features AddConnected(NetBuilder& builder);
-Features AddConvLstm(NetBuilder& builder);
-void AddActivation(NetBuilder& builder, std::string_view fallback);  // In place, on the section's top.
+// learnable_sections.cpp
+FeatureMap AddConvolutional(NetBuilder& builder);
+FeatureMap AddConnected(NetBuilder& builder);
+FeatureMap AddConvLstm(NetBuilder& builder);
+void AddActivation(NetBuilder& builder, std::string_view fallback);  // It works in place on the section's top.
 
-// plain_sections.cpp
-Features AddMaxPool(NetBuilder& builder);
-Features AddAveragePool(NetBuilder& builder);
-Features AddDropout(NetBuilder& builder);
-Features AddSoftmax(NetBuilder& builder);
-Features AddRoute(NetBuilder& builder);
-Features AddShortcut(NetBuilder& builder);
-Features AddUpsample(NetBuilder& builder);
-Features AddReorg(NetBuilder& builder);
-Features AddSam(NetBuilder& builder);
-Features AddScaleChannels(NetBuilder& builder);
+// parameterless_sections.cpp
+FeatureMap AddMaxPool(NetBuilder& builder);
+FeatureMap AddAveragePool(NetBuilder& builder);
+FeatureMap AddDropout(NetBuilder& builder);
+FeatureMap AddSoftmax(NetBuilder& builder);
+FeatureMap AddRoute(NetBuilder& builder);
+FeatureMap AddShortcut(NetBuilder& builder);
+FeatureMap AddUpsample(NetBuilder& builder);
+FeatureMap AddReorg(NetBuilder& builder);
+FeatureMap AddSam(NetBuilder& builder);
+FeatureMap AddScaleChannels(NetBuilder& builder);
 
 // head_sections.cpp
-Features AddRegion(NetBuilder& builder);
-Features AddYolo(NetBuilder& builder);
+FeatureMap AddRegion(NetBuilder& builder);
+FeatureMap AddYolo(NetBuilder& builder);
 int MaxBoxes(const Section& head);
 int Classes(const Section& head);
 

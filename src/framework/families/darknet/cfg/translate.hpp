@@ -1,4 +1,4 @@
-// A Darknet cfg as a net of ordinary layers, and as the solver that trains it.
+// Translates a Darknet cfg into a net of ordinary layers, and into the solver that trains it.
 #pragma once
 
 #include <filesystem>
@@ -15,7 +15,7 @@ NetDefinition TranslateNet(const Cfg& cfg);
 // Makes the TRAIN phase of that net draw its inputs from a list of images, augmented as the cfg says.
 void AttachImages(const Cfg& cfg, const std::filesystem::path& list, NetDefinition& net);
 
-// The update and the schedule of [net]. It names no net.
+// Returns a solver with the update rule and the learning rate schedule of [net]. The solver does not name a net.
 SolverDefinition TranslateSolver(const Cfg& cfg);
 
 }  // namespace framework::darknet

@@ -9,7 +9,7 @@
 namespace framework::darknet {
 namespace {
 
-using Translation = Features (*)(NetBuilder&);
+using Translation = FeatureMap (*)(NetBuilder&);
 
 Translation TranslationOf(const Section& section) {
   static const std::map<std::string, Translation> kTranslations = {{"avgpool", AddAveragePool},
@@ -40,7 +40,7 @@ void AddShape(caffe::LayerParameter& input, const Shape& shape) {
 }
 
 void AddInputs(NetBuilder& builder) {
-  const Features& image = builder.batching().input;
+  const FeatureMap& image = builder.batching().input;
   const std::int64_t rows = builder.batching().rows;
   caffe::LayerParameter& train = OnlyIn(caffe::TRAIN, builder.Add("Input", kData, {}, {kData}));
   AddShape(train, {rows, image.channels, image.height, image.width});
@@ -51,7 +51,7 @@ void AddInputs(NetBuilder& builder) {
   AddShape(OnlyIn(caffe::TEST, builder.Add("Input", kData, {}, {kData})),
            {1, image.channels, image.height, image.width});
 
-  // In TEST it only holds the count, from one weights file to the next.
+  // In TEST the counter only stores the number of images seen, so that loading and saving weights preserves it.
   caffe::LayerParameter& counter = OnlyIn(caffe::TRAIN, builder.Add("ImageCounter", kSeen, {kData}, {}));
   if (builder.UsesSeen()) counter.add_top(kSeen);
   OnlyIn(caffe::TEST, builder.Add("ImageCounter", kSeen, {}, {}));

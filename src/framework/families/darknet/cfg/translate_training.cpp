@@ -1,4 +1,4 @@
-// The keys of a cfg that concern training alone.
+// Translates the keys of a cfg that concern only training.
 #include <glog/logging.h>
 
 #include <algorithm>
@@ -13,9 +13,9 @@ namespace {
 
 using Schedule = caffe::DarknetSchedule;
 
-constexpr int kMostIterations = std::numeric_limits<int>::max();
+constexpr int kMaxIterations = std::numeric_limits<int>::max();
 
-int MaxBatches(const Section& net) { return net.Integer("max_batches", 0, 0, kMostIterations); }
+int MaxBatches(const Section& net) { return net.Integer("max_batches", 0, 0, kMaxIterations); }
 
 Schedule::Policy PolicyOf(const Section& net) {
   return net.Choose<Schedule::Policy>("policy", {{"constant", Schedule::CONSTANT},
@@ -27,7 +27,7 @@ Schedule::Policy PolicyOf(const Section& net) {
                                                  {"sgdr", Schedule::SGDR}});
 }
 
-// A factor for each of the `steps`. Those that the list lacks are 1.
+// Returns a factor for each of the `steps`. If the key lists too few, the remaining factors are 1.
 std::vector<float> ScalesOf(const Section& net, const char* key) {
   std::vector<float> scales = net.Numbers(key);
   scales.resize(net.Integers("steps").size(), 1);
@@ -48,7 +48,7 @@ caffe::ClipSchedule ClipsOf(const Section& net) {
 Schedule ScheduleOf(const Section& net) {
   Schedule schedule;
   schedule.set_policy(PolicyOf(net));
-  schedule.set_burn_in(net.Integer("burn_in", 0, 0, kMostIterations));
+  schedule.set_burn_in(net.Integer("burn_in", 0, 0, kMaxIterations));
   schedule.set_power(net.Number("power", 4));
   if (schedule.policy() == Schedule::STEPS) {
     for (const char* key : {"steps", "scales"}) {
@@ -57,10 +57,10 @@ Schedule ScheduleOf(const Section& net) {
     for (const int step : net.Integers("steps")) schedule.add_steps(step);
     for (const float scale : ScalesOf(net, "scales")) schedule.add_scales(scale);
   }
-  if (net.Has("step")) schedule.set_step(net.Integer("step", 1, 1, kMostIterations));
+  if (net.Has("step")) schedule.set_step(net.Integer("step", 1, 1, kMaxIterations));
   if (net.Has("scale")) schedule.set_scale(net.Number("scale", 1));
   if (net.Has("gamma")) schedule.set_gamma(net.Number("gamma", 1));
-  if (net.Has("sgdr_cycle")) schedule.set_sgdr_cycle(net.Integer("sgdr_cycle", 1, 1, kMostIterations));
+  if (net.Has("sgdr_cycle")) schedule.set_sgdr_cycle(net.Integer("sgdr_cycle", 1, 1, kMaxIterations));
   if (net.Has("sgdr_mult")) schedule.set_sgdr_mult(net.Integer("sgdr_mult", 2, 1));
   *schedule.mutable_clips() = ClipsOf(net);
   return schedule;
@@ -72,8 +72,8 @@ float NotNegative(const Section& section, const char* key, float fallback) {
   return value;
 }
 
-// scale(s) of a factor below 1 draws from the same range as that of its inverse.
-float Spread(const Section& section, const char* key) {
+// Darknet draws between a factor and its inverse, so a factor below 1 means the same as its inverse.
+float MaxFactor(const Section& section, const char* key) {
   const float factor = section.Number(key, 1);
   if (factor <= 0) section.Fail(key, " has to be above 0; 1 changes nothing");
   return std::max(factor, 1 / factor);
@@ -83,14 +83,14 @@ void ReadAugmentation(const Section& net, const Section& head, caffe::DarknetDat
   data.set_jitter(NotNegative(head, "jitter", 0.2F));
   data.set_resize(std::max(head.Number("resize", 1), 1.F));
   if (const float random = NotNegative(head, "random", 0); random != 0) {
-    data.set_random(random == 1 ? 1.4F : Spread(head, "random"));
+    data.set_random(random == 1 ? 1.4F : MaxFactor(head, "random"));
   }
   data.set_resize_step(net.Integer("resize_step", 32, 1));
   data.set_letter_box(net.Flag("letter_box"));
   data.set_flip(net.Flag("flip", true));
   data.set_hue(std::abs(net.Number("hue", 0)));
-  data.set_saturation(Spread(net, "saturation"));
-  data.set_exposure(Spread(net, "exposure"));
+  data.set_saturation(MaxFactor(net, "saturation"));
+  data.set_exposure(MaxFactor(net, "exposure"));
   data.set_mosaic(net.Flag("mosaic"));
   data.set_mosaic_bound(net.Flag("mosaic_bound"));
   for (const char* key : {"blur", "gaussian_noise", "mixup"}) {
@@ -127,7 +127,7 @@ void AttachImages(const Cfg& cfg, const std::filesystem::path& list, NetDefiniti
     data.set_augment_speed(cfg.net.Integer("augment_speed", 2, 1));
     *data.mutable_clips() = ClipsOf(cfg.net);
   }
-  net.param.clear_force_backward();  // Nobody can want the gradient of these images.
+  net.param.clear_force_backward();  // Images from a data layer need no gradient.
   net.param.clear_force_backward_phase();
 }
 

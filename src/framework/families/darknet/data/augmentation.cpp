@@ -19,7 +19,7 @@ detection::Box BoxOf(const Region& region) {
   return {left, top, left + static_cast<float>(region.width), top + static_cast<float>(region.height)};
 }
 
-// In whole pixels, and never empty.
+// Returns the augmentation's window in whole pixels. It is never empty.
 Region WindowOn(const Image& image, const Augmentation& augmentation, const ImageForm& input) {
   const detection::Box whole = BoxOf(image.whole());
   detection::Box box = detection::Scaled(augmentation.window, whole.x2, whole.y2);
@@ -33,7 +33,8 @@ Region WindowOn(const Image& image, const Augmentation& augmentation, const Imag
   return {pixels(box.y1), pixels(box.x1), std::max(pixels(box.height()), 1), std::max(pixels(box.width()), 1)};
 }
 
-// Along one axis of `size`: where the part starts that a tile shows. The image spans `first` to `end`, amid fill.
+// Returns where the part that a tile shows starts, along an axis of `size` pixels. The image covers the pixels from
+// `first` to `end`, and the rest is fill.
 int StartOfPart(int tile_start, int tile_size, int size, float first, float end) {
   const float start = tile_start == 0 ? end - static_cast<float>(tile_size) : first;
   return static_cast<int>(std::clamp(start, 0.F, static_cast<float>(size - tile_size)));
@@ -63,15 +64,15 @@ Augmentation::Augmentation(const caffe::DarknetDataParameter& fields, RandomStre
 }
 
 void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation, const Region& tile, bool bound) {
-  thread_local Image cut;
-  thread_local Image stretched;
+  thread_local Image cropped;
+  thread_local Image resized;
   const Region window = WindowOn(decoded.image, augmentation, form_);
-  CropWithFill(decoded.image, window, decoded.mean, cut);
-  Resize(cut, cut.whole(), {form_.height, form_.width}, stretched);
+  CropWithFill(decoded.image, window, decoded.mean, cropped);
+  Resize(cropped, cropped.whole(), {form_.height, form_.width}, resized);
 
-  // From fractions of the image to pixels of the window, once that is stretched and mirrored.
+  // `place` maps a box from fractions of the image to pixels of the resized and mirrored window.
   const detection::Box whole = BoxOf(decoded.image.whole());
-  const detection::Box canvas = BoxOf(stretched.whole());
+  const detection::Box canvas = BoxOf(resized.whole());
   const auto place = [&](const detection::Box& box) {
     const detection::Box seen =
         detection::Clamped(detection::RelativeTo(detection::Scaled(box, whole.x2, whole.y2), BoxOf(window)));
@@ -85,7 +86,7 @@ void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation
   RunOpenCv([&] {
     // Only the part that the tile shows is mirrored, so it is taken from the opposite side.
     const int unmirrored_left = augmentation.mirrored ? form_.width - left - tile.width : left;
-    const cv::Mat part = AsMat(stretched)(cv::Rect(unmirrored_left, top, tile.width, tile.height));
+    const cv::Mat part = AsMat(resized)(cv::Rect(unmirrored_left, top, tile.width, tile.height));
     const cv::Mat out = cv::Mat(form_.height, form_.width, part.type(), pixels_)(AsRect(tile));
     augmentation.mirrored ? cv::flip(part, out, kFlipLeftRight) : part.copyTo(out);
   });

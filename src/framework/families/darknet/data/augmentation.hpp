@@ -1,5 +1,5 @@
-// The host's half of Darknet's augmentation: a random window of an image, stretched over the net's input or a tile of
-// it.
+// The part of Darknet's augmentation that runs on the host. It resizes a random window of an image to the net's input,
+// or to one tile of a mosaic.
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@
 
 namespace framework::darknet {
 
-// A uniform draw from 1 to `largest`, inverted half the time.
+// Draws a factor uniformly from 1 to `largest`, and inverts it half of the time.
 float DrawFactor(float largest, RandomStream& random);
 
 struct DecodedImage {
@@ -26,11 +26,11 @@ struct DecodedImage {
   std::span<const LabelledBox> boxes;
 };
 
-// One draw of window, mirroring and colours. It fits an image of any size, so that a clip's frames can share it.
+// A random window, flip and colour change. It fits an image of any size, so that a clip's frames can share it.
 struct Augmentation {
   Augmentation(const caffe::DarknetDataParameter& fields, RandomStream& random);
 
-  detection::Box window;  // In fractions of the image, which it may leave.
+  detection::Box window;  // In fractions of the image's size. It may extend beyond the image.
   bool letter_box;
   bool mirrored;
   ColourChange colours;
@@ -41,8 +41,9 @@ class Canvas {
  public:
   Canvas(ImageForm form, std::uint8_t* pixels) : form_(form), pixels_(pixels) {}
 
-  // Stretches the image's window to the canvas's size, and shows a part of that in `tile`: the corner opposite to the
-  // canvas's corner that the tile is in. Boxes move with it, and are cut to the tile if `bound`.
+  // Resizes the image's window to the size of the canvas, and copies one corner of the result into `tile`. A tile at
+  // the top left shows the bottom right corner, and so on. The boxes move along, and are clipped to the tile if
+  // `bound`.
   void Paint(const DecodedImage& decoded, const Augmentation& augmentation, const Region& tile, bool bound);
 
   // Writes rows of x, y, width, height, class, in random order, and zeros after them.

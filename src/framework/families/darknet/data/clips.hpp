@@ -1,4 +1,4 @@
-// How long the clips of video are that a net trains on. The data follows it, and so does the size of the update.
+// Computes the length of the video clips that a net trains on. The data layer and the solver both depend on it.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace framework::darknet {
 
-// In an iteration of `passes`, counted from 0.
+// Returns how many of an iteration's `passes` one clip spans. Iterations are counted from 0.
 inline int PassesPerClip(const caffe::ClipSchedule& schedule, int passes, std::int64_t iteration) {
   auto clips = static_cast<float>(passes);
   if (schedule.has_sequential_subdivisions()) clips = static_cast<float>(schedule.sequential_subdivisions());

@@ -23,7 +23,7 @@ bool Exists(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
-// With the last folder of this name changed to "labels".
+// Returns the path with its last component named `folder` replaced by "labels", or nothing if it has none.
 std::optional<fs::path> InLabelsFolder(const fs::path& file, std::string_view folder) {
   std::string path = '/' + file.string();
   const std::size_t found = path.rfind(Text('/', folder, '/'));
@@ -31,7 +31,7 @@ std::optional<fs::path> InLabelsFolder(const fs::path& file, std::string_view fo
   return path.replace(found + 1, folder.size(), "labels").substr(1);
 }
 
-// Darknet looks in one place, which depends on the folders' names. That place comes first here.
+// Darknet looks in one place, which depends on the folders' names. This tries that place first, and then the others.
 std::optional<fs::path> FindLabelFile(const fs::path& image) {
   const fs::path beside = fs::path(image).replace_extension(".txt");
   const std::array coco_folders = {"train2014", "val2014", "train2017", "val2017"};
@@ -46,8 +46,8 @@ std::optional<fs::path> FindLabelFile(const fs::path& image) {
   return std::nullopt;
 }
 
-// Things of one kind that are wrong but do not stop the work, for one warning.
-struct Tally {
+// Counts minor problems of one kind and remembers the first, so that one warning can report them all.
+struct ProblemCount {
   std::int64_t count = 0;
   std::string first;
 
@@ -85,13 +85,13 @@ LabelledBox ParseLabelLine(const std::string& line, const Origin& origin) {
     const bool is_whole_word = std::from_chars(word.data() + (word[0] == '+' ? 1 : 0), end, number).ptr == end;
     numbers.push_back(is_whole_word ? number : NAN);
   }
-  constexpr float kMostClasses = 1 << 24;
+  constexpr float kMaxClasses = 1 << 24;
   if (numbers.size() != 5 || !std::ranges::all_of(numbers, [](float number) { return std::isfinite(number); }) ||
-      numbers[0] != std::trunc(numbers[0]) || std::abs(numbers[0]) > kMostClasses) {
+      numbers[0] != std::trunc(numbers[0]) || std::abs(numbers[0]) > kMaxClasses) {
     throw Error(origin,
                 "this line is not a class's number and then x, y, width and height, as in \"0 0.5 0.5 0.2 0.1\"");
   }
-  // Tools let boxes stick out of the image, but not this far.
+  // Labelling tools let boxes stick out of the image, but not this far.
   if (std::any_of(numbers.begin() + 1, numbers.end(), [](float number) { return std::abs(number) > 2; })) {
     throw Error(origin, "this box seems to be in pixels; give its centre and size as fractions of the image");
   }
@@ -109,8 +109,8 @@ void LabelledImage::Read(Colour colour, Image& image) const {
 std::vector<LabelledImage> ReadLabelledImages(const fs::path& list, int classes) {
   const Origin origin(list.string());
   std::vector<LabelledImage> images;
-  Tally unlabelled;
-  Tally foreign;
+  ProblemCount unlabelled;
+  ProblemCount out_of_range;
   for (const ListLine& line : ReadList(list)) {
     LabelledImage& listed = images.emplace_back(FindListedFile("", line.text, list), origin.AtLine(line.number));
     if (!Exists(listed.file)) {
@@ -125,7 +125,7 @@ std::vector<LabelledImage> ReadLabelledImages(const fs::path& list, int classes)
     for (const ListLine& label : ReadList(*labels)) {
       const LabelledBox box = ParseLabelLine(label.text, Origin(labels->string(), label.number));
       box.label >= 0 && box.label < classes ? listed.boxes.push_back(box)
-                                            : foreign.Add(Text(*labels, ':', label.number));
+                                            : out_of_range.Add(Text(*labels, ':', label.number));
     }
   }
   if (images.empty()) throw Error(origin, "is empty; list one image a line");
@@ -136,8 +136,9 @@ std::vector<LabelledImage> ReadLabelledImages(const fs::path& list, int classes)
   LOG_IF(WARNING, unlabelled.count > 0) << list.string() << " has " << Plural(unlabelled.count, "image")
                                         << " without a label file, taken to show nothing; the first is "
                                         << unlabelled.first;
-  LOG_IF(WARNING, foreign.count > 0) << "Left out " << Plural(foreign.count, "label") << " with a class outside 0.."
-                                     << classes - 1 << "; the first is at " << foreign.first;
+  LOG_IF(WARNING, out_of_range.count > 0)
+      << "Left out " << Plural(out_of_range.count, "label") << " with a class outside 0.." << classes - 1
+      << "; the first is at " << out_of_range.first;
   return images;
 }
 

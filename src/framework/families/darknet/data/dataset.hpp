@@ -1,4 +1,4 @@
-// Darknet's data sets: a .data file, which names lists of images, which have label files beside them.
+// Reads Darknet's data sets. A .data file names lists of images, and each image has a label file.
 #pragma once
 
 #include <filesystem>
@@ -12,7 +12,7 @@
 
 namespace framework::darknet {
 
-// A path in it is tried from the working directory, and then beside the file.
+// A .data file. A path in it is tried from the working directory, and then beside the file.
 class DataFile {
  public:
   explicit DataFile(const std::filesystem::path& file);
@@ -36,7 +36,7 @@ struct LabelledBox {
   detection::Box box;
 };
 
-// A line of a label file: `class x y width height`.
+// Parses a line of a label file: `class x y width height`.
 LabelledBox ParseLabelLine(const std::string& line, const Origin& origin);
 
 struct LabelledImage {
@@ -47,7 +47,7 @@ struct LabelledImage {
   void Read(Colour colour, Image& image) const;  // An error names the list's line too.
 };
 
-// The images of a list, with the boxes whose class is below `classes`. Warns of other boxes, and of missing label
+// Reads a list of images, with the boxes whose class is below `classes`. Warns of other boxes, and of missing label
 // files. Throws if an image is missing, or if no image has a label file.
 std::vector<LabelledImage> ReadLabelledImages(const std::filesystem::path& list, int classes);
 

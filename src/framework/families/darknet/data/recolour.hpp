@@ -1,5 +1,5 @@
-// The device's half of Darknet's augmentation: images arrive as bytes, and get their new colours as they become
-// floats.
+// The part of Darknet's augmentation that runs on the device. It jitters the colours of images while it converts them
+// from bytes to floats.
 #pragma once
 
 #include <cmath>
@@ -10,19 +10,20 @@
 namespace framework::darknet {
 
 struct ColourChange {
-  float hue = 0;  // In turns.
+  float hue = 0;  // The shift of hue, as a fraction of the colour circle.
   float saturation = 1;
   float exposure = 1;
 };
 
-// In a batch, each image's interleaved BGR or grey bytes follow one of these. A plain image is all first tile.
+// In a batch, this header precedes each image's interleaved BGR or grey bytes. Without a mosaic, the first tile is the
+// whole image.
 struct Tiling {
   int cut_x = 0;
   int cut_y = 0;
   ColourChange colours[4];  // Top left, top right, bottom left, bottom right.
 };
 
-// Over Indices, a pixel each. The result is RGB or grey planes, from 0 to 1.
+// This kernel runs over Indices, one for each pixel. The result is RGB or grey planes, from 0 to 1.
 struct Recolour {
   const std::uint8_t* items;
   std::int64_t item_bytes;
@@ -57,9 +58,9 @@ struct Recolour {
                                          : 4 + (red - green) * step;
     const float value = high / 255 * change.exposure;
     const float chroma = value * range / Max(high, 1.F) * change.saturation;
+    // A channel is at its maximum within a sixth of a turn of its own hue, and at its minimum beyond a third.
     UNROLL
-    for (int c = 0; c < 3;
-         ++c) {  // A channel is full within a sixth of a turn of its own hue, and least beyond a third.
+    for (int c = 0; c < 3; ++c) {
       const float turns = (sixths - static_cast<float>(2 * c)) / 6 + change.hue;
       const float distance = 6 * fabsf(turns - rintf(turns));
       first[c * area] = Min(Max(value - chroma * Min(Max(distance - 1, 0.F), 1.F), 0.F), 1.F);

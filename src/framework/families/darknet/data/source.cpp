@@ -11,7 +11,7 @@
 namespace framework::darknet {
 namespace {
 
-int CutAcross(int size, RandomStream& random) {
+int DrawMosaicCut(int size, RandomStream& random) {
   return static_cast<int>(std::lround(static_cast<float>(size) * std::lerp(0.2F, 0.8F, random.Uniform())));
 }
 
@@ -39,7 +39,7 @@ RawBatch Source::Read(std::int64_t first, std::int64_t /*count*/) {
           Packing{words, unpack}};
 }
 
-Source::Place Source::PlaceOf(std::int64_t position) const {
+Source::ClipFrame Source::ClipFrameOf(std::int64_t position) const {
   if (!fields_.track()) return {position, 0, 0};
   const int passes = static_cast<int>(fields_.subdivisions());
   const std::int64_t rows = fields_.batch_size();
@@ -53,9 +53,9 @@ Source::Place Source::PlaceOf(std::int64_t position) const {
 ImageForm Source::FormIn(std::int64_t iteration) const {
   constexpr std::int64_t kIterationsPerSize = 10;
   constexpr std::int64_t kLastIterations = 100;
-  const ImageForm usual{static_cast<int>(fields_.channels()), static_cast<int>(fields_.height()),
-                        static_cast<int>(fields_.width())};
-  if (fields_.random() == 1) return usual;
+  const ImageForm base{static_cast<int>(fields_.channels()), static_cast<int>(fields_.height()),
+                       static_cast<int>(fields_.width())};
+  if (fields_.random() == 1) return base;
   RandomStream random(DeriveSeed(seed_, "size"), iteration / kIterationsPerSize);
   const bool is_late = fields_.max_batches() > 0 && iteration >= fields_.max_batches() - kLastIterations;
   const float factor =
@@ -63,20 +63,20 @@ ImageForm Source::FormIn(std::int64_t iteration) const {
   const auto scaled = [&, step = static_cast<float>(fields_.resize_step())](int side) {
     return static_cast<int>(step * std::round(factor * static_cast<float>(side) / step + 1));
   };
-  const ImageForm form{usual.channels, scaled(usual.height), scaled(usual.width)};
-  return factor < 1 && (form.height > usual.height || form.width > usual.width) ? usual : form;
+  const ImageForm form{base.channels, scaled(base.height), scaled(base.width)};
+  return factor < 1 && (form.height > base.height || form.width > base.width) ? base : form;
 }
 
 void Source::Write(std::int64_t position, const ImageForm& form, std::span<float* const> tops) {
-  const Place place = PlaceOf(position);
+  const ClipFrame place = ClipFrameOf(position);
   RandomStream for_clip(DeriveSeed(seed_, "clip"), place.clip);
   RandomStream for_stream(DeriveSeed(seed_, "stream"), place.clip + place.stream);
   RandomStream for_item(DeriveSeed(seed_, "item"), position);
 
   Tiling tiling{.cut_x = form.width, .cut_y = form.height, .colours = {}};
   if (fields_.mosaic() && for_clip.Below(2) == 1) {
-    tiling.cut_x = CutAcross(form.width, for_clip);
-    tiling.cut_y = CutAcross(form.height, for_clip);
+    tiling.cut_x = DrawMosaicCut(form.width, for_clip);
+    tiling.cut_y = DrawMosaicCut(form.height, for_clip);
   }
   const std::int64_t step = 1 + for_clip.Below(fields_.augment_speed());
   auto* item = reinterpret_cast<std::uint8_t*>(tops[0]);

@@ -1,4 +1,4 @@
-// Darknet's training data: images or clips drawn at random, augmented, and perhaps in changing sizes.
+// Serves Darknet's training data: random images or video clips, which are augmented and may change size over time.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace framework::darknet {
 
-// An item is an image and its rows of labels. The fields have been checked.
+// An item is an image and its rows of labels. The caller must have checked the fields.
 class Source final : public ItemSource {
  public:
   Source(std::vector<LabelledImage> images, caffe::DarknetDataParameter fields, std::uint64_t seed, int ranks);
@@ -22,14 +22,14 @@ class Source final : public ItemSource {
   RawBatch Read(std::int64_t first, std::int64_t count) override;
 
  private:
-  // Where an item lies. Without `track`, each is a clip of its own.
-  struct Place {
-    std::int64_t clip;  // The position of its first item.
+  // The clip and frame to which an item belongs. Without `track`, each item is a clip of its own.
+  struct ClipFrame {
+    std::int64_t clip;  // The position of the clip's first item.
     std::int64_t stream;
     std::int64_t frame;
   };
 
-  Place PlaceOf(std::int64_t position) const;
+  ClipFrame ClipFrameOf(std::int64_t position) const;
   std::int64_t IterationOf(std::int64_t position) const {
     return position / fields_.batch_size() / fields_.subdivisions() / ranks_;
   }
@@ -41,10 +41,10 @@ class Source final : public ItemSource {
   std::vector<LabelledImage> images_;
   caffe::DarknetDataParameter fields_;
   std::uint64_t seed_;
-  int ranks_;  // Each takes a batch of all its subdivisions in an iteration.
+  int ranks_;  // In one iteration, each rank takes a batch for every subdivision.
 
   std::mutex cache_mutex_;
-  std::vector<std::shared_ptr<const DecodedImage>> cache_;  // Those that were drawn while there was room.
+  std::vector<std::shared_ptr<const DecodedImage>> cache_;  // The images that were decoded while the cache had room.
   std::size_t cache_room_;
 };
 

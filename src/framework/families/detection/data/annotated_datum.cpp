@@ -15,7 +15,7 @@ bool Parse(std::string_view bytes, google::protobuf::Message& message) {
   return std::ssize(bytes) <= kMaxProtoBytes && message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
-caffe::AnnotatedDatum Holding(std::string_view datum) {
+caffe::AnnotatedDatum WrapDatum(std::string_view datum) {
   caffe::AnnotatedDatum message;
   if (!Parse(datum, *message.mutable_datum())) throw Error("is too large for a record; use --max_dim");
   return message;
@@ -51,7 +51,7 @@ void DecodeAnnotatedDatum(std::string_view record, Colour colour, AnnotatedImage
 }
 
 std::string SerializeAnnotatedDatum(std::string_view datum, const std::vector<GroundTruth>& boxes) {
-  caffe::AnnotatedDatum message = Holding(datum);
+  caffe::AnnotatedDatum message = WrapDatum(datum);
   message.set_type(caffe::AnnotatedDatum::BBOX);
   auto& groups = *message.mutable_annotation_group();
   for (const GroundTruth& ground_truth : boxes) {
@@ -71,6 +71,6 @@ std::string SerializeAnnotatedDatum(std::string_view datum, const std::vector<Gr
   return message.SerializeAsString();
 }
 
-std::string SerializeUnannotatedDatum(std::string_view datum) { return Holding(datum).SerializeAsString(); }
+std::string SerializeUnannotatedDatum(std::string_view datum) { return WrapDatum(datum).SerializeAsString(); }
 
 }  // namespace framework::detection

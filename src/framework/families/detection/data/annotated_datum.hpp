@@ -1,4 +1,4 @@
-// The records of SSD's databases: an image and its boxes, as an AnnotatedDatum message.
+// Reads and writes AnnotatedDatum messages, the records of SSD's databases. Each holds an image and its boxes.
 #pragma once
 
 #include <string>
@@ -12,12 +12,12 @@ namespace framework::detection {
 
 struct AnnotatedImage {
   Image image;
-  int label = 0;           // Of the whole image.
-  bool annotated = false;  // The record has a type, even if it has no box.
+  int label = 0;           // The label of the whole image.
+  bool annotated = false;  // Whether the record has an annotation type, even if it has no box.
   std::vector<GroundTruth> boxes;
 };
 
-// `colour` applies to an encoded image. An error's message lacks its subject.
+// `colour` applies only to an encoded image. An error does not name the record; Database::Blame adds that.
 void DecodeAnnotatedDatum(std::string_view record, Colour colour, AnnotatedImage& annotated);
 
 // `datum` is serialised already. Groups the boxes by class, in order of first appearance, and numbers them.

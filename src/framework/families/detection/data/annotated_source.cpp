@@ -10,7 +10,7 @@
 
 namespace framework::detection {
 
-// A record once it is decoded and its window is chosen. The boxes are in that window.
+// A record once it is decoded and its window is chosen. The boxes are relative to that window.
 struct AnnotatedSource::Example {
   AnnotatedImage content;
   Region window;
@@ -19,9 +19,9 @@ struct AnnotatedSource::Example {
 };
 
 // A batch's records. The first is loaded already, since it gives the batch its shape.
-struct AnnotatedSource::Fetched {
+struct AnnotatedSource::FetchedBatch {
   std::vector<Record> records;
-  Example leader;
+  Example first_example;
   ImageForm form;
 };
 
@@ -30,14 +30,14 @@ AnnotatedSource::AnnotatedSource(RecordStream records, Colour colour, Transform 
     : records_(std::move(records)),
       colour_(colour),
       transform_(std::move(transform)),
-      framing_(layer, check),
+      window_sampler_(layer, check),
       distortion_(layer.transform_param().distort_param()),
       canvas_colour_(layer.transform_param().mean_value().begin(), layer.transform_param().mean_value().end()),
       seed_(seed) {
   CheckDistortion(distortion_, check.Inside("transform_param.distort_param"));
-  const std::shared_ptr<const Fetched> batch = Fetch(0, 1);
+  const std::shared_ptr<const FetchedBatch> batch = Fetch(0, 1);
   first_form_ = batch->form;
-  has_boxes_ = batch->leader.content.annotated || layer.annotated_data_param().has_anno_type();
+  has_boxes_ = batch->first_example.content.annotated || layer.annotated_data_param().has_anno_type();
 }
 
 std::vector<Shape> AnnotatedSource::ShapesFor(const ImageForm& form) const {
@@ -46,11 +46,11 @@ std::vector<Shape> AnnotatedSource::ShapesFor(const ImageForm& form) const {
 }
 
 RawBatch AnnotatedSource::Read(std::int64_t first, std::int64_t count) {
-  const std::shared_ptr<Fetched> batch = Fetch(first, count);
+  const std::shared_ptr<FetchedBatch> batch = Fetch(first, count);
   const auto boxes = std::make_shared<std::vector<std::vector<GroundTruth>>>(count);
   auto decode = [this, first, batch, boxes](std::int64_t index, std::span<float* const> tops) {
-    thread_local Example follower;
-    Example& example = index == 0 ? batch->leader : follower;
+    thread_local Example later_example;
+    Example& example = index == 0 ? batch->first_example : later_example;
     try {
       if (index > 0) Load(batch->records[index], first + index, example);
       Pack(example, first + index, batch->form, tops[0]);
@@ -70,12 +70,12 @@ RawBatch AnnotatedSource::Read(std::int64_t first, std::int64_t count) {
   return {ShapesFor(batch->form), std::move(decode), transform_.PackingOf(batch->form), std::move(write_boxes)};
 }
 
-std::shared_ptr<AnnotatedSource::Fetched> AnnotatedSource::Fetch(std::int64_t first, std::int64_t count) {
-  auto batch = std::make_shared<Fetched>();
+std::shared_ptr<AnnotatedSource::FetchedBatch> AnnotatedSource::Fetch(std::int64_t first, std::int64_t count) {
+  auto batch = std::make_shared<FetchedBatch>();
   batch->records = records_.Read(first, count);
   try {
-    Load(batch->records[0], first, batch->leader);
-    batch->form = transform_.FormOf(batch->leader.form());
+    Load(batch->records[0], first, batch->first_example);
+    batch->form = transform_.FormOf(batch->first_example.form());
   } catch (const Error& error) {
     throw records_.database().Blame(batch->records[0], error);
   }
@@ -87,34 +87,34 @@ void AnnotatedSource::Load(const Record& record, std::int64_t position, Example&
   DecodeAnnotatedDatum(record.value, colour_, content);
   const bool dropped =
       std::erase_if(content.boxes, [](const GroundTruth& ground_truth) { return !ground_truth.box.has_area(); }) > 0;
-  if (dropped && !warned_of_flat_box_.test_and_set()) {
+  if (dropped && !warned_of_empty_box_.test_and_set()) {
     LOG(WARNING)
         << records_.database().Blame(record, Error("has a box without width or height; all such are dropped")).what();
   }
   RandomStream random(DeriveSeed(seed_, "framing"), position);
-  example.window = framing_.Choose({content.image.height, content.image.width}, random, content.boxes);
+  example.window = window_sampler_.Choose({content.image.height, content.image.width}, random, content.boxes);
 }
 
 void AnnotatedSource::Pack(Example& example, std::int64_t position, const ImageForm& batch, float* item) const {
-  thread_local Image framed;
+  thread_local Image cropped;
   RandomStream random(DeriveSeed(seed_, "distortion"), position);
   Distort(distortion_, random, example.content.image);
-  CropWithFill(example.content.image, example.window, canvas_colour_, framed);
-  const Placement placement = transform_.Pack(ViewOf(framed), position, batch, item);
-  FollowTransform({framed.height, framed.width}, placement, batch, example.content.boxes);
+  CropWithFill(example.content.image, example.window, canvas_colour_, cropped);
+  const Placement placement = transform_.Pack(ViewOf(cropped), position, batch, item);
+  TransformBoxes({cropped.height, cropped.width}, placement, batch, example.content.boxes);
 }
 
 // Does to the boxes what the transform did to the image.
-void AnnotatedSource::FollowTransform(ImageSize framed, const Placement& placement, const ImageForm& batch,
-                                      std::vector<GroundTruth>& boxes) const {
+void AnnotatedSource::TransformBoxes(ImageSize cropped, const Placement& placement, const ImageForm& batch,
+                                     std::vector<GroundTruth>& boxes) const {
   const std::optional<Resizing>& resizing = transform_.resizing();
-  const Box within = resizing ? UnpaddedPart(*resizing, framed) : kWholeImage;
+  const Box within = resizing ? UnpaddedPart(*resizing, cropped) : kWholeImage;
   for (GroundTruth& ground_truth : boxes) {
     const Box box = Intersection(Scaled(ground_truth.box, within.width(), within.height()), kWholeImage);
     ground_truth.box = {within.x1 + box.x1, within.y1 + box.y1, within.x1 + box.x2, within.y1 + box.y2};
   }
   const Region crop{placement.top, placement.left, batch.height, batch.width};
-  framing_.Project(FractionsOf(crop, resizing ? resizing->ResultFor(framed) : framed), boxes);
+  window_sampler_.Project(FractionsOf(crop, resizing ? resizing->ResultFor(cropped) : cropped), boxes);
 
   const std::optional<ImageSize> unit = resizing ? resizing->box_unit() : std::nullopt;
   const Box in_units = unit ? FractionsOf({.height = crop.height, .width = crop.width}, *unit) : kWholeImage;

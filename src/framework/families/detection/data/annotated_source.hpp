@@ -1,4 +1,4 @@
-// The AnnotatedDatums of a database in the order of their keys, augmented into a top of images and one of true boxes.
+// Serves the AnnotatedDatums of a database in the order of their keys, as augmented images and their ground truth.
 #pragma once
 
 #include <atomic>
@@ -15,8 +15,8 @@ namespace framework::detection {
 
 class AnnotatedSource final : public ItemSource {
  public:
-  // `colour` is that of encoded images, and `check` belongs to `layer`. Reads the first record, for its shape and to
-  // see whether the second top is boxes or class labels.
+  // `colour` applies to encoded images, and `check` checks the fields of `layer`. The constructor reads the first
+  // record, to learn its shape and whether the second top holds boxes or class labels.
   AnnotatedSource(RecordStream records, Colour colour, Transform transform, const caffe::LayerParameter& layer,
                   const FieldChecker& check, std::uint64_t seed);
 
@@ -28,25 +28,25 @@ class AnnotatedSource final : public ItemSource {
 
  private:
   struct Example;
-  struct Fetched;
+  struct FetchedBatch;
 
   std::vector<Shape> ShapesFor(const ImageForm& form) const;
-  std::shared_ptr<Fetched> Fetch(std::int64_t first, std::int64_t count);
+  std::shared_ptr<FetchedBatch> Fetch(std::int64_t first, std::int64_t count);
   void Load(const Record& record, std::int64_t position, Example& example) const;
   void Pack(Example& example, std::int64_t position, const ImageForm& batch, float* item) const;
-  void FollowTransform(ImageSize framed, const Placement& placement, const ImageForm& batch,
-                       std::vector<GroundTruth>& boxes) const;
+  void TransformBoxes(ImageSize cropped, const Placement& placement, const ImageForm& batch,
+                      std::vector<GroundTruth>& boxes) const;
 
   RecordStream records_;
   Colour colour_;
   Transform transform_;
-  Framing framing_;
+  Framing window_sampler_;
   caffe::DistortionParameter distortion_;
   std::vector<float> canvas_colour_;
   std::uint64_t seed_;
   ImageForm first_form_;
   bool has_boxes_ = false;
-  mutable std::atomic_flag warned_of_flat_box_;
+  mutable std::atomic_flag warned_of_empty_box_;
 };
 
 }  // namespace framework::detection

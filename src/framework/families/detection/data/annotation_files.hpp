@@ -1,4 +1,4 @@
-// Files that list the boxes on one image.
+// Reads the annotation file of one image, which lists its boxes.
 #pragma once
 
 #include <cstdint>
@@ -20,13 +20,13 @@ enum class AnnotationFormat : std::uint8_t {
 
 struct Annotations {
   struct Object {
-    std::string name;  // Of its class; in a text file, its number.
-    Box box;           // In pixels, and finite.
+    std::string name;  // The name of the class, or in a text file its number.
+    Box box;           // The corners in pixels, which are finite.
     bool difficult = false;
-    int line = 0;  // 0 if unknown.
+    int line = 0;  // The line on which the object starts.
   };
 
-  std::optional<ImageSize> size;  // Of the image, if the file gives one.
+  std::optional<ImageSize> size;  // The size of the image, if the file gives one.
   std::vector<Object> objects;
 };
 

@@ -1,4 +1,4 @@
-// A distort_param: random changes of colour.
+// Applies the random changes of colour that a distort_param describes.
 #pragma once
 
 #include "caffe.pb.h"
@@ -9,10 +9,10 @@
 namespace framework::detection {
 
 void CheckDistortion(const caffe::DistortionParameter& param, const FieldChecker& check);
-// A grey image gets brightness and contrast only.
+// In a grey image, only the brightness and contrast change.
 void Distort(const caffe::DistortionParameter& param, RandomStream& random, Image& image);
 
-// From `low` up to `high`.
+// Draws a number uniformly from `low` up to `high`.
 inline float UniformBetween(float low, float high, RandomStream& random) {
   return low + (high - low) * random.Uniform();
 }

@@ -10,8 +10,8 @@ namespace framework::detection {
 namespace {
 
 void CheckSampler(const caffe::BatchSampler& batch_sampler, const FieldChecker& check) {
-  constexpr float kMostTrials = 100'000;
-  check.Range("max_trials", static_cast<float>(batch_sampler.max_trials()), 0, kMostTrials);
+  constexpr float kMaxTrials = 100'000;
+  check.Range("max_trials", static_cast<float>(batch_sampler.max_trials()), 0, kMaxTrials);
   const caffe::Sampler& sampler = batch_sampler.sampler();
   const FieldChecker inside = check.Inside("sampler");
   inside.Positive("min_scale", sampler.min_scale());
@@ -32,7 +32,7 @@ Box DrawWindow(const caffe::Sampler& sampler, RandomStream& random) {
   return Clamped({left, top, left + width, top + height});
 }
 
-// The share of `box` that is in `other`.
+// Returns the fraction of the area of `box` that lies in `other`.
 float Coverage(const Box& box, const Box& other) {
   const float shared = Intersection(box, other).area();
   return shared > 0 ? shared / box.area() : 0;
@@ -55,7 +55,7 @@ bool Accepts(const caffe::SampleConstraint& c, const Box& window, const std::vec
   return !bounded || std::ranges::any_of(boxes, meets_all);
 }
 
-// The first pixel of a span along an axis, and how many it has: one at least.
+// Converts a span along an axis from fractions to its first pixel and its number of pixels, which is at least 1.
 std::pair<int, int> PixelsOf(float start, float length, int size) {
   const int first = std::min(static_cast<int>(start * static_cast<float>(size)), size - 1);
   return {first, std::clamp(static_cast<int>(length * static_cast<float>(size)), 1, size - first)};
@@ -65,10 +65,10 @@ std::pair<int, int> PixelsOf(float start, float length, int size) {
 
 Framing::Framing(const caffe::LayerParameter& layer, const FieldChecker& check)
     : transform_(layer.transform_param()), sampling_(layer.annotated_data_param()) {
-  constexpr float kMostExpansion = 64;
+  constexpr float kMaxExpansion = 64;
   const FieldChecker transform = check.Inside("transform_param");
   transform.Range("expand_param.prob", transform_.expand_param().prob(), 0, 1);
-  transform.Range("expand_param.max_expand_ratio", transform_.expand_param().max_expand_ratio(), 1, kMostExpansion);
+  transform.Range("expand_param.max_expand_ratio", transform_.expand_param().max_expand_ratio(), 1, kMaxExpansion);
   transform.Range("emit_constraint.emit_overlap", transform_.emit_constraint().emit_overlap(), 0, 1);
   for (int i = 0; i < sampling_.batch_sampler_size(); ++i) {
     CheckSampler(sampling_.batch_sampler(i), check.Inside("annotated_data_param.batch_sampler", i));
@@ -104,8 +104,9 @@ std::optional<Box> Framing::Sample(RandomStream& random, const std::vector<Groun
   std::vector<Box> accepted;
   for (const caffe::BatchSampler& sampler : sampling_.batch_sampler()) {
     if (!sampler.use_original_image()) continue;
-    const std::size_t most = accepted.size() + (sampler.has_max_sample() ? sampler.max_sample() : sampler.max_trials());
-    for (std::uint32_t trial = 0; trial < sampler.max_trials() && accepted.size() < most; ++trial) {
+    const std::size_t limit =
+        accepted.size() + (sampler.has_max_sample() ? sampler.max_sample() : sampler.max_trials());
+    for (std::uint32_t trial = 0; trial < sampler.max_trials() && accepted.size() < limit; ++trial) {
       const Box window = DrawWindow(sampler.sampler(), random);
       if (window.has_area() && Accepts(sampler.sample_constraint(), window, boxes)) accepted.push_back(window);
     }

@@ -1,4 +1,4 @@
-// Chooses what an SSD sees of an image: its place on a larger canvas, and a window on that. Liu et al., 2016.
+// SSD's random expansion and cropping (Liu et al., 2016). It places an image on a larger canvas, and samples a window.
 #pragma once
 
 #include <optional>
@@ -14,15 +14,15 @@ namespace framework::detection {
 
 class Framing {
  public:
-  // From the layer's transform_param and annotated_data_param.
+  // Reads the layer's transform_param and annotated_data_param.
   Framing(const caffe::LayerParameter& layer, const FieldChecker& check);
 
-  // The region to cut out, which may overhang the image. Moves the boxes into it. It takes a bounded number of
-  // draws, whatever the boxes.
+  // Returns the region to crop, which may extend beyond the image, and makes the boxes relative to it. The number of
+  // random draws is bounded, whatever the boxes are.
   Region Choose(ImageSize image, RandomStream& random, std::vector<GroundTruth>& boxes) const;
 
-  // Expresses the boxes in fractions of the window, and cuts them to it. Drops those that fail the emit_constraint or
-  // have no area left.
+  // Expresses the boxes in fractions of the window, and clips them to it. Drops the boxes that fail the emit_constraint
+  // or have no area left.
   void Project(const Box& window, std::vector<GroundTruth>& boxes) const;
 
  private:
@@ -34,12 +34,12 @@ class Framing {
   caffe::AnnotatedDataParameter sampling_;
 };
 
-// In fractions of an image of that size.
+// Converts a region from pixels to fractions of the image's size.
 Box FractionsOf(const Region& region, ImageSize image);
 
-// The part of a resized image that is not padding.
+// Returns the part of a resized image that is not padding.
 inline Box UnpaddedPart(const Resizing& resizing, ImageSize original) {
-  const auto [height, width] = resizing.UnpaddedShares(original);
+  const auto [height, width] = resizing.UnpaddedFractions(original);
   return Box::Around(0.5F, 0.5F, width, height);
 }
 

@@ -1,4 +1,4 @@
-// The sections that have parameters.
+// Translates the sections that have learnable parameters.
 #include <algorithm>
 #include <cmath>
 
@@ -28,9 +28,9 @@ caffe::FillerParameter UniformFor(double inputs) {
 
 // The keys that [convolutional] and [conv_lstm] share.
 struct Kernel {
-  Kernel(const Section& section, const Features& input, int outputs, int usual_size)
-      : size(section.Integer("size", usual_size, 1)),
-        dilation(section.Integer("dilation", 1, 1, kLargestDilation)),
+  Kernel(const Section& section, const FeatureMap& input, int outputs, int default_size)
+      : size(section.Integer("size", default_size, 1)),
+        dilation(section.Integer("dilation", 1, 1, kMaxDilation)),
         pad(section.Integer("padding", 0, 0)),
         groups(section.Integer("groups", 1, 1)) {
     if (section.Flag("pad")) pad = size / 2;
@@ -47,7 +47,7 @@ struct Kernel {
     return cells + 2 * pad < size ? 0 : (cells + 2 * pad - size) / stride + 1;
   }
 
-  static constexpr int kLargestDilation = 255;  // So that the padding fits its field.
+  static constexpr int kMaxDilation = 255;  // With more, the padding could overflow its field.
   int size;
   int dilation;
   int pad;
@@ -58,7 +58,7 @@ void AddNormalization(NetBuilder& builder) {
   caffe::BatchNormParameter& norm = *builder.AddInPlace("BatchNorm", "norm").mutable_batch_norm_param();
   norm.set_moving_average_fraction(0.99F);
   norm.set_store_averages(true);
-  if (builder.normalizes_as_in_test()) norm.set_use_global_stats(true);
+  if (builder.uses_global_stats()) norm.set_use_global_stats(true);
   caffe::LayerParameter& scale = builder.AddInPlace("Scale", "scale");
   scale.mutable_scale_param()->set_bias_term(true);
   builder.AddBias(scale);
@@ -93,9 +93,9 @@ void AddActivation(NetBuilder& builder, std::string_view fallback) {
   }
 }
 
-Features AddConvolutional(NetBuilder& builder) {
+FeatureMap AddConvolutional(NetBuilder& builder) {
   const Section& section = builder.section();
-  const Features input = builder.Previous();
+  const FeatureMap input = builder.Previous();
   const int filters = section.Integer("filters", 1, 1);
   const Kernel kernel(section, input, filters, 1);
   const int stride = section.Integer("stride", 1, 1);
@@ -121,8 +121,8 @@ Features AddConvolutional(NetBuilder& builder) {
   return {{}, filters, kernel.Outputs(input.height, stride_y), kernel.Outputs(input.width, stride_x)};
 }
 
-Features AddConnected(NetBuilder& builder) {
-  const Features input = builder.Previous();
+FeatureMap AddConnected(NetBuilder& builder) {
+  const FeatureMap input = builder.Previous();
   const int outputs = builder.section().Integer("output", 1, 1);
   const bool normalizes = builder.section().Flag("batch_normalize");
 
@@ -142,9 +142,9 @@ Features AddConnected(NetBuilder& builder) {
   return {{}, outputs, 1, 1};
 }
 
-Features AddConvLstm(NetBuilder& builder) {
+FeatureMap AddConvLstm(NetBuilder& builder) {
   const Section& section = builder.section();
-  const Features input = builder.Previous();
+  const FeatureMap input = builder.Previous();
   const int outputs = section.Integer("output", 1, 1);
   const Kernel kernel(section, input, outputs, 3);
   section.Integer("stride", 1, 1, 1);
@@ -159,7 +159,7 @@ Features AddConvLstm(NetBuilder& builder) {
   fields.set_activation(ActivationOf(section, "linear"));
   fields.set_peephole(section.Flag("peephole"));
   fields.set_batch_normalize(section.Flag("batch_normalize"));
-  if (builder.normalizes_as_in_test()) fields.set_use_global_stats(true);
+  if (builder.uses_global_stats()) fields.set_use_global_stats(true);
   fields.set_time_steps(builder.batching().time_steps);
   if (section.Has("state_constrain")) {
     fields.set_state_constrain(static_cast<float>(section.Integer("state_constrain", 0, 0)));

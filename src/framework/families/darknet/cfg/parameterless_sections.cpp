@@ -1,4 +1,4 @@
-// The sections that have no parameters, and are no heads.
+// Translates the sections that have no parameters and are not detection heads.
 
 #include "framework/families/darknet/cfg/sections.hpp"
 
@@ -9,7 +9,7 @@ caffe::LayerParameter& AddFrom(NetBuilder& builder, const char* type, const std:
   return builder.Add(type, builder.Name(), bottoms, {builder.Name()});
 }
 
-// Adds a layer that is one part of the section, and returns the name of its top.
+// Multiplies a blob by `factor`, and returns the name of the result.
 std::string AddScaled(NetBuilder& builder, const std::string& bottom, float factor) {
   if (factor == 1) return bottom;
   const std::string name = builder.Name("scaled");
@@ -30,8 +30,8 @@ std::vector<std::string> AddSlice(NetBuilder& builder, const std::string& name, 
   return pieces;
 }
 
-// A blob of the channels from `first` up to `end`.
-std::string AddChannels(NetBuilder& builder, const std::string& name, const Features& from, std::int64_t first,
+// Returns the name of a blob that has the channels from `first` up to `end`.
+std::string AddChannels(NetBuilder& builder, const std::string& name, const FeatureMap& from, std::int64_t first,
                         std::int64_t end) {
   std::vector<std::int64_t> points;
   if (first > 0) points.push_back(first);
@@ -45,19 +45,19 @@ std::string AddChannels(NetBuilder& builder, const std::string& name, const Feat
   return wanted;
 }
 
-[[noreturn]] void FailToCombine(const Section& section, const char* key, const Features& a, const Features& b) {
+[[noreturn]] void FailToCombine(const Section& section, const char* key, const FeatureMap& a, const FeatureMap& b) {
   const bool sides_differ = a.height != b.height || a.width != b.width;
   section.Fail(key,
                Text(" cannot combine ", a.blob, " (", a.size(), ") with ", b.blob, " (", b.size(), ')',
                     sides_differ ? "; check the list, and that width and height in [net] are multiples of 32" : ""));
 }
 
-void RequireSameSides(const Section& section, const char* key, const Features& a, const Features& b) {
+void RequireSameSides(const Section& section, const char* key, const FeatureMap& a, const FeatureMap& b) {
   if (a.height != b.height || a.width != b.width) FailToCombine(section, key, a, b);
 }
 
-Features OnlyListed(NetBuilder& builder, const char* key) {
-  const std::vector<Features> listed = builder.Listed(key);
+FeatureMap OnlyListed(NetBuilder& builder, const char* key) {
+  const std::vector<FeatureMap> listed = builder.Listed(key);
   if (listed.size() > 1) builder.section().Fail(key, " lists several sections; name one");
   return listed.front();
 }
@@ -68,9 +68,9 @@ void AddProduct(NetBuilder& builder, const std::string& a, const std::string& b)
 
 }  // namespace
 
-Features AddMaxPool(NetBuilder& builder) {
+FeatureMap AddMaxPool(NetBuilder& builder) {
   const Section& section = builder.section();
-  const Features input = builder.Previous();
+  const FeatureMap input = builder.Previous();
   const int stride = section.Integer("stride", 1, 1);
   const int stride_y = section.Integer("stride_y", stride, 1);
   const int stride_x = section.Integer("stride_x", stride, 1);
@@ -95,24 +95,24 @@ Features AddMaxPool(NetBuilder& builder) {
   return {{}, input.channels, windows(input.height, stride_y), windows(input.width, stride_x)};
 }
 
-Features AddAveragePool(NetBuilder& builder) {
-  const Features input = builder.Previous();
+FeatureMap AddAveragePool(NetBuilder& builder) {
+  const FeatureMap input = builder.Previous();
   caffe::PoolingParameter& fields = *AddFrom(builder, "Pooling", {input.blob}).mutable_pooling_param();
   fields.set_pool(caffe::PoolingParameter::AVE);
   fields.set_global_pooling(true);
   return {{}, input.channels, 1, 1};
 }
 
-Features AddDropout(NetBuilder& builder) {
-  Features input = builder.Previous();
+FeatureMap AddDropout(NetBuilder& builder) {
+  FeatureMap input = builder.Previous();
   const float probability = builder.section().Number("probability", 0.2F);
   if (probability < 0 || probability >= 1) builder.section().Fail("probability", " has to be at least 0, and below 1");
   AddFrom(builder, "Dropout", {input.blob}).mutable_dropout_param()->set_dropout_ratio(probability);
   return input;
 }
 
-Features AddSoftmax(NetBuilder& builder) {
-  Features input = builder.Previous();
+FeatureMap AddSoftmax(NetBuilder& builder) {
+  FeatureMap input = builder.Previous();
   const float temperature = builder.section().Number("temperature", 1);
   if (temperature <= 0) builder.section().Fail("temperature", " has to be above 0");
   AddFrom(builder, "Softmax", {AddScaled(builder, input.blob, 1 / temperature)})
@@ -121,14 +121,14 @@ Features AddSoftmax(NetBuilder& builder) {
   return input;
 }
 
-Features AddRoute(NetBuilder& builder) {
+FeatureMap AddRoute(NetBuilder& builder) {
   const Section& section = builder.section();
-  const std::vector<Features> listed = builder.Listed("layers");
+  const std::vector<FeatureMap> listed = builder.Listed("layers");
   const int groups = section.Integer("groups", 1, 1);
   const int group = section.Integer("group_id", 0, 0, groups - 1);
-  Features top{{}, 0, listed.front().height, listed.front().width};
+  FeatureMap top{{}, 0, listed.front().height, listed.front().width};
   std::vector<std::string> parts;
-  for (const Features& from : listed) {
+  for (const FeatureMap& from : listed) {
     RequireSameSides(section, "layers", listed.front(), from);
     if (from.channels % groups != 0) {
       section.Fail("groups", Text(" does not divide the ", from.channels, " channels of ", from.blob));
@@ -142,12 +142,12 @@ Features AddRoute(NetBuilder& builder) {
   return top;
 }
 
-Features AddShortcut(NetBuilder& builder) {
-  Features input = builder.Previous();
-  const std::vector<Features> listed = builder.Listed("from");
+FeatureMap AddShortcut(NetBuilder& builder) {
+  FeatureMap input = builder.Previous();
+  const std::vector<FeatureMap> listed = builder.Listed("from");
   std::string sum = input.blob;
   for (std::size_t i = 0; i < listed.size(); ++i) {
-    const Features& from = listed[i];
+    const FeatureMap& from = listed[i];
     RequireSameSides(builder.section(), "from", input, from);
     const std::string name = i + 1 == listed.size() ? builder.Name() : builder.Name(Text("sum", i));
     const std::string slice = builder.Name(Text("slice", i));
@@ -164,8 +164,8 @@ Features AddShortcut(NetBuilder& builder) {
   return input;
 }
 
-Features AddUpsample(NetBuilder& builder) {
-  const Features input = builder.Previous();
+FeatureMap AddUpsample(NetBuilder& builder) {
+  const FeatureMap input = builder.Previous();
   const int stride = builder.section().Integer("stride", 2, 1);
   AddFrom(builder, "Upsample", {AddScaled(builder, input.blob, builder.section().Number("scale", 1))})
       .mutable_upsample_param()
@@ -173,9 +173,9 @@ Features AddUpsample(NetBuilder& builder) {
   return {{}, input.channels, input.height * stride, input.width * stride};
 }
 
-Features AddReorg(NetBuilder& builder) {
+FeatureMap AddReorg(NetBuilder& builder) {
   const Section& section = builder.section();
-  const Features input = builder.Previous();
+  const FeatureMap input = builder.Previous();
   const std::int64_t stride = section.Integer("stride", 1, 1);
   if (input.height % stride != 0 || input.width % stride != 0) {
     section.Fail("stride", Text(" does not divide the height and width of ", input.blob, " (", input.size(), ')'));
@@ -186,20 +186,21 @@ Features AddReorg(NetBuilder& builder) {
   return {{}, input.channels * stride * stride, input.height / stride, input.width / stride};
 }
 
-Features AddSam(NetBuilder& builder) {
-  const Features input = builder.Previous();
-  Features from = OnlyListed(builder, "from");
+FeatureMap AddSam(NetBuilder& builder) {
+  const FeatureMap input = builder.Previous();
+  FeatureMap from = OnlyListed(builder, "from");
   if (input.size() != from.size()) FailToCombine(builder.section(), "from", input, from);
   AddProduct(builder, input.blob, from.blob);
   AddActivation(builder, "linear");
   return from;
 }
 
-Features AddScaleChannels(NetBuilder& builder) {
-  const Features input = builder.Previous();
-  Features from = OnlyListed(builder, "from");
+FeatureMap AddScaleChannels(NetBuilder& builder) {
+  const FeatureMap input = builder.Previous();
+  FeatureMap from = OnlyListed(builder, "from");
   const bool per_pixel = builder.section().Flag("scale_wh");
-  const Features needed = per_pixel ? Features{{}, 1, from.height, from.width} : Features{{}, from.channels, 1, 1};
+  const FeatureMap needed =
+      per_pixel ? FeatureMap{{}, 1, from.height, from.width} : FeatureMap{{}, from.channels, 1, 1};
   if (input.size() != needed.size()) {
     builder.section().Fail("from",
                            Text(" needs factors of ", needed.size(), ", but ", input.blob, " is ", input.size()));
