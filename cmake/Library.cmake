@@ -102,18 +102,18 @@ function(demitasse_precompile_headers target)
   target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
 
-# The lower floors are compiled apart, without the schema in their precompiled header, so that a change to the schema
+# The lower levels are compiled apart, without the schema in their precompiled header, so that a change to the schema
 # rebuilds only those of their files that include it.
-set(lower_floors "^src/framework/(core|cpu|gpu|compute|io|data|parallel)/")
+set(lower_levels "^src/framework/(core|cpu|gpu|compute|io|data|parallel)/")
 set(lower_sources ${sources})
-list(FILTER lower_sources INCLUDE REGEX "${lower_floors}")
-list(FILTER sources EXCLUDE REGEX "${lower_floors}")
-add_library(demitasse_lower_floors OBJECT ${lower_sources})
-add_dependencies(demitasse_lower_floors schema)
-target_link_libraries(demitasse_lower_floors PRIVATE demitasse_dependencies)
-demitasse_precompile_headers(demitasse_lower_floors)
+list(FILTER lower_sources INCLUDE REGEX "${lower_levels}")
+list(FILTER sources EXCLUDE REGEX "${lower_levels}")
+add_library(demitasse_lower_levels OBJECT ${lower_sources})
+add_dependencies(demitasse_lower_levels schema)
+target_link_libraries(demitasse_lower_levels PRIVATE demitasse_dependencies)
+demitasse_precompile_headers(demitasse_lower_levels)
 
-add_library(demitasse SHARED ${sources} $<TARGET_OBJECTS:demitasse_lower_floors>
+add_library(demitasse SHARED ${sources} $<TARGET_OBJECTS:demitasse_lower_levels>
                              "${DEMITASSE_GENERATED_DIR}/caffe.pb.cc")
 add_library(demitasse::demitasse ALIAS demitasse)
 add_dependencies(demitasse schema)

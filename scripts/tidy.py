@@ -28,6 +28,7 @@ PRECOMPILED = [
     *("ranges", "span", "sstream", "string", "string_view", "vector", "glog/logging.h", "caffe.pb.h"),
 ]
 PRECOMPILED_FOR_TESTS = ["gtest/gtest.h", "gmock/gmock.h"]
+IN_TREE = "-DFRAMEWORK_IN_TREE"
 FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE)
 
 
@@ -39,7 +40,7 @@ def common_flags(build: Path) -> list[str]:
         words = iter(shlex.split(entry["command"]))
         for word in words:
             flag = word + next(words) if word == "-isystem" else word
-            if flag.startswith(("-D", "-I", "-isystem")) and flag != "-DNDEBUG":
+            if flag.startswith(("-D", "-I", "-isystem")) and flag not in ("-DNDEBUG", IN_TREE):
                 flags.setdefault(flag.partition("=")[0], flag)
     return ["-std=c++20", *WARNINGS, *flags.values()]
 
@@ -74,8 +75,16 @@ def precompile(output: Path, headers: list[str], flags: list[str]) -> list[str]:
     return ["-include-pch", str(output)]
 
 
+def is_users_code(unit: Path) -> bool:
+    """Tells whether a file stands for a user's code, which sees the public headers as they are once installed."""
+    is_plugin = unit.parent == ROOT / "tests/plugins" and not unit.stem.endswith("_test")
+    return is_plugin or unit.is_relative_to(ROOT / "examples")
+
+
 def tidy(unit: Path, options: list[str], flags: list[str]) -> list[str]:
     """Returns the findings in one translation unit."""
+    if not is_users_code(unit):
+        flags = [*flags, IN_TREE]
     if unit.suffix in HEADERS:
         flags = [*flags, "-Wno-unused-function", "-Wno-unused-const-variable"]
     command = ["clang-tidy", "--quiet", *options, str(unit), "--", *flags]

@@ -91,7 +91,6 @@ TEST_ON_DEVICES(CaffeZoo, DeployNetsRunForwardAndBackward) {
   if (!zoo) return;
   int count = 0;
   for (const fs::path& file : Prototxts(*zoo, /*solvers=*/false)) {
-    if (file.filename() == "slim-320.prototxt") continue;  // It needs SSD's Permute layer.
     SCOPED_TRACE(file);
     const NetDefinition definition = ReadNet(file);
     if (HasLayer(definition.param, "Data")) continue;  // The test of the solvers runs such a net.

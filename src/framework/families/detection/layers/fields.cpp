@@ -29,18 +29,18 @@ void CheckClasses(const Layer& layer, std::string_view message, std::int64_t cla
 void CheckGroundTruthShape(const Layer& layer, const Blob& ground_truths, const std::string& description) {
   if (HoldsRows(ground_truths, kGroundTruthColumns)) return;
   layer.Fail(description,
-             " has to be true boxes, 1 x 1 x G x 8; use AnnotatedData's second top, from a database "
+             " has to be ground-truth boxes, 1 x 1 x G x 8; use AnnotatedData's second top, from a database "
              "that convert_annoset made with --anno_type detection");
 }
 
 void CheckGroundTruthClass(const Layer& layer, const GroundTruth& ground_truth, std::int64_t classes,
                            std::int64_t background) {
   if (ground_truth.label == background) {
-    layer.Fail("a true box of image ", ground_truth.image, " has the class ", ground_truth.label,
+    layer.Fail("a ground-truth box of image ", ground_truth.image, " has the class ", ground_truth.label,
                ", which is the background; give objects other labels, or change background_label_id");
   }
   if (ground_truth.label >= classes) {
-    layer.Fail("a true box of image ", ground_truth.image, " has the class ", ground_truth.label,
+    layer.Fail("a ground-truth box of image ", ground_truth.image, " has the class ", ground_truth.label,
                ", which is outside 0..", classes - 1,
                "; correct the labels, or num_classes, which counts the background");
   }

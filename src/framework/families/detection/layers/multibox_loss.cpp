@@ -107,7 +107,7 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     for (const GroundTruth& ground_truth : ReadGroundTruth(rows)) {
       CheckGroundTruthClass(*this, ground_truth, agnostic ? kAll : extent_.inner, background());
       if (ground_truth.image >= extent_.outer) {
-        Fail("a true box belongs to image ", ground_truth.image, ", but the batch has ",
+        Fail("a ground-truth box belongs to image ", ground_truth.image, ", but the batch has ",
              Plural(extent_.outer, "image"));
       }
       if (ground_truth.difficult && !fields().use_difficult_gt()) continue;
