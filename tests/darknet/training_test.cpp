@@ -215,7 +215,7 @@ TEST_ON_DEVICES(DarknetCommand, TrainsScoresAndDetects) {
   EXPECT_THAT(
       Darknet("detector test obj.data net.cfg net.weights JPEGImages/5.png -ext_output -out r.json -thresh 0.5").out,
       ContainsRegex("red \"square\": [0-9]+%\t.left_x: +1[0-4] +top_y: +[5-9] +width: +1[0-4] "));
-  EXPECT_THAT(ReadFile("r.json"), HasSubstr(R"("name":"red \"square\"","relative_coordinates":{"center_x":0.3)"));
+  EXPECT_THAT(ReadFile("r.json"), HasSubstr(R"("name": "red \"square\"", "relative_coordinates": {"center_x": 0.3)"));
   EXPECT_TRUE(std::filesystem::exists("predictions.jpg"));
 
   EXPECT_EQ(RunTool("caffe convert --model net.cfg --weights net.weights").status, 0);

@@ -243,8 +243,8 @@ TEST_ON_DEVICES(DetectionOutput, SavesWhatBenchmarksRead) {
   EXPECT_EQ(ReadFile("out/test_.txt"), "my image 1 0.75 20 25 199 50\n42 1 0.5 20 25 199 50\n");
   SaveDetections("output_format: 'COCO'");
   EXPECT_EQ(ReadFile("out/test_.json"), R"([
-{"image_id":"my image","category_id":"a \"cat\"","bbox":[20.8,37.5,179.2,12.5],"score":0.75},
-{"image_id":42,"category_id":"a \"cat\"","bbox":[20.8,37.5,179.2,12.5],"score":0.5}
+{"image_id": "my image", "category_id": "a \"cat\"", "bbox": [20.8, 37.5, 179.2, 12.5], "score": 0.75},
+{"image_id": 42, "category_id": "a \"cat\"", "bbox": [20.8, 37.5, 179.2, 12.5], "score": 0.5}
 ]
 )");
   EXPECT_THAT(ErrorOf([] { SaveDetections("output_format: 'voc'"); }), HasSubstr("output_format is \"voc\""));

@@ -291,7 +291,7 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
   EXPECT_THAT(
       outcome.out,
       testing::MatchesRegex(
-          R"(\{"picture":"in/a.png","label":1,"name":"square","score":0.9[0-9]*,"box":\[0.0,40.0,80.0,80.0\]\}.)"))
+          R"(\{"picture": "in/a.png", "label": 1, "name": "square", "score": 0.9[0-9]*, "box": \[0.0, 40.0, 80.0, 80.0\]\}.)"))
       << outcome.err;
   Image drawn;
   ReadImage("out/a.png", Colour::kBgr, drawn);
@@ -320,11 +320,11 @@ TEST_ON_DEVICES(Detect, FindsWhatATinyNetHasLearnt) {
 
 TEST(Report, KeepsUsersTextAsText) {
   EXPECT_EQ(JsonLine("a\"\\\n\xFF\xC3\xA9", {0, 3, 0.5, {1, 2, 3, 4}}, {}),
-            R"({"picture":"a\"\\\n)"
+            R"({"picture": "a\"\\\n)"
             "\uFFFD\u00E9"
-            R"(","label":3,"name":"3","score":0.5,"box":[1.0,2.0,3.0,4.0]})");
+            R"(", "label": 3, "name": "3", "score": 0.5, "box": [1.0, 2.0, 3.0, 4.0]})");
   EXPECT_THAT(JsonLine("a", {0, 3, NAN, {1, 2, 3, INFINITY}}, {}),
-              HasSubstr(R"("score":null,"box":[1.0,2.0,3.0,null])"));
+              HasSubstr(R"("score": null, "box": [1.0, 2.0, 3.0, null])"));
   Image tiny = ImageWith({}, 1, 1);
   const Detection everything{0, 0, 1, {-INFINITY, -5, 1e30F, 5}};
   DrawDetections({&everything, 1}, {{0, std::string(1000, '\xE9')}}, tiny);

@@ -34,8 +34,8 @@ class Transform {
 
  private:
   // Resizes and filters the image. The result is valid until the same thread calls this again.
-  ImageView ResizeAndFilter(const ImageView& image, std::int64_t position) const;
-  Placement DrawPlacement(const ImageForm& image, std::int64_t position) const;
+  ImageView ResizeAndFilter(const ImageView& view, std::int64_t position) const;
+  Placement DrawPlacement(const ImageForm& view, std::int64_t position) const;
   const float* MeanOn(Device device, int channels) const;
 
   std::optional<Resizing> resizing_;

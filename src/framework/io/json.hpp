@@ -14,9 +14,18 @@ namespace framework {
 
 using Json = nlohmann::ordered_json;  // An object keeps its keys in the order in which they were added.
 
-// Serializes a value on one line. Bytes that are not UTF-8, as a file name may have, become U+FFFD. A number that is
-// not finite becomes null.
-inline std::string Serialize(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+// Serializes a value on one line, with a space after each colon and comma, which users' scripts match. Bytes that are
+// not UTF-8, as a file name may have, become U+FFFD. A number that is not finite becomes null.
+inline std::string Serialize(const Json& value) {
+  if (!value.is_structured()) return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string text;
+  for (const auto& item : value.items()) {
+    if (!text.empty()) text += ", ";
+    if (value.is_object()) text += Serialize(item.key()) + ": ";
+    text += Serialize(item.value());
+  }
+  return value.is_object() ? '{' + text + '}' : '[' + text + ']';
+}
 
 // Writes an array with one element on each line. The elements are serialized already, because the results for a whole
 // data set take several times as much memory as Json values.

@@ -35,7 +35,7 @@ double NumberOrZero(const json& value) { return value.is_number() ? value.get<do
 Annotations::Object ToObject(const json& annotation, const Origin& origin, std::size_t index) {
   const json& category = Member(annotation, "category_id");
   const json& bbox = Member(annotation, "bbox");
-  if (!bbox.is_array() || bbox.size() != 4 || !std::all_of(bbox.begin(), bbox.end(), IsUsableNumber) ||
+  if (!bbox.is_array() || bbox.size() != 4 || !std::ranges::all_of(bbox, IsUsableNumber) ||
       !(category.is_string() || IsUsableNumber(category))) {
     throw Error(origin, Text("annotation ", index, R"( needs a "category_id", and a "bbox" of four numbers)"));
   }
