@@ -23,6 +23,8 @@ dependencies:
   - leveldb
   - libjpeg-turbo
   - libpng
+  - libtiff
+  - libwebp-base
   - libopencv=*=headless*
   - libexif
   - zlib

@@ -27,9 +27,11 @@ find_package(Iconv REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
+find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 # Finds a library without a package file. Further arguments are subfolders of include/ in which its header may be.
-# LMDB and libexif have no such file, and not every distribution adds one to liblzf. LevelDB's asks for the development
+# LMDB and libexif have no such file, and not every distribution has one for liblzf and libwebp.
+# LevelDB's asks for the development
 # files of its own dependencies, and Debian ships OpenCV's only with all of its modules.
 function(demitasse_find_library name header)
   find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN} REQUIRED)
@@ -41,6 +43,7 @@ endfunction()
 demitasse_find_library(lmdb lmdb.h)
 demitasse_find_library(leveldb leveldb/db.h)
 demitasse_find_library(exif libexif/exif-data.h)
+demitasse_find_library(webp webp/decode.h)
 demitasse_find_library(lzf lzf.h liblzf)
 demitasse_find_library(opencv_core opencv2/core.hpp opencv5 opencv4)
 demitasse_find_library(opencv_imgproc opencv2/imgproc.hpp opencv5 opencv4)

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "framework/box.hpp"
@@ -14,9 +15,10 @@ namespace framework::detection {
 
 // The image is stretched to the input's size, and the net sees (pixel - mean) * scale of pixels from 0 to 255. An input
 // of one channel gets the image in grey. A YOLO has a preprocessing of its own, and takes only the size from here.
+// A mean or a scale that is left unset is taken from the weights file, if that records a transform_param.
 struct Preprocessing {
-  std::vector<float> mean;  // One value for each of the input's channels, one for all, or none.
-  float scale = 1;
+  std::vector<float> mean;  // One value for each of the input's channels, or one for all.
+  std::optional<float> scale;
   bool rgb = false;  // The net takes red first, rather than blue.
   int height = 0;    // These replace the input's own size, unless both are 0.
   int width = 0;
@@ -39,7 +41,8 @@ class Detector {
   Detector(const std::filesystem::path& model, const std::filesystem::path& weights,
            const DetectorOptions& options = {});
 
-  // Works like Net::LoadWeights, but also throws if a weight is not finite.
+  // Works like Net::LoadWeights, but also throws if a weight is not finite. Detecting is an error while the files have
+  // left a layer without weights.
   WeightsReport LoadWeights(const std::filesystem::path& file);
 
   // Returns the detections in a BGR image that score `threshold` or more, best first. Their boxes are in pixels, and
@@ -48,10 +51,15 @@ class Detector {
   // Returns every detection, in the net's order. The boxes are in fractions of the image, and may reach outside it.
   std::vector<Detection> DetectAll(const Image& image);
 
+  int num_classes() const;  // The count includes any background class. It is 0 if the net does not say.
   const std::shared_ptr<Net>& net() const { return net_; }
 
  private:
-  std::function<Box(const Image&, Blob&)> feeder_;
+  void AdoptPreprocessing(const caffe::TransformationParameter& recorded, const std::filesystem::path& weights);
+
+  std::function<Box(const Image&, const Preprocessing&, Blob&)> feeder_;
+  Preprocessing preprocessing_;
+  bool has_unchecked_weights_ = false;
   std::shared_ptr<Net> net_;
   int input_id_ = 0;
   int output_id_ = 0;

@@ -43,18 +43,22 @@ enum class Colour : std::uint8_t {
   kGrey,
   kBgr,       // This and kGrey drop alpha, and turn a photograph upright by its Exif orientation.
   kAsStored,  // This keeps the file's one, three or four channels, and ignores the orientation.
+  kClasses,   // One channel of a mask's stored numbers, such as palette indices. They have to be 255 at most.
 };
 
-enum class ImageFormat : std::uint8_t { kJpeg, kPng, kBmp, kPnm };
+enum class ImageFormat : std::uint8_t { kJpeg, kPng, kBmp, kPnm, kTiff, kWebp };
 
 std::optional<ImageFormat> ImageFormatOfContent(std::string_view bytes);
 std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension);  // "jpg" or ".JPG", for example.
 
-// Tells the format by the content. An error's message lacks its subject, as in "is a damaged PNG file".
-void DecodeImage(std::string_view bytes, Colour colour, Image& image);
-void ReadImage(const std::filesystem::path& file, Colour colour, Image& image);
+// Tells the format by the content. An error's message lacks its subject, as in "is a damaged PNG file". Both
+// return whether they have turned the image upright.
+bool DecodeImage(std::string_view bytes, Colour colour, Image& image);
+bool ReadImage(const std::filesystem::path& file, Colour colour, Image& image);
 
 void ConvertChannels(Colour colour, Image& image);
+
+inline bool CanEncode(ImageFormat format) { return format != ImageFormat::kTiff && format != ImageFormat::kWebp; }
 
 // Encodes a grey or BGR image. The quality, from 1 to 100, applies to JPEG; the other formats are lossless.
 std::string EncodeImage(const Image& image, ImageFormat format, int quality = 95);

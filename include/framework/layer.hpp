@@ -58,6 +58,11 @@ class Layer {
   virtual bool HasGradient(int /*bottom*/) const { return true; }
   // A loss layer's first top is made if the prototxt has none, and has weight 1 unless the prototxt says otherwise.
   virtual bool is_loss() const { return false; }
+  // Returns whether a bottom holds class numbers. An image that goes there is read as a mask.
+  virtual bool TakesClasses(int /*bottom*/) const { return false; }
+  // For a top of means, returns how many items each element has counted in the last pass. A test weights its batches by
+  // that. An empty list means that every item of the batch counts.
+  virtual std::vector<float> CountedItems(int /*top*/) const { return {}; }
   // Says what the layer computes, if that is something that the planner can fuse. kit/role.hpp lists the roles.
   virtual Role role() const;
 

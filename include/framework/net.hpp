@@ -53,6 +53,9 @@ struct WeightsReport {
   std::vector<std::string> loaded;
   std::vector<std::string> left_alone;  // In the net, but not in the file.
   std::vector<std::string> ignored;     // In the file, but not in the net.
+  std::int64_t surplus_values = 0;      // In a file without names, the values that are left over at its end.
+  // The preprocessing of the data layer that the weights were saved with, if the file records one.
+  std::optional<caffe::TransformationParameter> transform;
 };
 
 struct SaveOptions {
@@ -110,6 +113,9 @@ class Net {
   // Copies parameters from a .caffemodel or an HDF5 file into the layers of the same name. Throws, and changes
   // nothing, if a shape differs or no layer matches. Darknet's .weights have no names, and fill the layers in order.
   WeightsReport LoadWeights(const std::filesystem::path& file);
+  // Throws if a layer's parameters are values that nobody gave: they were neither loaded, shared, set by the program
+  // nor fixed by the definition. Call it before using the net's results.
+  void RequireWeights() const;
   void SaveWeights(const std::filesystem::path& file, const SaveOptions& options = {}) const;
   // From now on, layers named like one of the other net's use its parameters.
   void ShareParametersWith(const Net& other);

@@ -18,6 +18,7 @@ namespace framework {
 
 class Replica;
 class Schedule;
+class SnapshotFiles;
 class TrainingQueue;
 class Updater;
 struct PassStatus;
@@ -30,6 +31,8 @@ struct SolverOptions {
   // `optimize` is that of PlanOptions. Without `keep_all_blobs`, only the nets' inputs and outputs stay readable.
   bool optimize = true;
   bool keep_all_blobs = true;
+  // An earlier run's snapshots of the same prefix are replaced, rather than moved to a folder PREFIX_earlier_N.
+  bool overwrite = false;
 };
 
 // What the owner of a solver may ask for between two iterations or test batches.
@@ -46,7 +49,8 @@ class Solver {
 
   // Steps up to max_iter, then takes the last snapshot and test.
   void Solve();
-  // Runs iterations with their tests, log lines and snapshots. Throws if the loss stops being finite.
+  // Runs iterations with their tests, log lines and snapshots. Throws if the loss stops being finite. If an
+  // error or a request ends the training early, it calls SaveProgress.
   void Step(std::int64_t iterations);
   // Updates the weights from the gradients as they stand, and counts an iteration.
   void ApplyUpdate();
@@ -55,6 +59,10 @@ class Solver {
   // Writes PREFIX_iter_N.caffemodel and then PREFIX_iter_N.solverstate, and returns the path of the latter. Throws
   // instead if a weight is not finite.
   std::filesystem::path Snapshot();
+  // Takes a snapshot if there are iterations that none holds, unless the solver has no use for snapshots. It only logs
+  // a failure, so that it can be called while another error is on its way.
+  void SaveProgress();
+  // Throws if the state is damaged, or was written for another net or update rule.
   void Restore(const std::filesystem::path& state_file);
   // Restores the latest complete snapshot that has this solver's prefix. Returns false if there is none.
   bool Resume();
@@ -77,6 +85,7 @@ class Solver {
   bool stopped_early() const { return stop_requested_; }
 
  private:
+  void RunIterations(std::int64_t count);
   void Iterate();
   float UpdateWeights();
   void RunCallbacks(const std::vector<std::function<void()>>& callbacks);
@@ -85,8 +94,7 @@ class Solver {
   void HandleAction();
   void RunCollective(const std::string& activity, const std::function<void()>& work);
   [[noreturn]] void FailAt(std::int64_t iteration, std::int64_t pass, const PassStatus& status);
-  std::filesystem::path SnapshotPrefix() const;
-  std::filesystem::path SnapshotPath(std::string_view extension) const;
+  std::filesystem::path WriteSnapshot(std::int64_t batches);
   bool Due(std::int64_t interval) const { return interval > 0 && iter_ % interval == 0; }
 
   SolverDefinition definition_;
@@ -96,11 +104,16 @@ class Solver {
   std::unique_ptr<Updater> updater_;
   std::unique_ptr<Replica> replica_;
   std::unique_ptr<TrainingQueue> queue_;
+  std::unique_ptr<SnapshotFiles> files_;
   std::vector<std::function<void()>> on_start_;
   std::vector<std::function<void()>> on_gradients_ready_;
   std::function<SolverAction()> action_function_;
   std::int64_t iter_ = 0;
   std::int64_t last_snapshot_ = -1;
+  std::int64_t saved_iteration_ = 0;   // The iteration of the last snapshot, or else the one that the run began at.
+  std::int64_t finished_batches_ = 0;  // The position in the training data after `iter_` iterations.
+  bool takes_snapshots_ = false;
+  bool has_checked_parameters_ = false;
   std::vector<std::int64_t> test_starts_;  // While tests run, this holds the pass at which each test net began.
   struct {
     std::int64_t iteration = 0;

@@ -5,6 +5,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -12,6 +13,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -54,7 +56,7 @@ void Draw(Image& image, const DetectionTuples& tuples, const detection::ClassNam
 }
 
 void Open(DetectorHandle* self, const fs::path& model, const fs::path& weights, const std::string& precision,
-          std::vector<float> mean, float scale, bool rgb, int height, int width) {
+          std::vector<float> mean, std::optional<float> scale, bool rgb, int height, int width) {
   const detection::DetectorOptions options{
       .preprocessing = {std::move(mean), scale, rgb, height, width},
       .net = {.plan = {.precision = ParsePrecision(precision), .keep = std::vector<std::string>()}}};
@@ -77,13 +79,20 @@ DetectionTuples Detect(DetectorHandle& self, const Image& image, float threshold
 
 void BindDetector(nb::module_& module) {
   const nb::call_guard<WithoutGil> release_gil;
-  module.def("read_class_names", [](const fs::path& file) { return detection::ReadLabelMap(file).display_names; });
+  module.def("read_class_names", [](const fs::path& file, const DetectorHandle& handle) {
+    detection::LabelMap labels = detection::ReadLabelMap(file);
+    labels.FitTo(handle.detector.num_classes());
+    return labels.Utf8DisplayNames();
+  });
   nb::class_<Image>(module, "Image")
       .def_static("read", Read, release_gil)
       .def_static("from_bgr", FromBgr)
       .def("draw", Draw)
       .def("write", [](const Image& image, const fs::path& file) { WriteImage(file, image); }, release_gil);
-  nb::class_<DetectorHandle>(module, "Detector").def("__init__", Open).def("detect", Detect);
+  nb::class_<DetectorHandle>(module, "Detector")
+      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg())
+      .def("detect", Detect);
 }
 
 }  // namespace framework::python

@@ -10,7 +10,9 @@
 #include <optional>
 #include <string>
 
+#include "framework/core/system.hpp"
 #include "framework/gpu_options.hpp"
+#include "framework/io/files.hpp"
 #include "framework/plugin.hpp"
 #include "python/bindings/blob.hpp"
 #include "python/bindings/log.hpp"
@@ -58,6 +60,7 @@ void Bind(nb::module_& module) {
   RegisterPythonLayer();
 
   const nb::call_guard<WithoutGil> release_gil;
+  ReserveStandardDescriptors();
   module.attr("version") = FRAMEWORK_VERSION;
   module.def("set_mode_cpu", UseCpu);
   module.def("set_mode_gpu", [] { UseGpu(chosen_gpu); }, release_gil);
@@ -80,6 +83,7 @@ void Bind(nb::module_& module) {
   module.def("layer_types", LayerTypes);
   module.def("did_you_mean",
              [](const std::string& word, const std::vector<std::string>& names) { return DidYouMean(word, names); });
+  module.def("split_paths", [](const std::string& list) { return SplitPaths(list); });
   module.def("schema", Schema);
   BindLog(module);
   BindBlob(module);

@@ -6,8 +6,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <exception>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -69,6 +71,16 @@ void LoadWeights(const NetHandle& self, const fs::path& file) {
   const QuietLoading quiet;
   const NetLockReleasingGil lock(*self.lock);
   self.net->LoadWeights(file);
+}
+
+void RequireWeights(const NetHandle& self, const Names& names) {
+  const NetLockReleasingGil lock(*self.lock);
+  const std::set<std::string> is_named(names.begin(), names.end());
+  std::vector<const Layer*> layers;
+  for (const auto& layer : self.net->layers()) {
+    if (is_named.contains(layer->name())) layers.push_back(layer.get());
+  }
+  GraphOf(*self.net).missing_weights.Require(layers);
 }
 
 void SaveWeights(const NetHandle& self, const fs::path& file, bool hdf5) {
@@ -133,13 +145,24 @@ auto Run(Result (Net::*member)(Arguments...)) {
   };
 }
 
+// A pass that succeeds has refreshed the views that it affects.
+template <class Result>
+auto RunPass(Result (Net::*member)(int, int)) {
+  return [member](const NetHandle& self, int start, int end) {
+    const ScopedNetRun run(self, /*refreshes_only_on_error=*/true);
+    return (*self.net.*member)(start, end);
+  };
+}
+
 }  // namespace
 
-ScopedNetRun::ScopedNetRun(const NetHandle& handle) : lock_(*handle.lock), net_(*handle.net) {
+ScopedNetRun::ScopedNetRun(const NetHandle& handle, bool refreshes_only_on_error)
+    : lock_(*handle.lock), net_(*handle.net), refreshes_only_on_error_(refreshes_only_on_error) {
   ReentryGuard::ThrowIfActive(ContextOf(net_));
 }
 
 ScopedNetRun::~ScopedNetRun() {
+  if (refreshes_only_on_error_ && std::uncaught_exceptions() == 0) return;
   try {
     GraphOf(net_).RefreshViews();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the run has reported the GPU's failure.
@@ -154,12 +177,13 @@ void BindNet(nb::module_& module) {
       .def("blobs", ListBlobs)
       .def("input_ids", [](const NetHandle& self) { return self.net->input_ids(); })
       .def("output_ids", [](const NetHandle& self) { return self.net->output_ids(); })
-      .def("forward", Run(&Net::ForwardFromTo))
-      .def("backward", Run(&Net::BackwardFromTo))
+      .def("forward", RunPass(&Net::ForwardFromTo))
+      .def("backward", RunPass(&Net::BackwardFromTo))
       .def("reshape", Run(&Net::Reshape))
       .def("clear_param_diffs", Run(&Net::ClearParamDiffs))
       .def("reset_state", Run(&Net::ResetState))
       .def("load", LoadWeights)
+      .def("require_weights", RequireWeights)
       .def("save", SaveWeights)
       .def("share_with", ShareWith)
       .def("set_input_arrays", SetInputArrays)

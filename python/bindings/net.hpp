@@ -17,7 +17,7 @@ struct NetHandle {
 // they show the results and later writes through them take effect.
 class ScopedNetRun {
  public:
-  explicit ScopedNetRun(const NetHandle& handle);
+  explicit ScopedNetRun(const NetHandle& handle, bool refreshes_only_on_error = false);
   ScopedNetRun(const ScopedNetRun&) = delete;
   ScopedNetRun& operator=(const ScopedNetRun&) = delete;
   ~ScopedNetRun();
@@ -25,6 +25,7 @@ class ScopedNetRun {
  private:
   NetLockReleasingGil lock_;
   const Net& net_;
+  bool refreshes_only_on_error_;
 };
 
 void BindNet(nb::module_& module);

@@ -15,6 +15,7 @@
 #include "framework/compute/copy.hpp"
 #include "framework/core/buffer.hpp"
 #include "framework/layers/python/stand_ins.hpp"
+#include "framework/layers/registry.hpp"
 #include "python/bindings/blob.hpp"
 
 namespace framework::python {
@@ -198,7 +199,8 @@ void RegisterPythonLayer() {
       std::string why;
       InPython([&] {
         const nb::object why_not_importable = nb::module_::import_("caffe._python_layer").attr("why_not_importable");
-        why = nb::cast<std::string>(why_not_importable(param.python_param().module()));
+        why = nb::cast<std::string>(
+            why_not_importable(param.python_param().module(), std::filesystem::path(ScopedDefinitionFile::Current())));
       });
       if (!why.empty()) return stand_in(param, why);
     }

@@ -32,8 +32,8 @@ class SolverHandle {
  public:
   // `type` overrides the type in the file, as Caffe's solver classes do.
   SolverHandle(const fs::path& file, const std::optional<std::string>& type,
-               const std::optional<std::string>& precision) {
-    SolverOptions options;
+               const std::optional<std::string>& precision, bool overwrite) {
+    SolverOptions options{.overwrite = overwrite};
     if (precision) options.precision = ParsePrecision(*precision);
     const QuietLoading quiet;
     const NetLockReleasingGil lock(*lock_);
@@ -71,18 +71,6 @@ class SolverHandle {
       work(*solver_);
     }
     if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
-  }
-
-  // Ctrl-C may also interrupt a Python layer or a callback. The final snapshot is taken in that case too.
-  void Solve() {
-    try {
-      Run([](Solver& solver) { solver.Solve(); });
-    } catch (const nb::python_error& error) {
-      if (error.matches(PyExc_KeyboardInterrupt) && !solver_->stopped_early() && param().snapshot_after_train()) {
-        Run([](Solver& solver) { solver.Snapshot(); });
-      }
-      throw;
-    }
   }
 
   void AddCallback(const nb::object& callback, bool on_start) {
@@ -146,11 +134,13 @@ nb::bytes SerializedParam(const SolverHandle& self) {
 void BindSolver(nb::module_& module) {
   using OptionalName = const std::optional<std::string>&;
   nb::class_<SolverHandle>(module, "Solver")
-      .def(nb::init<const fs::path&, OptionalName, OptionalName>(), nb::arg(), nb::arg().none(), nb::arg().none())
+      .def(nb::init<const fs::path&, OptionalName, OptionalName, bool>(), nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::arg())
       .def("nets", &SolverHandle::nets)
       .def("iter", &SolverHandle::iter)
       .def("param", SerializedParam)
-      .def("solve", &SolverHandle::Solve)
+      .def("solve", [](SolverHandle& self) { self.Run(&Solver::Solve); })
+      .def("save_progress", [](SolverHandle& self) { self.Run(&Solver::SaveProgress); })
       .def("step",
            [](SolverHandle& self, std::int64_t count) { self.Run([=](Solver& solver) { solver.Step(count); }); })
       .def("apply_update", [](SolverHandle& self) { self.Run(&Solver::ApplyUpdate); })

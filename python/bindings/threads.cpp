@@ -9,10 +9,13 @@
 #include <mutex>
 #include <thread>
 
+#include "framework/error.hpp"
+
 namespace framework::python {
 namespace {
 
 std::mutex state_mutex;  // Guards the members of every NetLock.
+int generation = 0;
 thread_local NetLock* current = nullptr;
 std::atomic<int> computing_threads = 0;
 std::atomic<bool> exiting = false;
@@ -47,6 +50,7 @@ void BeforeFork() {
 }
 
 void AfterForkInChild() {
+  ++generation;
   state_mutex.unlock();
   computing_threads = current == nullptr ? 0 : 1;
 }
@@ -59,10 +63,20 @@ NetLock& NetLock::Root() {
   return *root;
 }
 
+// A thread of the parent that held the lock will never release it here, and may have left the net half changed.
+void NetLock::CheckFork() {
+  if (generation_ != generation && serving_ != next_ticket_) {
+    throw Error(
+        "this process was forked while another thread was using the net; build a new net here, or fork earlier");
+  }
+  generation_ = generation;
+}
+
 void NetLock::lock() {
   std::unique_lock guard(state_mutex);
   while (true) {
     NetLock& root = Root();
+    root.CheckFork();
     const std::uint64_t ticket = root.next_ticket_++;
     root.served_.wait(guard, [&] { return root.joined_ || root.serving_ == ticket; });
     if (!root.joined_) return;
@@ -72,6 +86,7 @@ void NetLock::lock() {
 bool NetLock::try_lock() {
   const std::scoped_lock guard(state_mutex);
   NetLock& root = Root();
+  root.CheckFork();
   if (root.serving_ != root.next_ticket_) return false;
   ++root.next_ticket_;
   return true;

@@ -31,11 +31,13 @@ class NetLock : public std::enable_shared_from_this<NetLock> {
 
  private:
   NetLock& Root();
+  void CheckFork();
 
   std::shared_ptr<NetLock> joined_;
   std::condition_variable served_;
   std::uint64_t next_ticket_ = 0;
   std::uint64_t serving_ = 0;
+  int generation_ = 0;  // The number of forks that led to the process that last used the lock.
 };
 
 // Holds a lock for a short piece of native code, and keeps the GIL unless it has to wait.

@@ -45,11 +45,12 @@ def _describe_shape(shape: Iterable[int | str | None]) -> str:
 def _export(flags: dict[str, str], _: list[str]) -> None:
     exported = export(
         flags["model"],
-        _split_list(flags.get("weights", "")),
+        _native.split_paths(flags.get("weights", "")),
         flags["output"],
         shapes=_parse_shapes(flags.get("shape", "")),
         blobs=_split_list(flags.get("blobs", "")),
         threshold=float(flags.get("threshold", 0.25)),
+        heads_only=flags.get("heads_only") == "true",
         check=flags.get("check") != "false",
         level=int(flags["level"]) if "level" in flags else None,
         stages=_split_list(flags.get("stage", "")),
@@ -116,7 +117,7 @@ def main(arguments: list[str]) -> int:
         set_log_level("error")
         warnings.simplefilter("ignore")
     try:
-        for plugin in _split_list(flags.get("plugin", "")):
+        for plugin in _native.split_paths(flags.get("plugin", "")):
             load_plugin(plugin)
         _COMMANDS[name](flags, [word for word in words if not word.startswith("--")])
     except (Error, ImportError, ValueError) as error:

@@ -33,6 +33,7 @@ def export(
     shapes: Mapping[str, Sequence[int]] | None = None,
     blobs: str | Iterable[str] | None = None,
     threshold: float = 0.25,
+    heads_only: bool = False,
     check: "bool | Mapping[str, ArrayLike]" = True,
     level: int | None = None,
     stages: str | Iterable[str] | None = None,
@@ -40,7 +41,8 @@ def export(
     """Writes the TEST net of a prototxt or a Darknet cfg as ONNX.
 
     `shapes` overrides the shapes of inputs, or of a data layer's tops. `blobs` names the model's outputs, in place of
-    the net's own. `threshold` is the minimum score of a YOLO's detections.
+    the net's own. `threshold` is the minimum score of a YOLO's detections. `heads_only` leaves those out, for a
+    runtime such as OpenCV that lacks their operators.
 
     Unless `check` is false, nothing is written if ONNX Runtime's results differ from the net's. Both run on random
     inputs, or on the arrays in `check`, which then also give the shapes.
@@ -63,7 +65,7 @@ def export(
     stated = {name: tuple(as_integer("a size", size) for size in shape) for name, shape in (shapes or {}).items()}
     stated |= {name: array.shape for name, array in samples.items()}
 
-    definition = Definition(model, detection_threshold=threshold)
+    definition = Definition(model, detection_threshold=None if heads_only else threshold)
     deployment = deploy(definition, definition.resolve(TEST, level, as_names(stages)), stated, as_names(blobs))
     reference = Reference(deployment, files)
     translation = translate(reference)

@@ -30,6 +30,7 @@ class ImageInputNet(Net):
         precision: str,
     ) -> None:
         super().__init__(model_file, TEST, weights=pretrained_file, precision=precision)
+        self.__has_weights_file = pretrained_file is not None
         if not self.inputs or len(self.blobs[self.inputs[0]].shape) != 4:
             raise ValueError(f"{model_file!s} has no input for images; give the net's deploy prototxt")
         name = self.inputs[0]
@@ -47,6 +48,8 @@ class ImageInputNet(Net):
 
     def _score(self, images: Iterable[Array]) -> Array:
         """Returns the net's first output for each image."""
+        if self.__has_weights_file:
+            self._require_weights()
         name = self.inputs[0]
         items = [self.transformer.preprocess(name, image) for image in images]
         return self.forward_all(None, **{name: items})[self.outputs[0]]

@@ -10,32 +10,52 @@ from types import ModuleType
 
 from . import _native
 from .blob import Blob
+from .error import Error
 from .layer import Layer, with_attributes
 
 
-def _import(module: str, *folders: Path) -> ModuleType:
-    """Imports a module from Python's path, or else from the first of the folders that has it."""
+_added_folders: set[Path] = set()  # These are the folders that nets have added to Python's path.
+
+
+def _source_in(folder: Path, module: str) -> Path | None:
+    """Returns the file that the module would be imported from, if the folder has it."""
+    path = folder.joinpath(*module.split("."))
+    return next((file for file in (path / "__init__.py", path.with_suffix(".py")) if file.is_file()), None)
+
+
+def _import(module: str, prototxt: Path) -> ModuleType:
+    """Imports a module from Python's path, or else from the working directory, or else from beside the prototxt."""
+    folders = [Path.cwd(), prototxt.absolute().parent]
     root = module.partition(".")[0]
     if root.isidentifier() and root not in sys.modules and importlib.util.find_spec(root) is None:
         for folder in folders:
             if (folder / f"{root}.py").is_file() or (folder / root).is_dir():
                 sys.path.append(str(folder))
+                _added_folders.add(folder)
                 break
         importlib.invalidate_caches()
-    return importlib.import_module(module)
+    imported = importlib.import_module(module)
+
+    # A process has one module of each name, which may be that of a net in another folder.
+    file = Path(getattr(imported, "__file__", None) or "")
+    own = next(filter(None, (_source_in(folder, module) for folder in folders)), None)
+    is_another_nets = any(_source_in(folder, module) == file for folder in _added_folders)
+    if own and is_another_nets and own.read_bytes() != file.read_bytes():
+        raise Error(f'the module "{module}" is already that of another net, {file}, and not {own}; rename one of them')
+    return imported
 
 
-def why_not_importable(module: str) -> str:
+def why_not_importable(module: str, prototxt: Path) -> str:
     """Returns the error that importing the module raises, or an empty string if it can be imported."""
     try:
-        _import(module, Path.cwd())
+        _import(module, prototxt)
     except (ImportError, SyntaxError) as error:
         return ascii(error)
     return ""
 
 
 def _find_class(module: str, name: str, prototxt: Path) -> type[Layer]:
-    found = getattr(_import(module, Path.cwd(), prototxt.absolute().parent), name)
+    found = getattr(_import(module, prototxt), name)
     if not (isinstance(found, type) and issubclass(found, Layer)):
         raise TypeError(f"{module}.{name} is not a subclass of caffe.Layer")
     return found

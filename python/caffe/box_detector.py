@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _native
+from ._pass_lock import PassLock
 from ._types import AnyArray, FilePath, as_integer, as_path
 
 
@@ -27,8 +27,10 @@ def _load(image: FilePath | AnyArray) -> _native.Image:
     if np.ndim(image) not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
         raise ValueError(f"the image has the shape {np.shape(image)}; give height x width x 1, 3 or 4 channels")
     if pixels.dtype != np.uint8:
-        if pixels.dtype.kind != "f" or not (pixels.min() >= 0 and pixels.max() <= 1):
+        if pixels.dtype.kind != "f":
             raise ValueError(f"the image holds {pixels.dtype}; give uint8, or floats from 0 to 1")
+        if not (pixels.min() >= 0 and pixels.max() <= 1):
+            raise ValueError(f"the image runs from {pixels.min()} to {pixels.max()}; give floats from 0 to 1, or uint8")
         pixels = np.rint(pixels * 255).astype(np.uint8)
     return _native.Image.from_bgr(np.ascontiguousarray(pixels[:, :, [0, 0, 0] if pixels.shape[2] == 1 else [2, 1, 0]]))
 
@@ -42,21 +44,23 @@ class BoxDetector:
         weights: FilePath,
         *,
         labels: FilePath | None = None,
-        mean: float | Sequence[float] = 0,
-        scale: float = 1,
+        mean: float | Sequence[float] | None = None,
+        scale: float | None = None,
         rgb: bool = False,
         input_height: int = 0,
         input_width: int = 0,
         precision: str = "fp32",
     ) -> None:
-        """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, for pixels of 0 to 255."""
-        self.names = {} if labels is None else _native.read_class_names(as_path(labels))
+        """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, for pixels of 0 to 255.
+
+        A mean or a scale that is not given is the one that the weights were trained with, if they record it.
+        """
         size = as_integer("input_height", input_height, bits=32), as_integer("input_width", input_width, bits=32)
-        means = [float(m) for m in np.ravel(mean)]
-        self.__native = _native.Detector(
-            as_path(model), as_path(weights), precision, means, float(scale), bool(rgb), *size
-        )
-        self.__lock = threading.RLock()
+        means = [] if mean is None else [float(m) for m in np.ravel(mean)]
+        factor = None if scale is None else float(scale)
+        self.__native = _native.Detector(as_path(model), as_path(weights), precision, means, factor, bool(rgb), *size)
+        self.names = {} if labels is None else _native.read_class_names(as_path(labels), self.__native)
+        self.__lock = PassLock()
 
     def detect(self, picture: FilePath | AnyArray, threshold: float = 0.25) -> list[Detection]:
         """Returns the detections that score `threshold` or more, the best first."""

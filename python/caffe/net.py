@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
@@ -14,6 +13,7 @@ import numpy as np
 from . import _native
 from ._batches import Batches, join
 from ._callbacks import AllReduceCallback, LayerCallback, LayerObserver, Moment
+from ._pass_lock import PassLock
 from ._types import Array, Arrays, FilePath, as_integer, as_names, as_numbers, as_path
 from .blob import Blob
 from .layer import TEST, TRAIN, Layer, with_attributes
@@ -110,17 +110,17 @@ class Net:
             None if keep is None else as_names(keep),
             bool(forward_only),
         )
-        self.__attach(native, threading.RLock())
+        self.__attach(native, PassLock())
         if weights is not None:
             native.load(as_path(weights))
 
     @classmethod
-    def _of_solver(cls, native: _native.Net, lock: threading.RLock) -> Net:
+    def _of_solver(cls, native: _native.Net, lock: PassLock) -> Net:
         net = cls.__new__(cls)
         net.__attach(native, lock)
         return net
 
-    def __attach(self, native: _native.Net, lock: threading.RLock) -> None:
+    def __attach(self, native: _native.Net, lock: PassLock) -> None:
         self.__native = native
         self.__lock = lock
         self.__observer: LayerObserver | None = None
@@ -140,6 +140,7 @@ class Net:
 
         self.__layer_records = native.take_layers()  # The records keep the Python layers alive.
         self._layer_names = [name for name, *_ in self.__layer_records]
+        self.__layer_ids = {name: index for index, name in reversed(list(enumerate(self._layer_names)))}
         self.layers = [
             adapter.layer if adapter else with_attributes(Layer(), kind, phase, parameters)
             for _, kind, phase, _, _, parameters, adapter in self.__layer_records
@@ -237,6 +238,11 @@ class Net:
         with self.__lock:
             self.__native.load(as_path(weights))
 
+    def _require_weights(self) -> None:
+        """Raises an error if a layer's parameters have been neither loaded nor set."""
+        with self.__lock:
+            self.__native.require_weights(self._layer_names)
+
     def save(self, file: FilePath) -> None:
         """Writes the parameters: as HDF5 for .h5 and .hdf5, in Darknet's format for .weights, else as a caffemodel."""
         with self.__lock:
@@ -291,9 +297,9 @@ class Net:
         return [self._blob_names[blob] for blob in ids]
 
     def __layer_id(self, name: str) -> int:
-        if name not in self.layer_dict:
+        if name not in self.__layer_ids:
             raise _unknown_name_error("layer", name, self._layer_names)
-        return self._layer_names.index(name)
+        return self.__layer_ids[name]
 
     def __find_blobs(self, names: Iterable[str]) -> dict[str, Blob]:
         for name in (names := list(names)):

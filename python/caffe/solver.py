@@ -1,15 +1,37 @@
 """The solvers, which run the training loop that a solver prototxt describes."""
 
+import contextlib
 import functools
+import signal
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn, SupportsIndex
 
 from . import _native, proto
 from ._callbacks import AllReduceCallback
+from ._pass_lock import PassLock
 from ._types import FilePath, as_integer, as_path
 from .net import Net
+
+
+def _exit_on_signal(number: int, _: object) -> NoReturn:
+    raise SystemExit(128 + number)
+
+
+@contextlib.contextmanager
+def _termination_as_exception() -> Iterator[None]:
+    """Makes SIGTERM raise SystemExit, unless the script has its own handler, so that there is time for a snapshot."""
+    takes_over = threading.current_thread() is threading.main_thread() and (
+        signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    )
+    if takes_over:
+        signal.signal(signal.SIGTERM, _exit_on_signal)
+    try:
+        yield
+    finally:
+        if takes_over:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 class SolverParameter:
@@ -36,10 +58,13 @@ class Solver:
     net: Net
     test_nets: list[Net]  # The test nets share the training net's parameters.
 
-    def __init__(self, solver_file: FilePath, *, precision: str | None = None) -> None:
-        """`precision` overrides the prototxt's field of that name. It is "fp32", "tf32" or "bf16"."""
-        self.__native = _native.Solver(as_path(solver_file), self._type, precision)
-        self.__lock = threading.RLock()
+    def __init__(self, solver_file: FilePath, *, precision: str | None = None, overwrite: bool = False) -> None:
+        """`precision` overrides the prototxt's field of that name. It is "fp32", "tf32" or "bf16".
+
+        An earlier run's snapshots of the same prefix move to a folder of their own, unless `overwrite` is true.
+        """
+        self.__native = _native.Solver(as_path(solver_file), self._type, precision, bool(overwrite))
+        self.__lock = PassLock()
         self.__callbacks: list[Callable[[], object]] = []
         self.net, *self.test_nets = (Net._of_solver(net, self.__lock) for net in self.__native.nets())
         # The nets own the Python layers, so they have to stay alive even if a script reassigns `net` or `test_nets`.
@@ -56,15 +81,24 @@ class Solver:
 
     def step(self, iterations: SupportsIndex) -> None:
         """Runs iterations, with the tests, log lines and snapshots that fall due."""
-        with self.__lock:
+        with self.__training():
             self.__native.step(as_integer("the number of iterations", iterations, bits=48))
 
     def solve(self, resume_file: FilePath | None = None) -> None:
-        """Steps up to `max_iter`. Ctrl-C takes the final snapshot, and then raises KeyboardInterrupt."""
-        with self.__lock:
+        """Steps up to `max_iter`. An error, Ctrl-C or SIGTERM takes a snapshot before its exception is raised."""
+        with self.__training():
             if resume_file is not None:
                 self.restore(resume_file)
             self.__native.solve()
+
+    @contextlib.contextmanager
+    def __training(self) -> Iterator[None]:
+        with self.__lock, _termination_as_exception():
+            try:
+                yield
+            except (KeyboardInterrupt, SystemExit):  # The signal may have come after the solver last looked.
+                self.__native.save_progress()
+                raise
 
     def apply_update(self) -> None:
         """Updates the weights from the parameters' diffs as they stand, and counts an iteration."""
@@ -141,6 +175,7 @@ class AdamWSolver(Solver):
 _CLASSES = {kind._type: kind for kind in Solver.__subclasses__()}
 
 
-def get_solver(solver_file: FilePath, *, precision: str | None = None) -> Solver:
+def get_solver(solver_file: FilePath, *, precision: str | None = None, overwrite: bool = False) -> Solver:
     """Returns a solver of the type that the prototxt names."""
-    return _CLASSES.get(_native.solver_type(as_path(solver_file)), Solver)(solver_file, precision=precision)
+    kind = _CLASSES.get(_native.solver_type(as_path(solver_file)), Solver)
+    return kind(solver_file, precision=precision, overwrite=overwrite)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <regex>
 #include <set>
 #include <string>
 
@@ -178,13 +179,15 @@ TEST(DarknetData, SaysWhatIsWrongWithItsFiles) {
   WriteFile("labels/3.txt", "0 120 80 30 30\n");
   EXPECT_THAT(ErrorOf(open), HasSubstr("labels/3.txt:1: this box seems to be in pixels"));
 
-  const LogCapture log;
   WriteFile("labels/3.txt", "1 0.5 0.5 0.1 0.1\n");
+  EXPECT_THAT(ErrorOf(open), HasSubstr("labels/3.txt:1: the class is 1"));
+
+  const LogCapture log;
+  WriteFile("labels/3.txt", "");
   WriteFile("labels/4.txt", "");
   std::filesystem::remove("labels/5.txt");
   open();
-  EXPECT_THAT(log.Lines("the first is"),
-              ElementsAre(Mentions({"1 image without", "5.png"}), HasSubstr("labels/3.txt:1")));
+  EXPECT_THAT(log.Lines("the first is"), ElementsAre(Mentions({"1 image without", "5.png"})));
   std::filesystem::remove_all("labels");
   EXPECT_THAT(ErrorOf(open), HasSubstr("none of its images has a label file"));
   std::filesystem::remove("JPEGImages/1.png");
@@ -237,7 +240,8 @@ TEST(DarknetCommand, ResumesWhereTheWeightsLeftOff) {
   Darknet("partial net.cfg net.weights net.conv.1 1");
   EXPECT_EQ(std::filesystem::file_size("net.conv.1"), 20 + 4 * (4 * 8 + 8 * 27));
   EXPECT_THAT(Darknet("detector train obj.data net.cfg net.conv.1").out, testing::StartsWith(" 1: "));
-  EXPECT_THAT(Darknet("detector map obj.data net.cfg net.conv.1", 1).err, HasSubstr("no weights from layer_1 on"));
+  EXPECT_THAT(Darknet("detector map obj.data net.cfg net.conv.1", 1).err,
+              Mentions({"layer_1", "no weights for it in \"net.conv.1\""}));
 }
 
 TEST(DarknetCommand, DetectCarriesStateThroughEachFolder) {
@@ -281,8 +285,10 @@ TEST(DarknetCommand, ExplainsWrongCommandLines) {
   EXPECT_THAT(Darknet("detector map obj.data net.cfg", 1).err, HasSubstr("too few arguments"));
   EXPECT_THAT(Darknet("detector train net.cfg obj.data", 1).err, HasSubstr("net.cfg: is a cfg, not a .data file"));
   EXPECT_THAT(Darknet("detector train obj.data net.cfg -thresh 25", 1).err, HasSubstr("-thresh is 25"));
-  Squares::WriteCfg("max_batches=20\nlearning_rate=1e9");
-  EXPECT_THAT(Darknet("detector train obj.data net.cfg", 1).err, Mentions({"net.cfg:3", "lower the learning rate"}));
+  Squares::WriteCfg("max_batches=20");
+  WriteFile("net.cfg",
+            std::regex_replace(ReadFile("net.cfg"), std::regex("learning_rate=[0-9.]*"), "learning_rate=1e9"));
+  EXPECT_THAT(Darknet("detector train obj.data net.cfg", 1).err, Mentions({"net.cfg:8", "lower the learning rate"}));
   WriteFile("obj.data", "classes=2\ntrain=train.txt");
   EXPECT_THAT(Darknet("detector train obj.data net.cfg", 1).err,
               HasSubstr("obj.data:1: classes=2 differs from classes=1"));

@@ -201,16 +201,15 @@ TEST(ImageData, ReadsListsAsPeopleWriteThem) {
   WriteFile("list.txt", "my cats\\1.png\t-3\r\nmy cats/1.png   7.0\r\n");
   EXPECT_THAT(Next(*MakeNet(ImageData("root_folder: 'root' batch_size: 2"))).values, ElementsAre(-3, 7));
   WriteFile("list.txt", "root/my cats/1.png\n");
-  const LogCapture log;
-  EXPECT_THAT(Next(*MakeNet(ImageData("scale: 2"))).values, ElementsAre(0));
-  EXPECT_EQ(log.Lines("every label is 0").size(), 1);
-  EXPECT_EQ(log.Lines("scale outside transform_param").size(), 1);
+  EXPECT_THAT(Next(*MakeNet(ImageData("scale: 1"))).values, ElementsAre(0));
 }
 
 TEST(ImageData, RefusesLabelsThatItWouldHaveToGuess) {
   const ListedRamps ramps(1);
   WriteFile("list.txt", "0.png 1\n0.png 0.75\n");
   EXPECT_THAT(FailureOf(ImageData("")), Mentions({"list.txt:2", "0.75", "HDF5Data"}));
+  WriteFile("list.txt", "0.png 1 0 1\n");
+  EXPECT_THAT(FailureOf(ImageData("")), Mentions({"list.txt:1", "more than one label"}));
   WriteFile("list.txt", "0.png 1\n\n0.png cat\n");
   EXPECT_THAT(FailureOf(ImageData("")), Mentions({"list.txt:3", "0.png cat", "label"}));
 }

@@ -91,14 +91,13 @@ TEST(MultiLabelImageData, ShufflesEachEpochAndSkips) {
 }
 
 TEST(MultiLabelImageData, ReadsFilesAsSpreadsheetsSaveThem) {
-  const Files files("\uFEFFname\tverb\r\nmy image.jpeg\t1\t2.0 \t3\t-1\t\r\n\r\n",
+  const Files files("\uFEFFmy image.jpeg\t1\t2.0 \t3\t-1\t\r\n\r\n",
                     "\uFEFFname,x1,y1,x2,y2\r\n\"a, b\", 1.9 ,\"2\",4e0,9,0.75\r\n\r\n");
   const LogCapture log;
   const auto net = Served("batch_size: 3 n_bounding_boxes: 2 new_height: 10 new_width: 12");
   EXPECT_THAT(Row(*net, "label", 0), ElementsAre(1, 2, 3, -1));
   EXPECT_THAT(Row(*net, "rois", 4), ElementsAre(2, 1, 2, 4, 9));
   EXPECT_THAT(Row(*net, "rois", 5), ElementsAre(2, 0, 0, 11, 9));
-  EXPECT_THAT(log.Lines("Skipping"), ElementsAre(Mentions({"1 line of list.tab", "line 1 ends in 0"})));
   EXPECT_THAT(log.Lines("my image.bb has too few boxes"), testing::SizeIs(1));
 }
 
@@ -108,8 +107,10 @@ TEST(MultiLabelImageData, NamesWhatIsWrong) {
     return ErrorOf([&] { Served(fields); });
   };
   constexpr char kList[] = "my image.jpeg 1 2 3 4";
-  EXPECT_THAT(error("", ""), Mentions({"list.tab", "no line has an image's name and 4 whole numbers"}));
-  EXPECT_THAT(error("my image.jpeg 1 2 3", ""), Mentions({"list.tab", "line 1 ends in 3"}));
+  EXPECT_THAT(error("", ""), Mentions({"list.tab", "is empty"}));
+  EXPECT_THAT(error("a.jpg 1 2 3 4\nb.jpg 1 2 3", ""), Mentions({"list.tab:2", "ends in 3"}));
+  EXPECT_THAT(error("b.jpg 1 2 3 4", "", "batch_size: 1 n_bounding_boxes: 2"),
+              Mentions({"bounding_box_folder", "b.bb"}));
   EXPECT_THAT(error("\nabsent.jpg 1 2 3 4", ""), Mentions({"list.tab:2", "absent.jpg"}));
   EXPECT_THAT(error(kList, "header\na,1,2,nan,4"), Mentions({"layer \"layer\"", "my image.bb:2", "x2 is \"nan\""}));
   EXPECT_THAT(error(kList, "header\na;1;2;3;4"), Mentions({"my image.bb:2", "name,x1,y1,x2,y2"}));

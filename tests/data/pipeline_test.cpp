@@ -76,7 +76,7 @@ std::unique_ptr<ItemSource> OpenSource(const std::string& kind) {
     return std::make_unique<DatumSource>(RecordStream(Database::Open(kind), 0), Colour::kBgr, RandomCrops());
   }
   const auto write = [](const ImageListSource::Item& item, std::span<float* const> tops) {
-    *tops[0] = static_cast<float>(item.image.label);
+    *tops[0] = static_cast<float>(item.image.label.value_or(0));
   };
   return std::make_unique<ImageListSource>(
       ReadImageList(kind), ImageListSource::Options{.list = kind, .height = 8, .width = 8, .order = {.shuffle = true}},

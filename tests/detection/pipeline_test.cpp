@@ -106,6 +106,10 @@ TEST_F(ConvertAnnoset, ReadsJsonTextAndClassLabels) {
   WriteFile("list.txt", "a b.png absent.xml\n");
   EXPECT_THAT(RunTool("convert_annoset root/ list.txt db").err, HasSubstr("add --anno_type detection"));
   EXPECT_THAT(RunTool("convert_annoset --anno_type detection --label_type txt root/ list.txt db").err,
+              HasSubstr("none of its annotation files exists"));
+  WriteFile("root/empty.txt", "");
+  WriteFile("list.txt", "a b.png absent.xml\na b.png empty.txt\n");
+  EXPECT_THAT(RunTool("convert_annoset --anno_type detection --label_type txt root/ list.txt db").err,
               HasSubstr("has no boxes"));
   EXPECT_EQ(Top("boxes"), Filled({1, 1, 1, 8}, -1));
 

@@ -168,6 +168,7 @@ TEST_ON_DEVICES(Selection, SettlesTiesByClassAndThenByIndex) {
 TEST_ON_DEVICES(Selection, TakesMoreCandidatesAndClassesThanABlockHasThreads) {
   ExpectPlainResult({{1, 20'000, 1}, kAll, {.threshold = 0.1F}});
   ExpectPlainResult({{1, 1500, 1}, kAll, {.threshold = 0.7F}});
+  ExpectPlainResult({{1, 5000, 1}, kAll, {.threshold = 0.8F, .eta = 0.9999F}});
   ExpectPlainResult({{2, 5, 1100}, kAll, {.most_kept = 700}});
 }
 
@@ -223,6 +224,17 @@ TEST(Matching, ATeamGivesEachBoxTheBestPriorThatIsLeft) {
   ThreadTeam::Run(kBoxes, FindBestCandidates{matching, choices.data()});
   ThreadTeam::Run(1, MatchBipartite{matching, choices.data()});
   for (int p = 0; p < kPriors; ++p) EXPECT_EQ(matches[p].target, expected[p]) << "prior " << p;
+
+  // The method for crowds gives what the three kernels give together.
+  for (int p = 0; p < kPriors; ++p) detection::MatchByThreshold{matching, 0.1F}(p);
+  ThreadTeam::Run(kBoxes, FindBestCandidates{matching, choices.data()});
+  ThreadTeam::Run(1, MatchBipartite{matching, choices.data()});
+  const std::vector<PriorMatch> by_kernels = matches;
+  std::ranges::fill(matches, PriorMatch{});
+  detection::MatchCrowds(matching, 1, 0.1F);
+  for (int p = 0; p < kPriors; ++p) {
+    EXPECT_THAT(matches[p], testing::FieldsAre(by_kernels[p].target, by_kernels[p].overlap, by_kernels[p].claimed));
+  }
 }
 
 TEST(Boxes, OverlapInEachMeasure) {

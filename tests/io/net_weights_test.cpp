@@ -58,7 +58,7 @@ TEST_P(NetWeights, AreMatchedByNameAndReported) {
   const auto net = Fresh(Dense("kept") + Dense("new", "num_output: 2 weight_filler { value: 7 }"));
   const LogCapture log;
   EXPECT_THAT(net->LoadWeights(GetParam()),
-              testing::FieldsAre(ElementsAre("kept"), ElementsAre("new"), ElementsAre("old")));
+              testing::FieldsAre(ElementsAre("kept"), ElementsAre("new"), ElementsAre("old"), 0, testing::_));
   EXPECT_EQ(Values(Parameter(*net, "kept/1")), Values(Parameter(*saved, "kept/1")));
   EXPECT_EQ(Values(Parameter(*net, "new/0")), Filled({2, 3}, 7));
   EXPECT_THAT(log.Lines(),

@@ -41,11 +41,11 @@ def test_alpha_is_dropped_and_an_open_file_will_do():
         assert_near(caffe.io.load_image(file, color=False), pixels[:, :, :1] / 255)
 
 
-def test_an_exif_orientation_is_not_applied():
+def test_an_exif_orientation_is_applied():
     exif = Image.Exif()
     exif[0x0112] = 6  # The orientation tag asks for a quarter turn.
     Image.new("RGB", (3, 2)).save("turned.jpg", exif=exif)
-    assert caffe.io.load_image("turned.jpg").shape == (2, 3, 3)
+    assert caffe.io.load_image("turned.jpg").shape == (3, 2, 3)
 
 
 def test_a_file_that_cannot_be_loaded_is_named():

@@ -74,3 +74,7 @@ def run(*command, status=0, timeout=300, **extra):
 
 def run_script(text, **options):
     return run(sys.executable, "-c", textwrap.dedent(text), **options)
+
+
+def tool(arguments, **options):
+    return run(BUILD / "tools/caffe", *arguments.split(), **options)

@@ -101,13 +101,15 @@ TEST_P(EitherFormat, SurvivesBeingKilledAtAnyMoment) {
       std::this_thread::sleep_for(std::chrono::microseconds(random.Below(1500)));
       process.Signal(SIGKILL);
       kills += process.Finish().status == -SIGKILL;
-      ASSERT_LE(FilesWith(".partial").size(), 1);
+      ASSERT_LE(FilesWith(".partial").size(), 2);  // HDF5 is written in a folder of its own.
     }
     const Outcome outcome = RunTool(kResume, options);
     ASSERT_EQ(outcome.status, 0) << outcome.err;
     ASSERT_THAT(outcome.err, Not(HasSubstr("Skipping")));
     ASSERT_TRUE(ReadFile(Weights(kLast)) == weights) << outcome.err;
     ASSERT_EQ(ReadSnapshot(State(kLast)), history);
+    // Weights whose state was never written have been moved aside.
+    for (const std::string& folder : FilesWith("run_earlier_")) fs::remove_all(folder);
     ASSERT_EQ(FilesWith(""), files);
     resumed += outcome.err.find("Resuming from") != std::string::npos;
   }
@@ -130,8 +132,8 @@ TEST_P(EitherFormat, SkipsEveryKindOfDamageWithAWarning) {
               ElementsAre(HasSubstr(Weights(12)), HasSubstr("truncated"), HasSubstr(Weights(8) + " has been damaged"),
                           HasSubstr(State(6) + " has been damaged"), HasSubstr(Weights(4) + " has been damaged")));
 
-  Solver("solver.prototxt").Restore(State(4));  // A damaged snapshot is still restored if it is named.
-  EXPECT_EQ(log.Lines(Weights(4) + " has been damaged").size(), 2);
+  EXPECT_THAT(ErrorOf([] { Solver("solver.prototxt").Restore(State(4)); }),
+              HasSubstr(Weights(4) + " has been damaged"));
   WriteFile(Weights(2), "");
   EXPECT_EQ(ResumedAt(), -1);
 }
@@ -165,8 +167,7 @@ TEST(Resume, TakesCaffesSnapshotsAndNoOtherRuns) {
   EXPECT_EQ(ResumedAt(), 4);
   EXPECT_THAT(log.Lines("Skipping"), IsEmpty());
   fs::last_write_time("run_iter_2.solverstate", fs::last_write_time("run_iter_4.solverstate") + std::chrono::hours(1));
-  EXPECT_EQ(ResumedAt(), 4);
-  EXPECT_THAT(log.Lines("different runs"), ElementsAre(HasSubstr("run_iter_2.solverstate was written after")));
+  EXPECT_THAT(ErrorOf(ResumedAt), Mentions({"run_iter_2.solverstate was written after", "different runs"}));
   fs::resize_file("run_iter_4.caffemodel", fs::file_size("run_iter_4.caffemodel") - 1);
   EXPECT_EQ(ResumedAt(), 2);
 }
@@ -175,7 +176,7 @@ TEST(Resume, DoesNotStartAfreshOverTheSnapshotsOfAnotherRule) {
   const Job job("max_iter: 2");
   Solver("solver.prototxt").Solve();
   WriteFile("solver.prototxt", Text(kTrainingSolver, "max_iter: 2 type: 'Adam'"));
-  EXPECT_THAT(ErrorOf(ResumedAt), Mentions({"run_iter_2.solverstate", "Adam on this net has 16"}));
+  EXPECT_THAT(ErrorOf(ResumedAt), Mentions({"run_iter_2.solverstate", "SGD wrote it"}));
 }
 
 TEST(Resume, OneCommandFineTunesResumesAndFinishes) {

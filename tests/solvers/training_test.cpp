@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "framework/io/solver_state.hpp"
 #include "framework/net/internals.hpp"
 #include "framework/net/score.hpp"
 #include "framework/solver.hpp"
@@ -105,7 +106,7 @@ TEST(Snapshot, IsTakenWhenDueAndOnceAtTheEnd) {
                           "Snapshotting solver state to binary proto file run_iter_3.solverstate",
                           "Snapshotting to HDF5 file run_iter_2.caffemodel.h5",
                           "Snapshotting solver state to HDF5 file run_iter_2.solverstate.h5"));
-  EXPECT_EQ(ReadSnapshot("run_iter_2.caffemodel"), ReadSnapshot("run_iter_2.caffemodel.h5"));
+  EXPECT_EQ(ReadSnapshot("run_earlier_1/run_iter_2.caffemodel"), ReadSnapshot("run_iter_2.caffemodel.h5"));
 }
 
 TEST(Snapshot, StateHasHistoryForEveryParameter) {
@@ -179,6 +180,10 @@ TEST_ON_DEVICES(Resume, ContinuesAdamWInTheMiddleOfItsWarmUp) {
 TEST(Resume, RefusesTheStateOfAnotherRule) {
   const Workshop workshop;
   Solver(Small("max_iter: 2")).Solve();
+  // As Caffe's states do, this one does not name its rule.
+  StoredSolverState state = ReadSolverState("run_iter_2.solverstate");
+  state.type.clear();
+  WriteSolverState("run_iter_2.solverstate", state);
   SolverDefinition rmsprop = Small("type: 'RMSProp'");
   rmsprop.param.clear_momentum();
   EXPECT_THAT(ErrorOf([&] { Solver(rmsprop).Restore("run_iter_2.solverstate"); }),

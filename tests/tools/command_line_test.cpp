@@ -88,10 +88,10 @@ TEST_F(CommandLine, ExplainsWordsThatItDoesNotKnow) {
   EXPECT_THAT(Failure("caffe train --solver --cpu"), HasSubstr("--solver needs a value"));
 }
 
-TEST_F(CommandLine, WarnsOfAFlagThatCaffeWouldHaveIgnored) {
+TEST_F(CommandLine, RefusesAFlagThatCaffeWouldHaveIgnored) {
   const Outcome outcome = RunTool("caffe time --model net.prototxt --iterations 1 --cpu --solver solver.prototxt");
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("Warning: caffe time ignores --solver"));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("caffe time has no use for --solver"));
 }
 
 TEST_F(CommandLine, ExplainsBadValues) {

@@ -167,14 +167,15 @@ TEST(TestCommand, RunsWholeBatchesWhenGivenIterations) {
   EXPECT_EQ(Succeed("test --model items.prototxt --iterations 3 --minloglevel 2").out, "accuracy = 0.75\n");
 }
 
-TEST(TestCommand, WrapsRoundAndWarnsIfTheNetNeedsFullBatches) {
+TEST(TestCommand, RefusesToScoreItemsTwice) {
   const ScratchDir scratch;
   WriteScoredItems(R"(
       layer { name: "zeros" type: "DummyData" top: "zeros" dummy_data_param { shape { dim: 4 } } }
       layer { name: "again" type: "Accuracy" bottom: "scores" bottom: "zeros" top: "again" })");
-  const Outcome outcome = Succeed("test --model items.prototxt");
-  EXPECT_EQ(outcome.out, "accuracy = 0.75\nagain = 0.75\n");
-  EXPECT_THAT(outcome.err, ContainsRegex("\nW[^\n]*wraps round[^\n]*\"again\""));
+  const Outcome outcome = RunTool("caffe test --model items.prototxt");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_EQ(outcome.out, "");
+  EXPECT_THAT(outcome.err, ContainsRegex("cannot take the last batch of 2 items.*\"again\".*divides 10"));
 }
 
 TEST(TestCommand, RunsFiftyBatchesOfEndlessDataInTheStateAskedFor) {

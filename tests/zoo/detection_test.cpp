@@ -29,10 +29,11 @@ TEST_ON_DEVICES(DetectionZoo, FindsTheQrCodes) {
       "caffe detect --model detect.prototxt --weights detect.caffemodel --scale 1/255" + DeviceFlag();
   // These are the boxes that the SSD fork finds, in pixels.
   EXPECT_THAT(RunTool(detect + " one_code.png").out,
-              testing::MatchesRegex(R"([^[]*0\.99[^[]*\[139\.9.?,117\.5.?,269\.6.?,247\.[78].?\]\}.)"));
+              testing::MatchesRegex(R"([^[]*0\.99[^[]*\[139\.9.?, 117\.5.?, 269\.6.?, 247\.[78].?\]\}.)"));
   const std::string two = RunTool(detect + " --input_height 256 --input_width 352 two_codes.png").out;
-  EXPECT_THAT(two,
-              ContainsRegex(R"(\[196\.2.?,112\.2.?,311\.3.?,220\.1.?\].*\[31\.[34].?,29\.1.?,131\.5.?,129\.[56].?\])"));
+  EXPECT_THAT(
+      two,
+      ContainsRegex(R"(\[196\.2.?, 112\.2.?, 311\.3.?, 220\.1.?\].*\[31\.[34].?, 29\.1.?, 131\.5.?, 129\.[56].?\])"));
   EXPECT_EQ(std::ranges::count(RunTool(detect + " two_codes.png").out, '\n'), 2);
 }
 

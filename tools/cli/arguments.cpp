@@ -93,7 +93,7 @@ void SetFlags(const Arguments& arguments, const Command& command, const std::str
     if (Contains(known, flag.name)) {
       SetFlag(flag);
     } else if (Contains(kCaffeCommands, command.name) && Contains(kCaffeFlags, flag.name)) {
-      std::cerr << "Warning: " << program << " ignores --" << flag.name << '\n';
+      throw Error(Text(program, " has no use for --", flag.name, ", which Caffe ignores here; leave it out"));
     } else {
       const std::string guess = DidYouMean(flag.name, known);
       throw Error(Text(program, " has no flag --", flag.name,

@@ -1,9 +1,9 @@
 #include "tools/cli/flags.hpp"
 
-#include <glog/logging.h>
-
 #include <sstream>
 
+#include "framework/core/units.hpp"
+#include "framework/io/files.hpp"
 #include "framework/plugin.hpp"
 
 DEFINE_string(model, "", "the net's prototxt, or a Darknet cfg");
@@ -14,6 +14,7 @@ DEFINE_string(plugin, "", "shared libraries that add layer types, separated by c
 DEFINE_int32(level, 0, "the level that include and exclude rules see");
 DEFINE_string(stage, "", "the stages that they see, separated by commas");
 DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32 or bf16");
+DEFINE_bool(overwrite, false, "replace the files of an earlier run");
 DEFINE_bool(unplanned, false, "run each layer by itself on fp32 blobs: no fusion, shared memory or CUDA graphs");
 
 namespace framework::tools {
@@ -65,18 +66,20 @@ NetOptions NetOptionsFromFlags(caffe::Phase phase) {
 }
 
 void LoadPluginsFromFlag() {
-  for (const std::string& file : SplitAtCommas(FLAGS_plugin)) LoadPlugin(file);
+  for (const std::string& file : SplitPaths(FLAGS_plugin)) LoadPlugin(file);
 }
 
 void LoadWeightsFromFlag(Net& net) {
-  for (const std::string& file : SplitAtCommas(FLAGS_weights)) net.LoadWeights(file);
+  for (const std::string& file : SplitPaths(FLAGS_weights)) net.LoadWeights(file);
 }
 
-void WarnOfUnfilledInputs(const Net& net) {
-  for (const int id : net.input_ids()) {
-    LOG(WARNING) << "Nothing fills the input \"" << net.blob_names()[id] << "\", so it holds zeros. For real data, "
-                 << "use a net with a data layer";
-  }
+void RequireFilledInputs(const Net& net) {
+  std::vector<std::string> names;
+  for (const int id : net.input_ids()) names.push_back(net.blob_names()[id]);
+  if (names.empty()) return;
+  throw Error(net.layers().front()->origin().AtLine(0),
+              Text("nothing fills the input", names.size() > 1 ? "s " : " ", Enumerate(names),
+                   "; use a net with a data layer, or feed this one from a script"));
 }
 
 }  // namespace framework::tools

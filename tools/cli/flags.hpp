@@ -15,6 +15,7 @@ DECLARE_string(weights);
 DECLARE_int32(level);
 DECLARE_string(stage);
 DECLARE_bool(unplanned);
+DECLARE_bool(overwrite);
 
 namespace framework::tools {
 
@@ -33,7 +34,7 @@ void LoadPluginsFromFlag();
 // Loads the files of --weights, in order.
 void LoadWeightsFromFlag(Net& net);
 
-// Warns that the net's inputs hold zeros, since no flag gives values to an Input layer.
-void WarnOfUnfilledInputs(const Net& net);
+// Throws if the net has inputs, since no flag gives values to an Input layer.
+void RequireFilledInputs(const Net& net);
 
 }  // namespace framework::tools

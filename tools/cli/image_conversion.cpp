@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "framework/core/problems.hpp"
 #include "framework/data/permutation.hpp"
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
@@ -39,6 +40,7 @@ struct Converted {
   std::string record;
   Shape shape;
   std::optional<Error> error;
+  bool is_unreadable = true;  // Whether the error is about the image, rather than its annotations.
 };
 
 Settings SettingsFromFlags(const ConversionOptions& options) {
@@ -53,7 +55,7 @@ Settings SettingsFromFlags(const ConversionOptions& options) {
     throw Error(Text("--resize_height is ", settings.height, " and --resize_width is ", settings.width,
                      "; give both, from 1 to ", kMaxSide, ", or neither"));
   }
-  if (!settings.format && !FLAGS_encode_type.empty()) {
+  if (!FLAGS_encode_type.empty() && !(settings.format && CanEncode(*settings.format))) {
     throw Error(Text("--encode_type is \"", FLAGS_encode_type, "\"; use jpg, png, bmp or ppm"));
   }
   return settings;
@@ -70,17 +72,17 @@ ImageSize NewSize(const Image& image, const Settings& settings) {
   return factor == 1 ? ImageSize{} : ImageSize{scaled(image.height), scaled(image.width)};
 }
 
-// A file that needs no change is stored as it is, which loses nothing.
-std::string Encode(const std::filesystem::path& path, const Image& image, bool resized, const Settings& settings) {
+// A file that needs no change is stored as it is, which loses nothing. A data layer would not turn it upright.
+std::string Encode(const std::filesystem::path& path, const Image& image, bool is_changed, const Settings& settings) {
   std::string file = ReadFile(path);
   const ImageFormat own = ImageFormatOfContent(file).value();
-  bool unchanged = !resized && settings.format.value_or(own) == own;
+  bool unchanged = !is_changed && settings.format.value_or(own) == own;
   if (unchanged && (settings.colour == Colour::kGrey || settings.options.store_as_seen)) {
     Image stored;
     DecodeImage(file, Colour::kAsStored, stored);
     unchanged = settings.options.store_as_seen ? stored.values == image.values : stored.channels == 1;
   }
-  if (!unchanged) file = EncodeImage(image, settings.format.value_or(own));
+  if (!unchanged) file = EncodeImage(image, settings.format.value_or(CanEncode(own) ? own : ImageFormat::kPng));
   return file;
 }
 
@@ -89,17 +91,22 @@ Converted Convert(const std::filesystem::path& path, const ListedImage& listed, 
   ImageSize original;
   std::string datum;
   try {
-    ReadImage(path, settings.colour, image);
+    const bool is_turned = ReadImage(path, settings.colour, image);
     original = {image.height, image.width};
     const ImageSize size = NewSize(image, settings);
     ResizeInPlace(image, size.height, size.width);
-    datum = settings.encoded ? SerializeEncodedDatum(Encode(path, image, size.height > 0, settings), listed.label)
-                             : SerializeDatum(ViewOf(image), listed.label);
+    datum = settings.encoded
+                ? SerializeEncodedDatum(Encode(path, image, is_turned || size.height > 0, settings), listed.label)
+                : SerializeDatum(ViewOf(image), listed.label);
   } catch (const Error& error) {
     return {.error = Error(Origin(path.string()), error.message())};
   }
   const auto& wrap = settings.options.wrap;
-  return {.record = wrap ? wrap(listed, original, datum) : std::move(datum), .shape = ViewOf(image).form.shape()};
+  try {
+    return {.record = wrap ? wrap(listed, original, datum) : std::move(datum), .shape = ViewOf(image).form.shape()};
+  } catch (const Error& error) {
+    return {.error = error, .is_unreadable = false};
+  }
 }
 
 std::vector<ListedImage> Shuffled(std::vector<ListedImage> images) {
@@ -118,6 +125,7 @@ class Store {
   void Add(std::int64_t index, const ListedImage& listed, const Converted& converted) {
     const Origin origin(list_, listed.line);
     if (converted.error) {
+      if (!converted.is_unreadable) throw Error(*converted.error);
       if (!FLAGS_skip_unreadable) throw Error(origin, Text(converted.error->what(), ", or use --skip_unreadable"));
       LOG(WARNING) << "Skipping " << Error(origin, converted.error->what()).what();
       ++skipped_;
@@ -164,15 +172,19 @@ void ConvertImages(const Operands& operands, std::vector<ListedImage> images, co
   Store store(list, operands[2]);
   LOG(INFO) << "A total of " << total << " images.";
   const std::int64_t round = std::int64_t{8} * WorkerThreads();
-  for (std::int64_t first = 0; first < total; first += round) {
+  Problems problems;
+  for (std::int64_t first = 0; first < total && !problems.is_full(); first += round) {
     std::vector<Converted> converted(std::min(round, total - first));
     InParallel(std::ssize(converted), [&](std::int64_t i) {
       const ListedImage& listed = images[first + i];
       converted[i] = Convert(FindListedFile(root, listed.name, list), listed, settings);
     });
-    for (std::int64_t i = 0; i < std::ssize(converted); ++i) store.Add(first + i, images[first + i], converted[i]);
+    for (std::int64_t i = 0; i < std::ssize(converted); ++i) {
+      problems.Try([&] { store.Add(first + i, images[first + i], converted[i]); });
+    }
     task.Update(first + std::ssize(converted));
   }
+  problems.ThrowIfAny();
   store.Commit();
 }
 

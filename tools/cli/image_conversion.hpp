@@ -19,7 +19,7 @@ struct ConversionOptions {
   // its long side has `max_side`, if that is not 0.
   int min_side = 0;
   int max_side = 0;
-  // Encodes a file anew if a data layer would read it with other channels, or without its Exif rotation.
+  // Encodes a file anew if a data layer would read it with other channels.
   bool store_as_seen = false;
   // Makes the record from an image's Datum and its size before any resizing. Several threads call it at once.
   std::function<std::string(const ListedImage& image, ImageSize original, const std::string& datum)> wrap;

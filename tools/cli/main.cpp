@@ -3,6 +3,7 @@
 #include <gflags/gflags.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdlib>
 #include <exception>
 #include <iostream>
@@ -10,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/core/system.hpp"
 #include "framework/error.hpp"
 #include "tools/cli/arguments.hpp"
 #include "tools/cli/console.hpp"
@@ -94,6 +96,8 @@ int Report(const char* message) {
 }  // namespace
 
 int Main(int argc, char** argv, std::string_view command) {
+  ReserveStandardDescriptors();
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A file beyond `ulimit -f` then fails with a message.
   try {
     const gflags::FlagSaver saved_flags;
     Run(SplitArguments({argv + std::min(argc, 1), argv + argc}), command);

@@ -111,8 +111,10 @@ void RunOnRanks(const std::function<void()>& work) {
   const std::optional<Assignment> assignment = Assignment::FromEnvironment();
   if (!assignment && !StartedByMpi()) {
     const char* tasks = std::getenv("SLURM_STEP_NUM_TASKS");
-    LOG_IF(WARNING, tasks != nullptr && std::string_view(tasks) != "1")
-        << "Each of srun's " << tasks << " tasks trains by itself. To join them, use srun --mpi=pmix";
+    if (tasks != nullptr && std::string_view(tasks) != "1") {
+      throw Error(Text("each of srun's ", tasks, " tasks would train by itself; join them with srun --mpi=pmix, or ",
+                       "unset SLURM_STEP_NUM_TASKS if they are meant to be separate runs"));
+    }
     const std::vector<int> gpus = GpusFromFlag();
     return gpus.size() > 1 && !FLAGS_cpu ? StartRanks(gpus) : work();
   }

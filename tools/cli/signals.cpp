@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "framework/parallel/mpi.hpp"
+
 namespace framework::tools {
 namespace {
 
@@ -27,8 +29,9 @@ SignalWatcher::SignalWatcher(SolverAction on_sigint, SolverAction on_sighup) {
   Install(SIGTERM, HandlerFor(SolverAction::kStop));
   // Ctrl-C also ends the `tee` that reads the log, and the next line must not kill the run before its snapshot.
   Install(SIGPIPE, SIG_IGN);
-  // A snapshot beyond `ulimit -f` then fails with a message.
-  Install(SIGXFSZ, SIG_IGN);
+  // Open MPI's launcher ends a job with SIGCONT, a second later with SIGTERM, and after another with SIGKILL. A
+  // snapshot at the first of these has twice the time.
+  if (MpiIsRunning()) Install(SIGCONT, HandlerFor(SolverAction::kSnapshot));
 }
 
 SignalWatcher::~SignalWatcher() {

@@ -124,7 +124,7 @@ Command CheckCommand() {
               "It runs nothing and needs no GPU. With --gpu it also runs each layer on both devices, in fp32, and\n"
               "names the first that differs. With --memory_limit it says what batch would fit.",
           .required_flags = {"model"},
-          .optional_flags = {"weights", "plugin", "phase", "level", "stage", "precision", "gpu", "memory_limit",
+          .optional_flags = {"weights", "plugin", "phase", "level", "stage", "precision", "gpu", "cpu", "memory_limit",
                              "workspace_limit"},
           .run = Check};
 }

@@ -18,6 +18,9 @@ bool NamesNet(const fs::path& file) { return file.extension() == ".prototxt"; }
 
 void CheckOutput(const fs::path& file) {
   constexpr std::array kWeightsExtensions = {".caffemodel", ".h5", ".hdf5", ".weights"};
+  if (std::error_code ignored; fs::is_regular_file(file, ignored) && !FLAGS_overwrite) {
+    throw Error(Text(file, " exists; name another output, or replace it with --overwrite"));
+  }
   if (NamesNet(file)) return;
   if (std::ranges::find(kWeightsExtensions, file.extension().string()) == kWeightsExtensions.end()) {
     throw Error(Text('"', file, "\" names no format; end it in .prototxt, .caffemodel, .h5 or .weights"));
@@ -31,10 +34,6 @@ Operands DefaultOutputs() {
   if (!NamesNet(FLAGS_model)) outputs.push_back(stem + ".prototxt");
   if (!FLAGS_weights.empty()) outputs.push_back(stem + ".caffemodel");
   if (outputs.empty()) throw Error("there is nothing to convert; give a cfg, or --weights");
-  for (const std::string& file : outputs) {
-    if (std::error_code ignored; fs::exists(file, ignored))
-      throw Error(file + " exists; to replace it, name it as an output");
-  }
   return outputs;
 }
 
@@ -44,6 +43,7 @@ void Convert(const Operands& operands) {
   const NetDefinition definition = ReadNet(FLAGS_model);
   Net net(definition, {.phase = caffe::TEST});
   LoadWeightsFromFlag(net);
+  if (!std::ranges::all_of(outputs, NamesNet)) net.RequireWeights();
   for (const std::string& file : outputs) {
     NamesNet(file) ? WritePrototxt(file, definition.param) : net.SaveWeights(file);
     LOG(INFO) << "Wrote " << file;
@@ -60,7 +60,7 @@ Command ConvertCommand() {
               "An OUTPUT ends in .prototxt, .caffemodel, .h5 or .weights. Without any, net.cfg gives net.prototxt and\n"
               "net.caffemodel in the working directory.",
           .required_flags = {"model"},
-          .optional_flags = {"weights", "plugin"},
+          .optional_flags = {"weights", "plugin", "overwrite"},
           .max_operands = kUnlimited,
           .run_on = Convert};
 }

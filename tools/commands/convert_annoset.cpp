@@ -1,8 +1,11 @@
 #include <gflags/gflags.h>
 #include <glog/logging.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -44,11 +47,26 @@ int SideFlag(const char* name, int value) {
 // Returns where the image's name ends in a line. Either name may have spaces, so it prefers the gap after an image's
 // extension to the first gap.
 std::size_t FindGap(const std::string& line) {
+  if (line.starts_with('"')) return line.find_first_of(kSpaces, line.find('"', 1));
   const std::size_t first = line.find_first_of(kSpaces);
   for (std::size_t gap = first; gap != std::string::npos; gap = line.find_first_of(kSpaces, gap + 1)) {
     if (ImageFormatOfExtension(fs::path(line.substr(0, gap)).extension().string())) return gap;
   }
   return first;
+}
+
+// Puts the corners in order, which a script that mirrors a data set may have swapped.
+detection::Box CheckedBox(const detection::Box& corners, const detection::Box& whole, const Origin& origin) {
+  const detection::Box box = detection::EnclosingBox(corners, {corners.x2, corners.y2, corners.x1, corners.y1});
+  const std::array values = {box.x1, box.y1, box.x2, box.y2};
+  if (std::ranges::max(values) < 1.5F &&
+      std::ranges::any_of(values, [](float value) { return value != std::trunc(value); })) {
+    throw Error(origin, "this box seems to be in fractions of the image; give its corners in pixels");
+  }
+  if (box.has_area() && !detection::Intersection(box, whole).has_area()) {
+    throw Error(origin, Text("this box lies outside its image of ", whole.x2, " by ", whole.y2, " pixels; correct it"));
+  }
+  return box;
 }
 
 // A list of images and their annotation files.
@@ -65,31 +83,42 @@ class AnnotatedList {
       if (gap == std::string::npos) {
         throw Error(Origin(list_, number), Text('"', text, "\" is one name; add a space and its annotation file"));
       }
-      images_.push_back({.name = text.substr(0, gap), .line = number, .label = -1});
-      files_[number] = text.substr(text.find_first_not_of(kSpaces, gap));
+      images_.push_back({.name = std::string(Unquote(text.substr(0, gap))), .line = number, .label = -1});
+      files_[number] = Unquote(text.substr(text.find_first_not_of(kSpaces, gap)));
     }
     if (images_.empty()) throw Error(Origin(list_), R"(is empty; write lines such as "cat.jpg cat.xml")");
+    if (std::ranges::none_of(images_, [this](const ListedImage& image) { return fs::exists(FileOf(image)); })) {
+      throw Error(Origin(list_), Text("none of its annotation files exists, such as ", FileOf(images_.front()),
+                                      "; check ROOT and the paths"));
+    }
   }
 
   const std::vector<ListedImage>& images() const { return images_; }
 
   std::vector<detection::GroundTruth> BoxesOf(const ListedImage& image, ImageSize actual) {
-    const fs::path file = FindListedFile(root_, files_.at(image.line), list_);
+    const fs::path file = FileOf(image);
     if (std::error_code ignored; !fs::exists(file, ignored)) {
       LOG_IF(WARNING, absent_++ == 0) << file.string() << " does not exist, so " << image.name << " has no boxes";
       return {};
     }
     const detection::Annotations annotations = detection::ReadAnnotations(file, format_);
     const ImageSize size = annotations.size.value_or(actual);
+    if (size.height != size.width && size.height == actual.width && size.width == actual.height) {
+      throw Error(
+          Origin(file.string()),
+          Text("is for an image ", size.width, " wide and ", size.height, " high, but ", image.name,
+               " is the other way round, perhaps by its Exif orientation; turn the boxes, or remove the Exif data"));
+    }
     LOG_IF(WARNING, size.height != actual.height || size.width != actual.width)
         << file.string() << " is for an image " << size.width << " wide and " << size.height << " high, but "
         << image.name << " is " << actual.width << " by " << actual.height << "; its boxes are stretched to fit";
 
     const detection::Box whole{0, 0, static_cast<float>(size.width), static_cast<float>(size.height)};
     std::vector<detection::GroundTruth> boxes;
-    for (const auto& [name, box, difficult, line] : annotations.objects) {
+    for (const auto& [name, corners, difficult, line] : annotations.objects) {
       const Origin origin(file.string(), line);
       const int label = LabelOf(name, origin);
+      const detection::Box box = CheckedBox(corners, whole, origin);
       if (box.has_area()) {
         boxes.push_back({.label = label, .box = detection::RelativeTo(box, whole), .difficult = difficult});
         continue;
@@ -108,6 +137,8 @@ class AnnotatedList {
   }
 
  private:
+  fs::path FileOf(const ListedImage& image) const { return FindListedFile(root_, files_.at(image.line), list_); }
+
   int LabelOf(const std::string& name, const Origin& origin) const {
     if (format_ == detection::AnnotationFormat::kText) {
       int label = -1;

@@ -34,10 +34,13 @@ void SavePartialWeights(const Operands& operands) {
     throw Error(Text("the number of sections to keep is \"", word, "\"; use 1 to ", cfg.sections.size()));
   }
   Net whole(darknet::TranslateNet(cfg), {.phase = caffe::TEST});
-  whole.LoadWeights(operands[1]);
+  const WeightsReport report = whole.LoadWeights(operands[1]);
   darknet::SetImagesSeen(whole, 0);
   cfg.sections.erase(cfg.sections.begin() + static_cast<std::ptrdiff_t>(count), cfg.sections.end());
   const Net part(darknet::TranslateNet(cfg), {.phase = caffe::TEST, .share_parameters_with = &whole});
+  for (const std::string& name : report.left_alone) {
+    if (const Layer* layer = part.FindLayer(name)) layer->Fail(operands[1], " ends before it; keep fewer sections");
+  }
   part.SaveWeights(operands[2], {.format = "darknet"});
   LOG(INFO) << "Wrote " << operands[2];
 }
@@ -96,12 +99,12 @@ void RunDarknet(const Operands& words) {
 
 }  // namespace
 
-YoloNet::YoloNet(NetDefinition definition, const darknet::DataFile& data, float threshold, const Net* trained)
-    : names_(data.ReadNames().names) {
+YoloNet::YoloNet(NetDefinition definition, const darknet::DataFile& data, float threshold, const Net* trained) {
   const std::optional<int> classes = darknet::CountClasses(definition);
   if (!classes) throw Error(definition.origin.AtLine(0), "has no [yolo] or [region] section, so it is no detector");
   classes_ = *classes;
   data.RequireClasses(classes_);
+  names_ = data.ReadNames(classes_).names;
   detection::DetectorOptions options{.preprocessing = {.letter_box = FLAGS_letter_box},
                                      .least_score = threshold,
                                      .net = NetOptionsFromFlags(caffe::TEST)};
@@ -117,8 +120,9 @@ Command DarknetCommand() {
           .details = Text(Usages(),
                           "\n\nOn a GPU, training computes in tf32, as Darknet does, unless --precision says "
                           "otherwise.\nCtrl-C saves the weights before it stops."),
-          .optional_flags = WithNetFlags({"map", "clear", "random_seed", "thresh", "iou_thresh", "points", "letter_box",
-                                          "ext_output", "out", "dont_show", "mjpeg_port", "gpus", "i", "nogpu"}),
+          .optional_flags =
+              WithNetFlags({"map", "clear", "overwrite", "random_seed", "thresh", "iou_thresh", "points", "letter_box",
+                            "ext_output", "out", "dont_show", "mjpeg_port", "gpus", "i", "nogpu"}),
           .max_operands = kUnlimited,
           .run_on = RunDarknet};
 }

@@ -37,6 +37,8 @@ class YoloNet {
   std::optional<detection::Detector> detector_;
 };
 
+double MeanAveragePrecision(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images);
+
 // Prints each class's average precision and their mean in Darknet's words, and returns the mean.
 double PrintScores(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images);
 

@@ -27,14 +27,6 @@ double Ratio(std::int64_t part, std::int64_t whole) {
   return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
 }
 
-// A partial weights file is meant as a start for training. Detecting with it would leave layers random, so it is
-// refused.
-void LoadAllWeights(detection::Detector& detector, const std::string& file) {
-  const WeightsReport report = detector.LoadWeights(file);
-  if (report.left_alone.empty()) return;
-  throw Error(Origin(file), Text("has no weights from ", report.left_alone.front(), " on; train from it first"));
-}
-
 detection::Detection InPixels(detection::Detection detection, const Image& image) {
   detection.box = detection::Scaled(detection.box, static_cast<float>(image.width), static_cast<float>(image.height));
   return detection;
@@ -75,26 +67,39 @@ std::vector<std::string> LinesOfStandardInput() {
   std::vector<std::string> lines;
   for (std::string line; std::getline(input, line);) {
     line.erase(line.find_last_not_of(" \t") + 1);
-    if (!line.empty()) lines.push_back(line);
+    if (!line.empty()) lines.emplace_back(Unquote(line));
   }
   if (lines.empty()) throw Error("there is no image; name one after the weights, or several on standard input");
   return lines;
 }
 
+std::vector<darknet::ClassResult> Evaluate(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images) {
+  yolo.detector().net()->ResetState();
+  return darknet::Evaluate(yolo.detector(), images, yolo.classes(), static_cast<float>(FLAGS_iou_thresh),
+                           static_cast<float>(FLAGS_thresh));
+}
+
+double AveragePrecision(const darknet::ClassResult& result) {
+  return FLAGS_points == 0 ? result.curve.Envelope() : result.curve.AtPoints(FLAGS_points);
+}
+
 }  // namespace
 
+double MeanAveragePrecision(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images) {
+  double mean = 0;
+  for (const darknet::ClassResult& result : Evaluate(yolo, images)) mean += AveragePrecision(result) / yolo.classes();
+  return mean;
+}
+
 double PrintScores(YoloNet& yolo, const std::vector<darknet::LabelledImage>& images) {
-  detection::Detector& detector = yolo.detector();
-  detector.net()->ResetState();
-  const std::vector<darknet::ClassResult> results = darknet::Evaluate(
-      detector, images, yolo.classes(), static_cast<float>(FLAGS_iou_thresh), static_cast<float>(FLAGS_thresh));
+  const std::vector<darknet::ClassResult> results = Evaluate(yolo, images);
   double mean = 0;
   std::int64_t ground_truths = 0;
   std::int64_t true_positives = 0;
   std::int64_t false_positives = 0;
   for (int label = 0; label < yolo.classes(); ++label) {
     const darknet::ClassResult& result = results[label];
-    const double precision = FLAGS_points == 0 ? result.curve.Envelope() : result.curve.AtPoints(FLAGS_points);
+    const double precision = AveragePrecision(result);
     std::cout << "class_id = " << label << ", name = " << detection::NameOf(label, yolo.names())
               << ", ap = " << Fixed(100 * precision, 2) << "%   \t (TP = " << result.true_positives
               << ", FP = " << result.false_positives << ")\n";
@@ -121,16 +126,19 @@ void ScoreDarknetDetector(const Operands& operands) {
   const darknet::DataFile data(operands[0]);
   ChooseDevice();
   YoloNet yolo(ReadNet(operands[1]), data, darknet::kScoringThreshold);
-  LoadAllWeights(yolo.detector(), operands[2]);
-  PrintScores(yolo, darknet::ReadLabelledImages(data.ValidList(), yolo.classes()));
+  yolo.detector().LoadWeights(operands[2]);
+  yolo.detector().net()->RequireWeights();
+  PrintScores(yolo, data.ReadValidImages(yolo.classes()));
 }
 
 void TestDarknetDetector(const Operands& operands) {
   const darknet::DataFile data(operands[0]);
   ChooseDevice();
   YoloNet yolo(ReadNet(operands[1]), data, static_cast<float>(FLAGS_thresh));
-  LoadAllWeights(yolo.detector(), operands[2]);
-  const detection::ClassNames json_names = FLAGS_out.empty() ? yolo.names() : data.ReadNames().Utf8Names();
+  yolo.detector().LoadWeights(operands[2]);
+  yolo.detector().net()->RequireWeights();
+  const detection::ClassNames json_names =
+      FLAGS_out.empty() ? yolo.names() : data.ReadNames(yolo.classes()).Utf8Names();
   if (!FLAGS_out.empty()) PrepareOutputFolder(FLAGS_out);
 
   Image image;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 #include <iomanip>
 #include <iostream>
 #include <optional>
@@ -11,16 +10,17 @@
 
 #include "framework/core/out_of_memory.hpp"
 #include "framework/core/units.hpp"
+#include "framework/families/darknet/cfg/keys.hpp"
 #include "framework/families/darknet/cfg/net_builder.hpp"
 #include "framework/families/darknet/cfg/translate.hpp"
 #include "framework/families/darknet/schedule.hpp"
 #include "framework/families/darknet/weights.hpp"
-#include "framework/io/files.hpp"
 #include "framework/solver.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/cli/signals.hpp"
 #include "tools/commands/darknet.hpp"
+#include "tools/commands/darknet_backups.hpp"
 
 DEFINE_bool(map, false, "score the valid list every four epochs of training, and keep the best weights");
 DEFINE_bool(clear, false, "train from iteration 0, however many images the weights have seen");
@@ -37,6 +37,7 @@ SolverDefinition DefinitionOf(const darknet::Cfg& cfg, NetDefinition net, const 
   darknet::AttachImages(cfg, data.TrainList(), net);
   data.RequireClasses(static_cast<int>(net.param.layer(0).darknet_data_param().classes()));
   SolverDefinition solver = darknet::TranslateSolver(cfg);
+  darknet::RequireEffectiveLines(cfg);
   *solver.param.mutable_train_net_param() = std::move(net.param);
   solver.origin.SetEntries("train_net_param", {net.origin});
   solver.param.set_random_seed(FLAGS_random_seed);
@@ -53,18 +54,17 @@ class Training {
  public:
   Training(const darknet::Cfg& cfg, const NetDefinition& net, const darknet::DataFile& data)
       : batching_(cfg.net),
-        prefix_(data.BackupFolder() / net.param.name()),
-        solver_(DefinitionOf(cfg, net, data), OptionsFromFlags()) {
+        solver_(DefinitionOf(cfg, net, data), OptionsFromFlags()),
+        backups_(data.BackupFolder() / net.param.name(), FLAGS_overwrite) {
     LogPrecision(solver_.net()->plan_options());
-    PrepareOutputFolder(FileOf("final"));
     if (!FLAGS_map) return;
     scorer_.emplace(net, data, darknet::kScoringThreshold, solver_.net().get());
-    valid_ = darknet::ReadLabelledImages(data.ValidList(), scorer_->classes());
+    valid_ = data.ReadValidImages(scorer_->classes());
   }
 
   void StartFrom(const std::string& weights) {
     const Net& net = *solver_.net();
-    solver_.LoadWeights(weights);
+    if (!darknet::LoadBackboneOfLargerNet(net, weights)) solver_.LoadWeights(weights);
     if (FLAGS_clear) darknet::SetImagesSeen(net, 0);
     const std::uint64_t done = darknet::ImagesSeen(net) / batching_.rows_per_iteration();
     if (std::cmp_greater_equal(done, iterations())) {
@@ -72,11 +72,37 @@ class Training {
                                         "; add -clear to start again from these weights, or raise max_batches"));
     }
     solver_.Seek(static_cast<std::int64_t>(done));
+    if (done > 0) backups_.NoteResumed(weights);
+  }
+
+  // A resumed run has to beat the best weights so far. Those of another net are left to be moved aside.
+  void ScoreEarlierBest(const NetDefinition& net, const darknet::DataFile& data) {
+    if (!scorer_ || !backups_.is_resumed() || !std::filesystem::exists(backups_.FileOf("best"))) return;
+    YoloNet best(net, data, darknet::kScoringThreshold);
+    try {
+      best.detector().LoadWeights(backups_.FileOf("best"));
+      best.detector().net()->RequireWeights();
+    } catch (const Error&) {
+      return;
+    }
+    best_ = MeanAveragePrecision(best, valid_);
+    backups_.Adopt("best");
+    LOG(INFO) << backups_.FileOf("best").string() << " has a mAP of " << best_;
   }
 
   void Run() {
-    const SignalWatcher signals(SolverAction::kStop, SolverAction::kSnapshot);
     first_iteration_ = solver_.iter();
+    try {
+      RunIterations();
+    } catch (...) {
+      SaveProgress();
+      throw;
+    }
+  }
+
+ private:
+  void RunIterations() {
+    const SignalWatcher signals(SolverAction::kStop, SolverAction::kSnapshot);
     next_scoring_ = std::max(solver_.iter() + ScoringInterval(), solver_.param().darknet_schedule().burn_in());
     start_ = last_save_ = Clock::now();
     while (solver_.iter() < iterations()) {
@@ -85,7 +111,7 @@ class Training {
       const SolverAction action = SignalWatcher::TakeAction();
       SaveIfDue(action != SolverAction::kNone);
       if (action == SolverAction::kStop) {
-        LOG(INFO) << "Stopped early. To go on, train from " << FileOf("last");
+        LOG(INFO) << "Stopped early. To go on, train from " << backups_.FileOf("last").string();
         return;
       }
     }
@@ -95,9 +121,15 @@ class Training {
               << (PeakGpuMemory() > 0 ? ", with " + ByteSize(PeakGpuMemory()) + " of GPU memory" : "");
   }
 
- private:
+  void SaveProgress() {
+    try {
+      if (solver_.iter() > first_iteration_) Save("last");
+    } catch (const Error& error) {
+      LOG(WARNING) << "The latest iterations cannot be saved: " << error.what();
+    }
+  }
+
   std::int64_t iterations() const { return solver_.param().max_iter(); }
-  std::string FileOf(const std::string& tag) const { return Text(prefix_, '_', tag, ".weights"); }
 
   void Iterate() {
     const Clock::time_point begun = Clock::now();
@@ -136,21 +168,11 @@ class Training {
     last_save_ = Clock::now();
   }
 
-  // Check the weights first, because an update can overflow while the loss that it came from is still finite.
-  void Save(const std::string& tag) const {
-    for (const auto& layer : solver_.net()->layers()) {
-      for (const auto& blob : layer->blobs()) {
-        if (std::ranges::all_of(blob->values(), [](float value) { return std::isfinite(value); })) continue;
-        layer->Fail("its weights are no longer finite, so none are saved; lower the learning rate");
-      }
-    }
-    LOG(INFO) << "Saving weights to " << FileOf(tag);
-    solver_.net()->SaveWeights(FileOf(tag));
-  }
+  void Save(const std::string& tag) { backups_.Save(*solver_.net(), tag); }
 
   darknet::Batching batching_;
-  std::filesystem::path prefix_;
   Solver solver_;
+  DarknetBackups backups_;
   std::optional<YoloNet> scorer_;
   std::vector<darknet::LabelledImage> valid_;
 
@@ -192,6 +214,7 @@ void TrainDarknetDetector(const Operands& operands) {
   try {
     Training training(cfg, net, data);
     if (operands.size() > 2) training.StartFrom(operands[2]);
+    training.ScoreEarlierBest(net, data);
     training.Run();
   } catch (const OutOfGpuMemory& error) {
     FailWithWhatFits(cfg, data, error);

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <sstream>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "framework/detector.hpp"
 #include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
+#include "framework/io/foreign_formats.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -51,12 +53,20 @@ float ParseNumber(const char* flag, const std::string& text) {
 }
 
 detection::Preprocessing PreprocessingFromFlags() {
-  detection::Preprocessing preprocessing{.scale = ParseNumber("scale", FLAGS_scale),
-                                         .rgb = FLAGS_rgb,
-                                         .height = FLAGS_input_height,
-                                         .width = FLAGS_input_width};
+  detection::Preprocessing preprocessing{.rgb = FLAGS_rgb, .height = FLAGS_input_height, .width = FLAGS_input_width};
+  if (IsGiven("scale")) preprocessing.scale = ParseNumber("scale", FLAGS_scale);
   for (const std::string& value : SplitAtCommas(FLAGS_mean)) preprocessing.mean.push_back(ParseNumber("mean", value));
   return preprocessing;
+}
+
+// An image in a format that cannot be read counts too, so that it gets an error instead of being passed over.
+bool IsImage(const fs::path& file) {
+  if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return false;
+  if (ImageFormatOfExtension(file.extension().string())) return true;
+  std::string head;
+  InputFile(file).Read(kHeadBytes, head);
+  const std::optional<ForeignFormat> format = ForeignFormatOf(head);
+  return format && format->kind == ForeignFormat::Kind::kImage;
 }
 
 // A folder stands for the images in it, in the order of their names.
@@ -70,9 +80,9 @@ std::vector<fs::path> FindImages(const Operands& operands) {
     std::set<fs::path> found;
     for (const fs::path& path : fs::directory_iterator(operand)) {
       const bool hidden = path.filename().string().starts_with('.');
-      if (!hidden && ImageFormatOfExtension(path.extension().string())) found.insert(path);
+      if (!hidden && IsImage(path)) found.insert(path);
     }
-    if (found.empty()) throw Error(Origin(operand.string()), "this folder has no JPEG, PNG, BMP or PPM image");
+    if (found.empty()) throw Error(Origin(operand.string()), "this folder has no image");
     images.insert(images.end(), found.begin(), found.end());
   }
   return images;
@@ -80,7 +90,8 @@ std::vector<fs::path> FindImages(const Operands& operands) {
 
 fs::path DrawingOf(const fs::path& image) {
   fs::path drawing = fs::path(FLAGS_draw) / image.filename();
-  if (!ImageFormatOfExtension(image.extension().string())) drawing += ".png";
+  const std::optional<ImageFormat> format = ImageFormatOfExtension(image.extension().string());
+  if (!format || !CanEncode(*format)) drawing += ".png";
   return drawing;
 }
 
@@ -102,8 +113,7 @@ void PrepareDrawings(const std::vector<fs::path>& images) {
 
 void Detect(const Operands& operands) {
   const detection::Preprocessing preprocessing = PreprocessingFromFlags();
-  const detection::ClassNames names =
-      FLAGS_labels.empty() ? detection::ClassNames{} : detection::ReadLabelMap(FLAGS_labels).Utf8DisplayNames();
+  detection::LabelMap labels = FLAGS_labels.empty() ? detection::LabelMap{} : detection::ReadLabelMap(FLAGS_labels);
   const std::vector<fs::path> images = FindImages(operands);
   if (!FLAGS_draw.empty()) PrepareDrawings(images);
 
@@ -117,7 +127,9 @@ void Detect(const Operands& operands) {
     const QuietLog quiet;
     return detection::Detector(std::move(definition), options);
   }();
-  for (const std::string& file : SplitAtCommas(FLAGS_weights)) detector.LoadWeights(file);
+  for (const std::string& file : SplitPaths(FLAGS_weights)) detector.LoadWeights(file);
+  labels.FitTo(detector.num_classes());
+  const detection::ClassNames names = labels.Utf8DisplayNames();
 
   Image image;
   fs::path folder;
@@ -144,7 +156,8 @@ Command DetectCommand() {
           .usage = "--model FILE --weights FILE [FLAGS] IMAGES...",
           .details =
               "IMAGES are files or folders. Each detection goes to standard output as a line of JSON, with its box\n"
-              "as [left, top, right, bottom] in pixels. Give the --mean and --scale that the net was trained with.",
+              "as [left, top, right, bottom] in pixels. The --mean and --scale are those of training, if the weights\n"
+              "record them.",
           .required_flags = {"model", "weights"},
           .optional_flags =
               WithNetFlags({"threshold", "labels", "draw", "mean", "scale", "rgb", "input_height", "input_width"}),

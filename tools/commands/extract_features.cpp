@@ -1,12 +1,15 @@
 #include <glog/logging.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <charconv>
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include "framework/io/binary_proto.hpp"
 #include "framework/io/database/datum.hpp"
+#include "framework/net/internals.hpp"
 #include "tools/cli/conversion.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -48,6 +51,19 @@ void CheckDatabases(const std::vector<std::string>& paths, std::size_t blobs) {
   }
 }
 
+// The other layers may lack weights, as a new head does when a backbone's features are wanted.
+std::vector<const Layer*> LayersNeededFor(const Net& net, const std::vector<std::string>& blobs) {
+  std::set<std::string> wanted(blobs.begin(), blobs.end());
+  std::vector<const Layer*> needed;
+  for (const auto& layer : net.layers() | std::views::reverse) {
+    const auto is_wanted = [&](const std::string& top) { return wanted.contains(top); };
+    if (std::ranges::none_of(layer->param().top(), is_wanted)) continue;
+    needed.push_back(layer.get());
+    wanted.insert(layer->param().bottom().begin(), layer->param().bottom().end());
+  }
+  return needed;
+}
+
 // Stores a Datum for each item of the blob. Any axes after the fourth are merged into the width.
 void Store(const std::string& name, const Blob& blob, DatabaseWriter& database) {
   if (blob.count() == 0) return;
@@ -81,7 +97,8 @@ void ExtractFeatures(const Operands& operands) {
 
   Net net(operands[kModel], options);
   net.LoadWeights(operands[kWeights]);
-  WarnOfUnfilledInputs(net);
+  GraphOf(net).missing_weights.Require(LayersNeededFor(net, blobs));
+  RequireFilledInputs(net);
 
   CancellableTask task("Extracting", batches);
   std::deque<DatabaseWriter> databases;

@@ -8,6 +8,7 @@
 DEFINE_string(output, "", "the file to write");
 DEFINE_string(shape, "", "shapes for inputs or a data layer's tops, such as data=1x3x480x640, separated by commas");
 DEFINE_string(blobs, "", "the blobs to put out instead of the net's own, separated by commas");
+DEFINE_bool(heads_only, false, "leave out the detections of a YOLO, whose operators OpenCV lacks");
 DEFINE_bool(check, true, "compare with ONNX Runtime first; --nocheck does not");
 DEFINE_string(rankdir, "TB", "the way that data flows: TB, LR, BT or RL");
 DEFINE_bool(display_lrm, false, "show each parameter's lr_mult");
@@ -16,13 +17,14 @@ DEFINE_string(csv, "", "the file for the table of values");
 namespace framework::tools {
 
 Command ExportCommand() {
-  return {.name = "export",
-          .summary = "Writes a trained net as ONNX, and checks it with ONNX Runtime",
-          .usage = "--model FILE --weights FILE --output FILE.onnx",
-          .details = "Data layers become inputs, and losses are left out. A YOLO gains the output \"detections\".",
-          .required_flags = {"model", "output"},
-          .optional_flags = {"weights", "shape", "blobs", "threshold", "check", "level", "stage", "plugin"},
-          .run = [] { RunInPython(ExportCommand(), {}); }};
+  return {
+      .name = "export",
+      .summary = "Writes a trained net as ONNX, and checks it with ONNX Runtime",
+      .usage = "--model FILE --weights FILE --output FILE.onnx",
+      .details = "Data layers become inputs, and losses are left out. A YOLO gains the output \"detections\".",
+      .required_flags = {"model", "output"},
+      .optional_flags = {"weights", "shape", "blobs", "threshold", "heads_only", "check", "level", "stage", "plugin"},
+      .run = [] { RunInPython(ExportCommand(), {}); }};
 }
 
 Command DrawCommand() {

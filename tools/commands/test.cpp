@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "framework/core/units.hpp"
 #include "framework/families/detection/detection_score.hpp"
 #include "framework/net.hpp"
 #include "framework/net/score.hpp"
@@ -57,21 +58,18 @@ double ShortenLastBatch(Net& net, const std::vector<DataSource*>& sources) {
   try {
     for (DataSource* source : sources) source->TruncateNextBatch(rest);
     net.Reshape();
-    return static_cast<double>(rest) / static_cast<double>(full);
   } catch (const Error& error) {
-    for (DataSource* source : sources) source->TruncateNextBatch(full);
-    LOG(WARNING) << "The last batch wraps round and scores " << full - rest << " items again, because the net cannot "
-                 << "take a batch of " << rest << " (" << error.what() << "). Use a batch_size that divides "
-                 << sources[0]->num_items() << " for an exact score";
-    return 1;
+    throw Error(Text("the net cannot take the last batch of ", Plural(rest, "item"), " (", error.what(),
+                     "); use a batch_size that divides ", sources[0]->num_items(), ", or give --iterations"));
   }
+  return static_cast<double>(rest) / static_cast<double>(full);
 }
 
-void RequireWeightsIfNeeded(const Net& net) {
-  if (!SplitAtCommas(FLAGS_weights).empty()) return;
-  for (const auto& layer : net.layers()) {
-    if (!layer->blobs().empty()) layer->Fail("its parameters are untrained; give --weights FILE to score the net");
-  }
+// Tries the last batch's size now, so that a net that cannot take it fails before the work.
+void CheckLastBatch(Net& net, const std::vector<DataSource*>& sources) {
+  if (ShortenLastBatch(net, sources) == 1) return;
+  for (DataSource* source : sources) source->TruncateNextBatch(source->batch_size());
+  net.Reshape();
 }
 
 void RequireFinite(const std::string& name, float value, std::int64_t batch) {
@@ -86,7 +84,7 @@ std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
   for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
     const double weight = batch + 1 == pass.batches ? ShortenLastBatch(net, pass.sources) : 1;
     score.AddBatch(net, weight);
-    for (const OutputValue& output : CurrentOutputs(net)) {
+    for (const OutputValue& output : Abridged(CurrentOutputs(net))) {
       LOG(INFO) << "Batch " << batch << ", " << output.name << " = " << output.value;
       RequireFinite("the output \"" + output.name + '"', output.value, batch);
     }
@@ -128,16 +126,17 @@ void Test() {
   LogPrecision(options.plan);
 
   Net net(FLAGS_model, options);
-  RequireWeightsIfNeeded(net);
   LoadWeightsFromFlag(net);
-  WarnOfUnfilledInputs(net);
+  net.RequireWeights();
+  RequireFilledInputs(net);
 
   const Pass pass = iterations ? Pass{.batches = *iterations, .sources = {}} : WholePass(net);
+  CheckLastBatch(net, pass.sources);
   LOG(INFO) << "Running for " << pass.batches << " iterations"
             << (pass.sources.empty() ? "." : Text(": one pass over ", pass.sources[0]->num_items(), " items."));
   const std::vector<OutputValue> means =
       EvaluatesDetections(net) ? EvaluateDetections(net, pass, version) : Evaluate(net, pass);
-  for (const OutputValue& mean : means) LOG(INFO) << ToString(mean);
+  for (const OutputValue& mean : Abridged(means)) LOG(INFO) << ToString(mean);
   for (const OutputValue& mean : means) std::cout << mean.name << " = " << mean.value << '\n';
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "framework/core/ranks.hpp"
+#include "framework/io/files.hpp"
 #include "framework/solver.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -35,6 +36,7 @@ SolverOptions OptionsFromFlags() {
   options.stages = SplitAtCommas(FLAGS_stage);
   options.optimize = !FLAGS_unplanned;
   options.keep_all_blobs = false;
+  options.overwrite = FLAGS_overwrite;
   return options;
 }
 
@@ -55,7 +57,7 @@ void TrainOnRank() {
   if (!FLAGS_snapshot.empty() || !FLAGS_weights.empty()) {
     definition.param.clear_weights();
     definition.origin.SetEntries("weights", {});
-    for (const std::string& file : SplitAtCommas(FLAGS_weights)) definition.param.add_weights(file);
+    for (const std::string& file : SplitPaths(FLAGS_weights)) definition.param.add_weights(file);
   }
   // The first rank reads weights and snapshots for all.
   if (!IsFirstRank()) definition.param.clear_weights();
@@ -80,18 +82,20 @@ void TrainOnRank() {
 }  // namespace
 
 Command TrainCommand() {
-  return {.name = "train",
-          .summary = "Trains a net, fine-tunes one or resumes a run",
-          .usage = "--solver FILE [FLAGS]",
-          .details =
-              "Without --gpu or --cpu it follows the solver's solver_mode if that is stated, and otherwise takes a\n"
-              "GPU if one is usable. --weights and --precision replace the solver's fields of those names.\n"
-              "Stopping, by Ctrl-C or SIGTERM, takes the final snapshot first. With --resume, one command line serves\n"
-              "a job that gets restarted: --weights then counts only for its first start.\n"
-              "With --gpu 0,1,2,3 or --gpu all, or under mpirun, each GPU or rank takes a batch of its own.",
-          .required_flags = {"solver"},
-          .optional_flags = WithNetFlags({"resume", "snapshot", "weights", "sigint_effect", "sighup_effect"}),
-          .run = [] { RunOnRanks(TrainOnRank); }};
+  return {
+      .name = "train",
+      .summary = "Trains a net, fine-tunes one or resumes a run",
+      .usage = "--solver FILE [FLAGS]",
+      .details =
+          "Without --gpu or --cpu it follows the solver's solver_mode if that is stated, and otherwise takes a\n"
+          "GPU if one is usable. --weights and --precision replace the solver's fields of those names.\n"
+          "Stopping, by Ctrl-C or SIGTERM, takes the final snapshot first. With --resume, one command line serves\n"
+          "a job that gets restarted: --weights then counts only for its first start.\n"
+          "An earlier run's snapshots move to a folder PREFIX_earlier_N, unless --overwrite is given.\n"
+          "With --gpu 0,1,2,3 or --gpu all, or under mpirun, each GPU or rank takes a batch of its own.",
+      .required_flags = {"solver"},
+      .optional_flags = WithNetFlags({"resume", "snapshot", "weights", "overwrite", "sigint_effect", "sighup_effect"}),
+      .run = [] { RunOnRanks(TrainOnRank); }};
 }
 
 }  // namespace framework::tools

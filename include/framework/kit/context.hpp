@@ -15,6 +15,19 @@ namespace framework {
 
 class Layer;
 
+// What a net does with a top of one of its data layers.
+struct TopUse {
+  bool is_input = false;    // It reaches a layer that has weights, or the predictions' side of a loss.
+  bool is_target = false;   // It reaches the other side of a loss or a score, through no layer that has weights.
+  bool is_classes = false;  // There it is taken for class numbers.
+  bool is_direct = false;   // Those class numbers arrive unchanged.
+};
+
+struct SourceUse {
+  std::vector<TopUse> tops;
+  const Layer* partner = nullptr;  // If the layer serves only targets, this is the one that serves their inputs.
+};
+
 class LayerContext {
  public:
   Workspace& workspace() { return workspace_; }
@@ -34,6 +47,9 @@ class LayerContext {
   std::int64_t pass() const { return pass_; }
   const std::int64_t* pass_on(Device device) const { return pass_in_memory_.Read(device); }
   void set_pass(std::int64_t pass);
+
+  // The net notes these before it sets its layers up.
+  SourceUse& UseOf(const Layer& source) { return uses_[&source]; }
 
   // Returns a guard for indices from 0 to limit - 1. A bad one is reported as "`what` 37 is outside 0..9; `remedy`".
   IndexGuard Guard(Device device, const Layer& layer, const std::string& what, std::int64_t limit, std::string remedy);
@@ -58,6 +74,7 @@ class LayerContext {
   std::int64_t pass_ = 0;
   Array<std::int64_t> pass_in_memory_{1};
   Array<PassStatus> status_{1};
+  std::map<const Layer*, SourceUse> uses_;
   std::vector<GuardedIndex> guards_;
   std::map<std::pair<const Layer*, std::string>, int> guard_ids_;
 };

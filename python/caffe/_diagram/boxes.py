@@ -2,7 +2,7 @@
 
 Four simplifications keep a net of hundreds of layers or tops readable. A layer that works in place joins the box before
 it. All blobs between two boxes make one arrow. Many parallel layers of the same type make one box. A layer that is far
-from a data layer lists the blobs that it reads from there, in place of a long arrow.
+from a data layer, or from many of its producers, lists the blobs that it reads from there, in place of long arrows.
 """
 
 import warnings
@@ -15,7 +15,8 @@ from ..layer import TEST
 from .shapes import find_shapes
 
 _MAX_PARALLEL_BOXES = 16
-_MAX_DATA_ARROW_DEPTH = 4  # An arrow from a data layer may span this many boxes.
+_MAX_SHORT_ARROW = 4  # An arrow that spans more boxes than this is long.
+_MAX_LONG_ARROWS = 4  # A box may have this many, unless they come from data layers.
 
 
 @dataclass(eq=False)
@@ -82,16 +83,19 @@ def _depths(boxes: Iterable[Box]) -> dict[Box, int]:
 
 
 def _name_far_data(boxes: list[Box]) -> list[Box]:
-    """Replaces the long arrows from data layers with text. Each data layer keeps at least its shortest arrow.
+    """Replaces some long arrows with text. Each box keeps at least the shortest arrow that leaves it.
 
-    An arrow for the ground truth would otherwise run beside the whole net, once for each loss.
+    An arrow for the ground truth would otherwise run beside the whole net, once for each loss. The arrows of a densely
+    connected net would take Graphviz minutes to lay out.
     """
-    linked = set()
-    for box, depth in sorted(_depths(boxes).items(), key=lambda entry: entry[1]):
-        for producer in [producer for producer in box.producers if producer.layer.is_source]:
-            if depth > _MAX_DATA_ARROW_DEPTH and producer in linked:
+    linked: set[Box] = set()
+    depths = _depths(boxes)
+    for box in sorted(boxes, key=depths.__getitem__):
+        far = [other for other in box.producers if other in linked and depths[box] - depths[other] > _MAX_SHORT_ARROW]
+        linked.update(box.producers)
+        for producer in far:
+            if producer.layer.is_source or len(far) > _MAX_LONG_ARROWS:
                 box.far_data |= box.producers.pop(producer)
-            linked.add(producer)
     return boxes
 
 

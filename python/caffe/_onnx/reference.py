@@ -39,6 +39,7 @@ class Reference:
                 raise definition.error(layer, "it has parameters, but no weights are given; add --weights")
             if not all(np.isfinite(array).all() for array in self.weights(layer)):
                 raise definition.error(layer, "its weights are not all finite; use those of an earlier snapshot")
+        self._loaded.require_weights([layer.param.name for layer in layers])
 
     def weights(self, layer: DeclaredLayer) -> list[Array]:
         return [blob.data() for blob in self._built[self._ids[layer]][5]]

@@ -16,12 +16,13 @@ _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # These are scikit-
 
 
 def _decode(file: FilePath | IO[bytes]) -> Array:
-    """Returns the stored pixels as one channel of grey or three of RGB, scaled to the range from 0 to 1."""
-    from PIL import Image  # Only scripts that load images pay for this import.
+    """Returns the upright pixels as one channel of grey or three of RGB, scaled to the range from 0 to 1."""
+    from PIL import Image, ImageOps  # Only scripts that load images pay for this import.
 
-    with Image.open(file) as image:
+    with Image.open(file) as stored:
         try:
-            image.load()
+            stored.load()
+            image = ImageOps.exif_transpose(stored)
         except (OSError, SyntaxError, ValueError) as error:  # Pillow raises any of these, without the file's name.
             raise OSError(f"{file!s}: the image cannot be decoded: {error}") from error
         if image.mode == "F" or image.mode.startswith("I"):
@@ -38,7 +39,7 @@ def _decode(file: FilePath | IO[bytes]) -> Array:
 def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
     """Returns an image with values from 0 to 1: red, green and blue, or one channel of grey if `color` is false.
 
-    Alpha is dropped, and an Exif orientation is not applied.
+    Alpha is dropped, and a photograph is turned upright by its Exif orientation, as in the data layers.
     """
     pixels = _decode(filename)
     if pixels.shape[2] == 1:

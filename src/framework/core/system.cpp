@@ -1,6 +1,12 @@
 #include "framework/core/system.hpp"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
 
 namespace framework {
 
@@ -17,6 +23,29 @@ std::vector<char*> CStrings(std::vector<std::string>& strings) {
   for (std::string& string : strings) pointers.push_back(string.data());
   pointers.push_back(nullptr);
   return pointers;
+}
+
+void ReserveStandardDescriptors() {
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(descriptor, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);  // It gets the lowest free descriptor.
+  }
+}
+
+bool RunDetached(const std::function<void()>& work) {
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::setsid();  // A launcher kills a whole process group.
+    try {
+      work();
+    } catch (...) {
+      ::_exit(EXIT_FAILURE);
+    }
+    ::_exit(EXIT_SUCCESS);
+  }
+  int status = -1;
+  while (child > 0 && ::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status == 0;
 }
 
 }  // namespace framework

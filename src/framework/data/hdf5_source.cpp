@@ -91,11 +91,14 @@ Hdf5Source::Hdf5Source(Hdf5Table table, const Options& options)
   // In memory, each row also has an entry in its window's `order`.
   const std::int64_t row_bytes = table_.row_bytes() + std::int64_t{sizeof(std::uint32_t)};
   const auto rows_in = [&](std::int64_t bytes) { return std::max<std::int64_t>(1, bytes / row_bytes); };
-  slabs_ = table_.Cut(rows_in(options.slab_bytes), rows_in(options.max_slab_bytes));
+  // Rows mix only within a window, so a table of several windows is shuffled in small slabs, whatever its chunks.
+  const bool is_resident = table_.rows() <= rows_in(options.resident_bytes);
+  slabs_ = table_.Cut(rows_in(options.slab_bytes),
+                      rows_in(shuffle_seed_ && !is_resident ? options.slab_bytes : options.max_slab_bytes));
   const std::int64_t largest_slab = std::ranges::max(slabs_, {}, &Hdf5Table::Slab::rows).rows;
   const std::int64_t max_rows =
       std::max(rows_in(options.window_bytes), largest_slab * (shuffle_seed_ ? kMinSlabsToShuffle : 1));
-  const std::int64_t windows = table_.rows() <= rows_in(options.resident_bytes) ? 1 : CeilDiv(table_.rows(), max_rows);
+  const std::int64_t windows = is_resident ? 1 : CeilDiv(table_.rows(), max_rows);
   // The windows have equal sizes, because a small last one would be poorly shuffled.
   window_rows_ = CeilDiv(table_.rows(), windows);
 }

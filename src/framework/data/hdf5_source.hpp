@@ -23,7 +23,7 @@ class Hdf5Source final : public ItemSource {
     std::optional<std::uint64_t> shuffle_seed;  // Without a seed, rows come in file order.
     // The shuffled order also depends on the sizes below.
     std::int64_t slab_bytes = kMiB / 2;
-    std::int64_t max_slab_bytes = 16 * kMiB;  // A file with large chunks gets larger slabs and windows.
+    std::int64_t max_slab_bytes = 16 * kMiB;  // Unless the mixing would suffer, large chunks make larger slabs.
     std::int64_t window_bytes = (shuffle_seed ? 32 : 8) * kMiB;
     std::int64_t resident_bytes = (shuffle_seed ? 192 : 32) * kMiB;  // A table of up to this size is one window.
   };

@@ -49,7 +49,7 @@ Hdf5Table::Hdf5Table(const std::filesystem::path& list, const std::vector<std::s
   for (const std::string& name : datasets) columns_.push_back({.name = name});
   for (const ListLine& line : ReadFileNames(list)) {
     for (std::filesystem::path& path : PathsOn(line.text, list)) {
-      File file{.path = std::move(path), .origin = origin_.AtLine(line.number)};
+      File file{.path = std::move(path), .origin = origin_.AtLine(line.number), .first_row = rows_};
       try {
         Inspect(file);
       } catch (const Error& error) {
@@ -67,6 +67,7 @@ void Hdf5Table::Inspect(File& file) {
   for (Column& column : columns_) {
     const hdf5::Dataset dataset = in.Open(column.name);
     dataset.CheckReadable();
+    dataset.CheckSources();
     const Shape row_shape = RowShape(dataset);
     const std::int64_t rows = dataset.shape()[0];
     if (rows == 0 || Count(row_shape) == 0) {
@@ -105,9 +106,36 @@ std::vector<Hdf5Table::Slab> Hdf5Table::Cut(std::int64_t target_rows, std::int64
     const File& file = files_[i];
     const std::int64_t whole_chunks = std::max<std::int64_t>(1, target_rows / file.chunk_rows) * file.chunk_rows;
     const std::int64_t step = std::min(whole_chunks, max_rows);
-    for (std::int64_t row = 0; row < file.rows; row += step) slabs.push_back({i, row, std::min(step, file.rows - row)});
+    for (std::int64_t row = 0; row < file.rows; row += step)
+      slabs.push_back({i, row, std::min(step, file.rows - row), step});
   }
   return slabs;
+}
+
+// A band is the chunks that hold the same rows. The temporary file has room for one whole column after another.
+void Hdf5Table::ReadColumn(const hdf5::Dataset& dataset, std::size_t index, const Slab& slab, std::byte* out) const {
+  constexpr std::int64_t kCheapBytes = 1 << 16;  // A band of up to this size may be unpacked for every slab.
+  const File& file = files_[slab.file];
+  const std::int64_t row_bytes = columns_[index].row_bytes();
+  const hdf5::Type type = columns_[index].bytes ? hdf5::Type::kUint8 : hdf5::Type::kFloat;
+  const std::int64_t band_rows = std::min(dataset.chunk_rows(), file.rows);
+  if (band_rows <= slab.step || band_rows * row_bytes <= kCheapBytes) {
+    return dataset.ReadRows(slab.first_row, slab.rows, type, out);
+  }
+  std::int64_t start = file.first_row * row_bytes;
+  for (const Column& earlier : std::span(columns_).first(index)) start += rows_ * earlier.row_bytes();
+  const auto range = [&](std::int64_t first, std::int64_t end) {
+    return UnpackedRows::Range{start + first * row_bytes, (end - first) * row_bytes};
+  };
+  for (std::int64_t row = slab.first_row; row < slab.first_row + slab.rows;) {
+    const std::int64_t band = row - row % band_rows;
+    const std::int64_t band_end = std::min(band + band_rows, file.rows);
+    const std::int64_t end = std::min(band_end, slab.first_row + slab.rows);
+    const auto unpack = [&](std::byte* rows) { dataset.ReadRows(band, band_end - band, type, rows); };
+    if (!unpacked_->Copy(range(band, band_end), unpack, range(row, end), out))
+      dataset.ReadRows(row, end - row, type, out);
+    out += (end - std::exchange(row, end)) * row_bytes;
+  }
 }
 
 void Hdf5Table::Read(const Slab& slab, std::span<std::byte* const> out) const {
@@ -122,7 +150,7 @@ void Hdf5Table::Read(const Slab& slab, std::span<std::byte* const> out) const {
           (column.bytes && !dataset.holds_bytes())) {
         dataset.Fail("has changed its shape or type since the net was built; build the net again");
       }
-      dataset.ReadRows(slab.first_row, slab.rows, column.bytes ? hdf5::Type::kUint8 : hdf5::Type::kFloat, out[i]);
+      ReadColumn(dataset, i, slab, out[i]);
     }
   } catch (const Error& error) {
     throw Error(file.origin, error.what());

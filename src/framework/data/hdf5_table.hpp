@@ -5,12 +5,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "framework/data/unpacked_rows.hpp"
 #include "framework/error.hpp"
 #include "framework/format.hpp"
+#include "framework/io/hdf5.hpp"
 #include "framework/shape.hpp"
 
 namespace framework {
@@ -31,6 +34,7 @@ class Hdf5Table {
     std::int64_t file = 0;
     std::int64_t first_row = 0;
     std::int64_t rows = 0;
+    std::int64_t step = 0;  // The number of rows in each whole slab of this file.
   };
 
   // Checks every file of the list, but reads no values.
@@ -41,7 +45,7 @@ class Hdf5Table {
   std::int64_t row_bytes() const;  // The size of a row in memory, summed over the columns.
 
   // Cuts the rows, in order, into slabs of about `target_rows`. A slab may have up to `max_rows`, so that each chunk is
-  // decompressed only once.
+  // decompressed only once. Chunks of more rows than that are unpacked into a temporary file.
   std::vector<Slab> Cut(std::int64_t target_rows, std::int64_t max_rows) const;
   // Reads a slab into one array for each column. Any thread may call it.
   void Read(const Slab& slab, std::span<std::byte* const> out) const;
@@ -51,15 +55,18 @@ class Hdf5Table {
     std::filesystem::path path;
     Origin origin;  // The line of the list that names the file.
     std::int64_t rows = 0;
+    std::int64_t first_row = 0;   // The number of rows in the files before it.
     std::int64_t chunk_rows = 1;  // The rows in a chunk of the widest column.
   };
 
   void Inspect(File& file);
+  void ReadColumn(const hdf5::Dataset& dataset, std::size_t index, const Slab& slab, std::byte* out) const;
 
   Origin origin_;
   std::filesystem::path directory_ = std::filesystem::current_path();  // Saved, since a script may change it.
   std::vector<Column> columns_;
   std::vector<File> files_;
+  std::unique_ptr<UnpackedRows> unpacked_ = std::make_unique<UnpackedRows>();
   std::int64_t rows_ = 0;
 };
 

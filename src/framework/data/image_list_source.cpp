@@ -13,7 +13,7 @@ auto ImageListSource::WithImage(std::int64_t entry, Image& image, bool loaded, c
   try {
     if (!loaded) {
       ReadImage(FindListedFile(options_.root_folder, listed.name, options_.list), options_.colour, image);
-      ResizeInPlace(image, options_.height, options_.width);
+      ResizeInPlace(image, options_.height, options_.width, options_.interpolation);
     }
     return use(ViewOf(image));
   } catch (const Error& error) {

@@ -11,6 +11,7 @@
 #include "framework/data/item_order.hpp"
 #include "framework/data/item_source.hpp"
 #include "framework/data/transform.hpp"
+#include "framework/io/image/resize.hpp"
 #include "framework/io/image_list.hpp"
 
 namespace framework {
@@ -21,6 +22,7 @@ class ImageListSource final : public ItemSource {
     std::filesystem::path list;
     std::string root_folder;
     Colour colour = Colour::kBgr;
+    Interpolation interpolation = Interpolation::kLinear;
     int height = 0;  // Images are resized to this height and width, unless both are 0.
     int width = 0;
     ItemOrder::Options order;

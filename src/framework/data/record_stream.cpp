@@ -16,7 +16,7 @@ void RecordStream::MoveTo(std::int64_t position) {
     next_ = 0;
   }
   while (next_ != (size_ ? position % *size_ : position)) {
-    if (database_->Next()) {
+    if (database_->Skip()) {
       ++next_;
     } else {
       Wrap();

@@ -37,6 +37,8 @@ void Crop(const ImageView& view, const Placement& placement, const ImageForm& cr
   }
 }
 
+}  // namespace
+
 ImageSize CropOf(const caffe::TransformationParameter& param, const FieldChecker& check) {
   const auto side = [](std::int64_t size) {
     return static_cast<int>(std::min<std::int64_t>(size, std::numeric_limits<int>::max()));
@@ -47,8 +49,6 @@ ImageSize CropOf(const caffe::TransformationParameter& param, const FieldChecker
   }
   return {side(param.crop_h()), side(param.crop_w())};
 }
-
-}  // namespace
 
 Transform::Transform(const caffe::TransformationParameter& param, const Origin& origin, caffe::Phase phase,
                      std::uint64_t seed)

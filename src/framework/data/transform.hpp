@@ -15,6 +15,9 @@
 
 namespace framework {
 
+// Returns the size that `param` crops to, or 0 x 0.
+ImageSize CropOf(const caffe::TransformationParameter& param, const FieldChecker& check);
+
 // An error about an image starts like "is 8 x 8 pixels, ...". The caller adds the image's name.
 class Transform {
  public:
@@ -22,6 +25,12 @@ class Transform {
   Transform(const caffe::TransformationParameter& param, const Origin& origin, caffe::Phase phase, std::uint64_t seed);
 
   bool crops() const { return crop_.height > 0; }
+  ImageSize crop() const { return crop_; }
+  // Crops and mirrors in this way, whatever `param` said.
+  void Follow(ImageSize crop, bool mirror) {
+    crop_ = crop;
+    mirror_ = mirror;
+  }
   const std::optional<Resizing>& resizing() const { return resizing_; }
 
   // Returns an image's shape after the transform. It must be the same for all images of a batch.

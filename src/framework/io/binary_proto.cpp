@@ -1,10 +1,16 @@
 #include "framework/io/binary_proto.hpp"
 
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <optional>
+
 #include "framework/io/content.hpp"
+#include "framework/io/foreign_formats.hpp"
 
 namespace framework {
 
 void CheckBinaryProto(const std::filesystem::path& file, std::string_view expected) {
+  RefuseForeignFormat(file, expected);
   const Content content = ClassifyFile(file);
   if (content != Content::kBinary) throw WrongContent(file, content, expected);
   const std::int64_t size = InputFile(file).size();
@@ -31,7 +37,23 @@ BinaryProtoWriter::BinaryProtoWriter(const std::filesystem::path& file, std::int
 void BinaryProtoWriter::Append(const google::protobuf::Message& piece) {
   bytes_ += static_cast<std::int64_t>(piece.ByteSizeLong());
   CheckSize(bytes_);
-  out_.Write(piece.SerializeAsString());
+  // The piece is serialized a block at a time, since a copy of a large blob might not fit in memory.
+  struct Sink : google::protobuf::io::CopyingOutputStream {
+    explicit Sink(AtomicFile& out) : file(out) {}
+    bool Write(const void* bytes, int size) override try {
+      file.Write({static_cast<const char*>(bytes), static_cast<std::size_t>(size)});
+      return true;
+    } catch (const Error& error) {
+      failure = error;
+      return false;
+    }
+    AtomicFile& file;
+    std::optional<Error> failure;
+  } sink(out_);
+  constexpr int kBlockBytes = 1 << 18;
+  google::protobuf::io::CopyingOutputStreamAdaptor stream(&sink, kBlockBytes);
+  if (piece.SerializeToZeroCopyStream(&stream) && stream.Flush()) return;
+  throw Error(sink.failure.value_or(Error(origin_, "cannot be serialized")));
 }
 
 void BinaryProtoWriter::CheckSize(std::int64_t bytes) const {

@@ -1,5 +1,5 @@
 // A .caffemodel is a NetParameter in the wire format. Forks give the same field numbers different meanings, so only
-// each layer's name and blobs are parsed.
+// each layer's name, blobs and transform_param are parsed.
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
@@ -20,14 +20,18 @@ constexpr int kReadBlockBytes = 1 << 18;
 
 enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
-// The field numbers of a layer's name and blobs, which differ between the V0, V1 and current layer messages.
+// The field numbers of a layer's name, blobs and transform_param, which differ between the V0, V1 and current layer
+// messages.
 struct LayerFields {
   int name;
   int blobs;
+  int transform = 0;
 };
 
-constexpr LayerFields kCurrent = {caffe::LayerParameter::kNameFieldNumber, caffe::LayerParameter::kBlobsFieldNumber};
-constexpr LayerFields kV1 = {caffe::V1LayerParameter::kNameFieldNumber, caffe::V1LayerParameter::kBlobsFieldNumber};
+constexpr LayerFields kCurrent = {caffe::LayerParameter::kNameFieldNumber, caffe::LayerParameter::kBlobsFieldNumber,
+                                  caffe::LayerParameter::kTransformParamFieldNumber};
+constexpr LayerFields kV1 = {caffe::V1LayerParameter::kNameFieldNumber, caffe::V1LayerParameter::kBlobsFieldNumber,
+                             caffe::V1LayerParameter::kTransformParamFieldNumber};
 constexpr LayerFields kV0 = {caffe::V0LayerParameter::kNameFieldNumber, caffe::V0LayerParameter::kBlobsFieldNumber};
 
 class Reader {
@@ -93,6 +97,11 @@ class Reader {
 
   void ReadField(int number, LayerFields fields, StoredLayer& layer) {
     if (number == fields.name) Require(in_.ReadString(&layer.name, in_.BytesUntilLimit()));
+    if (number == fields.transform) {
+      std::string bytes;
+      Require(in_.ReadString(&bytes, in_.BytesUntilLimit()));
+      if (!layer.transform.emplace().ParseFromString(bytes)) layer.transform.reset();  // A fork's fields may clash.
+    }
     if (number != fields.blobs) return;
     CountItem();
     const auto proto = std::make_shared<caffe::BlobProto>();

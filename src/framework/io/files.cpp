@@ -9,10 +9,12 @@
 #include <cerrno>
 #include <limits>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "framework/error.hpp"
 #include "framework/io/encoding.hpp"
+#include "framework/io/foreign_formats.hpp"
 
 namespace framework {
 namespace {
@@ -84,6 +86,30 @@ fs::path ResolvePath(const fs::path& named, const fs::path& named_in) {
   return fs::exists(beside, ignored) ? beside : named;
 }
 
+std::vector<std::string> SplitPaths(std::string_view list, const fs::path& named_in) {
+  std::vector<std::string> files;
+  while (!list.empty()) {
+    const auto names_file = [&](std::size_t length) {
+      std::error_code ignored;
+      return fs::is_regular_file(ResolvePath(Trim(list.substr(0, length)), named_in), ignored);
+    };
+    const auto next_comma = [&](std::size_t from) { return std::min(list.find(',', from), list.size()); };
+    std::size_t end = next_comma(0);
+    while (end < list.size() && !names_file(end)) end = next_comma(end + 1);
+    if (!names_file(end)) end = next_comma(0);
+    if (const std::string_view file = Trim(list.substr(0, end)); !file.empty()) files.emplace_back(file);
+    list.remove_prefix(std::min(end + 1, list.size()));
+  }
+  return files;
+}
+
+bool IsWriteProtected(const fs::path& file) {
+  struct stat status{};
+  if (::stat(file.c_str(), &status) != 0) return false;
+  const bool nobody_may = (status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0;
+  return nobody_may || (::faccessat(AT_FDCWD, file.c_str(), W_OK, AT_EACCESS) != 0 && errno == EACCES);
+}
+
 InputFile::InputFile(fs::path path) : path_(std::move(path)), descriptor_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) FailToRead(path_, errno);
   struct stat status{};
@@ -124,7 +150,10 @@ std::string ReadTextBytes(const fs::path& file, std::string_view expected, std::
   if (content == Content::kBinary && ResemblesUtf16(bytes)) {
     throw Error(Origin(file.string()), "has zero bytes, like UTF-16 without a byte order mark; save it as UTF-8");
   }
-  if (std::ranges::count(accepted, content) == 0) throw WrongContent(file, content, expected);
+  if (std::ranges::count(accepted, content) == 0) {
+    RefuseForeignFormat(file, bytes, expected);
+    throw WrongContent(file, content, expected);
+  }
   const auto check_size = [&](std::size_t size) {
     if (size <= kMaxTextBytes) return;
     throw Error(Origin(file.string()), Text("is too large for ", expected, ": the limit is 1 GiB; check the path"));
@@ -166,6 +195,9 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
     if (device_ < 0) Fail(errno);
     return;
   }
+  if (IsWriteProtected(path_)) {
+    throw Error(Origin(path_.string()), "is write-protected, so it stays as it is; choose another name, or use chmod");
+  }
   fs::create_directories(FolderOf(path_), error);
   if (error) Fail(error.value());
   target_ = fs::weakly_canonical(path_, error);
@@ -175,8 +207,17 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   } catch (const std::system_error& failure) {
     Fail(failure.code().value());
   }
-  const fs::file_status replaced = fs::status(target_, error);
-  if (fs::exists(replaced)) fs::permissions(temporary_->path(), replaced.permissions(), error);
+  CopyOwnership(temporary_->descriptor());
+}
+
+// Only root may give a file away, and some file systems have no permissions, so failures are ignored.
+void AtomicFile::CopyOwnership(int descriptor) const {
+  struct stat replaced{};
+  if (::stat(target_.c_str(), &replaced) != 0) return;
+  if (::fchown(descriptor, replaced.st_uid, replaced.st_gid) != 0) {
+    std::ignore = ::fchown(descriptor, ::geteuid(), replaced.st_gid);
+  }
+  ::fchmod(descriptor, replaced.st_mode & ALLPERMS);
 }
 
 AtomicFile::~AtomicFile() {
@@ -199,6 +240,18 @@ void AtomicFile::Commit() {
   } catch (const std::system_error& failure) {
     Fail(failure.code().value());
   }
+  temporary_.reset();
+  SyncFolder(FolderOf(target_));
+}
+
+fs::path AtomicFile::scratch_folder() const { return temporary_ ? FolderOf(target_) : fs::temp_directory_path(); }
+
+void AtomicFile::CommitFile(const fs::path& finished) {
+  if (!temporary_) return Write(ReadFile(finished));
+  const InputFile file(finished);
+  CopyOwnership(file.descriptor());
+  if (::fsync(file.descriptor()) != 0 && errno != EINVAL) Fail(errno);
+  if (::rename(finished.c_str(), target_.c_str()) != 0) Fail(errno);
   temporary_.reset();
   SyncFolder(FolderOf(target_));
 }

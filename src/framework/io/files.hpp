@@ -19,6 +19,12 @@ namespace framework {
 // exists, so that the error which follows shows what the user wrote.
 std::filesystem::path ResolvePath(const std::filesystem::path& named, const std::filesystem::path& named_in);
 
+// Splits a list of files at its commas, except for those that are part of the name of an existing file.
+std::vector<std::string> SplitPaths(std::string_view list, const std::filesystem::path& named_in = {});
+
+// Returns whether the file exists, and its permissions forbid writing. That holds for root too, if nobody may write.
+bool IsWriteProtected(const std::filesystem::path& file);
+
 // A file or pipe that is open for reading.
 class InputFile {
  public:
@@ -64,7 +70,9 @@ std::vector<ListLine> ReadList(const std::filesystem::path& file);
 // Writes to a temporary file, which Commit syncs and renames. Until then, a file of that name stays as it was.
 class AtomicFile {
  public:
-  explicit AtomicFile(std::filesystem::path path);  // Creates the folder if need be.
+  // Creates the folder if need be. Throws if the file is write-protected. A file that is replaced keeps its
+  // permissions.
+  explicit AtomicFile(std::filesystem::path path);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -72,8 +80,14 @@ class AtomicFile {
   void Write(std::string_view bytes);
   void Commit();
 
+  // For a library that opens its own file: it writes one in this folder, and CommitFile moves that into place.
+  std::filesystem::path scratch_folder() const;
+  void CommitFile(const std::filesystem::path& finished);
+
+  [[noreturn]] void Fail(int error) const;  // Explains a value of errno.
+
  private:
-  [[noreturn]] void Fail(int error) const;
+  void CopyOwnership(int descriptor) const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;        // `path_` with its links resolved.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -12,6 +13,7 @@
 
 #include "framework/error.hpp"
 #include "framework/format.hpp"
+#include "framework/io/files.hpp"
 #include "framework/shape.hpp"
 
 namespace framework::hdf5 {
@@ -40,6 +42,9 @@ class Dataset {
   std::int64_t chunk_rows() const;  // The rows in a chunk, or 1 if the dataset is not chunked.
   // Throws unless the dataset holds numbers and HDF5 has all of its compression filters. Every read checks this too.
   void CheckReadable() const;
+
+  // Throws if it is a virtual dataset, and one that holds its values is missing.
+  void CheckSources() const;
 
   // Reads `count` entries along the first axis, starting at `first`.
   void ReadRows(std::int64_t first, std::int64_t count, Type type, void* out) const;
@@ -103,8 +108,8 @@ class File {
   std::shared_ptr<Handle> handle_;
 };
 
-// Builds a file in memory, which Commit writes atomically. So HDF5 never meets a full disk, from which it cannot
-// recover. The groups along a path are created as needed.
+// Writes a file under a temporary name, which Commit replaces atomically. HDF5 cannot recover from a full disk, so
+// space is reserved before each step. The groups along a path are created as needed.
 class FileWriter {
  public:
   explicit FileWriter(std::filesystem::path path);
@@ -127,7 +132,14 @@ class FileWriter {
   template <class Result>
   Result Checked(Result result) const;
 
+  void Reserve(std::int64_t bytes);
+
   std::filesystem::path path_;
+  AtomicFile out_;
+  std::optional<Temporary> folder_;
+  std::filesystem::path file_;
+  std::int64_t objects_ = 0;
+  std::int64_t reserved_ = 0;  // The length of the file on the disk.
   std::shared_ptr<Handle> link_options_;
   std::shared_ptr<Handle> handle_;
 };

@@ -1,6 +1,9 @@
 #include "framework/io/hdf5_appender.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <map>
+#include <thread>
 
 #include "framework/io/hdf5_library.hpp"
 
@@ -48,6 +51,28 @@ void WriteFrom(std::int64_t first_row, hid_t file, const Appender::Rows& rows) {
 
 }  // namespace
 
+std::shared_ptr<Appender> Appender::For(const std::filesystem::path& path) {
+  static std::map<std::filesystem::path, std::weak_ptr<Appender>> in_use;
+  const Lock lock;
+  std::erase_if(in_use, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Appender>& known = in_use[std::filesystem::weakly_canonical(path)];
+  std::shared_ptr<Appender> appender = known.lock();
+  if (!appender) known = appender = std::make_shared<Appender>(path);
+  return appender;
+}
+
+// Gives a program that is reading the file some time to close it, and returns whether the file can be locked. A reader
+// that keeps it open must not end the run, so rows are then appended all the same, without further waiting.
+bool Appender::AwaitReaders() {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(has_lasting_reader_ ? 0 : 5);
+  Locking locking = LockingOf(path_, /*to_write=*/true);
+  for (; locking == Locking::kHeld && std::chrono::steady_clock::now() < end; locking = LockingOf(path_, true)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  has_lasting_reader_ = locking == Locking::kHeld;
+  return locking == Locking::kFree;
+}
+
 void Appender::Append(const std::vector<Rows>& batch) try {
   if (std::ranges::any_of(batch, [](const Rows& rows) { return rows.values.empty(); })) return;
   for (std::size_t i = 0; i < shapes_.size(); ++i) {
@@ -58,10 +83,16 @@ void Appender::Append(const std::vector<Rows>& batch) try {
   }
   RequireSpaceFor(batch);
 
-  const Lock lock;
   const bool first = shapes_.empty();
-  const Handle file(Checked(first ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT)
-                                  : H5Fopen(path_.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)));
+  const bool can_lock = AwaitReaders();
+  const Lock lock;
+  const auto open = [&](hid_t access) {
+    return first ? H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                 : H5Fopen(path_.c_str(), H5F_ACC_RDWR, access);
+  };
+  const Handle without_locks = AccessWithoutLocks();
+  const hid_t locked = can_lock ? open(H5P_DEFAULT) : H5I_INVALID_HID;  // A reader may still get there first.
+  const Handle file(Checked(locked >= 0 ? locked : open(without_locks.id())));
   std::vector<Shape> grown;
   for (const Rows& rows : batch) {
     const std::int64_t first_row = first ? 0 : shapes_[grown.size()][0];

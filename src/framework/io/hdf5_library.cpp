@@ -1,6 +1,13 @@
 #include "framework/io/hdf5_library.hpp"
 
+#include <fcntl.h>
 #include <lzf.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <memory>
 
 #include "framework/io/content.hpp"
 
@@ -12,18 +19,23 @@ namespace {
 std::size_t LzfFilter(unsigned flags, std::size_t num_options, const unsigned* options, std::size_t size,
                       std::size_t* buffer_size, void** buffer) {
   if ((flags & H5Z_FLAG_REVERSE) == 0 || num_options < 3 || options[2] == 0) return 0;
-  const std::size_t capacity = options[2];
-  void* chunk = H5allocate_memory(capacity, false);
+  // An earlier filter may have shrunk the chunk, or added a little to it.
+  constexpr std::size_t kRoomForHeaders = 1024;
+  const std::size_t capacity = options[2] + kRoomForHeaders;
+  void* chunk = H5allocate_memory(capacity, /*clear=*/true);
   if (chunk == nullptr) return 0;
-  if (lzf_decompress(*buffer, size, chunk, capacity) != capacity) {
+  const std::size_t length = lzf_decompress(*buffer, size, chunk, capacity);
+  if (length == 0) {
     H5free_memory(chunk);
     return 0;
   }
   H5free_memory(*buffer);
   *buffer = chunk;
   *buffer_size = capacity;
-  return capacity;
+  return length;
 }
+
+std::recursive_mutex& Mutex();
 
 std::recursive_mutex* StartLibrary() {
   // Skip HDF5's clean-up at exit, when a thread may still be reading. No file is then open for writing, so none is
@@ -33,6 +45,9 @@ std::recursive_mutex* StartLibrary() {
   constexpr H5Z_filter_t kLzf = 32000;
   static const H5Z_class2_t kLzfClass = {H5Z_CLASS_T_VERS, kLzf, 1, 1, "lzf", nullptr, nullptr, LzfFilter};
   if (H5Zfilter_avail(kLzf) <= 0) H5Zregister(&kLzfClass);
+  // A forked child must not inherit the library in the middle of another thread's call. It cannot unlock the mutex,
+  // whose owner is a thread of the parent.
+  pthread_atfork([] { Mutex().lock(); }, [] { Mutex().unlock(); }, [] { std::construct_at(&Mutex()); });
   return new std::recursive_mutex;  // It is never freed, since a thread may use it during exit.
 }
 
@@ -69,6 +84,20 @@ hid_t NativeType(Type type) {
       break;
   }
   return H5T_NATIVE_FLOAT;
+}
+
+Handle AccessWithoutLocks() {
+  const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_file_locking(access, /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
+  return Handle(access);
+}
+
+Locking LockingOf(const std::filesystem::path& file, bool to_write) {
+  const int descriptor = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return Locking::kFree;
+  const int error = ::flock(descriptor, (to_write ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 ? 0 : errno;
+  ::close(descriptor);
+  return error == 0 ? Locking::kFree : error == EWOULDBLOCK ? Locking::kHeld : Locking::kUnsupported;
 }
 
 std::string LastError() {

@@ -34,7 +34,12 @@ class Handle {
   hid_t id_;
 };
 
-// The caller of these two functions must hold a Lock.
+// HDF5 locks the files that it opens. This tells what it would meet.
+enum class Locking : std::uint8_t { kFree, kHeld, kUnsupported };
+Locking LockingOf(const std::filesystem::path& file, bool to_write);
+
+// The caller of these functions must hold a Lock.
+Handle AccessWithoutLocks();  // Returns a list of file access properties.
 hid_t NativeType(Type type);
 std::string LastError();  // Returns the root cause of the failure of the last call.
 

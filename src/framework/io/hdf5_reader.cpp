@@ -1,7 +1,10 @@
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <utility>
 
 #include "framework/io/content.hpp"
+#include "framework/io/foreign_formats.hpp"
 #include "framework/io/hdf5_library.hpp"
 
 namespace framework::hdf5 {
@@ -79,6 +82,34 @@ void Dataset::CheckReadable() const {
   }
 }
 
+// HDF5 reads the part of a virtual dataset whose source it cannot find as zeros, and reports no error.
+void Dataset::CheckSources() const {
+  namespace fs = std::filesystem;
+  const Lock lock;
+  const Handle options(Checked(H5Dget_create_plist(handle_->id())));
+  std::size_t count = 0;
+  if (H5Pget_layout(options.id()) == H5D_VIRTUAL) Checked(H5Pget_virtual_count(options.id(), &count));
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto text_from = [&](const auto& get) {
+      std::string text(Checked(get(options.id(), i, nullptr, 0)), '\0');
+      Checked(get(options.id(), i, text.data(), text.size() + 1));
+      return text;
+    };
+    const fs::path named = text_from(H5Pget_virtual_filename);
+    const std::string dataset = text_from(H5Pget_virtual_dsetname);
+    // A pattern stands for as many sources as there are, and a prefix in the environment changes the search.
+    if (Text(named, dataset).find('%') != std::string::npos || std::getenv("HDF5_VDS_PREFIX") != nullptr) continue;
+    const fs::path own = origin_.file();
+    const std::array places = {named == "." ? own : named, own.parent_path() / named,
+                               own.parent_path() / named.filename(), named.filename()};
+    const auto has_source = [&](const fs::path& place) {
+      return fs::is_regular_file(place) && File(place).Has(dataset);
+    };
+    if (std::ranges::any_of(places, has_source)) continue;
+    Fail("is virtual, and its source \"", dataset, "\" in ", named, " is missing; put that file beside this one");
+  }
+}
+
 void Dataset::ReadRows(std::int64_t first, std::int64_t count, Type type, void* out) const {
   const Lock lock;
   CheckReadable();
@@ -121,7 +152,15 @@ File::File(const std::filesystem::path& path, const std::filesystem::path& direc
   const Lock lock;
   handle_ = std::make_shared<Handle>(H5Fopen(place.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
   if (handle_->id() >= 0) return;
-  const std::string cause = LastError();
+  std::string cause = LastError();
+  if (LockingOf(place, /*to_write=*/false) == Locking::kUnsupported) {
+    const Handle access = AccessWithoutLocks();
+    const hid_t id = H5Fopen(place.c_str(), H5F_ACC_RDONLY, access.id());
+    if (id < 0) cause = LastError();
+    handle_ = std::make_shared<Handle>(id);
+    if (id >= 0) return;
+  }
+  RefuseForeignFormat(place, "an HDF5 file");
   const Content content = ClassifyFile(place);
   if (content == Content::kBinary) throw Error(origin_, "is not an HDF5 file; check the path");
   if (content != Content::kHdf5) throw WrongContent(path, content, "an HDF5 file");

@@ -1,7 +1,5 @@
 #include "framework/io/image_list.hpp"
 
-#include <glog/logging.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -9,7 +7,9 @@
 #include <optional>
 #include <utility>
 
+#include "framework/core/problems.hpp"
 #include "framework/error.hpp"
+#include "framework/image.hpp"
 #include "framework/io/files.hpp"
 
 namespace framework {
@@ -28,27 +28,46 @@ std::optional<int> ParseLabel(std::string_view word, const std::filesystem::path
               Text("the label is ", word, "; use a whole number below 2^31, or an HDF5Data layer for other targets"));
 }
 
+// Removes the label from the end of a line, if it has one.
+std::optional<int> TakeLabel(ListLine& line, const std::filesystem::path& list) {
+  const std::size_t gap = line.text.find_last_of(kSeparators);
+  if (gap == std::string::npos) return std::nullopt;
+  const std::optional<int> label = ParseLabel(Unquote(line.text.substr(gap + 1)), list, line.number);
+  if (label) line.text.resize(line.text.find_last_not_of(kSeparators, gap) + 1);
+  return label;
+}
+
+// Returns whether the text is the name of an image, followed by numbers.
+bool EndsInLabels(std::string_view text) {
+  const std::size_t gap = text.find_first_of(kSeparators, text.find_last_not_of(" \t,;0123456789.+-") + 1);
+  if (gap == std::string_view::npos) return false;
+  return ImageFormatOfExtension(std::filesystem::path(Unquote(text.substr(0, gap))).extension().string()).has_value();
+}
+
 }  // namespace
 
 std::vector<ListedImage> ReadImageList(const std::filesystem::path& list) {
   std::vector<ListedImage> images;
-  std::optional<ListedImage> unlabelled;
-  bool labelled = false;
+  Problems problems;
   for (ListLine& line : ReadList(list)) {
-    const std::size_t gap = line.text.find_last_of(kSeparators);
-    const std::optional<int> label =
-        gap == std::string::npos ? std::nullopt : ParseLabel(Unquote(line.text.substr(gap + 1)), list, line.number);
-    if (label) line.text.resize(line.text.find_last_not_of(kSeparators, gap) + 1);
-    images.push_back({.name = std::string(Unquote(line.text)), .line = line.number, .label = label.value_or(0)});
-    labelled = labelled || label;
-    if (!label && !unlabelled) unlabelled = images.back();
+    problems.Try([&] {
+      const std::optional<int> label = TakeLabel(line, list);
+      if (label && EndsInLabels(line.text)) {
+        throw Error(Origin(list.string(), line.number),
+                    "this line has more than one label; give each image one, or use an HDF5Data layer for several");
+      }
+      images.push_back({.name = std::string(Unquote(line.text)), .line = line.number, .label = label});
+    });
   }
+  if (std::ranges::any_of(images, [](const ListedImage& image) { return image.label.has_value(); })) {
+    for (const ListedImage& image : images) {
+      if (image.label) continue;
+      problems.Add({Origin(list.string(), image.line),
+                    Text('"', image.name, "\" does not end in a label, as other lines do; add a space and a number")});
+    }
+  }
+  problems.ThrowIfAny();
   if (images.empty()) throw Error(Origin(list.string()), "is empty; list one image a line, as in \"cat.jpg 3\"");
-  if (labelled && unlabelled) {
-    throw Error(Origin(list.string(), unlabelled->line),
-                Text('"', unlabelled->name, "\" does not end in a label, as other lines do; add a space and a number"));
-  }
-  LOG_IF(WARNING, !labelled) << "No line of " << list.string() << " ends in a space and a number, so every label is 0";
   return images;
 }
 

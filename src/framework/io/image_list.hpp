@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,11 +11,11 @@ namespace framework {
 struct ListedImage {
   std::string name;  // The path as it is written in the list.
   int line = 0;
-  int label = 0;
+  std::optional<int> label;
 };
 
-// Lines are `path label`, split at the last spaces, tabs, comma or semicolon. Either may be in quotes. If no line has a
-// label, all get 0. Throws if there is no line.
+// Lines are `path label`, split at the last spaces, tabs, comma or semicolon. Either may be in quotes. Either all lines
+// have a label, or none. Throws if there is no line.
 std::vector<ListedImage> ReadImageList(const std::filesystem::path& list);
 
 // Looks for `root` + `name` in the working directory, and then beside the list. Failing that, it tries again with a

@@ -3,6 +3,7 @@
 #include <google/protobuf/unknown_field_set.h>
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "caffe.pb.h"
@@ -23,6 +24,8 @@ using BlobList = std::vector<std::shared_ptr<Blob>>;
 // them.
 constexpr int kChecksumsField = 9100;  // A fixed64, with the weights' checksum in its upper half.
 constexpr int kCarriedField = 9101;    // Repeated BlobProto.
+constexpr int kTypeField = 9102;       // A string.
+constexpr int kLossesField = 9103;     // Repeated floats.
 
 std::uint64_t Pack(StoredSolverState::Checksums sums) { return std::uint64_t{sums.weights} << 32 | sums.values; }
 
@@ -46,12 +49,20 @@ void ReadUndeclaredFields(const fs::path& file, const caffe::SolverState& proto,
       caffe::BlobProto blob;
       if (!blob.ParseFromString(field.length_delimited())) throw DamagedProto(file, "a solver state");
       AddBlob(file, "carried state", blob, state.carried);
+    } else if (field.number() == kTypeField && field.type() == Field::TYPE_LENGTH_DELIMITED) {
+      state.type = field.length_delimited();
+    } else if (field.number() == kLossesField && field.type() == Field::TYPE_FIXED32) {
+      state.losses.push_back(std::bit_cast<float>(field.fixed32()));
     }
   }
 }
 
 void WriteUndeclaredFields(const StoredSolverState& state, caffe::SolverState& proto) {
   if (state.checksums) proto.mutable_unknown_fields()->AddFixed64(kChecksumsField, Pack(*state.checksums));
+  if (!state.type.empty()) proto.mutable_unknown_fields()->AddLengthDelimited(kTypeField, state.type);
+  for (const float loss : state.losses) {
+    proto.mutable_unknown_fields()->AddFixed32(kLossesField, std::bit_cast<std::uint32_t>(loss));
+  }
   for (const auto& blob : state.carried) {
     caffe::BlobProto stored;
     ToProto(*blob, stored);
@@ -131,6 +142,8 @@ StoredSolverState ReadHdf5(const fs::path& file) {
   if (in.Has("learned_net")) state.learned_net = in.Open("learned_net").ReadString();
   state.history = ReadGroup(in, "history");
   if (in.Has("carried")) state.carried = ReadGroup(in, "carried");
+  if (in.Has("type")) state.type = in.Open("type").ReadString();
+  if (in.Has("losses")) state.losses = in.Open("losses").ReadAll<float>();
   if (in.Has("checksums")) state.checksums = Unpack(in.Open("checksums").ReadScalar<std::uint64_t>());
   if (in.Has("seed")) {
     state.position = {in.Open("seed").ReadScalar<std::uint64_t>(), in.Open("train_passes").ReadScalar<std::int64_t>(),
@@ -150,6 +163,8 @@ void WriteHdf5(const fs::path& file, const StoredSolverState& state) {
   out.AddString("learned_net", state.learned_net);
   WriteGroup("history", state.history, out);
   if (!state.carried.empty()) WriteGroup("carried", state.carried, out);
+  if (!state.type.empty()) out.AddString("type", state.type);
+  if (!state.losses.empty()) out.Add<float>("losses", {std::ssize(state.losses)}, state.losses);
   if (state.checksums) out.AddNumber("checksums", Pack(*state.checksums));
   if (state.position) {
     out.AddNumber("seed", state.position->seed);

@@ -41,6 +41,8 @@ struct StoredSolverState {
   std::vector<std::shared_ptr<Blob>> carried;  // The recurrent state of the training net's layers.
   std::optional<Checksums> checksums;
   std::optional<Plateau> plateau;
+  std::vector<float> losses;  // The latest iterations' losses, if the learning rate follows their mean.
+  std::string type;           // The update rule that wrote the history. Not every state has it.
 };
 
 // Detects the file's format from its content.

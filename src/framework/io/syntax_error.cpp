@@ -3,6 +3,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
+#include <cctype>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -168,6 +169,21 @@ std::string GuessField(const std::string& word, std::vector<std::string> names) 
   return DidYouMean(word, names);
 }
 
+// A block such as warp_roi_pooling_param is named after its layer's type. If the schema lacks that very block, it lacks
+// the type too, and a block with a similar name would not help.
+bool BelongsToUnknownType(const std::string& field, const std::string& type) {
+  const auto letters = [](std::string text) {
+    std::erase(text, '_');
+    std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+    return text;
+  };
+  const google::protobuf::Descriptor& layer = *caffe::LayerParameter::descriptor();
+  for (int i = 0; i < layer.field_count(); ++i) {
+    if (letters(std::string(layer.field(i)->name())) == letters(field)) return false;
+  }
+  return letters(field) == letters(type + "param");
+}
+
 std::string UnknownField(const ErrorContext& context, const std::string& word) {
   const Block& block = context.blocks.back();
   const std::string problem =
@@ -177,6 +193,10 @@ std::string UnknownField(const ErrorContext& context, const std::string& word) {
   }
   if (Is<caffe::V1LayerParameter>(block) && caffe::LayerParameter::descriptor()->FindFieldByName(word) != nullptr) {
     return problem + R"(; it needs the current syntax, with "layer" in place of "layers")";
+  }
+  if (Is<caffe::LayerParameter>(block) && word.ends_with("_param") && BelongsToUnknownType(word, context.layer_type)) {
+    return Text(problem, ", and no block is known for the layer type \"", Shorten(context.layer_type),
+                "\"; check whether the file was written for a fork of Caffe, or needs a --plugin");
   }
   if (std::ranges::any_of(context.blocks, [&](const Block& outer) { return FindField(outer, word) != nullptr; })) {
     return Text(problem, "; close the ", block.name, " of line ", block.line + 1, " with \"}\" first");

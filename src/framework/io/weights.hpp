@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ struct StoredBlob {
 struct StoredLayer {
   std::string name;
   std::map<int, StoredBlob> blobs;  // By index. An HDF5 file omits the blobs that another layer owns.
+  std::optional<caffe::TransformationParameter> transform;  // A .caffemodel keeps that of a data layer.
 };
 
 // Detects the file's format from its content.

@@ -74,7 +74,7 @@ WindowList ReadWindowList(const std::filesystem::path& file) {
     if (!mark.starts_with('#')) words.Fail('"', mark, R"(" stands where "# INDEX" should start the next image)");
     if (mark == "#") words.TakeNumber<int>("the image's index");
     const std::string_view name = words.Take("an image's path", "\n");
-    list.images.push_back({.name = std::string(name), .line = words.line()});
+    list.images.push_back({.name = std::string(Unquote(name)), .line = words.line()});
     list.channels = words.TakeNumber<int>("the number of channels");
     if (list.channels != 1 && list.channels != 3) words.Fail("the image has ", list.channels, " channels; use 1 or 3");
     words.TakeNumber<int>("the image's height");

@@ -22,6 +22,8 @@ Registry& TheRegistry() {
   return registry;
 }
 
+thread_local std::string definition_file;
+
 LayerFactory FindFactory(const std::string& type) {
   Registry& registry = TheRegistry();
   const std::scoped_lock lock(registry.mutex);
@@ -47,6 +49,13 @@ void RegisterLayerParameter(const std::string& field, const google::protobuf::De
     TheRegistry().log.problem = error.message();
   }
 }
+
+ScopedDefinitionFile::ScopedDefinitionFile(std::string file)
+    : outer_(std::exchange(definition_file, std::move(file))) {}
+
+ScopedDefinitionFile::~ScopedDefinitionFile() { definition_file = std::move(outer_); }
+
+const std::string& ScopedDefinitionFile::Current() { return definition_file; }
 
 RegistrationLog TakeRegistrationLog() {
   const std::scoped_lock lock(TheRegistry().mutex);

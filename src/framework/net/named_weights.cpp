@@ -47,6 +47,7 @@ class Loader {
   }
 
   void Take(StoredLayer stored) {
+    if (!report_.transform) report_.transform = std::move(stored.transform);
     const auto found = by_name_.find(stored.name);
     if (found == by_name_.end()) {
       if (!stored.blobs.empty()) report_.ignored.push_back(stored.name);

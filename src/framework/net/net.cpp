@@ -4,8 +4,6 @@
 
 #include <utility>
 
-#include "framework/kit/random.hpp"
-#include "framework/layers/binding.hpp"
 #include "framework/net/graph/resolve.hpp"
 #include "framework/net/inspect/debug_info.hpp"
 #include "framework/net/inspect/step_times.hpp"
@@ -44,8 +42,12 @@ Net::Net(NetDefinition definition, const NetOptions& options) : internals_(std::
   graph.seed = options.seed ? *options.seed : NextRandomSeed();
 
   Wire(std::move(definition), state, graph);
+  FindSourceUses(graph);
+  AssignSeeds(graph);
   SetUpLayers(graph);
+  graph.missing_weights.Start(graph.layers);
   graph.parameters.Gather(graph.layers, options.share_parameters_with);
+  if (options.share_parameters_with != nullptr) graph.missing_weights.NoteShared(*options.share_parameters_with);
   MarkBackward(force_backward, graph);
   internals_->executor.emplace(graph, options.plan);
   set_debug_info(debug_info);
@@ -96,7 +98,7 @@ std::uint64_t Net::seed() const { return internals_->graph.seed; }
 
 void Net::Reseed(std::uint64_t seed) {
   internals_->graph.seed = seed;
-  for (std::size_t i = 0; i < layers().size(); ++i) LayerBinding(*layers()[i]).SetSeed(DeriveSeed(seed, i));
+  AssignSeeds(internals_->graph);
   internals_->executor->Replan();  // The captured CUDA graphs hold the old seeds.
   Seek(passes());
 }
@@ -111,6 +113,7 @@ void Net::set_debug_info(bool enabled) {
 
 void Net::ShareParametersWith(const Net& other) {
   internals_->graph.parameters.ShareWith(other);
+  internals_->graph.missing_weights.NoteShared(other);
   internals_->executor->Replan();
 }
 

@@ -1,7 +1,10 @@
 #include "framework/net/score.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
+
+#include "framework/net/internals.hpp"
 
 namespace framework {
 
@@ -23,11 +26,32 @@ std::vector<OutputValue> CurrentOutputs(const Net& net) {
   return outputs;
 }
 
+std::vector<OutputValue> Abridged(const std::vector<OutputValue>& outputs) {
+  constexpr std::ptrdiff_t kMaxLines = 1000;  // That is enough for the accuracy of each of ImageNet's classes.
+  std::vector<OutputValue> lines;
+  for (auto first = outputs.begin(), end = first; first != outputs.end(); first = end) {
+    end = std::find_if(first, outputs.end(), [&](const OutputValue& output) { return output.name != first->name; });
+    if (end - first <= kMaxLines) {
+      lines.insert(lines.end(), first, end);
+      continue;
+    }
+    RunningMean mean;
+    for (const OutputValue& output : std::span(first, end)) mean.Add(output.value, 1);
+    lines.push_back({.name = Text(first->name, "_mean_of_", end - first), .value = mean.value()});
+  }
+  return lines;
+}
+
 PassResults ResultsOf(const Net& net, float loss) {
+  const Graph& graph = GraphOf(net);
   PassResults results{.loss = loss};
   for (const int id : net.output_ids()) {
     const std::span<const float> values = net.blobs()[id]->values();
     results.outputs.emplace_back(values.begin(), values.end());
+    const Value& value = graph.values[graph.last_writes[id]];
+    const Node& node = graph.nodes[value.producer];
+    const auto top = std::ranges::find(node.tops, graph.last_writes[id]) - node.tops.begin();
+    results.counts.push_back(node.layer->CountedItems(static_cast<int>(top)));
   }
   return results;
 }
@@ -41,7 +65,10 @@ void MeanScore::AddOutputs(const Net& net, const PassResults& results, double we
     output.name = net.blob_names()[id];
     output.loss_weight = net.loss_weight(id);
     if (output.elements.size() < values.size()) output.elements.resize(values.size());
-    for (std::size_t j = 0; j < values.size(); ++j) output.elements[j].Add(values[j], weight);
+    const bool has_counts = i < results.counts.size() && results.counts[i].size() == values.size();
+    for (std::size_t j = 0; j < values.size(); ++j) {
+      output.elements[j].Add(values[j], has_counts ? results.counts[i][j] : weight);
+    }
   }
 }
 

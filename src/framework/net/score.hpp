@@ -21,10 +21,14 @@ std::string ToString(const OutputValue& output);
 // Returns every element of every output, as the last pass left them.
 std::vector<OutputValue> CurrentOutputs(const Net& net);
 
+// Replaces the values of each large output by their mean, so that it takes one line of the log.
+std::vector<OutputValue> Abridged(const std::vector<OutputValue>& outputs);
+
 // What one forward pass gave, wherever it ran.
 struct PassResults {
   float loss = 0;
   std::vector<std::vector<float>> outputs;  // In the order of the net's output_ids.
+  std::vector<std::vector<float>> counts;   // For each output, what Layer::CountedItems gave.
 };
 
 PassResults ResultsOf(const Net& net, float loss);  // Returns the results of the net's last pass.
@@ -65,7 +69,7 @@ class Score {
 };
 
 // The mean of each element. An output may change its size from batch to batch: each element is averaged over the
-// batches that had it.
+// batches that had it. A batch counts by the items that it has not ignored.
 class MeanScore final : public Score {
  public:
   std::vector<OutputValue> Summarize() const override;

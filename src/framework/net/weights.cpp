@@ -5,7 +5,7 @@
 
 #include "framework/core/units.hpp"
 #include "framework/io/file_formats.hpp"
-#include "framework/net.hpp"
+#include "framework/net/internals.hpp"
 
 namespace framework {
 namespace {
@@ -37,8 +37,15 @@ const WeightsFormat& FormatToSave(const std::filesystem::path& file, const std::
 WeightsReport Net::LoadWeights(const std::filesystem::path& file) {
   const auto recognizes = [&](const WeightsFormat& format) { return format.recognizes(file); };
   WeightsReport report = std::ranges::find_if(WeightsFormats(), recognizes)->load(*this, file);
+  GraphOf(*this).missing_weights.NoteLoaded(file, report);
   Log(report, file);
   return report;
+}
+
+void Net::RequireWeights() const {
+  std::vector<const Layer*> all;
+  for (const auto& layer : layers()) all.push_back(layer.get());
+  GraphOf(*this).missing_weights.Require(all);
 }
 
 void Net::SaveWeights(const std::filesystem::path& file, const SaveOptions& options) const {

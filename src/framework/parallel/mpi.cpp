@@ -25,6 +25,12 @@ constexpr std::size_t kMostAtOnce = std::size_t{1} << 28;  // MPI counts in int.
 
 const MpiFunctions* mpi = nullptr;
 
+// Returns the number of processes that Open MPI's or MPICH's launcher has started, or null.
+const char* LaunchersCount() {
+  const char* count = std::getenv("OMPI_COMM_WORLD_SIZE");
+  return count != nullptr ? count : std::getenv("PMI_SIZE");
+}
+
 const MpiFunctions* LoadPlugin() {
   // The symbols are loaded globally, because Open MPI's own plugins expect to find them in the process.
   void* plugin = dlopen((LibraryFolder() / "libdemitasse_mpi.so").c_str(), RTLD_NOW | RTLD_GLOBAL);
@@ -121,9 +127,7 @@ class MpiTransport final : public Transport {
 
 bool StartedByMpi() {
   const auto is_several = [](const char* count) { return count == nullptr || std::string_view(count) != "1"; };
-  for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const char* count = std::getenv(name)) return is_several(count);
-  }
+  if (const char* count = LaunchersCount()) return is_several(count);
   return std::getenv("PMIX_RANK") != nullptr && is_several(std::getenv("SLURM_STEP_NUM_TASKS"));
 }
 
@@ -133,6 +137,11 @@ std::unique_ptr<Transport> ConnectThroughMpi() {
   Ranks ranks;
   if (!mpi->start(ranks.rank, ranks.count)) {
     throw Error("this MPI takes calls from one thread only; use one that offers MPI_THREAD_SERIALIZED");
+  }
+  // Under another MPI's launcher, each process would be a job of its own.
+  if (const char* started = LaunchersCount(); started != nullptr && started != Text(ranks.count)) {
+    throw Error(Text("the launcher has started ", started, " ranks, but this MPI finds ", ranks.count,
+                     ", so each would train alone; use the mpirun of the MPI that the program was built with"));
   }
   return std::make_unique<MpiTransport>(ranks);
 }

@@ -36,6 +36,9 @@ void CheckCommonFields(const SolverDefinition& solver) {
     if (!std::isfinite(learning_rate) || learning_rate < 0)
       FailField(solver, field, " is ", learning_rate, "; use a finite number, 0 or more");
   }
+  if (p.warmup_start_lr() != 0 && p.warmup_iter() == 0) {
+    FailField(solver, "warmup_start_lr", " has no effect without warmup_iter; give that too");
+  }
   if (p.regularization_type() != "L1" && p.regularization_type() != "L2") {
     FailChoice(solver, "regularization_type", p.regularization_type(), {"L1", "L2"});
   }

@@ -50,11 +50,15 @@ void LossMonitor::AddIteration(float loss) {
   if (losses_.size() > window_) losses_.pop_front();
 }
 
+void LossMonitor::set_recent(const std::vector<float>& losses) {
+  losses_.clear();
+  for (const float loss : losses) AddIteration(loss);
+}
+
 void LossMonitor::Reset() {
   pending_.clear();
   partial_sum_ = 0;
   partial_passes_ = 0;
-  losses_.clear();
 }
 
 }  // namespace framework

@@ -32,7 +32,10 @@ class LossMonitor {
   // Returns the mean loss of the last `window` iterations.
   float smoothed() const;
   void AddIteration(float loss);
-  void Reset();
+  // These give and replace the losses of the last `window` iterations.
+  std::vector<float> recent() const { return {losses_.begin(), losses_.end()}; }
+  void set_recent(const std::vector<float>& losses);
+  void Reset();  // Forgets the passes that are under way.
 
  private:
   struct Pending {

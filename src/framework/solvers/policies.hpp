@@ -24,6 +24,8 @@ struct LearningRatePolicy {
   void (*check)(const SolverDefinition& solver) = nullptr;
   // Whether it reads the lowest loss so far from the state's plateau.
   bool follows_loss = false;
+  // Whether it makes its own use of min_lr. Otherwise the learning rate is kept from falling below that.
+  bool reads_min_lr = false;
   // The gradients are divided by this, besides iter_size.
   float (*gradient_divisor)(const caffe::SolverParameter& solver, std::int64_t iteration) = nullptr;
   // What messages call the learning rate, if the user has not written it as base_lr.

@@ -11,7 +11,8 @@
 namespace framework {
 namespace {
 
-void LogOutputs(const char* net, const std::vector<OutputValue>& outputs) {
+void LogOutputs(const char* net, const std::vector<OutputValue>& values) {
+  const std::vector<OutputValue> outputs = Abridged(values);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     LOG_IF(INFO, IsFirstRank()) << "    " << net << " net output #" << i << ": " << ToString(outputs[i]);
   }

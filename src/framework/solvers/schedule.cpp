@@ -1,5 +1,6 @@
 #include "framework/solvers/schedule.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "framework/solvers/choices.hpp"
@@ -13,7 +14,8 @@ Schedule::Schedule(const SolverDefinition& solver)
 }
 
 float Schedule::Advance(std::int64_t iteration) {
-  const double learning_rate = policy_.learning_rate(param_, iteration, state_);
+  const double floor = policy_.reads_min_lr ? -INFINITY : param_.min_lr();
+  const double learning_rate = std::max(policy_.learning_rate(param_, iteration, state_), floor);
   if (iteration >= param_.warmup_iter()) return static_cast<float>(learning_rate);
   const double progress = static_cast<double>(iteration) / param_.warmup_iter();
   return static_cast<float>(std::lerp(double{param_.warmup_start_lr()}, learning_rate, progress));

@@ -19,10 +19,12 @@ std::vector<PassResults> GatherResults(Job* job, const Net& net, PassResults own
   std::vector<PassResults> all(ranks);
   const std::vector<float> losses = job->Gather(own.loss);
   for (int rank = 0; rank < ranks; ++rank) all[rank].loss = losses[rank];
-  own.outputs.resize(net.output_ids().size());
-  for (std::vector<float>& output : own.outputs) {
-    std::vector<std::vector<float>> lists = job->GatherLists(std::move(output));
-    for (int rank = 0; rank < ranks; ++rank) all[rank].outputs.push_back(std::move(lists[rank]));
+  for (const auto member : {&PassResults::outputs, &PassResults::counts}) {
+    (own.*member).resize(net.output_ids().size());
+    for (std::vector<float>& values : own.*member) {
+      std::vector<std::vector<float>> lists = job->GatherLists(std::move(values));
+      for (int rank = 0; rank < ranks; ++rank) (all[rank].*member).push_back(std::move(lists[rank]));
+    }
   }
   return all;
 }

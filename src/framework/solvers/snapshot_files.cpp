@@ -7,10 +7,12 @@
 #include <chrono>
 #include <functional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "framework/error.hpp"
 #include "framework/io/checksum.hpp"
+#include "framework/io/files.hpp"
 #include "framework/io/weights.hpp"
 
 namespace framework {
@@ -26,35 +28,46 @@ struct Candidate {
   auto operator<=>(const Candidate&) const = default;
 };
 
-std::optional<std::int64_t> IterationInName(std::string_view name, std::string_view start) {
-  if (!name.starts_with(start)) return std::nullopt;
+// Takes the part of a name after "PREFIX_iter_". Returns its iteration, if it has this extension in either format.
+std::optional<std::int64_t> IterationOf(std::string_view ending, std::string_view extension) {
+  if (ending.ends_with(".h5")) ending.remove_suffix(3);
   std::int64_t iteration = 0;
-  const char* end = name.data() + name.size();
-  const std::from_chars_result number = std::from_chars(name.data() + start.size(), end, iteration);
-  const std::string_view extension(number.ptr, end);
-  if (number.ec != std::errc() || (extension != ".solverstate" && extension != ".solverstate.h5")) return std::nullopt;
-  return iteration;
+  const char* end = ending.data() + ending.size();
+  const std::from_chars_result number = std::from_chars(ending.data(), end, iteration);
+  return number.ec == std::errc() && std::string_view(number.ptr, end) == extension ? std::optional(iteration)
+                                                                                    : std::nullopt;
 }
 
-// Returns the solver states with this prefix, newest first.
+// Returns the solver states with this prefix, the highest iteration first.
 std::vector<Candidate> ListStates(const fs::path& prefix) {
   const fs::path start = Text(prefix, "_iter_");
-  const fs::path folder = start.has_parent_path() ? start.parent_path() : ".";
   std::vector<Candidate> states;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
-    const fs::path name = entry->path().filename();
-    if (const auto iteration = IterationInName(name.native(), start.filename().native())) {
-      std::error_code ignored;
-      states.push_back({*iteration, entry->last_write_time(ignored), start.parent_path() / name});
+  for (const fs::path& file : FilesWithPrefix(start, [](std::string_view /*ending*/) { return true; })) {
+    const std::string ending = file.filename().string().substr(start.filename().native().size());
+    std::error_code ignored;
+    if (const auto iteration = IterationOf(ending, ".solverstate")) {
+      states.push_back({*iteration, fs::last_write_time(file, ignored), file});
     }
-  }
-  // Starting afresh could overwrite snapshots in a folder that cannot be listed.
-  if (error && error != std::errc::no_such_file_or_directory) {
-    throw Error(Origin(folder.string()), Text("cannot be searched for snapshots (", error.message(), "); check it"));
   }
   std::ranges::sort(states, std::greater{});
   return states;
+}
+
+fs::path PrefixOf(const SolverDefinition& solver) {
+  std::error_code ignored;
+  const fs::path solver_file = fs::exists(solver.origin.file(), ignored) ? solver.origin.file() : "solver";
+  if (!solver.param.has_snapshot_prefix()) return fs::path(solver_file).replace_extension();
+  const fs::path prefix = solver.param.snapshot_prefix();
+  const bool is_folder = fs::is_directory(prefix, ignored) || (!prefix.empty() && !prefix.has_filename());
+  return is_folder ? prefix / solver_file.stem() : prefix;
+}
+
+// `later` has a lower iteration, but was written after `state`.
+bool AreOfOneRun(const Candidate& state, const Candidate& later) {
+  constexpr std::chrono::minutes kTimeToCopy(10);  // Copying a folder gives its files new times, in any order.
+  const auto one = ReadSolverState(state.file).position;
+  const auto other = ReadSolverState(later.file).position;
+  return later.written <= state.written + kTimeToCopy && (!one || !other || one->seed == other->seed);
 }
 
 std::optional<std::string> FindDamage(const Candidate& candidate) try {
@@ -69,6 +82,32 @@ std::optional<std::string> FindDamage(const Candidate& candidate) try {
 
 }  // namespace
 
+SnapshotFiles::SnapshotFiles(const SolverDefinition& solver, bool overwrite)
+    : prefix_(PrefixOf(solver)),
+      is_hdf5_(solver.param.snapshot_format() == caffe::SolverParameter::HDF5),
+      overwrite_(overwrite) {}
+
+fs::path SnapshotFiles::PathAt(std::int64_t iteration, std::string_view extension) const {
+  return Text(prefix_, "_iter_", iteration, extension, is_hdf5_ ? ".h5" : "");
+}
+
+void SnapshotFiles::CheckFolder() const { PrepareOutputFolder(Text(prefix_, "_*")); }
+
+void SnapshotFiles::Claim() {
+  if (!run_) run_.emplace(prefix_, overwrite_);
+}
+
+// After the first time, a file can be in the way only if a script has gone back to an earlier snapshot.
+void SnapshotFiles::MakeRoom(std::int64_t iteration) {
+  Claim();
+  if (std::exchange(has_written_, true)) return run_->SetAside({WeightsAt(iteration), StateAt(iteration)});
+  run_->SetAside(FilesWithPrefix(Text(prefix_, "_iter_"), [&](std::string_view ending) {
+    const auto weights = IterationOf(ending, ".caffemodel");
+    const std::int64_t found = weights.value_or(IterationOf(ending, ".solverstate").value_or(-1));
+    return found == iteration || found > own_up_to_;
+  }));
+}
+
 fs::path FindWeights(const fs::path& state_file, const fs::path& recorded) {
   for (const fs::path& candidate : {state_file.parent_path() / recorded.filename(), recorded}) {
     if (std::error_code ignored; fs::exists(candidate, ignored)) return candidate;
@@ -76,22 +115,20 @@ fs::path FindWeights(const fs::path& state_file, const fs::path& recorded) {
   throw Error(Origin(state_file.string()), Text("its weights, \"", recorded, "\", are neither there nor beside it"));
 }
 
-StoredSolverState::Checksums ChecksumsOf(const StoredSolverState& state, const fs::path& weights) {
-  return {.weights = ChecksumOfFile(weights),
-          .values = ChecksumOfValues(state.carried, ChecksumOfValues(state.history))};
+std::uint32_t ChecksumOfValues(const StoredSolverState& state) {
+  return ChecksumOfValues(state.carried, ChecksumOfValues(state.history));
 }
 
 std::optional<std::string> FindAlteration(const fs::path& state_file, const StoredSolverState& state) {
   if (!state.checksums || state.learned_net.empty()) return std::nullopt;
   const fs::path weights = FindWeights(state_file, state.learned_net);
-  const StoredSolverState::Checksums found = ChecksumsOf(state, weights);
+  const StoredSolverState::Checksums found{ChecksumOfFile(weights), ChecksumOfValues(state)};
   if (found == state.checksums) return std::nullopt;
   return Text(found.values == state.checksums->values ? weights : state_file,
               " has been damaged or changed since the snapshot was taken");
 }
 
 std::optional<fs::path> FindNewestSnapshot(const fs::path& prefix) {
-  constexpr std::chrono::minutes kTimeToCopy(10);  // Copying a folder gives its files new times, in any order.
   const std::vector<Candidate> states = ListStates(prefix);
   for (auto state = states.begin(); state != states.end(); ++state) {
     if (const std::optional<std::string> damage = FindDamage(*state)) {
@@ -99,9 +136,10 @@ std::optional<fs::path> FindNewestSnapshot(const fs::path& prefix) {
       continue;
     }
     const auto latest = std::ranges::max_element(state, states.end(), {}, &Candidate::written);
-    LOG_IF(WARNING, latest->written > state->written + kTimeToCopy)
-        << latest->file.string() << " was written after " << state->file.string()
-        << ", so the two may be of different runs. Give each run its own snapshot_prefix";
+    if (latest->written > state->written && !FindDamage(*latest) && !AreOfOneRun(*state, *latest)) {
+      throw Error(Text(latest->file, " was written after ", state->file, ", so the two are of different runs; ",
+                       "choose one with --snapshot, or move the other run's files away"));
+    }
     return state->file;
   }
   return std::nullopt;

@@ -2,13 +2,19 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
+#include <thread>
 
 #include "framework/compute/copy.hpp"
 #include "framework/core/buffer.hpp"
+#include "framework/core/ranks.hpp"
+#include "framework/core/system.hpp"
 #include "framework/core/units.hpp"
+#include "framework/io/checksum.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/solver_state.hpp"
+#include "framework/parallel/mpi.hpp"
 #include "framework/solver.hpp"
 #include "framework/solvers/nets.hpp"
 #include "framework/solvers/replica.hpp"
@@ -22,10 +28,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool Exists(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
+constexpr char kRemedy[] = "; resume with the net and solver type that wrote it, or start from its weights";
 
 // An update can overflow while the loss that it came from is still finite.
 void RequireFiniteWeights(const Net& net, std::int64_t iteration) {
@@ -66,7 +69,9 @@ void RestoreCarriedState(const std::vector<std::shared_ptr<Blob>>& stored, const
 
 void CheckHistory(const fs::path& file, const StoredSolverState& state, const Updater& updater,
                   const std::string& type) {
-  constexpr char kRemedy[] = "; resume with the net and solver type that wrote it, or start from its weights";
+  if (!state.type.empty() && state.type != type) {
+    throw Error(Origin(file.string()), Text(state.type, " wrote it, but the solver's type is ", type, kRemedy));
+  }
   const std::vector<std::shared_ptr<Blob>>& needed = updater.history();
   if (state.history.size() != needed.size()) {
     throw Error(Origin(file.string()), Text("it has ", Plural(std::ssize(state.history), "history blob"), ", but ",
@@ -79,7 +84,7 @@ void CheckHistory(const fs::path& file, const StoredSolverState& state, const Up
                   Text("history blob ", i, " is ", ToString(stored.shape()), ", but its parameter in this net is ",
                        ToString(needed[i]->shape()), kRemedy));
     }
-    // A state does not name its rule, but this tells most mix-ups before they turn the weights into NaN.
+    // Caffe's states do not name their rule, but this tells most mix-ups before they turn the weights into NaN.
     if (updater.HoldsSquares(i) && std::ranges::any_of(stored.values(), [](float value) { return value < 0; })) {
       throw Error(Origin(file.string()),
                   Text("history blob ", i, " has negative values, so ", type, " did not write it", kRemedy));
@@ -89,45 +94,60 @@ void CheckHistory(const fs::path& file, const StoredSolverState& state, const Up
 
 }  // namespace
 
-fs::path Solver::SnapshotPrefix() const {
-  const fs::path solver_file = definition_.origin.file();
-  fs::path prefix = param().snapshot_prefix();
-  if (std::error_code ignored; !param().has_snapshot_prefix()) {
-    prefix = Exists(solver_file) ? fs::path(solver_file).replace_extension() : "solver";
-  } else if (fs::is_directory(prefix, ignored) || (!prefix.empty() && !prefix.has_filename())) {
-    prefix /= Exists(solver_file) ? solver_file.stem() : "solver";
-  }
-  return prefix;
-}
-
-fs::path Solver::SnapshotPath(std::string_view extension) const {
-  const bool hdf5 = param().snapshot_format() == caffe::SolverParameter::HDF5;
-  return Text(SnapshotPrefix(), "_iter_", iter_, extension, hdf5 ? ".h5" : "");
-}
-
 fs::path Solver::Snapshot() {
   queue_->Wait();
-  if (!IsFirstRank()) return SnapshotPath(".solverstate");
+  return IsFirstRank() ? WriteSnapshot(replica_->batches_done()) : files_->StateAt(iter_);
+}
+
+// Every rank has the weights, so the one that has failed writes them. It lets the first rank go ahead, in case the
+// error is the same on all.
+void Solver::SaveProgress() {
+  if (!takes_snapshots_ || iter_ <= saved_iteration_) return;
+  try {
+    queue_->Reset();
+    if (!IsFirstRank()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(500) * std::min(CurrentRanks().rank, 4));
+      if (fs::exists(files_->StateAt(iter_))) return;
+    }
+    WriteSnapshot(finished_batches_);
+  } catch (const std::exception& error) {
+    LOG(WARNING) << "The iterations since " << saved_iteration_ << " cannot be saved: " << error.what();
+  }
+}
+
+// `batches` is the position in the training data.
+fs::path Solver::WriteSnapshot(std::int64_t batches) {
   RequireFiniteWeights(*net_, iter_);
   const bool hdf5 = param().snapshot_format() == caffe::SolverParameter::HDF5;
   const char* kind = hdf5 ? "HDF5" : "binary proto";
-  const fs::path weights = SnapshotPath(".caffemodel");
-  PrepareOutputFolder(weights);
-  LOG(INFO) << "Snapshotting to " << kind << " file " << weights.string();
-  net_->SaveWeights(weights, {.format = hdf5 ? "hdf5" : "caffemodel", .with_diffs = param().snapshot_diff()});
+  const fs::path weights = files_->WeightsAt(iter_);
+  fs::path state = files_->StateAt(iter_);
+  if (IsFirstRank() && iter_ != last_snapshot_) files_->MakeRoom(iter_);
 
-  StoredSolverState::Position position{net_->seed(), replica_->batches_done(), {}};
+  StoredSolverState::Position position{net_->seed(), batches, {}};
   for (const auto& net : test_nets_) position.test_passes.push_back(net->passes());
-  if (!test_starts_.empty())
-    position.test_passes = test_starts_;  // A resumed run repeats the tests that are under way.
-  fs::path state = SnapshotPath(".solverstate");
-  LOG(INFO) << "Snapshotting solver state to " << kind << " file " << state.string();
+  // A resumed run repeats the tests that are under way.
+  if (!test_starts_.empty()) position.test_passes = test_starts_;
   StoredSolverState stored{iter_, schedule_->state().current_step, weights.string(), updater_->history(), position};
-  if (schedule_->follows_loss()) stored.plateau = schedule_->state().plateau;
+  stored.type = param().type();
   stored.carried = CarriedState(*net_);
-  stored.checksums = ChecksumsOf(stored, weights);
-  WriteSolverState(state, stored);
-  last_snapshot_ = iter_;
+  if (schedule_->follows_loss()) {
+    stored.plateau = schedule_->state().plateau;
+    stored.losses = queue_->losses().recent();
+  }
+  const std::uint32_t values = ChecksumOfValues(stored);  // This also brings the history to the host.
+
+  LOG(INFO) << "Snapshotting to " << kind << " file " << weights.string();
+  LOG(INFO) << "Snapshotting solver state to " << kind << " file " << state.string();
+  const auto write = [&] {
+    net_->SaveWeights(weights, {.format = hdf5 ? "hdf5" : "caffemodel", .with_diffs = param().snapshot_diff()});
+    stored.checksums = {.weights = ChecksumOfFile(weights), .values = values};
+    WriteSolverState(state, stored);
+  };
+  // mpirun kills its ranks a second after it has signalled them, which may be too soon for large weights.
+  const bool may_be_killed = MpiIsRunning() && !Due(param().snapshot()) && !param().snapshot_diff();
+  if (!may_be_killed || !RunDetached(write)) write();
+  last_snapshot_ = saved_iteration_ = iter_;
   return state;
 }
 
@@ -136,16 +156,24 @@ void Solver::Restore(const fs::path& state_file) {
   LOG(INFO) << "Restoring previous solver status from " << state_file.string();
   const StoredSolverState state = ReadSolverState(state_file);
   CheckHistory(state_file, state, *updater_, param().type());
-  if (!state.learned_net.empty()) net_->LoadWeights(FindWeights(state_file, state.learned_net));
+  if (const std::optional<std::string> alteration = FindAlteration(state_file, state)) {
+    throw Error(Text(*alteration, "; resume from another snapshot, or start from the weights, as with --weights"));
+  }
+  if (!state.learned_net.empty()) {
+    const WeightsReport report = net_->LoadWeights(FindWeights(state_file, state.learned_net));
+    if (!report.left_alone.empty()) {
+      throw Error(Origin(state_file.string()), Text("it is of a net without ", Enumerate(report.left_alone), kRemedy));
+    }
+  }
   for (std::size_t i = 0; i < state.history.size(); ++i)
     CopyData(Device::kCpu, *state.history[i], *updater_->history()[i]);
   RestoreCarriedState(state.carried, *net_);
-  // People do edit the weights of a snapshot, and this one was asked for by name.
-  if (const std::optional<std::string> alteration = FindAlteration(state_file, state)) LOG(WARNING) << *alteration;
-  iter_ = state.iter;
+  iter_ = saved_iteration_ = state.iter;
+  files_->NoteResumed(iter_);
   last_snapshot_ = -1;
   schedule_->state() = {state.current_step, state.plateau.value_or(StoredSolverState::Plateau{})};
   queue_->Reset();
+  queue_->losses().set_recent(state.losses);
   replica_->NoteChange();
   if (!state.position) return;  // Caffe's states have no position, and Caffe too restarts the data.
 
@@ -158,9 +186,9 @@ void Solver::Restore(const fs::path& state_file) {
 }
 
 bool Solver::Resume() {
-  const std::optional<fs::path> state_file = FindNewestSnapshot(SnapshotPrefix());
+  const std::optional<fs::path> state_file = FindNewestSnapshot(files_->prefix());
   if (!state_file) {
-    LOG(INFO) << "Starting afresh, since there is no complete snapshot " << SnapshotPrefix().string() << "_iter_N";
+    LOG(INFO) << "Starting afresh, since there is no complete snapshot " << files_->prefix().string() << "_iter_N";
     return false;
   }
   LOG(INFO) << "Resuming from " << state_file->string();

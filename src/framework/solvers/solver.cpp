@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <sstream>
 #include <utility>
 
 #include "framework/core/units.hpp"
@@ -16,8 +15,10 @@
 #include "framework/solvers/choices.hpp"
 #include "framework/solvers/fields.hpp"
 #include "framework/solvers/nets.hpp"
+#include "framework/solvers/parameter_checks.hpp"
 #include "framework/solvers/replica.hpp"
 #include "framework/solvers/schedule.hpp"
+#include "framework/solvers/snapshot_files.hpp"
 #include "framework/solvers/status_buffer.hpp"
 #include "framework/solvers/training_queue.hpp"
 
@@ -43,12 +44,13 @@ Solver::Solver(SolverDefinition definition, const SolverOptions& options) : defi
   // Check the way of scoring and the snapshot folder now, so that a mistake in either fails before training.
   const ScoreFactory make_score = Choose(definition_, "eval_type", param().eval_type(), EvaluationTypes());
   for (const auto& test_net : test_nets_) make_score(definition_, *test_net);
-  if (param().snapshot() > 0 && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
+  files_ = std::make_unique<SnapshotFiles>(definition_, options.overwrite);
+  takes_snapshots_ = param().snapshot() > 0 || param().has_snapshot_prefix();
+  if (param().snapshot() > 0 && IsFirstRank()) files_->CheckFolder();
 
   for (const std::string& list : param().weights()) {
-    std::istringstream files(list);
-    for (std::string file; std::getline(files >> std::ws, file, ',');) {
-      LoadWeights(ResolvePath(file.erase(file.find_last_not_of(' ') + 1), definition_.origin.file()));
+    for (const std::string& file : SplitPaths(list, definition_.origin.file())) {
+      LoadWeights(ResolvePath(file, definition_.origin.file()));
     }
   }
   LOG_IF(INFO, IsFirstRank()) << "Solver scaffolding done.";
@@ -61,7 +63,8 @@ Solver::~Solver() = default;
 
 void Solver::Solve() {
   // Check the snapshot folder now, so that a bad path fails before training.
-  if (param().snapshot_after_train() && IsFirstRank()) PrepareOutputFolder(SnapshotPath(".caffemodel"));
+  if (param().snapshot_after_train() && IsFirstRank()) files_->Claim();
+  takes_snapshots_ = true;
   RunCollective("solve", [this] {
     LOG_IF(INFO, IsFirstRank()) << "Solving " << net_->name();
     LOG_IF(INFO, IsFirstRank()) << "Learning Rate Policy: " << param().lr_policy();
@@ -85,19 +88,39 @@ void Solver::Step(std::int64_t iterations) {
   stop_requested_ = false;
   test_starts_.clear();  // A test may have thrown.
   queue_->Reset();
+  // As in Caffe, the mean loss starts afresh, unless the learning rate depends on it.
+  if (!schedule_->follows_loss()) queue_->losses().set_recent({});
   ContextOf(*net_).ClearStatus();
-  RunCollective(Text("take ", Plural(iterations, "step")), [&] {
-    last_display_ = {iter_, std::chrono::steady_clock::now()};
-    for (const std::int64_t end = iter_ + iterations; iter_ < end && !stop_requested_;) {
-      if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
-      if (stop_requested_) break;
-      Iterate();
-      if (Due(param().snapshot())) Snapshot();
-      if (iter_ == end) replica_->CallVote();
-      HandleAction();
-    }
-    queue_->Wait();
-  });
+  if (param().snapshot() > 0 && IsFirstRank()) files_->Claim();
+  try {
+    RunCollective(Text("take ", Plural(iterations, "step")), [&] { RunIterations(iterations); });
+  } catch (const AnotherRankFailed&) {
+    throw;  // That rank takes the snapshot.
+  } catch (...) {
+    SaveProgress();
+    throw;
+  }
+  if (stop_requested_ && takes_snapshots_ && iter_ != saved_iteration_) Snapshot();
+}
+
+void Solver::RunIterations(std::int64_t count) {
+  finished_batches_ = replica_->batches_done();
+  if (!has_checked_parameters_ && count > 0 && IsFirstRank()) {
+    CheckFrozenLayers(*net_);
+    for (const auto& test_net : test_nets_) CheckTestLayers(*test_net);
+    has_checked_parameters_ = true;
+  }
+  last_display_ = {iter_, std::chrono::steady_clock::now()};
+  for (const std::int64_t end = iter_ + count; iter_ < end && !stop_requested_;) {
+    if (Due(param().test_interval()) && (iter_ > 0 || param().test_initialization())) TestAll();
+    if (stop_requested_) break;
+    Iterate();
+    finished_batches_ = replica_->batches_done();
+    if (Due(param().snapshot())) Snapshot();
+    if (iter_ == end) replica_->CallVote();
+    HandleAction();
+  }
+  queue_->Wait();
 }
 
 void Solver::Iterate() {
@@ -123,6 +146,7 @@ void Solver::ApplyUpdate() {
   RunCollective("apply an update", [this] { replica_->AverageGradients(); });
   UpdateWeights();
   ++iter_;
+  finished_batches_ = replica_->batches_done();
 }
 
 // Returns the learning rate that it has used.
@@ -150,6 +174,7 @@ void Solver::RunCollective(const std::string& activity, const std::function<void
 
 // No update has been made since the bad pass, so the count of iterations goes back to it.
 void Solver::FailAt(std::int64_t iteration, std::int64_t pass, const PassStatus& status) {
+  finished_batches_ -= (iter_ - iteration) * param().iter_size() * CurrentRanks().count;
   iter_ = iteration;
   ContextOf(*net_).ClearStatus();
   ContextOf(*net_).ThrowFault(status);
@@ -188,7 +213,7 @@ void Solver::Seek(std::int64_t iteration) {
   net_->Seek(iteration * param().iter_size());
   const auto is_behind = [&](int step) { return step < iteration; };
   schedule_->state().current_step = static_cast<int>(std::ranges::count_if(param().stepvalue(), is_behind));
-  iter_ = iteration;
+  iter_ = saved_iteration_ = iteration;
   replica_->NoteChange();
 }
 

@@ -27,7 +27,7 @@ class TrainingQueue {
   void Submit();
   // Starts all that is queued, and waits for the outcome of every pass.
   void Wait();
-  // Forgets the queued work and the losses so far.
+  // Forgets the work that is queued or under way.
   void Reset();
 
   LossMonitor& losses() { return monitor_; }

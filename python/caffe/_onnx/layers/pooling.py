@@ -46,7 +46,9 @@ def _window(rows: _Axis, columns: _Axis) -> dict[str, list[int]]:
 def _average(layer: CaffeLayer, x: Tensor, rows: _Axis, columns: _Axis) -> Tensor:
     if rows.pad == columns.pad == 0:
         return x.op("AveragePool", **_window(rows, columns))
-    means = x.op("AveragePool", count_include_pad=1, **_window(rows, columns))
+    # OpenCV ignores count_include_pad, so the zeros are added beforehand.
+    padded = x.op("Pad", [0, 0, rows.pad, columns.pad, 0, 0, rows.end_pad, columns.end_pad])
+    means = padded.op("AveragePool", **_window(rows, columns) | {"pads": [0] * 4})
     factors = rows.kernel * columns.kernel / np.outer(rows.divisors(), columns.divisors())
     return means if (factors == 1).all() else means * layer.constant("overhang", factors)
 

@@ -49,6 +49,7 @@ LearningRatePolicy SchedulePolicy() {
       .learning_rate = [](const caffe::SolverParameter& solver, std::int64_t iteration,
                           ScheduleState& /*state*/) { return LearningRate(solver, iteration); },
       .check = Check,
+      .reads_min_lr = true,
       .gradient_divisor =
           [](const caffe::SolverParameter& solver, std::int64_t iteration) {
             return static_cast<float>(PassesPerClip(solver.darknet_schedule().clips(), solver.iter_size(), iteration));

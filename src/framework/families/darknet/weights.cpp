@@ -3,6 +3,9 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <functional>
+#include <ranges>
+#include <set>
 #include <span>
 #include <utility>
 
@@ -112,10 +115,7 @@ Blob* CountOf(const Net& net) {
   return found == net.layers().end() ? nullptr : (*found)->blobs()[0].get();
 }
 
-}  // namespace
-
-WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file) {
-  const WeightsFile stored = ReadWeightsFile(file);
+WeightsReport Load(const Net& net, const WeightsFile& stored, const std::filesystem::path& file) {
   const std::vector<SectionWeights> sections = SectionsOf(net);
   WeightsReport report;
   std::vector<WeightRange> ranges;
@@ -131,6 +131,7 @@ WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file) {
     left -= section.count();
     ranges.insert(ranges.end(), section.ranges.begin(), section.ranges.end());
   }
+  report.surplus_values = left;
   LOG_IF(WARNING, left > 0) << file.string() << " has " << left << " values more than the net takes. Unless the net is "
                             << "the first part of the one that they were trained in, the two do not belong together";
 
@@ -141,6 +142,33 @@ WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file) {
   }
   SetImagesSeen(net, stored.seen);
   return report;
+}
+
+}  // namespace
+
+WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file) {
+  return Load(net, ReadWeightsFile(file), file);
+}
+
+bool LoadBackboneOfLargerNet(const Net& net, const std::filesystem::path& file) {
+  if (!IsWeightsFile(file)) return false;
+  WeightsFile stored = ReadWeightsFile(file);
+  const auto is_head = [](const auto& layer) { return layer->type() == "Yolo" || layer->type() == "Region"; };
+  std::set<const Layer*> before_head;
+  for (const auto& layer : net.layers() | std::views::take_while(std::not_fn(is_head))) before_head.insert(layer.get());
+  std::int64_t total = 0;
+  std::int64_t backbone = 0;  // It ends before the section that feeds the first head.
+  for (const SectionWeights& section : SectionsOf(net)) {
+    if (before_head.contains(section.layers[0])) backbone = total;
+    total += section.count();
+  }
+  if (std::ssize(stored.values) <= total) return false;
+  stored.values.resize(backbone);
+  stored.spare_bytes = 0;
+  const WeightsReport report = Load(net, stored, file);
+  LOG(INFO) << file.string() << " is of a net with larger heads, so only the " << report.loaded.size()
+            << " layers before the first head start from it";
+  return true;
 }
 
 void SaveWeights(const Net& net, const std::filesystem::path& file) {

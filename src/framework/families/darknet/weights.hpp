@@ -12,6 +12,9 @@ namespace framework::darknet {
 
 // The file may end between two sections. Throws, and changes nothing, if it ends inside one.
 WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file);
+// Weights for more classes than the net has would be misread from the first head on. Of such a file, this loads the
+// sections before that head and returns true. It leaves any other file alone.
+bool LoadBackboneOfLargerNet(const Net& net, const std::filesystem::path& file);
 void SaveWeights(const Net& net, const std::filesystem::path& file);
 
 // Returns the count of the net's ImageCounter, or 0 if the net has none.

@@ -132,6 +132,7 @@ void AddDetectionOutput(NetDefinition& net, float threshold) {
   output.add_bottom("heads/boxes");
   output.add_bottom("heads/scores");
   *output.mutable_yolo_param()->mutable_detection() = DetectionFieldsOf(heads.back());
+  output.mutable_detection_output_param()->set_num_classes(CountClasses(net).value_or(0));
   output.mutable_detection_output_param()->set_confidence_threshold(threshold);
   output.mutable_detection_output_param()->mutable_nms_param()->set_nms_threshold(kNmsThreshold);
 }
@@ -141,11 +142,13 @@ detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOp
   const auto output = std::ranges::find(net.param.layer(), "YoloDetectionOutput", &caffe::LayerParameter::type);
   if (output == net.param.layer().end()) return nullptr;
   const detection::Preprocessing& steps = options.preprocessing;
-  if (steps.scale != 1 || std::ranges::any_of(steps.mean, [](float mean) { return mean != 0; })) {
+  if (steps.scale.value_or(1) != 1 || std::ranges::any_of(steps.mean, [](float mean) { return mean != 0; })) {
     throw Error("a YOLO net takes RGB from 0 to 1, and gets that by itself; leave out the mean and the scale");
   }
   const bool letter_box = steps.letter_box || output->yolo_param().detection().letter_box();
-  return [letter_box](const Image& image, Blob& input) { return Feed(image, letter_box, input); };
+  return [letter_box](const Image& image, const detection::Preprocessing& /*steps*/, Blob& input) {
+    return Feed(image, letter_box, input);
+  };
 }
 
 std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vector<LabelledImage>& images, int classes,
@@ -171,6 +174,11 @@ std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vect
     const std::vector<detection::Match> matches =
         detection::MatchDetections(detections, ground_truths, {.least_overlap = min_iou, .must_exceed = true});
     for (std::size_t j = 0; j < detections.size(); ++j) {
+      const auto overlaps = [&](const LabelledBox& other) {
+        return other.label == detections[j].label && detection::IoU(other.box, detections[j].box) > min_iou;
+      };
+      if (std::ranges::any_of(images[i].difficult, overlaps) && std::ranges::none_of(images[i].boxes, overlaps))
+        continue;
       ClassResult& result = results.at(detections[j].label);
       result.curve.Add(detections[j].score, matches[j]);
       if (detections[j].score <= threshold_for_counting) continue;

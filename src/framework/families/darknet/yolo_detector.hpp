@@ -29,7 +29,8 @@ struct ClassResult {
   std::int64_t false_positives = 0;
 };
 
-// Runs the images in order. A detection has to overlap its ground truth by more than `min_iou`.
+// Runs the images in order. A detection has to overlap its ground truth by more than `min_iou`. One that
+// overlaps only a difficult box does not count.
 std::vector<ClassResult> Evaluate(detection::Detector& detector, const std::vector<LabelledImage>& images, int classes,
                                   float min_iou, float threshold_for_counting);
 

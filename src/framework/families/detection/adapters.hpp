@@ -10,7 +10,7 @@ namespace framework::detection {
 
 // Writes a BGR image into a net's input of one item, which it may reshape. Returns where the image lies in the input:
 // all of it, unless it was padded.
-using ImageFeeder = std::function<Box(const Image& image, Blob& input)>;
+using ImageFeeder = std::function<Box(const Image& image, const Preprocessing& preprocessing, Blob& input)>;
 
 // If the net is of the adapter's family, the adapter gives it an output of detections and returns its feeder. Otherwise
 // it returns an empty feeder.

@@ -1,5 +1,7 @@
 #include "framework/detector.hpp"
 
+#include <glog/logging.h>
+
 #include <algorithm>
 #include <cmath>
 #include <tuple>
@@ -10,6 +12,7 @@
 #include "framework/families/detection/adapters.hpp"
 #include "framework/families/detection/detection.hpp"
 #include "framework/io/image/resize.hpp"
+#include "framework/net/internals.hpp"
 
 namespace framework::detection {
 namespace {
@@ -69,7 +72,7 @@ void FeedResized(const Preprocessing& preprocessing, const Image& image, Blob& i
   for (int c = 0; c < channels; ++c) {
     const float mean = preprocessing.mean.empty() ? 0 : preprocessing.mean[c % preprocessing.mean.size()];
     for (std::size_t i = preprocessing.rgb ? channels - 1 - c : c; i < sized.values.size(); i += channels) {
-      *out++ = (static_cast<float>(sized.values[i]) - mean) * preprocessing.scale;
+      *out++ = (static_cast<float>(sized.values[i]) - mean) * preprocessing.scale.value_or(1);
     }
   }
 }
@@ -81,7 +84,7 @@ void Check(const Preprocessing& preprocessing) {
     throw Error(Text("the input's height is to be ", preprocessing.height, " and its width ", preprocessing.width,
                      "; give both, from 1 to ", kMaxSide, ", or neither"));
   }
-  if (!IsFinite(preprocessing.scale) || !std::ranges::all_of(preprocessing.mean, IsFinite)) {
+  if (!IsFinite(preprocessing.scale.value_or(1)) || !std::ranges::all_of(preprocessing.mean, IsFinite)) {
     throw Error("the mean or the scale is not finite; use ordinary numbers");
   }
 }
@@ -90,14 +93,14 @@ void Check(const Preprocessing& preprocessing) {
 
 ImageFeeder AdaptAsItIs(NetDefinition& /*net*/, const DetectorOptions& options) {
   if (options.preprocessing.letter_box) throw Error("only a YOLO can take letterboxed images; leave letter_box off");
-  return [preprocessing = options.preprocessing](const Image& image, Blob& input) {
+  return [](const Image& image, const Preprocessing& preprocessing, Blob& input) {
     FeedResized(preprocessing, image, input);
     return kWholeImage;
   };
 }
 
-Detector::Detector(NetDefinition definition, const DetectorOptions& options) {
-  Check(options.preprocessing);
+Detector::Detector(NetDefinition definition, const DetectorOptions& options) : preprocessing_(options.preprocessing) {
+  Check(preprocessing_);
   for (const Adapter adapt : Adapters()) {
     if (!feeder_) feeder_ = adapt(definition, options);
   }
@@ -117,20 +120,49 @@ Detector::Detector(const std::filesystem::path& model, const std::filesystem::pa
                    const DetectorOptions& options)
     : Detector(ReadNet(model), options) {
   LoadWeights(weights);
+  net_->RequireWeights();
 }
 
 WeightsReport Detector::LoadWeights(const std::filesystem::path& file) {
   WeightsReport report = net_->LoadWeights(file);
   RequireFiniteWeights(*net_);
+  if (report.transform) AdoptPreprocessing(*report.transform, file);
+  has_unchecked_weights_ = true;
   return report;
 }
 
+void Detector::AdoptPreprocessing(const caffe::TransformationParameter& recorded,
+                                  const std::filesystem::path& weights) {
+  if (preprocessing_.mean.empty() && recorded.has_mean_file()) {
+    throw Error(Origin(weights.string()), Text("was trained with the mean file \"", recorded.mean_file(),
+                                               "\"; give the mean of each of its channels, as with --mean"));
+  }
+  if (preprocessing_.mean.empty() && !recorded.mean_value().empty()) {
+    preprocessing_.mean.assign(recorded.mean_value().begin(), recorded.mean_value().end());
+    std::string values;
+    for (const float value : preprocessing_.mean) values += Text(values.empty() ? "" : ",", value);
+    LOG(INFO) << "Using the mean that the weights were trained with: " << values;
+  }
+  if (!preprocessing_.scale && recorded.has_scale()) {
+    preprocessing_.scale = recorded.scale();
+    LOG(INFO) << "Using the scale that the weights were trained with: " << recorded.scale();
+  }
+  Check(preprocessing_);
+}
+
+int Detector::num_classes() const {
+  const Layer& last = *net_->layers()[GraphOf(*net_).values[GraphOf(*net_).last_writes[output_id_]].producer];
+  return static_cast<int>(last.param().detection_output_param().num_classes());
+}
+
 std::vector<Detection> Detector::DetectAll(const Image& image) {
+  if (has_unchecked_weights_) net_->RequireWeights();
+  has_unchecked_weights_ = false;
   Blob& input = *net_->blobs()[input_id_];
   if (input.count(1) == 0)
     throw Error(FileOf(*net_), Text("its input is ", ToString(input.shape()), "; give it a size"));
   input.Reshape({1, input.channels(), input.height(), input.width()});
-  const Box window = feeder_(image, input);
+  const Box window = feeder_(image, preprocessing_, input);
   net_->Forward();
   std::vector<Detection> detections = ReadDetections(*net_->blobs()[output_id_]);
   for (Detection& detection : detections) {

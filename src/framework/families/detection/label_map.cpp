@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "caffe.pb.h"
+#include "framework/core/units.hpp"
 #include "framework/io/encoding.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/prototxt.hpp"
@@ -12,7 +13,7 @@
 namespace framework::detection {
 namespace {
 
-// Blank lines are skipped, because Darknet's lists of names often end in one.
+// A blank line stands for a class without a name, as in Darknet.
 Origin ParseNames(const std::string& text, const std::string& file, caffe::LabelMap& message) {
   Origin origin(file);
   std::vector<Origin> lines;
@@ -24,7 +25,7 @@ Origin ParseNames(const std::string& text, const std::string& file, caffe::Label
     if (line.empty()) continue;
     caffe::LabelMapItem& item = *message.add_item();
     item.set_name(line);
-    item.set_label(message.item_size() - 1);
+    item.set_label(number - 1);
     lines.push_back(origin.AtLine(number));
   }
   origin.SetEntries("item", std::move(lines));
@@ -45,6 +46,23 @@ ClassNames RequireUtf8(ClassNames names, const std::map<int, Origin>& origins) {
 ClassNames LabelMap::Utf8Names() const { return RequireUtf8(names, origins); }
 ClassNames LabelMap::Utf8DisplayNames() const { return RequireUtf8(display_names, origins); }
 
+void LabelMap::FitTo(int classes) {
+  if (!is_list || classes == 0 || names.rbegin()->first + 1 == classes) return;
+  if (std::ssize(names) != classes) {
+    throw Error(origins.begin()->second.AtLine(0),
+                Text("has ", Plural(std::ssize(names), "name"), ", but the net has ", classes,
+                     " classes; use the net's own list, with a line for each class, and for any background"));
+  }
+  LabelMap packed{.is_list = true};  // The blank lines are mere spacing.
+  for (const auto& [line, name] : names) {
+    const auto label = static_cast<int>(packed.names.size());
+    packed.labels[name] = label;
+    packed.names[label] = packed.display_names[label] = name;
+    packed.origins[label] = origins.at(line);
+  }
+  *this = std::move(packed);
+}
+
 std::string NameOf(int label, const ClassNames& names) {
   const auto found = names.find(label);
   return found == names.end() ? Text(label) : found->second;
@@ -59,7 +77,7 @@ LabelMap ReadLabelMap(const std::filesystem::path& file, bool unique_names) {
   if (message.item().empty()) {
     throw Error(Origin(file.string()), R"(it names no class; add lines such as item { name: "cat" label: 1 })");
   }
-  LabelMap map;
+  LabelMap map{.is_list = !is_prototxt};
   for (int i = 0; i < message.item_size(); ++i) {
     const caffe::LabelMapItem& item = message.item(i);
     const Origin place = origin.Field("item", i);

@@ -19,6 +19,10 @@ struct LabelMap {
   ClassNames names;                   // The first name of each label.
   ClassNames display_names;           // The display_name of each label, or its name if it has none.
   std::map<int, Origin> origins;      // Where each label is first named.
+  bool is_list = false;               // Whether the labels are the numbers of lines.
+
+  // Throws unless a list has a line for each of the net's classes. 0 means that their number is unknown.
+  void FitTo(int classes);
 
   // Names keep the bytes that the file has. These two throw unless all are UTF-8, which JSON and XML need.
   ClassNames Utf8Names() const;

@@ -90,6 +90,7 @@ struct RunNms {
   }
 };
 
-inline Jobs JobForEach(const ScoreLists& lists) { return {lists.count(), 64 * lists.length()}; }
+// Runs the kernel over the lists. On the CPU, a box of a long list is compared only with the kept boxes near it.
+void Suppress(Device device, const ScoreLists& lists, const RunNms& nms);
 
 }  // namespace framework::detection

@@ -21,7 +21,7 @@ void WriteNothingFound(std::int64_t images, Blob& top) {
 void DetectionSelector::Select(Device device, Workspace& workspace, const ScoreLists& scores, const BoxLists& boxes,
                                const NmsRule& rule, Blob& top) {
   const RankedLists ranked = ranking_.Rank(device, workspace, scores);
-  Launch(device, JobForEach(scores), RunNms{ranked, boxes, rule});
+  Suppress(device, scores, {ranked, boxes, rule});
   if (rule.most_kept != kAll && scores.extent.inner > 1) {
     Launch(device, Jobs{scores.extent.outer, 512 * scores.extent.inner}, KeepBest{scores, ranked, rule.most_kept});
   }

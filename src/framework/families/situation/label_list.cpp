@@ -1,13 +1,12 @@
 #include "framework/families/situation/label_list.hpp"
 
-#include <glog/logging.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <optional>
 #include <string_view>
 
+#include "framework/core/problems.hpp"
 #include "framework/core/units.hpp"
 #include "framework/error.hpp"
 #include "framework/io/files.hpp"
@@ -53,25 +52,20 @@ std::string_view TakeField(std::string_view& text) {
 
 LabelList ReadLabelList(const std::filesystem::path& list, std::int64_t width) {
   LabelList found;
-  std::int64_t skipped = 0;
-  std::string first_skipped;
+  Problems problems;
   for (const ListLine& line : ReadList(list)) {
     std::string_view name = line.text;
     const std::vector<float> numbers = TakeNumbers(name);
-    if (std::ssize(numbers) == width) {
-      found.images.push_back({.name = std::string(name), .line = line.number});
-      found.numbers.insert(found.numbers.end(), numbers.begin(), numbers.end());
-    } else if (skipped++ == 0) {
-      first_skipped = Text(" (line ", line.number, " ends in ", numbers.size(), ')');
+    if (std::ssize(numbers) != width) {
+      problems.Add({Origin(list.string(), line.number),
+                    Text("this line ends in ", Plural(std::ssize(numbers), "whole number"), ", but needs ", width,
+                         "; write an image's name and references x max_labels + appended, after tabs or spaces")});
     }
+    found.images.push_back({.name = std::string(Unquote(name)), .line = line.number});
+    found.numbers.insert(found.numbers.end(), numbers.begin(), numbers.end());
   }
-  const std::string form = Text("an image's name and ", Plural(width, "whole number"), first_skipped);
-  if (found.images.empty()) {
-    throw Error(Origin(list.string()),
-                Text("no line has ", form, "; a line needs references x max_labels + appended, after tabs or spaces"));
-  }
-  LOG_IF(WARNING, skipped > 0) << "Skipping " << Plural(skipped, "line") << " of " << list.string() << " without "
-                               << form;
+  problems.ThrowIfAny();
+  if (found.images.empty()) throw Error(Origin(list.string()), "is empty; list one image and its labels a line");
   return found;
 }
 

@@ -16,11 +16,10 @@ enum class Backend : std::uint8_t { kLmdb, kLevelDb };
 
 std::string_view ToString(Backend backend);  // "LMDB" or "LevelDB".
 
-// A record stays valid for as long as its database is open, wherever the cursor moves.
 struct Record {
   std::string_view key;
   std::string_view value;
-  std::shared_ptr<const std::string> copy;  // Owns the key and value, unless they are in a mapped file.
+  std::shared_ptr<const std::string> copy;  // Owns the key and the value.
 };
 
 // Reading never changes a database, so it may be read-only, and any number of readers may have it open.
@@ -38,6 +37,7 @@ class Database {
 
   // Only one thread at a time may move the cursor. Next returns nothing after the last record.
   virtual std::optional<Record> Next() = 0;
+  virtual bool Skip() { return Next().has_value(); }  // Passes over a record, and returns whether there was one.
   virtual void Rewind() = 0;
 
   // Prefixes an error about a record, such as "is not a Datum", with the names of this database and that record.
@@ -46,6 +46,7 @@ class Database {
  protected:
   explicit Database(const std::filesystem::path& path) : origin_(path.string()) {}
 
+  const Origin& origin() const { return origin_; }
   [[noreturn]] void FailDamaged(std::string_view reason) const;
 
  private:

@@ -20,7 +20,7 @@ enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed
 struct Fields {
   ImageForm form;
   std::string_view data;
-  int label = 0;
+  std::optional<int> label;
   bool encoded = false;
 };
 
@@ -75,7 +75,7 @@ DatumDecoder::Datum DatumDecoder::Decode(std::string_view record, Colour colour)
   const Fields fields = Parse(record, floats_);
   if (fields.encoded) {
     DecodeImage(fields.data, colour, image_);
-    return {.image = ViewOf(image_), .label = fields.label, .encoded = true};
+    return {.image = ViewOf(image_), .label = fields.label.value_or(0), .encoded = true};
   }
   ImageForm form = fields.form;
   form.floats = fields.data.empty();
@@ -88,16 +88,23 @@ DatumDecoder::Datum DatumDecoder::Decode(std::string_view record, Colour colour)
         Text("has ", count, " values, but its channels, height and width are ", ToString(form.shape()), "; ", remedy));
   }
   const void* values = form.floats ? static_cast<const void*>(floats_.data()) : fields.data.data();
-  return {.image = {.form = form, .values = values, .planar = true}, .label = fields.label};
+  return {.image = {.form = form, .values = values, .planar = true}, .label = fields.label.value_or(0)};
 }
 
-std::string SerializeDatum(const ImageView& image, int label) {
+bool HasLabel(std::string_view record) try {
+  std::vector<float> floats;
+  return Parse(record, floats).label.has_value();
+} catch (const Error&) {
+  return true;
+}
+
+std::string SerializeDatum(const ImageView& image, std::optional<int> label) {
   const ImageForm& form = image.form;
   Message datum;
   datum.set_channels(form.channels);
   datum.set_height(form.height);
   datum.set_width(form.width);
-  datum.set_label(label);
+  if (label) datum.set_label(*label);
   if (form.floats) {
     datum.mutable_float_data()->Resize(static_cast<int>(form.count()), 0);
     CopyAsPlanes(image, datum.mutable_float_data()->mutable_data());
@@ -108,10 +115,10 @@ std::string SerializeDatum(const ImageView& image, int label) {
   return datum.SerializeAsString();
 }
 
-std::string SerializeEncodedDatum(std::string_view image_file, int label) {
+std::string SerializeEncodedDatum(std::string_view image_file, std::optional<int> label) {
   Message datum;
   datum.set_data(image_file.data(), image_file.size());
-  datum.set_label(label);
+  if (label) datum.set_label(*label);
   datum.set_encoded(true);
   return datum.SerializeAsString();
 }

@@ -1,6 +1,7 @@
 // Reads and writes Datum messages, the records of Caffe's databases. Each holds an image and a label.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,10 @@ class DatumDecoder {
   std::vector<float> floats_;
 };
 
-std::string SerializeDatum(const ImageView& image, int label);
-std::string SerializeEncodedDatum(std::string_view image_file, int label);
+// Returns whether a record states its label. One that is damaged is left for the decoder to report.
+bool HasLabel(std::string_view record);
+
+std::string SerializeDatum(const ImageView& image, std::optional<int> label);
+std::string SerializeEncodedDatum(std::string_view image_file, std::optional<int> label);
 
 }  // namespace framework

@@ -1,9 +1,12 @@
 #include <leveldb/db.h>
 #include <leveldb/write_batch.h>
 
+#include <fstream>
 #include <mutex>
+#include <vector>
 
 #include "framework/io/database/backends.hpp"
+#include "framework/io/files.hpp"
 #include "framework/io/temporary.hpp"
 
 namespace framework {
@@ -24,25 +27,40 @@ std::unique_ptr<leveldb::DB> OpenFolder(const fs::path& folder, leveldb::Options
 
 constexpr std::string_view kLinksPrefix = "demitasse-leveldb-";
 
-// Opening a LevelDB locks it and replaces some of its files, though it never changes a file in place. To leave the
-// database untouched, this class opens a temporary folder of links to its files.
+// Opening a LevelDB locks it, turns its journal into a table and writes a new manifest. To leave the database
+// untouched, this class opens a temporary folder of links to its files.
+//
+// A writer may have left a table or a manifest unfinished, under the very name that opening gives to a new file. So
+// nothing that could be written through is linked meanwhile: manifests are copied, and tables, which are read only
+// later, have placeholders. Opening removes or replaces those of unfinished tables.
 class LevelDb final : public Database {
  public:
   explicit LevelDb(const fs::path& path)
       : Database(path), links_(Temporary::Kind::kFolder, fs::temp_directory_path(), kLinksPrefix) {
+    constexpr std::string_view kPlaceholder = "-";
     RemoveAbandonedTemporaries(links_.path().parent_path(), kLinksPrefix);
     try {
-      for (const fs::directory_entry& entry : fs::directory_iterator(fs::absolute(path))) {
-        const fs::path name = entry.path().filename();
-        const bool holds_records =
-            name.extension() == ".ldb" || name.extension() == ".sst" || name.extension() == ".log";
-        if (holds_records || name == "CURRENT" || name.string().starts_with("MANIFEST-")) {
-          fs::create_symlink(entry.path(), links_.path() / name);
+      std::vector<fs::path> tables;
+      for (const fs::path& file : fs::directory_iterator(fs::absolute(path))) {
+        const fs::path name = file.filename();
+        if (name.extension() == ".ldb" || name.extension() == ".sst") {
+          std::ofstream(links_.path() / name) << kPlaceholder;
+          tables.push_back(file);
+        } else if (name.extension() == ".log") {
+          fs::create_symlink(file, links_.path() / name);
+        } else if (name == "CURRENT" || name.string().starts_with("MANIFEST-")) {
+          std::ofstream(links_.path() / name) << ReadFile(file);
         }
       }
       leveldb::Options options;
       options.paranoid_checks = true;  // Otherwise a damaged journal would silently lose records.
       database_ = OpenFolder(links_.path(), options);
+      for (const fs::path& table : tables) {
+        const fs::path link = links_.path() / table.filename();
+        if (std::error_code removed; fs::file_size(link, removed) != kPlaceholder.size()) continue;
+        fs::remove(link);
+        fs::create_symlink(table, link);
+      }
     } catch (const std::runtime_error& error) {
       FailDamaged(error.what());
     }

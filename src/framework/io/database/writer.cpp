@@ -2,6 +2,7 @@
 
 #include "framework/io/content.hpp"
 #include "framework/io/database/backends.hpp"
+#include "framework/io/files.hpp"
 
 namespace framework {
 
@@ -26,6 +27,8 @@ DatabaseWriter::DatabaseWriter(const fs::path& path, Backend backend) : path_(pa
   if (fs::exists(path, ignored) && !(fs::is_directory(path, ignored) && fs::is_empty(path, ignored))) {
     throw Error(Origin(path.string()), "exists already; remove it first, or choose another name");
   }
+  if (IsWriteProtected(path))
+    throw Error(Origin(path.string()), "is write-protected; choose another name, or use chmod");
   RunNamingDatabase([&] {
     target_ = fs::weakly_canonical(fs::absolute(path));
     if (!target_.has_filename()) target_ = target_.parent_path();
@@ -34,7 +37,9 @@ DatabaseWriter::DatabaseWriter(const fs::path& path, Backend backend) : path_(pa
     partial_.emplace(Temporary::Kind::kFolder, target_.parent_path(), kPartialPrefix);
     // The database goes in a subfolder, because a temporary folder is readable only by its owner.
     const fs::path folder = partial_->path() / target_.filename();
+    // An empty folder that the database replaces passes on its permissions.
     fs::create_directory(folder);
+    if (fs::exists(target_)) fs::permissions(folder, fs::status(target_).permissions());
     sink_ = backend == Backend::kLmdb ? CreateLmdb(folder) : CreateLevelDb(folder);
   });
 }

@@ -11,12 +11,14 @@
 
 namespace framework {
 
-// These two decode to the channels that `colour` asks for. They return the Exif orientation, from 1 (upright) to 8.
+// A decoder may leave it to ConvertChannels to get the channels that `colour` asks for. Some return the Exif
+// orientation, from 1 (upright) to 8.
 int DecodeJpeg(std::string_view bytes, Colour colour, Image& image);
 int DecodePng(std::string_view bytes, Colour colour, Image& image);
-// These two decode to the channels that the file has.
+int DecodeTiff(std::string_view bytes, Colour colour, Image& image);
+int DecodeWebp(std::string_view bytes, Image& image);
 void DecodeBmp(std::string_view bytes, Image& image);
-void DecodePnm(std::string_view bytes, Image& image);
+void DecodePnm(std::string_view bytes, Colour colour, Image& image);
 
 std::string EncodeJpeg(const Image& image, int quality);
 std::string EncodePng(const Image& image);
@@ -33,6 +35,8 @@ void TurnUpright(int orientation, Image& image);
 inline Error DamagedImage(std::string_view format, std::string_view reason) {
   return Error(Text("is a damaged ", format, " file (", reason, "); copy or download it again"));
 }
+
+std::uint8_t ClassNumber(std::int64_t stored);  // Throws unless a mask's value fits in a byte.
 
 // Refuses a large image that the file is too short to hold, before any memory is spent on it. `pixels_per_byte` is
 // the format's best compression ratio.

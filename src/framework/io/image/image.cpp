@@ -7,6 +7,7 @@
 
 #include "framework/io/content.hpp"
 #include "framework/io/files.hpp"
+#include "framework/io/foreign_formats.hpp"
 #include "framework/io/image/codecs.hpp"
 
 namespace framework {
@@ -14,26 +15,24 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
-// Recognises image formats that we cannot read, and returns the format's name or an empty string.
-std::string_view UnsupportedFormat(std::string_view bytes) {
-  const auto has = [&](std::size_t offset, std::string_view mark) {
-    return bytes.size() > offset && bytes.substr(offset).starts_with(mark);
-  };
-  if (has(0, "GIF8")) return "GIF";
-  if (has(0, "II*\0"sv) || has(0, "MM\0*"sv)) return "TIFF";
-  if (has(0, "RIFF") && has(8, "WEBP")) return "WebP";
-  if (has(4, "ftyp")) return "HEIF or AVIF";
-  if (has(4, "jP  ")) return "JPEG 2000";
-  return "";
+Error NotAnImage(std::string_view bytes) {
+  constexpr std::string_view kFormats = "JPEG, PNG, BMP, PPM, TIFF or WebP";
+  const std::string_view head = bytes.substr(0, kHeadBytes);
+  if (const auto format = ForeignFormatOf(head); format && format->kind == ForeignFormat::Kind::kImage) {
+    return Error(Text("is ", format->name, "; convert it to ", kFormats));
+  }
+  RefuseForeignFormat({}, head, "an image");
+  const Content content = Classify(head);
+  if (content == Content::kBinary) return Error(Text("is not a ", kFormats, " image; convert it to one of those"));
+  return Error(WrongContent({}, content, "an image").message());
 }
 
-Error NotAnImage(std::string_view bytes) {
-  if (const std::string_view format = UnsupportedFormat(bytes); !format.empty()) {
-    return Error(Text("is in the ", format, " format; convert it to JPEG, PNG, BMP or PPM"));
+// A mask may be stored as a colour image whose channels are equal.
+void RequireGrey(const Image& image) {
+  for (std::size_t i = 0; image.channels >= 3 && i < image.values.size(); i += image.channels) {
+    if (image.values[i] == image.values[i + 1] && image.values[i] == image.values[i + 2]) continue;
+    throw Error("has colours, but is read as a mask; store the class numbers in a grey or a palette PNG");
   }
-  const Content content = Classify(bytes.substr(0, kHeadBytes));
-  if (content == Content::kBinary) return Error("is not a JPEG, PNG, BMP or PPM image; convert it to one of those");
-  return Error(WrongContent({}, content, "an image").message());
 }
 
 void CheckPixelCount(std::int64_t height, std::int64_t width) {
@@ -53,6 +52,11 @@ void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_
   throw DamagedImage(format, Text(file_bytes, " bytes cannot hold its ", height, " x ", width, " pixels"));
 }
 
+std::uint8_t ClassNumber(std::int64_t stored) {
+  if (stored <= UINT8_MAX) return static_cast<std::uint8_t>(stored);
+  throw Error(Text("is a 16-bit mask with the value ", stored, "; use classes up to 255, or an HDF5Data layer"));
+}
+
 void Image::Reshape(int new_channels, std::int64_t new_height, std::int64_t new_width) {
   CheckPixelCount(new_height, new_width);
   channels = new_channels;
@@ -64,6 +68,10 @@ void Image::Reshape(int new_channels, std::int64_t new_height, std::int64_t new_
 std::optional<ImageFormat> ImageFormatOfContent(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xD8\xFF")) return ImageFormat::kJpeg;
   if (bytes.starts_with("\x89PNG")) return ImageFormat::kPng;
+  for (const std::string_view signature : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (bytes.starts_with(signature)) return ImageFormat::kTiff;
+  }
+  if (bytes.starts_with("RIFF") && bytes.size() > 8 && bytes.substr(8).starts_with("WEBP")) return ImageFormat::kWebp;
   if (bytes.starts_with("BM")) return ImageFormat::kBmp;
   if (bytes.size() > 2 && bytes[0] == 'P' && bytes[1] >= '1' && bytes[1] <= '6') return ImageFormat::kPnm;
   return std::nullopt;
@@ -72,7 +80,9 @@ std::optional<ImageFormat> ImageFormatOfContent(std::string_view bytes) {
 std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension) {
   std::string name(extension.substr(extension.starts_with('.') ? 1 : 0));
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  if (name == "jpg" || name == "jpeg" || name == "jpe") return ImageFormat::kJpeg;
+  if (name == "jpg" || name == "jpeg" || name == "jpe" || name == "jfif") return ImageFormat::kJpeg;
+  if (name == "tif" || name == "tiff") return ImageFormat::kTiff;
+  if (name == "webp") return ImageFormat::kWebp;
   if (name == "png") return ImageFormat::kPng;
   if (name == "bmp" || name == "dib") return ImageFormat::kBmp;
   if (name == "ppm" || name == "pgm" || name == "pnm") return ImageFormat::kPnm;
@@ -82,7 +92,8 @@ std::optional<ImageFormat> ImageFormatOfExtension(std::string_view extension) {
 // The weights for grey are those of OpenCV's image decoders. cv::cvtColor has finer ones, and rounds some pixels
 // differently.
 void ConvertChannels(Colour colour, Image& image) {
-  const int channels = colour == Colour::kGrey ? 1 : 3;
+  if (colour == Colour::kClasses) RequireGrey(image);
+  const int channels = colour == Colour::kBgr ? 3 : 1;
   if (colour == Colour::kAsStored || image.channels == channels) return;
   const Image from = image;
   image.Reshape(channels, from.height, from.width);
@@ -96,7 +107,7 @@ void ConvertChannels(Colour colour, Image& image) {
   }
 }
 
-void DecodeImage(std::string_view bytes, Colour colour, Image& image) {
+bool DecodeImage(std::string_view bytes, Colour colour, Image& image) {
   const std::optional<ImageFormat> format = ImageFormatOfContent(bytes);
   if (!format) throw NotAnImage(bytes);
   int orientation = 1;
@@ -111,27 +122,36 @@ void DecodeImage(std::string_view bytes, Colour colour, Image& image) {
       DecodeBmp(bytes, image);
       break;
     case ImageFormat::kPnm:
-      DecodePnm(bytes, image);
+      DecodePnm(bytes, colour, image);
+      break;
+    case ImageFormat::kTiff:
+      orientation = DecodeTiff(bytes, colour, image);
+      break;
+    case ImageFormat::kWebp:
+      orientation = DecodeWebp(bytes, image);
       break;
   }
   ConvertChannels(colour, image);
-  if (colour != Colour::kAsStored) TurnUpright(orientation, image);
+  if (colour == Colour::kAsStored) return false;
+  TurnUpright(orientation, image);
+  return orientation != 1;
 }
 
-void ReadImage(const std::filesystem::path& file, Colour colour, Image& image) {
+bool ReadImage(const std::filesystem::path& file, Colour colour, Image& image) {
   thread_local std::string bytes;
   bytes.clear();
   InputFile input(file);
   input.Read(kHeadBytes, bytes);
   if (ImageFormatOfContent(bytes)) input.Read(std::numeric_limits<std::size_t>::max(), bytes);
   try {
-    DecodeImage(bytes, colour, image);
+    return DecodeImage(bytes, colour, image);
   } catch (const Error& error) {
     throw Error(Origin(file.string()), error.message());
   }
 }
 
 std::string EncodeImage(const Image& image, ImageFormat format, int quality) {
+  if (!CanEncode(format)) throw Error("TIFF and WebP can only be read; write JPEG, PNG, BMP or PPM");
   if (format == ImageFormat::kJpeg) return EncodeJpeg(image, quality);
   if (format == ImageFormat::kPng) return EncodePng(image);
   return format == ImageFormat::kBmp ? EncodeBmp(image) : EncodePnm(image);
@@ -139,7 +159,10 @@ std::string EncodeImage(const Image& image, ImageFormat format, int quality) {
 
 void WriteImage(const std::filesystem::path& file, const Image& image) {
   const std::optional<ImageFormat> format = ImageFormatOfExtension(file.extension().string());
-  if (!format) throw Error(Origin(file.string()), "its extension names no format; use .jpg, .png, .bmp or .ppm");
+  if (!format || !CanEncode(*format)) {
+    throw Error(Origin(file.string()),
+                "its extension names no format that can be written; use .jpg, .png, .bmp or .ppm");
+  }
   WriteFile(file, EncodeImage(image, *format));
 }
 

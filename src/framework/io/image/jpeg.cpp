@@ -1,5 +1,6 @@
 // Reads and writes JPEG with libjpeg-turbo. Its error handler must not return, so ours throws, and destructors clean
 // up.
+#include <algorithm>
 #include <array>
 #include <cstdio>  // jpeglib.h needs it.
 #include <cstdlib>
@@ -28,6 +29,7 @@ constexpr int kExifMarker = JPEG_APP0 + 1;
 // leave the image intact.
 void ThrowIfPixelsAreLost(j_common_ptr codec, int /*level*/) {
   const int code = codec->err->msg_code;
+  if (code == JWRN_JPEG_EOF) ++codec->err->num_warnings;  // Only this warning is counted.
   if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC) Throw(codec);
 }
 
@@ -51,6 +53,16 @@ int OrientationOf(const jpeg_decompress_struct& decoder) {
     if (bytes.starts_with(kExifHeader)) return ExifOrientation(bytes.substr(kExifHeader.size()));
   }
   return 1;
+}
+
+// A progressive file has been read whole by now. If it ends between two scans, libjpeg only warns and gives a blurred
+// image. One that merely lacks its closing marker has every coefficient to its last bit.
+void RequireAllScans(const jpeg_decompress_struct& decoder) {
+  if (decoder.coef_bits == nullptr || decoder.err->num_warnings == 0) return;
+  for (int component = 0; component < decoder.num_components; ++component) {
+    if (std::ranges::all_of(decoder.coef_bits[component], [](int missing_bits) { return missing_bits == 0; })) continue;
+    throw DamagedImage("JPEG", "it ends before its last scan");
+  }
 }
 
 // Converts the image in place. Files store each ink inverted, so that 255 means no ink.
@@ -97,10 +109,11 @@ int DecodeJpeg(std::string_view bytes, Colour colour, Image& image) {
   CheckDeclaredSize("JPEG", decoder.image_height, decoder.image_width, bytes.size(), kPixelsPerByte);
 
   const bool cmyk = decoder.num_components == 4;
-  const bool grey = colour == Colour::kGrey || (colour == Colour::kAsStored && decoder.num_components == 1);
+  const bool grey = colour == Colour::kGrey || (colour != Colour::kBgr && decoder.num_components == 1);
   decoder.out_color_space = cmyk ? JCS_CMYK : grey ? JCS_GRAYSCALE : JCS_EXT_BGR;
   image.Reshape(cmyk ? 4 : grey ? 1 : 3, decoder.image_height, decoder.image_width);
   jpeg_start_decompress(&decoder);
+  RequireAllScans(decoder);
   while (decoder.output_scanline < decoder.output_height) {
     JSAMPROW row = image.row(static_cast<int>(decoder.output_scanline));
     jpeg_read_scanlines(&decoder, &row, 1);

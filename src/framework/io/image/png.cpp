@@ -50,19 +50,32 @@ void AppendBytes(png_structp png, png_bytep bytes, std::size_t size) {
   static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<const char*>(bytes), size);
 }
 
-// Makes libpng deliver 8-bit values in the channels that `colour` asks for.
+// Makes libpng deliver the values in the channels that `colour` asks for.
 void ChooseChannels(png_structp png, png_infop info, Colour colour) {
   const int type = png_get_color_type(png, info);
   const bool has_colour = (type & PNG_COLOR_MASK_COLOR) != 0;
   const bool has_alpha = (type & PNG_COLOR_MASK_ALPHA) != 0 || (has_colour && png_get_valid(png, info, PNG_INFO_tRNS));
   const bool keep_alpha = colour == Colour::kAsStored && has_alpha;
   const bool grey = colour == Colour::kGrey || (colour == Colour::kAsStored && !has_colour && !has_alpha);
+  if (colour == Colour::kClasses) {  // Palette indices and 16-bit values stay as they are.
+    png_set_packing(png);
+    png_set_strip_alpha(png);
+    return;
+  }
   png_set_expand(png);
   png_set_strip_16(png);
   if (!keep_alpha) png_set_strip_alpha(png);
   if (grey && has_colour) png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
   if (!grey && !has_colour) png_set_gray_to_rgb(png);
   png_set_bgr(png);
+}
+
+// Turns pairs of channels, which are the high and low bytes of 16-bit values, into single ones.
+void NarrowToClasses(Image& image) {
+  for (std::size_t i = 0; 2 * i < image.values.size(); ++i) {
+    image.values[i] = ClassNumber(image.values[2 * i] << 8 | image.values[2 * i + 1]);
+  }
+  image.Reshape(image.channels / 2, image.height, image.width);
 }
 
 }  // namespace
@@ -80,10 +93,15 @@ int DecodePng(std::string_view bytes, Colour colour, Image& image) {
   ChooseChannels(png, info, colour);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
-  image.Reshape(png_get_channels(png, info), png_get_image_height(png, info), png_get_image_width(png, info));
+  const int value_bytes = png_get_bit_depth(png, info) / 8;
+  image.Reshape(png_get_channels(png, info) * value_bytes, png_get_image_height(png, info),
+                png_get_image_width(png, info));
   for (int pass = 0; pass < passes; ++pass) {
     for (int y = 0; y < image.height; ++y) png_read_row(png, image.row(y), nullptr);
   }
+  if (value_bytes == 2) NarrowToClasses(image);
+  // Exif data may follow the pixels. Other damage there leaves the image whole, so the rest is read only for its sake.
+  if (bytes.find("eXIf") != std::string_view::npos) png_read_end(png, info);
   png_bytep exif = nullptr;
   png_uint_32 size = 0;
   if (png_get_eXIf_1(png, info, &size, &exif) == 0) return 1;

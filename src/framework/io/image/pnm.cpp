@@ -32,7 +32,7 @@ void SwapRedAndBlue(Image& image) {
 
 }  // namespace
 
-void DecodePnm(std::string_view bytes, Image& image) {
+void DecodePnm(std::string_view bytes, Colour colour, Image& image) {
   const int kind = bytes[1] - '0';
   const bool text = kind <= 3;
   const bool bitmap = kind % 3 == 1;
@@ -57,7 +57,8 @@ void DecodePnm(std::string_view bytes, Image& image) {
   for (int y = 0; y < image.height; ++y) {
     for (std::int64_t i = 0; i < image.row_size(); ++i) {
       const std::int64_t value = std::clamp<std::int64_t>(take(y, i), 0, white);
-      image.row(y)[i] = white == 0xFF ? value : white == 0xFFFF ? value >> 8 : value * 0xFF / white;
+      const std::int64_t scaled = white == 0xFF ? value : white == 0xFFFF ? value >> 8 : value * 0xFF / white;
+      image.row(y)[i] = colour == Colour::kClasses ? ClassNumber(value) : scaled;
     }
   }
   SwapRedAndBlue(image);

@@ -33,10 +33,10 @@ void Resize(const Image& from, const Region& region, ImageSize size, Image& to, 
   });
 }
 
-void ResizeInPlace(Image& image, int height, int width) {
+void ResizeInPlace(Image& image, int height, int width, Interpolation interpolation) {
   if ((height == 0 && width == 0) || (height == image.height && width == image.width)) return;
   thread_local Image resized;
-  Resize(image, image.whole(), {height, width}, resized);
+  Resize(image, image.whole(), {height, width}, resized, interpolation);
   std::swap(image, resized);
 }
 

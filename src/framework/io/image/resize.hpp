@@ -13,7 +13,7 @@ enum class Interpolation : std::uint8_t { kLinear, kArea, kNearest, kCubic, kLan
 void Resize(const Image& from, const Region& region, ImageSize size, Image& to,
             Interpolation interpolation = Interpolation::kLinear);
 
-// Resizes bilinearly. It does nothing if the image has that size already, or if the size is 0 x 0.
-void ResizeInPlace(Image& image, int height, int width);
+// This does nothing if the image has that size already, or if the size is 0 x 0.
+void ResizeInPlace(Image& image, int height, int width, Interpolation interpolation = Interpolation::kLinear);
 
 }  // namespace framework

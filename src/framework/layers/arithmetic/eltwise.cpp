@@ -2,6 +2,7 @@
 // maximum.
 #include "framework/layers/arithmetic/eltwise.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "framework/core/units.hpp"
@@ -35,6 +36,10 @@ class EltwiseLayer final : public PortableLayer {
     }
     if (given != 0 && operation() == caffe::EltwiseParameter::PROD) {
       FailField("eltwise_param.coeff", " has no meaning for PROD; remove it");
+    }
+    const auto is_one = [](float coefficient) { return coefficient == 1; };
+    if (operation() == caffe::EltwiseParameter::MAX && !std::ranges::all_of(param().eltwise_param().coeff(), is_one)) {
+      FailField("eltwise_param.coeff", " has no meaning for MAX; remove it");
     }
   }
 

@@ -1,11 +1,12 @@
 #include "framework/layers/data/fields.hpp"
 
-#include <glog/logging.h>
+#include <google/protobuf/text_format.h>
 
 #include <algorithm>
 
 #include "framework/data/item_order.hpp"
 #include "framework/io/files.hpp"
+#include "framework/layers/data/pairing.hpp"
 
 namespace framework {
 
@@ -27,13 +28,30 @@ void CheckNewSizeFields(const Layer& layer, std::string_view message, std::int64
                   "; set both, from 1 to ", kLongestSide, ", or neither");
 }
 
-Transform TransformOf(const Layer& layer) {
-  return {layer.param().transform_param(), layer.origin().Field("transform_param"), layer.phase(), layer.seed()};
+Transform TransformOf(const Layer& layer, const SourceUse& use, bool is_for_boxes) {
+  caffe::TransformationParameter param = layer.param().transform_param();
+  if (!is_for_boxes) RefuseTransformFields(layer, {"distort_param", "expand_param", "emit_constraint"});
+  if (HoldsMasks(use)) {
+    RefuseTransformFields(layer, {"noise_param"});
+    if (param.has_resize_param()) {
+      param.mutable_resize_param()->clear_interp_mode();
+      param.mutable_resize_param()->add_interp_mode(caffe::ResizeParameter::NEAREST);
+    }
+  }
+  return {param, layer.origin().Field("transform_param"), layer.phase(), layer.seed()};
+}
+
+void RefuseTransformFields(const Layer& layer, std::initializer_list<const char*> names) {
+  const caffe::TransformationParameter& param = layer.param().transform_param();
+  for (const char* name : names) {
+    if (!param.GetReflection()->HasField(param, param.GetDescriptor()->FindFieldByName(name))) continue;
+    layer.FailField(Text("transform_param.", name), " is not applied to this layer's data; remove it");
+  }
 }
 
 RecordStream RecordsOf(const Layer& layer) {
   const caffe::DataParameter& settings = layer.param().data_param();
-  WarnOfIgnoredTransformFields(layer, settings);
+  RefuseMisplacedTransformFields(layer, settings);
   const Backend backend = settings.backend() == caffe::DataParameter::LMDB ? Backend::kLmdb : Backend::kLevelDb;
   return {Database::Open(SourceField(layer, "data_param", settings.source(), "a database"), backend),
           RandomSkip(settings.rand_skip(), layer.seed())};
@@ -48,11 +66,17 @@ Colour ColourOfEncoded(const Layer& layer) {
   return transform.force_color() || layer.param().data_param().force_encoded_color() ? Colour::kBgr : Colour::kAsStored;
 }
 
-void WarnOfIgnoredTransformFields(const Layer& layer, const google::protobuf::Message& settings) {
+void RefuseMisplacedTransformFields(const Layer& layer, const google::protobuf::Message& settings) {
+  const auto value_in = [](const google::protobuf::Message& message, const char* name) {
+    std::string text;
+    google::protobuf::TextFormat::PrintFieldValueToString(message, message.GetDescriptor()->FindFieldByName(name), -1,
+                                                          &text);
+    return text;
+  };
   for (const char* name : {"scale", "mean_file", "crop_size", "mirror"}) {
     if (!settings.GetReflection()->HasField(settings, settings.GetDescriptor()->FindFieldByName(name))) continue;
-    LOG(WARNING) << "Layer \"" << layer.name() << "\" has " << name << " outside transform_param, where it has no "
-                 << "effect, as in Caffe; move it there";
+    if (value_in(settings, name) == value_in(layer.param().transform_param(), name)) continue;
+    layer.Fail("it has ", name, " outside transform_param, where that has no effect; move it there, or remove it");
   }
 }
 

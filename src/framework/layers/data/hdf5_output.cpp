@@ -1,7 +1,7 @@
 // HDF5Output appends its two bottoms to the datasets "data" and "label" of an HDF5 file, on every forward pass. It runs
 // on the host.
 #include <algorithm>
-#include <optional>
+#include <memory>
 
 #include "framework/core/ranks.hpp"
 #include "framework/io/files.hpp"
@@ -20,7 +20,7 @@ class HDF5OutputLayer final : public Layer {
     const std::string& name = param().hdf5_output_param().file_name();
     if (name.empty()) FailField("hdf5_output_param.file_name", " is missing; name the file to write");
     PrepareOutputFolder(name);
-    file_.emplace(std::filesystem::absolute(IsFirstRank() ? name : Text(name, ".rank", CurrentRanks().rank)));
+    path_ = std::filesystem::absolute(IsFirstRank() ? name : Text(name, ".rank", CurrentRanks().rank));
   }
 
   void Reshape(const Blobs& bottom, const Blobs& /*top*/) override {
@@ -29,6 +29,7 @@ class HDF5OutputLayer final : public Layer {
   }
 
   void Forward_cpu(const Blobs& bottom, const Blobs& /*top*/) override {
+    if (!file_) file_ = hdf5::Appender::For(path_);
     file_->Append({RowsOf("data", *bottom[0]), RowsOf("label", *bottom[1])});
   }
 
@@ -39,7 +40,8 @@ class HDF5OutputLayer final : public Layer {
     return {dataset, shape, blob.values()};
   }
 
-  std::optional<hdf5::Appender> file_;
+  std::filesystem::path path_;
+  std::shared_ptr<hdf5::Appender> file_;
 };
 
 REGISTER_LAYER("HDF5Output", HDF5OutputLayer);

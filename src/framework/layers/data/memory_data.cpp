@@ -2,8 +2,6 @@
 // the layer runs on the host.
 #include "framework/memory_data.hpp"
 
-#include <glog/logging.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -25,8 +23,6 @@ class MemoryDataLayer final : public Layer, public MemoryDataSource {
       FailField("memory_data_param", " has channels, height and width of ", ToString(item_shape_),
                 "; set each to 1 or more");
     }
-    LOG_IF(WARNING, param().has_transform_param())
-        << "Layer \"" << name() << "\" does not apply transform_param to its arrays, as in Caffe";
   }
 
   void Reshape(const Blobs& /*bottom*/, const Blobs& top) override {
@@ -53,6 +49,11 @@ class MemoryDataLayer final : public Layer, public MemoryDataSource {
                  std::shared_ptr<const void> owner) override {
     if (items < 1 || items % batch_size_ != 0) {
       Fail("the arrays have ", items, " items; use a positive multiple of the batch_size, ", batch_size_);
+    }
+    if (const caffe::TransformationParameter& transform = param().transform_param();
+        transform.scale() != 1 || transform.mirror() || transform.crop_size() > 0 || transform.has_mean_file() ||
+        !transform.mean_value().empty()) {
+      FailField("transform_param", " is not applied to arrays; remove it, and transform them beforehand if need be");
     }
     data_ = data;
     labels_ = labels;

@@ -1,11 +1,17 @@
 #include "framework/layers/data/prefetching_layer.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <limits>
+#include <tuple>
+
+#include "framework/layers/data/pairing.hpp"
 
 namespace framework {
 
 void PrefetchingLayer::LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) {
+  RequireSameOrder(*this, use());
   feed_ = Open();
   feed_seed_ = seed();
   item_shapes_ = feed_.items->item_shapes();
@@ -27,6 +33,7 @@ void PrefetchingLayer::Seek(std::int64_t batch) {
     Fail("cannot move to batch ", batch);
   }
   if (batch == next_batch_ && feed_seed_ == seed()) return;
+  ReopenAfterFork();
   prefetcher_.reset();
   if (feed_seed_ != seed()) {  // A resumed run has taken on the seed of its snapshot.
     feed_ = Open();
@@ -41,13 +48,33 @@ void PrefetchingLayer::TruncateNextBatch(std::int64_t items) {
 }
 
 void PrefetchingLayer::SetShard(const Shard& shard) {
+  ReopenAfterFork();
   if (shard != shard_) prefetcher_.reset();
   shard_ = shard;
 }
 
+// A forked child has none of the threads, and they may have been in the middle of anything. So what they were using can
+// be neither used nor destroyed.
+void PrefetchingLayer::AbandonAfterFork() {
+  if (reading_process_ == 0 || reading_process_ == ::getpid()) return;
+  std::ignore = prefetcher_.release();
+  std::ignore = feed_.items.release();
+  reading_process_ = 0;
+}
+
+void PrefetchingLayer::ReopenAfterFork() {
+  AbandonAfterFork();
+  if (!feed_.items) feed_ = Open();
+}
+
 void PrefetchingLayer::Serve(const Blobs& top, Device device) {
   const std::optional<int> gpu = device == Device::kGpu ? std::optional(CurrentGpu()) : std::nullopt;
-  if (!prefetcher_ || gpu != gpu_) prefetcher_.emplace(*feed_.items, batch_size(), next_batch_, device, shard_);
+  ReopenAfterFork();
+  if (!prefetcher_ || gpu != gpu_) {
+    prefetcher_.reset();
+    reading_process_ = ::getpid();
+    prefetcher_ = std::make_unique<Prefetcher>(*feed_.items, batch_size(), next_batch_, device, shard_);
+  }
   gpu_ = gpu;
   ++next_batch_;
   prefetcher_->Next([&](Batch& batch) {

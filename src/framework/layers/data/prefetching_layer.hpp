@@ -1,6 +1,8 @@
 // The base of layers that serve batches from an ItemSource, which threads read ahead of the net.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +10,7 @@
 
 #include "framework/data/item_source.hpp"
 #include "framework/data/prefetcher.hpp"
+#include "framework/kit/context.hpp"
 #include "framework/layer.hpp"
 
 namespace framework {
@@ -15,6 +18,8 @@ namespace framework {
 // No thread starts, and no value is read, before the first forward pass.
 class PrefetchingLayer : public Layer, public DataSource {
  public:
+  ~PrefetchingLayer() override { AbandonAfterFork(); }
+
   void LayerSetUp(const Blobs& bottom, const Blobs& top) final;
   void Reshape(const Blobs& bottom, const Blobs& top) final;
   void Forward_cpu(const Blobs& /*bottom*/, const Blobs& top) final { Serve(top, Device::kCpu); }
@@ -42,7 +47,11 @@ class PrefetchingLayer : public Layer, public DataSource {
   // Lets a layer give a top another shape than `batch`, with the same number of elements.
   virtual Shape ShapeOfTop(std::size_t /*top*/, Shape batch) const { return batch; }
 
+  const SourceUse& use() const { return context().UseOf(*this); }
+
  private:
+  void AbandonAfterFork();
+  void ReopenAfterFork();
   void Serve(const Blobs& top, Device device);
 
   Feed feed_;
@@ -52,7 +61,8 @@ class PrefetchingLayer : public Layer, public DataSource {
   std::int64_t next_batch_ = 0;
   std::int64_t next_size_ = 0;
   std::optional<int> gpu_;  // The GPU to which the prefetcher sends its batches, or none for the host.
-  std::optional<Prefetcher> prefetcher_;
+  std::unique_ptr<Prefetcher> prefetcher_;
+  pid_t reading_process_ = 0;  // The process whose threads have read from the feed, if any has.
 };
 
 }  // namespace framework

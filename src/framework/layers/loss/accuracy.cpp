@@ -35,6 +35,15 @@ class AccuracyLayer final : public ClassifierLayer {
     }
   }
 
+  std::vector<float> CountedItems(int top) const override {
+    if (top == 0 && !fields().has_ignore_label()) return {};
+    std::vector<std::int64_t> counts(top == 0 ? 1 : classes());
+    for (const ItemResult& result : std::span(results_.Read(Device::kCpu), results_.size())) {
+      if (result.label >= 0) ++counts[top == 0 ? 0 : result.label];
+    }
+    return {counts.begin(), counts.end()};
+  }
+
   const caffe::AccuracyParameter& fields() const { return param().accuracy_param(); }
   std::int64_t classes() const { return lines_.extent.channels; }
 

@@ -22,6 +22,7 @@ IgnoredLabel IgnoredLabelOf(const Fields& fields) {
 class ClassifierLayer : public PortableLayer {
  public:
   bool HasGradient(int bottom) const override { return bottom == 0; }
+  bool TakesClasses(int bottom) const final { return bottom == 1; }
 
  protected:
   // Returns the lines of the scores along the class axis, after checking that there is a label for each line.

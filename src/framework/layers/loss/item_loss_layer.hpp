@@ -18,6 +18,7 @@ class ItemLossLayer : public PortableLayer {
   Traits traits() const final { return {.backward_reads = Reads::kBottom, .replayable = true}; }
   bool is_loss() const final { return true; }
   bool HasGradient(int bottom) const final { return bottom == 0; }
+  bool TakesClasses(int bottom) const final { return bottom == 1; }
 
   void Reshape(const Blobs& bottom, const Blobs& top) final {
     if (bottom[1]->count() != bottom[0]->num()) {

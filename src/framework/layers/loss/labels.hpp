@@ -42,8 +42,10 @@ struct LossDivisor {
   bool counts_valid = false;  // Whether to divide by the number of valid positions, rather than by `fixed`.
   float fixed = 1;
 
-  // The divisor is never below 1, so that a batch with every label ignored has a loss of 0.
-  HOST_DEVICE float Given(double valid) const { return Max(counts_valid ? static_cast<float>(valid) : fixed, 1.F); }
+  HOST_DEVICE float Given(double valid) const { return counts_valid ? static_cast<float>(valid) : fixed; }
 };
+
+// A divisor is raised to 1, so that a batch with every label ignored has a loss of 0.
+HOST_DEVICE float AtLeastOne(float divisor) { return Max(divisor, 1.F); }
 
 }  // namespace framework

@@ -27,6 +27,8 @@ class LossSum {
            FormulaGradient<Formula>{formula, top.diff(device), divided_by_.Read(device), bottom.mutable_diff(device)});
   }
 
+  float divisor() const { return *divided_by_.Read(Device::kCpu); }  // It is that of the last forward pass.
+
  private:
   Array<float> divided_by_{1};
 };

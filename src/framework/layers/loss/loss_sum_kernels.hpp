@@ -22,7 +22,7 @@ struct FormulaTerms {
   HOST_DEVICE Term At(std::int64_t term) const { return formula.At(term); }
   HOST_DEVICE void Finish(std::int64_t /*channel*/, double sum, double valid) const {
     *divided_by = divisor.Given(valid);
-    *loss = static_cast<float>(sum / *divided_by);
+    *loss = static_cast<float>(sum / AtLeastOne(*divided_by));
   }
 };
 
@@ -35,7 +35,7 @@ struct FormulaGradient {
   float* dx;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
-    dx[i] = *loss_weight / Max(*divided_by, 1.F) * formula.Derivative(i);
+    dx[i] = *loss_weight / AtLeastOne(*divided_by) * formula.Derivative(i);
   }
 };
 

@@ -25,6 +25,13 @@ class SigmoidCrossEntropyLossLayer final : public TargetLossLayer {
     sum().Backward(device, Formula(device, bottom), *top[0], *bottom[0]);
   }
 
+  std::vector<float> CountedItems(int /*top*/) const override {
+    const caffe::LossParameter& fields = param().loss_param();
+    if (!fields.has_ignore_label() || !DivisorOf(fields, caffe::LossParameter::BATCH_SIZE, 1, 1).counts_valid)
+      return {};
+    return {sum().divisor()};
+  }
+
   SigmoidCrossEntropy Formula(Device device, const Blobs& bottom) const {
     return {bottom[0]->data(device), bottom[1]->data(device), IgnoredLabelOf(param().loss_param())};
   }

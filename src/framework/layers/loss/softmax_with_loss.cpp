@@ -30,10 +30,8 @@ class SoftmaxWithLossLayer final : public ClassifierLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     float* probability = probability_.mutable_data(device);
     Launch(device, lines_, Softmax{bottom[0]->data(device), probability});
-    const LossDivisor divisor =
-        DivisorOf(param().loss_param(), caffe::LossParameter::VALID, lines_.extent.outer, lines_.count());
     AddUp(device, workspace(), lines_.count(),
-          SoftmaxLossTerms{lines_, probability, LabelsOn(device, bottom), divisor, top[0]->mutable_data(device),
+          SoftmaxLossTerms{lines_, probability, LabelsOn(device, bottom), Divisor(), top[0]->mutable_data(device),
                            divided_by_.Overwrite(device)});
     if (top.size() == 2) CopyData(device, probability_, *top[1]);
   }
@@ -43,6 +41,15 @@ class SoftmaxWithLossLayer final : public ClassifierLayer {
     Launch(device, lines_,
            SoftmaxLossGradient{probability_.data(device), LabelsOn(device, bottom), top[0]->diff(device),
                                divided_by_.Read(device), bottom[0]->mutable_diff(device)});
+  }
+
+  std::vector<float> CountedItems(int top) const override {
+    if (top != 0 || !param().loss_param().has_ignore_label() || !Divisor().counts_valid) return {};
+    return {*divided_by_.Read(Device::kCpu)};
+  }
+
+  LossDivisor Divisor() const {
+    return DivisorOf(param().loss_param(), caffe::LossParameter::VALID, lines_.extent.outer, lines_.count());
   }
 
   ClassLabels LabelsOn(Device device, const Blobs& bottom) const {

@@ -27,7 +27,7 @@ struct SoftmaxLossTerms {
   }
   HOST_DEVICE void Finish(std::int64_t /*channel*/, double sum, double valid) const {
     *divided_by = divisor.Given(valid);
-    *loss = static_cast<float>(sum / *divided_by);
+    *loss = static_cast<float>(sum / AtLeastOne(*divided_by));
   }
 };
 
@@ -42,7 +42,7 @@ struct SoftmaxLossGradient {
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
     const std::int64_t label = labels.At(line.index);
-    const float scale = *loss_weight / Max(*divided_by, 1.F);
+    const float scale = *loss_weight / AtLeastOne(*divided_by);
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
       dx[line.At(k)] = label < 0 ? 0 : scale * (probability[line.At(k)] - (k == label ? 1.F : 0.F));
     }

@@ -33,6 +33,7 @@ class TargetLossLayer : public PortableLayer {
   }
 
   LossSum& sum() { return sum_; }
+  const LossSum& sum() const { return sum_; }
 
  private:
   LossSum sum_;

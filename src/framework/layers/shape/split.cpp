@@ -55,4 +55,6 @@ caffe::LayerParameter DeclareSplit(const std::string& name, const std::string& b
   return param;
 }
 
+bool IsSplit(const Layer& layer) { return layer.type() == "Split"; }
+
 }  // namespace framework

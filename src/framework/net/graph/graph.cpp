@@ -19,6 +19,11 @@ void LogShape(const Blob& top, float loss_weight) {
   LOG_IF(INFO, loss_weight != 0) << "    with loss weight " << loss_weight;
 }
 
+void Refresh(const Blob& blob) {
+  blob.data_buffer()->RefreshView();
+  blob.diff_buffer()->RefreshView();
+}
+
 void MarkInputs(const Node& node, Graph& graph) {
   for (const int top : node.tops) {
     graph.values[top].is_input = true;
@@ -68,14 +73,16 @@ Blobs Graph::BlobsOf(const std::vector<int>& value_ids) const {
 }
 
 void Graph::RefreshViews() const {
-  const auto refresh = [](const std::vector<std::shared_ptr<Blob>>& list) {
-    for (const auto& blob : list) {
-      blob->data_buffer()->RefreshView();
-      blob->diff_buffer()->RefreshView();
-    }
-  };
-  refresh(blobs);
-  for (const auto& layer : layers) refresh(layer->blobs());
+  for (const auto& blob : blobs) Refresh(*blob);
+  for (const auto& layer : layers) {
+    for (const auto& parameter : layer->blobs()) Refresh(*parameter);
+  }
+}
+
+void Graph::RefreshViewsOf(int layer) const {
+  for (const int id : nodes[layer].bottoms) Refresh(*blobs[values[id].name]);
+  for (const int id : nodes[layer].tops) Refresh(*blobs[values[id].name]);
+  for (const auto& parameter : layers[layer]->blobs()) Refresh(*parameter);
 }
 
 void SetUpLayers(Graph& graph) {

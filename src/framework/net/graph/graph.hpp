@@ -11,6 +11,7 @@
 
 #include "framework/kit/context.hpp"
 #include "framework/net.hpp"
+#include "framework/net/graph/missing_weights.hpp"
 #include "framework/net/graph/parameter_store.hpp"
 
 namespace framework {
@@ -48,6 +49,7 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<Value> values;
   ParameterStore parameters;
+  MissingWeights missing_weights;
 
   // The graph as users see it. The indices of `blobs` are the values' names.
   std::vector<std::shared_ptr<Layer>> layers;
@@ -63,12 +65,21 @@ struct Graph {
   Blobs BlobsOf(const std::vector<int>& value_ids) const;
   // Brings the arrays that NumPy views look at up to date.
   void RefreshViews() const;
+  void RefreshViewsOf(int layer) const;  // This covers its bottoms, tops and parameters.
 };
 
 // The stages of building a graph, in order.
 
 // Applies the state's rules, creates the layers, connects them and inserts Split layers.
 void Wire(NetDefinition definition, const caffe::NetState& state, Graph& graph);
+// Notes in the context what becomes of each data layer's tops.
+void FindSourceUses(Graph& graph);
+
+// Derives the layers' seeds from the graph's. Data layers share one, so that they shuffle, skip, crop and mirror alike
+// and their items stay paired. Only a layer that repeats another's settings draws by itself, since it would otherwise
+// serve the same batches.
+void AssignSeeds(Graph& graph);
+
 // Sets each layer up, gives every value its shape, and finds the inputs.
 void SetUpLayers(Graph& graph);
 // Decides which layers run backward, and which gradients they compute.

@@ -1,5 +1,6 @@
 #include "framework/net/graph/parameter_store.hpp"
 
+#include <deque>
 #include <utility>
 
 #include "framework/compute/copy.hpp"
@@ -108,11 +109,18 @@ void ParameterStore::Register(int layer_id, int index, std::map<std::string, int
 
 // Returns, for each parameter, the blob of the other net that it is to share, or null.
 std::vector<const Blob*> ParameterStore::FindSources(const Net& source) const {
+  // Layers that have the same name are matched in order, as when weights are loaded.
+  std::map<std::string, std::deque<const Layer*>> twins;
+  for (const auto& layer : source.layers()) {
+    if (!layer->blobs().empty()) twins[layer->name()].push_back(layer.get());
+  }
   std::vector<const Blob*> sources(parameters_.size());
   for (std::size_t id = 0; id < layers_.size(); ++id) {
     const Layer& layer = *layers_[id];
-    const Layer* twin = layer.blobs().empty() ? nullptr : source.FindLayer(layer.name());
-    if (twin == nullptr || twin->blobs().empty()) continue;
+    const auto namesakes = twins.find(layer.name());
+    if (layer.blobs().empty() || namesakes == twins.end()) continue;
+    const Layer* twin = namesakes->second.front();
+    if (namesakes->second.size() > 1) namesakes->second.pop_front();
     if (twin->blobs().size() != layer.blobs().size()) {
       layer.Fail("it has ", Plural(std::ssize(layer.blobs()), "parameter"),
                  ", but its namesake in the net whose weights it uses has ", twin->blobs().size());
@@ -184,16 +192,19 @@ void ParameterStore::ShareWith(const Net& source) {
 }
 
 void ParameterStore::CheckSizes() const {
-  for (std::size_t id = 0; id < layers_.size(); ++id) {
-    const Layer& layer = *layers_[id];
-    if (layer.blobs().size() != uses_[id].size()) layer.Fail("it has added a parameter since it was set up");
-    for (std::size_t i = 0; i < uses_[id].size(); ++i) {
-      const Blob& blob = *layer.blobs()[i];
-      if (blob.count() == uses_[id][i].count && blob.data_buffer()->count() == blob.count()) continue;
-      layer.Fail("parameter ", i, " has been reshaped, and no longer has the ", uses_[id][i].count,
-                 " values that the layer was built for; save the weights, and load them into a net that declares the "
-                 "new size");
-    }
+  for (int id = 0; id < std::ssize(layers_); ++id) CheckSizesOf(id);
+}
+
+void ParameterStore::CheckSizesOf(int layer_id) const {
+  const Layer& layer = *layers_[layer_id];
+  const std::vector<Use>& uses = uses_[layer_id];
+  if (layer.blobs().size() != uses.size()) layer.Fail("it has added a parameter since it was set up");
+  for (std::size_t i = 0; i < uses.size(); ++i) {
+    const Blob& blob = *layer.blobs()[i];
+    if (blob.count() == uses[i].count && blob.data_buffer()->count() == blob.count()) continue;
+    layer.Fail("parameter ", i, " has been reshaped, and no longer has the ", uses[i].count,
+               " values that the layer was built for; save the weights, and load them into a net that declares the "
+               "new size");
   }
 }
 

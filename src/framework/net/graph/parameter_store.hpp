@@ -38,6 +38,7 @@ class ParameterStore {
 
   // Throws if a script has changed a parameter's size, which the layer's kernels would run past.
   void CheckSizes() const;
+  void CheckSizesOf(int layer_id) const;
   void ClearGradients(Device device);
   // Returns the table for a kernel that changes every weight and gradient.
   ParameterTable TableForUpdate(Device device);

@@ -7,8 +7,8 @@
 
 #include "framework/core/units.hpp"
 #include "framework/io/limits.hpp"
-#include "framework/kit/random.hpp"
 #include "framework/layers/binding.hpp"
+#include "framework/layers/registry.hpp"
 #include "framework/layers/shape/split.hpp"
 #include "framework/net/graph/graph.hpp"
 #include "framework/net/graph/resolve.hpp"
@@ -50,6 +50,7 @@ class Wiring {
 
   void Declare(const ResolvedLayer& resolved, caffe::LayerParameter& param, const Origin& origin) {
     try {
+      const ScopedDefinitionFile file(origin.file());
       Declared declared{.layer = CreateLayer(param)};
       declared.origin = origin;
       DeclareBottoms(resolved, param, origin);
@@ -207,7 +208,6 @@ class Wiring {
     const int id = static_cast<int>(graph_.nodes.size());
     Layer& layer = *node.layer;
     LayerBinding(layer).Attach(std::move(param), origin, graph_.context);
-    LayerBinding(layer).SetSeed(DeriveSeed(graph_.seed, id));
     OnBehalfOf(layer, [&] {
       const Arity arity = layer.arity();
       CheckCount("bottom", static_cast<int>(node.bottoms.size()), arity.min_bottoms, arity.max_bottoms);

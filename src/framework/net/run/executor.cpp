@@ -23,6 +23,16 @@ void CheckPrecision(Precision precision) {
 
 }  // namespace
 
+// A fused step that the range cuts through may also run its layers outside the range.
+template <class Visit>
+void Executor::ForEachLayerTouched(int first, int last, const Visit& visit) const {
+  for (const int id : runner_->index().StepsIn(first, last)) {
+    const Step& step = plan().steps[id];
+    if (step.parts.empty()) visit(step.declared);
+    for (const Step& part : step.parts) visit(part.declared);
+  }
+}
+
 Executor::Executor(Graph& graph, PlanOptions options) : graph_(graph), options_(std::move(options)) {
   Replan();
   loss_.WriteWeights();
@@ -76,7 +86,8 @@ void Executor::MakeRunner(Device device) {
 
   PlanOptions options = options_;
   options.optimize = optimizes();
-  runner_ = std::make_unique<PlanRunner>(MakePlan(graph_, device, options), memory_, observers_);
+  runner_ =
+      std::make_unique<PlanRunner>(MakePlan(graph_, device, options), graph_.last_layer() + 1, memory_, observers_);
 }
 
 float Executor::Forward(int first, int last) {
@@ -99,8 +110,8 @@ void Executor::Backward(int first, int last) {
   } else {
     RunLayersBackward(*runner_, first, last);
   }
-  StoreNamedDiffs(graph_, plan(), first, last);
-  graph_.RefreshViews();
+  StoreNamedDiffs(graph_, *runner_, first, last);
+  RefreshViews(first, last);
 }
 
 void Executor::Reshape() {
@@ -120,7 +131,7 @@ void Executor::Train(const ProgramParts& parts, const std::function<void()>& upd
     BeginBackward(0, last);
   }
   RunProgram(parts, update);
-  if (parts.backward) StoreNamedDiffs(graph_, plan(), 0, last);
+  if (parts.backward) StoreNamedDiffs(graph_, *runner_, 0, last);
 }
 
 void Executor::VisitForward(const Visitor& visit) {
@@ -142,7 +153,7 @@ void Executor::VisitBackward(const Visitor& visit) {
 void Executor::BeginForward(int first, int last, Work work) {
   RequireEverythingKept(first, last);
   PlanFor(CurrentDevice());
-  graph_.parameters.CheckSizes();
+  CheckParameterSizes(first, last);
   // A run that starts further on continues the pass, and draws the random numbers that a whole pass would.
   if (first == 0 || first <= reached_) position_.BeginPass();
   reached_ = last;
@@ -151,14 +162,14 @@ void Executor::BeginForward(int first, int last, Work work) {
   if (IsWhole(first, last)) {
     for (StepRunner& step : runner_->steps()) step.set_ran_as_parts(false);
   }
-  LoadNamedData(graph_, plan(), first, last);
+  LoadNamedData(graph_, *runner_, first, last);
 }
 
 float Executor::EndForward(int first, int last) {
-  StoreNamedData(graph_, plan(), first, last);
+  StoreNamedData(graph_, *runner_, first, last);
   const PassStatus status = *graph_.context->status().Read(Device::kCpu);
   saved_ = Saved::kReady;
-  graph_.RefreshViews();
+  RefreshViews(first, last);
   graph_.context->ThrowFault(status);
   return status.loss;
 }
@@ -167,13 +178,24 @@ void Executor::BeginBackward(int first, int last) {
   RequireEverythingKept(first, last);
   if (options_.forward_only) throw Error("this net was planned for forward passes only");
   PlanFor(CurrentDevice());
-  graph_.parameters.CheckSizes();
+  CheckParameterSizes(first, last);
   const bool shares_memory = !plan().arena.empty();
   if (saved_ == Saved::kLost || (saved_ == Saved::kNothingYet && shares_memory)) {
     throw Error("a backward pass needs a complete forward pass before it, on the same device; run one first");
   }
   if (shares_memory) saved_ = Saved::kLost;  // Gradients take the place of activations.
-  LoadNamedDiffs(graph_, plan(), last);
+  LoadNamedDiffs(graph_, *runner_, last);
+}
+
+void Executor::CheckParameterSizes(int first, int last) const {
+  if (IsWhole(first, last)) return graph_.parameters.CheckSizes();
+  ForEachLayerTouched(first, last, [this](int layer) { graph_.parameters.CheckSizesOf(layer); });
+}
+
+void Executor::RefreshViews(int first, int last) const {
+  if (IsWhole(first, last)) return graph_.RefreshViews();
+  ForEachLayerTouched(first, last, [this](int layer) { graph_.RefreshViewsOf(layer); });
+  for (const int id : runner_->index().HiddenValuesIn(first, last)) graph_.RefreshViewsOf(graph_.values[id].producer);
 }
 
 void Executor::RequireEverythingKept(int first, int last) const {

@@ -78,6 +78,10 @@ class Executor {
   void BeginForward(int first, int last, MemoryFitter::Work work);
   float EndForward(int first, int last);
   void BeginBackward(int first, int last);
+  template <class Visit>
+  void ForEachLayerTouched(int first, int last, const Visit& visit) const;
+  void CheckParameterSizes(int first, int last) const;
+  void RefreshViews(int first, int last) const;
   void RequireEverythingKept(int first, int last) const;
   void RunProgram(const ProgramParts& parts, const std::function<void()>& update = nullptr);
   std::vector<Task> TasksOf(const ProgramParts& parts, const std::function<void()>& update);

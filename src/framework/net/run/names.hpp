@@ -5,14 +5,14 @@
 // use one buffer, that costs nothing. Layers are counted in the declared graph, and both ends are included.
 #pragma once
 
-#include "framework/net/plan/plan.hpp"
+#include "framework/net/run/plan_runner.hpp"
 
 namespace framework {
 
 void LoadNamedShapes(const Graph& graph);  // Only the inputs' shapes are copied.
-void LoadNamedData(const Graph& graph, const Plan& plan, int first, int last);
-void StoreNamedData(const Graph& graph, const Plan& plan, int first, int last);
-void LoadNamedDiffs(const Graph& graph, const Plan& plan, int last);
-void StoreNamedDiffs(const Graph& graph, const Plan& plan, int first, int last);
+void LoadNamedData(const Graph& graph, const PlanRunner& runner, int first, int last);
+void StoreNamedData(const Graph& graph, const PlanRunner& runner, int first, int last);
+void LoadNamedDiffs(const Graph& graph, const PlanRunner& runner, int last);
+void StoreNamedDiffs(const Graph& graph, const PlanRunner& runner, int first, int last);
 
 }  // namespace framework

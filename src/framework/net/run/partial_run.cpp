@@ -39,7 +39,8 @@ void RunLayersForward(PlanRunner& runner, int first, int last) {
     runner.ForwardTask(step)();
     return true;
   };
-  for (StepRunner& step : runner.steps()) {
+  for (const int id : runner.index().StepsIn(first, last)) {
+    StepRunner& step = runner.steps()[id];
     if (step.parts().empty() || (first <= step.first_layer() && step.step().declared <= last)) {
       if (run(step)) step.set_ran_as_parts(false);
       continue;
@@ -58,8 +59,10 @@ void RunLayersBackward(PlanRunner& runner, int first, int last) {
     const int layer = step.step().declared;
     if (step.step().needs_backward && first <= layer && layer <= last) runner.BackwardTask(step)();
   };
-  for (StepRunner& step : runner.steps() | std::views::reverse) {
-    if (!step.step().needs_backward || step.step().declared < first || step.first_layer() > last) continue;
+  const std::vector<int> ids = runner.index().StepsIn(first, last);
+  for (const int id : ids | std::views::reverse) {
+    StepRunner& step = runner.steps()[id];
+    if (!step.step().needs_backward) continue;
     const bool is_cut = step.first_layer() < first || step.step().declared > last;
     if (is_cut && !step.ran_as_parts()) RepeatAsParts(runner, step, step.step().declared + 1);
     if (step.ran_as_parts()) {

@@ -10,8 +10,8 @@
 
 namespace framework {
 
-PlanRunner::PlanRunner(Plan plan, MemoryFitter& memory, const Observers& observers)
-    : plan_(std::move(plan)), memory_(memory), observers_(observers) {
+PlanRunner::PlanRunner(Plan plan, int layers, MemoryFitter& memory, const Observers& observers)
+    : plan_(std::move(plan)), index_(plan_, layers), memory_(memory), observers_(observers) {
   steps_.reserve(plan_.steps.size());
   for (const Step& step : plan_.steps) steps_.emplace_back(step, plan_);
 

@@ -11,6 +11,7 @@
 #include "framework/net/plan/plan.hpp"
 #include "framework/net/run/memory_fitter.hpp"
 #include "framework/net/run/program.hpp"
+#include "framework/net/run/range_index.hpp"
 #include "framework/net/run/step_runner.hpp"
 
 namespace framework {
@@ -21,12 +22,13 @@ using Observers = std::map<std::string, Observer>;
 
 class PlanRunner {
  public:
-  PlanRunner(Plan plan, MemoryFitter& memory, const Observers& observers);
+  PlanRunner(Plan plan, int layers, MemoryFitter& memory, const Observers& observers);
   PlanRunner(const PlanRunner&) = delete;
   PlanRunner& operator=(const PlanRunner&) = delete;
   ~PlanRunner() = default;
 
   const Plan& plan() const { return plan_; }
+  const RangeIndex& index() const { return index_; }
   std::vector<StepRunner>& steps() { return steps_; }
 
   // Returns a counter that changes whenever a shape does.
@@ -45,6 +47,7 @@ class PlanRunner {
   void Poison(const std::vector<Buffer*>& dead) const;
 
   Plan plan_;
+  RangeIndex index_;
   MemoryFitter& memory_;
   const Observers& observers_;
   std::vector<StepRunner> steps_;

@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "framework/io/files.hpp"
+#include "framework/io/limits.hpp"
 
 namespace framework::darknet {
 namespace {
@@ -62,7 +63,15 @@ Section OpenSection(std::string_view line, const Origin& origin) {
 }  // namespace
 
 void Section::Add(std::string key, std::string value, int line) {
-  if (value.empty() || std::ranges::find(entries_, key, &Entry::key) != entries_.end()) return;
+  constexpr std::size_t kMaxKeys = 1000;
+  if (value.empty()) return;
+  if (const auto first = std::ranges::find(entries_, key, &Entry::key); first != entries_.end()) {
+    if (first->value != value) first->contradicted_at = line;
+    return;
+  }
+  if (entries_.size() == kMaxKeys) {
+    throw Error(origin_.AtLine(line), Text("a section has more than ", kMaxKeys, " keys, which is the limit"));
+  }
   entries_.push_back({std::move(key), std::move(value), line});
 }
 
@@ -92,9 +101,13 @@ std::string Section::Word(std::string_view key, std::string_view fallback) const
 double Section::Parse(std::string_view key, std::string_view text) const {
   if (text.starts_with('+')) text.remove_prefix(1);
   double number = 0;
-  const bool parsed = std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc();
-  if (!parsed || !(std::abs(number) <= std::numeric_limits<float>::max())) {
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (problem != std::errc() || !(std::abs(number) <= std::numeric_limits<float>::max())) {
     Fail(key, Text(" has \"", Excerpt(text), "\" in place of a finite number"));
+  }
+  const std::string_view rest(end, text.data() + text.size());
+  if (!rest.empty() && rest != "," && rest != "f" && rest.find_first_of("#;") != 0 && !rest.starts_with("//")) {
+    Find(key)->half_read = true;
   }
   return number;
 }
@@ -172,6 +185,11 @@ bool LooksLikeCfg(std::string_view text) {
 
 Cfg ParseCfg(std::string_view text, const std::string& name) {
   const Origin file(name);
+  int count = 0;
+  ForEachLine(text, [&](std::string_view line, int number) {
+    if (line[0] == '[' && ++count > kMaxLayers) throw TooManyLayers(file.AtLine(number));
+    return true;
+  });
   std::vector<Section> sections;
   ForEachLine(text, [&](std::string_view spaced, int number) {
     std::string line(spaced);

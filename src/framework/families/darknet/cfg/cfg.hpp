@@ -21,6 +21,8 @@ class Section {
     std::string value;
     int line = 0;
     mutable bool asked = false;
+    mutable bool half_read = false;  // A number was taken from its start, and what follows is no comment.
+    int contradicted_at = 0;         // A later line that gives the key another value, which does not count.
   };
 
   // This is the largest size or count, so that a product of two or three stays within 64 bits.
@@ -31,7 +33,7 @@ class Section {
   const std::string& name() const { return name_; }  // The name in its long form, without brackets.
   const Origin& origin() const { return origin_; }
   const std::vector<Entry>& entries() const { return entries_; }
-  // Skips an empty value, and a key that the section has already.
+  // Skips an empty value. Of a key that is given twice, the first value counts.
   void Add(std::string key, std::string value, int line);
   void Replace(const std::string& key, std::string value);
 

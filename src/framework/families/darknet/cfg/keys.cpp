@@ -2,6 +2,11 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
+#include <optional>
+
+#include "framework/core/problems.hpp"
+
 namespace framework::darknet {
 namespace {
 
@@ -35,6 +40,22 @@ bool IsKnown(const Section& section, const std::string& key) {
                              key.starts_with("track_") || key.starts_with("dets_for_"));
 }
 
+std::optional<Error> FindFault(const Section& section, const Section::Entry& entry) {
+  const auto fault = [&](const auto&... parts) {
+    return Error(section.origin().AtLine(entry.line), Text('[', section.name(), "] ", parts...));
+  };
+  if (!entry.asked && !IsKnown(section, entry.key)) {
+    return fault("has no key \"", entry.key, "\", so that line has no effect; correct or remove it");
+  }
+  if (entry.contradicted_at != 0) {
+    return fault(entry.key, " has another value on line ", entry.contradicted_at, ", which has no effect; keep one");
+  }
+  if (entry.half_read) {
+    return fault(entry.key, '=', entry.value, " is read only as far as its first number; write it as in 0.001");
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void RefuseUnsupportedKeys(const Section& section) {
@@ -48,12 +69,25 @@ void RefuseUnsupportedKeys(const Section& section) {
   }
 }
 
-void WarnOfUnknownKeys(const Section& section) {
+void WarnOfIneffectiveLines(const Section& section) {
   for (const Section::Entry& entry : section.entries()) {
-    LOG_IF(WARNING, !entry.asked && !IsKnown(section, entry.key))
-        << section.origin().file() << ':' << entry.line << ": [" << section.name() << "] has no key \"" << entry.key
-        << "\", so that line has no effect";
+    if (const std::optional<Error> fault = FindFault(section, entry)) LOG(WARNING) << fault->what();
   }
+}
+
+void RequireEffectiveLines(const Cfg& cfg) {
+  Problems problems;
+  for (const char* key : {"blur", "gaussian_noise", "mixup"}) {
+    if (cfg.net.Flag(key)) problems.Try([&] { cfg.net.Fail(key, " is not supported in training; remove it"); });
+  }
+  const auto check = [&](const Section& section) {
+    for (const Section::Entry& entry : section.entries()) {
+      if (const std::optional<Error> fault = FindFault(section, entry)) problems.Add(*fault);
+    }
+  };
+  check(cfg.net);
+  std::ranges::for_each(cfg.sections, check);
+  problems.ThrowIfAny();
 }
 
 }  // namespace framework::darknet

@@ -63,13 +63,13 @@ NetDefinition TranslateNet(const Cfg& cfg) {
   RefuseUnsupportedKeys(cfg.net);
   NetBuilder builder(cfg);
   AddInputs(builder);
-  WarnOfUnknownKeys(cfg.net);
+  WarnOfIneffectiveLines(cfg.net);
   for (const Section& section : cfg.sections) {
     const Translation translation = TranslationOf(section);
     RefuseUnsupportedKeys(section);
     builder.BeginSection();
     builder.EndSection(translation(builder));
-    WarnOfUnknownKeys(section);
+    WarnOfIneffectiveLines(section);
   }
   NetDefinition net = std::move(builder).Finish();
   net.param.set_force_backward(true);

@@ -1,6 +1,4 @@
 // Translates the keys of a cfg that concern only training.
-#include <glog/logging.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -93,10 +91,6 @@ void ReadAugmentation(const Section& net, const Section& head, caffe::DarknetDat
   data.set_exposure(MaxFactor(net, "exposure"));
   data.set_mosaic(net.Flag("mosaic"));
   data.set_mosaic_bound(net.Flag("mosaic_bound"));
-  for (const char* key : {"blur", "gaussian_noise", "mixup"}) {
-    LOG_IF(WARNING, net.Flag(key)) << net.origin().file() << ':' << net.OriginOf(key).line() << ": " << key
-                                   << " is not supported, so the images are augmented without it";
-  }
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <optional>
 #include <sstream>
 
+#include "framework/core/problems.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/image_list.hpp"
@@ -46,32 +47,74 @@ std::optional<fs::path> FindLabelFile(const fs::path& image) {
   return std::nullopt;
 }
 
-// Counts minor problems of one kind and remembers the first, so that one warning can report them all.
-struct ProblemCount {
-  std::int64_t count = 0;
-  std::string first;
-
-  void Add(const std::string& place) {
-    if (count++ == 0) first = place;
+std::vector<LabelledBox> ReadLabelFile(const fs::path& file, int classes, Problems& problems) {
+  std::vector<LabelledBox> boxes;
+  for (const ListLine& line : ReadList(file)) {
+    problems.Try([&] {
+      const Origin origin(file.string(), line.number);
+      const auto& [label, box] = boxes.emplace_back(ParseLabelLine(line.text, origin));
+      if (label < 0 || label >= classes) {
+        throw Error(origin, Text("the class is ", label, "; the net's are numbered from 0 to ", classes - 1));
+      }
+      if (box.width() < 0 || box.height() < 0) throw Error(origin, "this box has a negative size; correct it");
+      if (box.has_area() && !detection::Intersection(box, detection::kWholeImage).has_area()) {
+        throw Error(origin, "this box lies outside its image; give its centre and size as fractions of the image");
+      }
+    });
   }
-};
+  return boxes;
+}
 
 }  // namespace
 
-DataFile::DataFile(const fs::path& file) : keys_(ReadKeyValues(file, "a .data file")) {}
+DataFile::DataFile(const fs::path& file) : keys_(ReadKeyValues(file, "a .data file")) {
+  Problems problems;
+  for (const Section::Entry& entry : keys_.entries()) {
+    for (const std::string key : {"classes", "train", "valid", "names", "backup", "difficult"}) {
+      const bool resembles = entry.key.starts_with(key.substr(0, 3)) || !DidYouMean(entry.key, {key}).empty();
+      if (!resembles || keys_.Has(key)) continue;
+      problems.Add(
+          {keys_.origin().AtLine(entry.line), Text('"', entry.key, "\" is no key; did you mean \"", key, "\"?")});
+    }
+  }
+  problems.ThrowIfAny();
+}
 
 void DataFile::RequireClasses(int classes) const {
   if (keys_.Integer("classes", classes, 1) == classes) return;
   keys_.Fail("classes", Text(" differs from classes=", classes, " in the net's last head; make them equal"));
 }
 
-detection::LabelMap DataFile::ReadNames() const {
-  return keys_.Has("names") ? detection::ReadLabelMap(Named("names")) : detection::LabelMap{};
+std::vector<LabelledImage> DataFile::ReadValidImages(int classes) const {
+  std::vector<LabelledImage> images = ReadLabelledImages(ValidList(), classes);
+  if (!keys_.Has("difficult")) return images;
+  const fs::path list = Named("difficult");
+  const std::vector<ListLine> lines = ReadList(list);
+  if (lines.size() != images.size()) {
+    keys_.Fail("difficult",
+               Text(" has ", Plural(std::ssize(lines), "line"), ", but needs one for each of ", images.size()));
+  }
+  Problems problems;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const fs::path named = Unquote(lines[i].text);  // Only its label file has to exist.
+    std::optional<fs::path> labels = FindLabelFile(named);
+    if (!labels) labels = FindLabelFile(list.parent_path() / named);
+    if (labels) images[i].difficult = ReadLabelFile(*labels, classes, problems);
+  }
+  problems.ThrowIfAny();
+  return images;
+}
+
+detection::LabelMap DataFile::ReadNames(int classes) const {
+  if (!keys_.Has("names")) return {};
+  detection::LabelMap names = detection::ReadLabelMap(Named("names"));
+  names.FitTo(classes);
+  return names;
 }
 
 fs::path DataFile::Named(const char* key) const {
   if (!keys_.Has(key)) keys_.Fail(key, Text(" is missing; add a line such as ", key, "=data/", key, ".txt"));
-  fs::path file = FindListedFile("", keys_.Word(key, ""), keys_.origin().file());
+  fs::path file = FindListedFile("", std::string(Unquote(keys_.Word(key, ""))), keys_.origin().file());
   if (!Exists(file)) keys_.Fail(key, " is neither in the working directory nor beside this file");
   return file;
 }
@@ -109,36 +152,28 @@ void LabelledImage::Read(Colour colour, Image& image) const {
 std::vector<LabelledImage> ReadLabelledImages(const fs::path& list, int classes) {
   const Origin origin(list.string());
   std::vector<LabelledImage> images;
-  ProblemCount unlabelled;
-  ProblemCount out_of_range;
+  std::vector<fs::path> unlabelled;
+  Problems problems;
   for (const ListLine& line : ReadList(list)) {
-    LabelledImage& listed = images.emplace_back(FindListedFile("", line.text, list), origin.AtLine(line.number));
+    const std::string name(Unquote(line.text));
+    LabelledImage& listed = images.emplace_back(FindListedFile("", name, list), origin.AtLine(line.number));
     if (!Exists(listed.file)) {
-      throw Error(listed.listed_at,
-                  Text('"', line.text, "\" is neither in the working directory nor beside this list"));
-    }
-    const std::optional<fs::path> labels = FindLabelFile(listed.file);
-    if (!labels) {
-      unlabelled.Add(listed.file);
-      continue;
-    }
-    for (const ListLine& label : ReadList(*labels)) {
-      const LabelledBox box = ParseLabelLine(label.text, Origin(labels->string(), label.number));
-      box.label >= 0 && box.label < classes ? listed.boxes.push_back(box)
-                                            : out_of_range.Add(Text(*labels, ':', label.number));
+      problems.Add({listed.listed_at, Text('"', name, "\" is neither in the working directory nor beside this list")});
+    } else if (const std::optional<fs::path> labels = FindLabelFile(listed.file)) {
+      listed.boxes = ReadLabelFile(*labels, classes, problems);
+    } else {
+      unlabelled.push_back(listed.file);
     }
   }
+  problems.ThrowIfAny();
   if (images.empty()) throw Error(origin, "is empty; list one image a line");
-  if (unlabelled.count == std::ssize(images)) {
+  if (unlabelled.size() == images.size()) {
     throw Error(origin, Text("none of its images has a label file; the first would be ",
-                             fs::path(unlabelled.first).replace_extension(".txt")));
+                             unlabelled[0].replace_extension(".txt")));
   }
-  LOG_IF(WARNING, unlabelled.count > 0) << list.string() << " has " << Plural(unlabelled.count, "image")
-                                        << " without a label file, taken to show nothing; the first is "
-                                        << unlabelled.first;
-  LOG_IF(WARNING, out_of_range.count > 0)
-      << "Left out " << Plural(out_of_range.count, "label") << " with a class outside 0.." << classes - 1
-      << "; the first is at " << out_of_range.first;
+  LOG_IF(WARNING, !unlabelled.empty()) << list.string() << " has " << Plural(std::ssize(unlabelled), "image")
+                                       << " without a label file, taken to show nothing; the first is "
+                                       << unlabelled[0].string();
   return images;
 }
 

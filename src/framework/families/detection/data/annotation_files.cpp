@@ -46,13 +46,17 @@ Annotations ReadVoc(const fs::path& file) {
     annotations.size = SizeIfKnown(number(*size, "height"), number(*size, "width"));
   }
   for (const XmlElement& object : root.children) {
-    if (object.name != "object") continue;
-    const XmlElement& box = child(object, "bndbox");
-    annotations.objects.push_back(
-        {.name = child(object, "name").text,
-         .box = {number(box, "xmin"), number(box, "ymin"), number(box, "xmax"), number(box, "ymax")},
-         .difficult = states(object, "difficult") && child(object, "difficult").text == "1",
-         .line = object.line});
+    if (object.name != "object" || object.children.empty()) continue;  // An empty one marks an image without objects.
+    child(object, "bndbox");
+    const std::string difficult = states(object, "difficult") ? child(object, "difficult").text : "0";
+    for (const XmlElement& box : object.children) {
+      if (box.name != "bndbox") continue;
+      annotations.objects.push_back(
+          {.name = child(object, "name").text,
+           .box = {number(box, "xmin"), number(box, "ymin"), number(box, "xmax"), number(box, "ymax")},
+           .difficult = difficult == "1" || difficult == "true" || difficult == "True",
+           .line = object.line});
+    }
   }
   return annotations;
 }

@@ -14,7 +14,7 @@ class AnnotatedDataLayer final : public PrefetchingLayer {
 
   Feed Open() override {
     const std::int64_t batch_size = BatchSizeField(*this, "data_param", param().data_param().batch_size());
-    Transform transform = TransformOf(*this);
+    Transform transform = TransformOf(*this, use(), /*is_for_boxes=*/true);
     if (batch_size > 1 && transform.resizing() && transform.resizing()->follows_image()) {
       FailField("data_param.batch_size", " is ", batch_size,
                 ", but FIT_SMALL_SIZE gives each image its own size; use 1");

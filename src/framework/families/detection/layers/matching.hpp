@@ -136,4 +136,7 @@ struct MatchBipartite {
   }
 };
 
+// Does the work of all three kernels on the host, in a time that follows the number of pairs that overlap.
+void MatchCrowds(const MatchingProblem& matching, std::int64_t images, float threshold);
+
 }  // namespace framework::detection

@@ -127,8 +127,12 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
 
   void MatchPriors(Device device, const MatchingProblem& matching) {
     const bool per_prediction = fields().match_type() == Fields::PER_PREDICTION;
-    Launch(device, Indices{matches_.size(), 64},
-           MatchByThreshold{matching, per_prediction ? fields().overlap_threshold() : INFINITY});
+    const float threshold = per_prediction ? fields().overlap_threshold() : INFINITY;
+    constexpr std::int64_t kCrowd = 64;  // With more boxes an image than this, comparing all pairs is too slow.
+    if (device == Device::kCpu && targets_.size() > kCrowd * extent_.outer) {
+      return MatchCrowds(matching, extent_.outer, threshold);
+    }
+    Launch(device, Indices{matches_.size(), 64}, MatchByThreshold{matching, threshold});
     auto* choices = workspace().Temporary<std::uint64_t>(device, targets_.size());
     Launch(device, Jobs{targets_.size(), 8 * extent_.channels}, FindBestCandidates{matching, choices});
     Launch(device, Jobs{extent_.outer, extent_.channels}, MatchBipartite{matching, choices});
@@ -142,8 +146,8 @@ class MultiBoxLossLayer final : public MultiBoxLayer {
     if (nms_) {
       const bool by_prior = fields().use_prior_for_nms();
       const Box* boxes = by_prior ? reinterpret_cast<const Box*>(bottom[2]->data(device)) : DecodeAll(device, bottom);
-      Launch(device, JobForEach(candidates),
-             RunNms{hardest, {.boxes = boxes, .extent = candidates.extent, .per_image = !by_prior}, *nms_});
+      Suppress(device, candidates,
+               {hardest, {.boxes = boxes, .extent = candidates.extent, .per_image = !by_prior}, *nms_});
     }
     Launch(device, Jobs{extent_.outer, extent_.channels}, SelectHardest{MiningRule(), hardest, losses});
   }

@@ -91,7 +91,7 @@ class ProposalLayer : public PortableLayer {
     const NmsRule rule{.threshold = fields_.nms_thresh(),
                        .measure = NmsRule::Measure::kPixelIoU,
                        .most_kept = Limit(fields_.post_nms_topn())};
-    Launch(device, JobForEach(list), RunNms{best, {.boxes = boxes, .extent = list.extent}, rule});
+    Suppress(device, list, {best, {.boxes = boxes, .extent = list.extent}, rule});
 
     const int count = *ranking_.counts_on_host();
     ReshapeTops(count, top);
@@ -149,8 +149,10 @@ class PythonProposalLayer final : public ProposalLayer {
 
 }  // namespace
 
+// A feature pyramid has a layer of the same name, with more bottoms.
 bool IsPythonProposal(const caffe::LayerParameter& param) {
-  return param.python_param().module() == "rpn.proposal_layer" && param.python_param().layer() == "ProposalLayer";
+  return param.python_param().module() == "rpn.proposal_layer" && param.python_param().layer() == "ProposalLayer" &&
+         param.bottom_size() == 3;
 }
 
 std::shared_ptr<Layer> StandInForPythonProposal(const caffe::LayerParameter& param, std::string_view why) {

@@ -1,7 +1,5 @@
 #include "framework/families/detection/layers/result_files.hpp"
 
-#include <glog/logging.h>
-
 #include <charconv>
 #include <cmath>
 
@@ -37,10 +35,9 @@ std::string JoinLines(const std::vector<std::string>& lines) {
 bool ResultFiles::Wanted(const Layer& layer) {
   const caffe::SaveOutputParameter& fields = FieldsOf(layer);
   if (fields.output_directory().empty()) return false;
-  const bool complete = !fields.label_map_file().empty() && !fields.name_size_file().empty();
-  LOG_IF(WARNING, !complete) << "Layer \"" << layer.name() << "\" saves no detections: its save_output_param needs "
-                             << "both label_map_file and name_size_file";
-  return complete;
+  if (!fields.label_map_file().empty() && !fields.name_size_file().empty()) return true;
+  layer.FailField(Text(kMessage, ".output_directory"), " needs both label_map_file and name_size_file to save ",
+                  "detections; add what is missing, or remove it");
 }
 
 ResultFiles::ResultFiles(const Layer& layer) : sizes_(layer, kMessage, FieldsOf(layer)) {

@@ -222,8 +222,8 @@ class FrameLossLayer final : public FrameLoss {
   std::int64_t boxes() const { return fields().bounding_boxes(); }
   std::int64_t images() const { return rows_ / boxes(); }
   float divisor() const {
-    return DivisorOf(param().loss_param(), caffe::LossParameter::NONE, images(), images())
-        .Given(static_cast<double>(images()));
+    const LossDivisor divisor = DivisorOf(param().loss_param(), caffe::LossParameter::NONE, images(), images());
+    return AtLeastOne(divisor.Given(static_cast<double>(images())));
   }
 
   bool has_loss_;

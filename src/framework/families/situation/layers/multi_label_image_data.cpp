@@ -48,6 +48,10 @@ class Annotations {
     if (fields_.appended() > 0) std::copy_n(row + labels(), fields_.appended(), tops.back());
   }
 
+  std::filesystem::path BoxFileOf(const ListedImage& image) const {
+    return FindListedFile(box_folder_, std::filesystem::path(image.name).replace_extension(".bb"), list_);
+  }
+
  private:
   std::int64_t labels() const { return std::int64_t{fields_.references()} * fields_.max_labels(); }
   std::int64_t boxes() const { return fields_.n_bounding_boxes(); }
@@ -61,8 +65,7 @@ class Annotations {
   }
 
   void WriteBoxes(const Item& item, float* out) {
-    const std::filesystem::path file =
-        FindListedFile(box_folder_, std::filesystem::path(item.image.name).replace_extension(".bb"), list_);
+    const std::filesystem::path file = BoxFileOf(item.image);
     std::error_code unreachable;  // If the file cannot be examined, reading it will report why.
     const bool absent = !std::filesystem::exists(file, unreachable) && !unreachable;
     std::vector<PixelBox> found = absent ? std::vector<PixelBox>{} : ReadBoxFile(file, boxes());
@@ -102,15 +105,30 @@ class MultiLabelImageDataLayer final : public PrefetchingLayer {
         ReadLabelList(options.list, Count({fields().references(), fields().max_labels()}) + fields().appended());
     LOG(INFO) << "Found " << list.images.size() << " images in " << options.list.string();
     const auto annotations = std::make_shared<Annotations>(*this, options.list, std::move(list.numbers));
+    const auto has_box_file = [&](const ListedImage& image) {
+      std::error_code ignored;
+      return std::filesystem::exists(annotations->BoxFileOf(image), ignored);
+    };
+    // With one box, the whole image is a model of its own, and the published one. Several copies of it are a mistake.
+    if (fields().n_bounding_boxes() > 1 && std::ranges::none_of(list.images, has_box_file)) {
+      FailField(Text(kMessage, ".bounding_box_folder"), " \"", fields().bounding_box_folder(),
+                "\" has no image's boxes, such as ", annotations->BoxFileOf(list.images.front()), "; check the path");
+    }
     ImageListSource::Labels labels{annotations->shapes(), std::bind_front(&Annotations::Write, annotations)};
-    return {std::make_unique<ImageListSource>(std::move(list.images), std::move(options), TransformOf(*this),
+    return {std::make_unique<ImageListSource>(std::move(list.images), std::move(options), TransformOf(*this, use()),
                                               std::move(labels)),
             batch_size};
   }
 
   void CheckFields() const {
     CheckNewSizeFields(*this, kMessage, fields().new_height(), fields().new_width());
-    WarnOfIgnoredTransformFields(*this, fields());
+    // The fork's schema has these fields, and defines them to have no effect.
+    for (const char* name : {"scale", "mean_file", "crop_size", "mirror"}) {
+      LOG_IF(WARNING, fields().GetReflection()->HasField(fields(), fields().GetDescriptor()->FindFieldByName(name)))
+          << "Layer \"" << this->name() << "\" has " << name
+          << " outside transform_param, where it has no effect, as in "
+          << "the fork; move it there";
+    }
     if (fields().references() == 0) FailField(Text(kMessage, ".references"), " is 0; use 1 or more");
     if (fields().max_labels() == 0) FailField(Text(kMessage, ".max_labels"), " is 0; use 1 or more");
     if (!(fields().label_dropout() >= 0 && fields().label_dropout() <= 1)) {

@@ -1,11 +1,8 @@
+// Writes a new LMDB, through the library.
 #include <lmdb.h>
-
-#include <algorithm>
 
 #include "framework/io/content.hpp"
 #include "framework/io/database/backends.hpp"
-#include "framework/io/database/lmdb_pages.hpp"
-#include "framework/io/files.hpp"
 
 namespace framework {
 namespace {
@@ -18,20 +15,16 @@ struct Closer {
 };
 using Environment = std::unique_ptr<MDB_env, Closer<mdb_env_close>>;
 using Transaction = std::unique_ptr<MDB_txn, Closer<mdb_txn_abort>>;
-using Cursor = std::unique_ptr<MDB_cursor, Closer<mdb_cursor_close>>;
 
 void Check(int status) {
   if (status != MDB_SUCCESS) throw Error(Decapitalize(mdb_strerror(status)));
 }
 
-// No lock file is used, so a reader needs no permission to write. A writer needs no lock, since its database is new.
-// The memory map is no larger than the data, whatever size the database's creator asked for.
+// No lock file is used, since the database is new.
 Environment OpenEnvironment(const fs::path& data_file, unsigned flags) {
   MDB_env* handle = nullptr;
   Check(mdb_env_create(&handle));
   Environment environment(handle);
-  // LMDB asserts that pages are well formed. It aborts if the handler returns, so the handler throws.
-  Check(mdb_env_set_assert(handle, [](MDB_env* /*handle*/, const char* /*why*/) { throw Error("a page is damaged"); }));
   Check(mdb_env_set_mapsize(handle, std::size_t{1} << 20));
   Check(mdb_env_open(handle, data_file.c_str(), flags | MDB_NOSUBDIR | MDB_NOLOCK | MDB_NOTLS, 0666));
   return environment;
@@ -56,53 +49,6 @@ std::size_t UsedBytes(const Environment& environment) {
   Check(mdb_env_info(environment.get(), &info));
   return (info.me_last_pgno + 1) * Statistics(environment).ms_psize;
 }
-
-class Lmdb final : public Database {
- public:
-  Lmdb(const fs::path& path, const fs::path& data_file) : Database(path) {
-    if (const Content content = ClassifyFile(data_file); content != Content::kBinary) {
-      throw WrongContent(data_file, content, "a database");
-    }
-    try {
-      pages_.emplace(data_file);
-      environment_ = OpenEnvironment(data_file, MDB_RDONLY);
-      size_ = static_cast<std::int64_t>(Statistics(environment_).ms_entries);
-      MDB_dbi table = 0;
-      transaction_ = Begin(environment_, MDB_RDONLY, table);
-      MDB_cursor* cursor = nullptr;
-      Check(mdb_cursor_open(transaction_.get(), table, &cursor));
-      cursor_.reset(cursor);
-    } catch (const Error& error) {
-      FailDamaged(error.message());
-    }
-  }
-
-  std::int64_t size() const override { return size_; }
-
-  std::optional<Record> Next() override try {
-    MDB_val key{};
-    MDB_val value{};
-    pages_->CheckFirst(position_ + 1);
-    const int status = mdb_cursor_get(cursor_.get(), &key, &value, position_ == 0 ? MDB_FIRST : MDB_NEXT);
-    if (status == MDB_NOTFOUND) return std::nullopt;
-    Check(status);
-    ++position_;
-    return Record{.key = {static_cast<const char*>(key.mv_data), key.mv_size},
-                  .value = {static_cast<const char*>(value.mv_data), value.mv_size}};
-  } catch (const Error& error) {
-    FailDamaged(error.message());
-  }
-
-  void Rewind() override { position_ = 0; }
-
- private:
-  std::optional<LmdbPages> pages_;
-  Environment environment_;
-  Transaction transaction_;
-  Cursor cursor_;
-  std::int64_t position_ = 0;
-  std::int64_t size_ = 0;
-};
 
 // The memory map can grow only between transactions, so each transaction starts with room for all that it will write.
 class LmdbSink final : public RecordSink {
@@ -146,10 +92,6 @@ class LmdbSink final : public RecordSink {
 };
 
 }  // namespace
-
-std::unique_ptr<Database> OpenLmdb(const fs::path& path, const fs::path& data_file) {
-  return std::make_unique<Lmdb>(path, data_file);
-}
 
 std::unique_ptr<RecordSink> CreateLmdb(const fs::path& folder) { return std::make_unique<LmdbSink>(folder); }
 
