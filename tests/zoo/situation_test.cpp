@@ -86,9 +86,8 @@ TEST_ON_DEVICES(SituationZoo, TestPrintsFourteenScores) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
   const Published files(*zoo);
-  // Weights for one layer are enough, because this bias makes the verb of every image "jumping".
-  const auto donor = MakeNet(InputLayer("x", {1, 1024}) + R"(layer { name: "value-frame" type: "InnerProduct"
-                                 bottom: "x" top: "y" inner_product_param { num_output: 504 } })");
+  // This bias makes the verb of every image "jumping".
+  const auto donor = std::make_unique<Net>("network.prototxt", NetOptions{.phase = caffe::TEST});
   Parameter(*donor, "value-frame/1").mutable_values()[217] = 1;
   donor->SaveWeights("verbs.caffemodel");
   const Outcome outcome = RunTool(Text("test --model network.prototxt --weights verbs.caffemodel --iterations 1",
