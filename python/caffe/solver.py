@@ -2,36 +2,15 @@
 
 import contextlib
 import functools
-import signal
-import threading
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn, SupportsIndex
 
-from . import _native, proto
+from . import _native, _rescue, proto
 from ._callbacks import AllReduceCallback
 from ._pass_lock import PassLock
 from ._types import FilePath, as_integer, as_path
 from .net import Net
-
-
-def _exit_on_signal(number: int, _: object) -> NoReturn:
-    raise SystemExit(128 + number)
-
-
-@contextlib.contextmanager
-def _termination_as_exception() -> Iterator[None]:
-    """Makes SIGTERM raise SystemExit, unless the script has its own handler, so that there is time for a snapshot."""
-    takes_over = threading.current_thread() is threading.main_thread() and (
-        signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )
-    if takes_over:
-        signal.signal(signal.SIGTERM, _exit_on_signal)
-    try:
-        yield
-    finally:
-        if takes_over:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 class SolverParameter:
@@ -65,6 +44,7 @@ class Solver:
         """
         self.__native = _native.Solver(as_path(solver_file), self._type, precision, bool(overwrite))
         self.__lock = PassLock()
+        self.__is_training = False
         self.__callbacks: list[Callable[[], object]] = []
         self.net, *self.test_nets = (Net._of_solver(net, self.__lock) for net in self.__native.nets())
         # The nets own the Python layers, so they have to stay alive even if a script reassigns `net` or `test_nets`.
@@ -85,7 +65,7 @@ class Solver:
             self.__native.step(as_integer("the number of iterations", iterations, bits=48))
 
     def solve(self, resume_file: FilePath | None = None) -> None:
-        """Steps up to `max_iter`. An error, Ctrl-C or SIGTERM takes a snapshot before its exception is raised."""
+        """Steps up to `max_iter`. An error or a signal takes a snapshot before its exception is raised."""
         with self.__training():
             if resume_file is not None:
                 self.restore(resume_file)
@@ -93,16 +73,25 @@ class Solver:
 
     @contextlib.contextmanager
     def __training(self) -> Iterator[None]:
-        with self.__lock, _termination_as_exception():
+        _rescue.protect(self.__save_between_steps)
+        with self.__lock:
+            was_training, self.__is_training = self.__is_training, True
             try:
                 yield
             except (KeyboardInterrupt, SystemExit):  # The signal may have come after the solver last looked.
                 self.__native.save_progress()
                 raise
+            finally:
+                self.__is_training = was_training
+
+    def __save_between_steps(self) -> None:
+        if not self.__is_training:
+            with self.__lock:
+                self.__native.save_progress()
 
     def apply_update(self) -> None:
         """Updates the weights from the parameters' diffs as they stand, and counts an iteration."""
-        with self.__lock:
+        with self.__training():
             self.__native.apply_update()
 
     def snapshot(self) -> str:

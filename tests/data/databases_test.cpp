@@ -44,11 +44,16 @@ std::string LmdbOfVersion1() {
   return file;
 }
 
+auto IsRecord(const std::string& key, const std::string& value) {
+  return testing::Optional(
+      testing::AllOf(testing::Property(&Record::key, key), testing::Property(&Record::value, value)));
+}
+
 TEST_F(OthersDatabase, MayBeOfLmdb1AndEndBeforeItsFreePages) {
   WriteFile("db/data.mdb", LmdbOfVersion1());
   const auto database = Database::Open("db");
-  EXPECT_THAT(database->Next(), testing::Optional(testing::FieldsAre("a", "xyz", testing::_)));
-  EXPECT_THAT(database->Next(), testing::Optional(testing::FieldsAre("b", std::string(600, 'Q'), testing::_)));
+  EXPECT_THAT(database->Next(), IsRecord("a", "xyz"));
+  EXPECT_THAT(database->Next(), IsRecord("b", std::string(600, 'Q')));
   EXPECT_FALSE(database->Next());
 
   WriteFile("db/data.mdb", LmdbOfVersion1().substr(0, 2048));
@@ -65,7 +70,7 @@ TEST_F(OthersDatabase, KeepsTheTablesThatItsWriterHasNotFinished) {
     break;
   }
   for (int number = 1; number < 10; ++number) WriteFile(Text("db/00000", number, ".ldb"), "unfinished");
-  EXPECT_THAT(Database::Open("db")->Next(), testing::Optional(testing::FieldsAre("key", "value", testing::_)));
+  EXPECT_THAT(Database::Open("db")->Next(), IsRecord("key", "value"));
   for (int number = 1; number < 10; ++number) EXPECT_EQ(ReadFile(Text("db/00000", number, ".ldb")), "unfinished");
 }
 

@@ -296,8 +296,8 @@ TEST_P(Databases, AWriterTakesKeysInAnyOrderAndReplacesNothing) {
   writer.Commit();
   EXPECT_THAT(ErrorOf([] { DatabaseWriter("db", GetParam()); }), HasSubstr("exists already"));
   const auto database = Database::Open("db");
-  EXPECT_TRUE(database->Next()->value == large);
-  EXPECT_EQ(database->Next()->key, "b");
+  EXPECT_TRUE(database->Next()->value() == large);
+  EXPECT_EQ(database->Next()->key(), "b");
   EXPECT_FALSE(database->Next());
 }
 

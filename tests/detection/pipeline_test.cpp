@@ -87,7 +87,7 @@ TEST_F(ConvertAnnoset, ReadsVocAsLabellingProgramsWriteIt) {
       "--max_dim 20 --encoded ");
   EXPECT_THAT(outcome.err, Mentions({"a b.notes:7: dropping the cat box from (9, 9) to (9, 9)", "Stored 3 boxes"}));
   ASSERT_EQ(outcome.status, 0);
-  EXPECT_EQ(Database::Open("db")->Next()->key, "00000000_a b.png");
+  EXPECT_EQ(Database::Open("db")->Next()->key(), "00000000_a b.png");
   EXPECT_EQ(Top("data").shape, (Shape{1, 3, 10, 20}));
   EXPECT_THAT(Top("boxes"),
               Near({0, 2, 0, 0, 0, 0.2625, 0.25, 1, 0, 2, 1, 0.5, 0.5, 0.75, 0.75, 0, 0, 1, 0, 0.1, 0.1, 1, 1, 0}));

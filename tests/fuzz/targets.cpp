@@ -200,7 +200,7 @@ void Lmdb(std::string_view changes) {
   const std::unique_ptr<Database> database = OpenLmdb("input", AsFile(bytes));
   std::int64_t records = 0;
   for (; const std::optional<Record> record = database->Next(); ++records) {
-    Require(Text(record->key, record->value).size() < bytes.size());
+    Require(Text(record->key(), record->value()).size() < bytes.size());
   }
   Require(records == database->size());
 }

@@ -78,6 +78,40 @@ def test_sigterm_takes_a_snapshot_from_python(call):
     assert names() == ["run_iter_5.caffemodel", "run_iter_5.solverstate"]
 
 
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("os.kill(os.getpid(), signal.SIGHUP)", 129), ("os.kill(os.getpid(), signal.SIGTERM)", 143), ("1 / 0", 1)],
+)
+def test_a_script_that_ends_between_steps_leaves_a_snapshot(ending, status):
+    write_solver(NOISE, RUN)
+    script = f"""
+        import os, signal, caffe
+        def main():
+            solver = caffe.get_solver("solver.prototxt")
+            solver.step(3)
+            {ending}
+        main()"""
+    run_script(script, status=status)
+    assert names() == ["run_iter_3.caffemodel", "run_iter_3.solverstate"]
+
+
+def test_the_weights_that_a_run_starts_from_stay():
+    write_solver(NOISE, RUN + "max_iter: 2")
+    tool(TRAIN)
+    write_solver(NOISE, RUN + "max_iter: 3")
+    for _ in range(2):
+        tool(TRAIN + "--weights run_iter_2.caffemodel")
+    assert "run_iter_2.caffemodel" in names()
+
+
+def test_an_overwritten_run_is_not_resumed():
+    write_solver(NOISE, RUN + "max_iter: 6")
+    tool(TRAIN)
+    write_solver(NOISE, RUN + "max_iter: 3")
+    tool(TRAIN + "--overwrite")
+    assert "Resuming from run_iter_3.solverstate" in tool(TRAIN + "--resume").stderr
+
+
 def test_a_second_run_moves_the_first_aside_unless_told_to_overwrite():
     write_solver(NOISE, RUN + "max_iter: 4 snapshot: 2")
     tool(TRAIN)
@@ -128,7 +162,8 @@ def test_a_foreign_state_is_not_resumed():
     write_solver(NOISE, RUN + 'max_iter: 8 type: "Nesterov"')
     assert "SGD wrote it, but the solver's type is Nesterov" in tool(TRAIN + "--resume", status=1).stderr
     write_solver(NOISE, RUN.replace("seed: 1", "seed: 2") + "max_iter: 2")
-    tool(TRAIN + "--overwrite")
+    tool(TRAIN)
+    shutil.copytree("run_earlier_1", ".", dirs_exist_ok=True)
     assert "the two are of different runs" in tool(TRAIN + "--resume", status=1).stderr
 
 

@@ -100,6 +100,9 @@ def test_detecting_uses_the_preprocessing_that_the_weights_record():
     assert caffe.BoxDetector(model, "net.caffemodel", scale=0.02).detect("a.png")[0].score == pytest.approx(0.4)
     line = tool("detect --model net.prototxt --weights net.caffemodel --mean 90 a.png").stdout.splitlines()[0]
     assert json.loads(line)["score"] == pytest.approx(0.75)
+    for name in ("converted.caffemodel", "converted.h5"):
+        tool(f"convert --model net.prototxt --weights net.caffemodel {name}")
+        assert caffe.BoxDetector(model, name).detect("a.png")[0].score == pytest.approx(0.5)
 
 
 def test_names_have_to_fit_the_classes():
@@ -142,6 +145,15 @@ def test_training_refuses_a_frozen_layer_until_it_has_values(layer, complaint):
         blob.data[...] = 1
     solver.step(1)
     assert solver.iter == 1
+
+
+def test_a_constant_in_a_layer_that_is_only_tested_is_a_given_value():
+    store_rows(np.eye(2), [0, 1])
+    percent = """layer { name: "percent" type: "Scale" bottom: "data" top: "percent" include { phase: TEST }
+                         scale_param { filler { value: 100 } } }"""
+    solver = caffe.get_solver(write_solver(ROWS + LAYERS + LOSS + percent, "test_iter: 1 test_interval: 1"))
+    solver.step(1)
+    assert np.array_equal(solver.test_nets[0].blobs["percent"].data, 100 * np.eye(2))
 
 
 def test_a_test_net_gets_all_its_weights_from_the_training_net():

@@ -189,6 +189,76 @@ def test_a_mask_that_cannot_follow_its_image_or_has_colours_is_refused():
         segmentation()
 
 
+def write_pairs():
+    for i in range(5):
+        Image.fromarray(np.roll(CLASSES, i)).save(f"{i}.png")
+    for name, count in [("images", 5), ("masks", 5), ("others", 3)]:
+        write(f"{name}.txt", "\n".join(f"{i}.png" for i in range(count)))
+
+
+def convolution(bottom, top):
+    return f"""layer {{ name: "{top}" type: "Convolution" bottom: "{bottom}" top: "{top}"
+                        convolution_param {{ num_output: 1 kernel_size: 1 }} }}"""
+
+
+GREY = "is_color: false batch_size: 16 shuffle: true"
+SQUARED_ERROR = 'layer { type: "EuclideanLoss" bottom: ["guess", "mask"] top: "loss" }'
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        SQUARED_ERROR,
+        'layer { type: "EuclideanLoss" bottom: ["mask", "guess"] top: "loss" }',
+        """layer { type: "Eltwise" bottom: ["guess", "mask"] top: "error" eltwise_param { coeff: [1, -1] } }
+           layer { type: "Reduction" bottom: "error" top: "loss" loss_weight: 1 }""",
+    ],
+)
+def test_a_target_follows_the_input_whose_prediction_it_meets(loss):
+    write_pairs()
+    sources = image_layer(["data"], "images.txt", GREY, "mirror: true") + image_layer(["other"], "others.txt")
+    sources += image_layer(["mask"], "masks.txt", GREY)
+    net = load(sources + convolution("data", "guess") + convolution("other", "unused") + loss, caffe.TRAIN)
+    tops = net.forward(["data", "mask"])
+    assert np.array_equal(tops["data"], tops["mask"])
+
+
+def test_an_autoencoder_may_read_one_list_twice():
+    write_pairs()
+    sources = "".join(image_layer([top], "images.txt", GREY) for top in ("data", "mask"))
+    tops = load(sources + convolution("data", "guess") + SQUARED_ERROR, caffe.TRAIN).forward(["data", "mask"])
+    assert np.array_equal(tops["data"], tops["mask"])
+
+
+def test_targets_of_another_count_or_size_or_in_hdf5_are_not_paired():
+    write_pairs()
+    images = image_layer(["data"], "images.txt", "is_color: false", "crop_size: 4")
+    scoring = convolution("data", "guess") + SQUARED_ERROR
+    with pytest.raises(caffe.Error, match="it has 3 items and that layer has 5"):
+        load(images + image_layer(["mask"], "others.txt") + scoring, caffe.TRAIN)
+    with pytest.raises(caffe.Error, match="their crops would not match"):
+        load(images + image_layer(["mask"], "masks.txt", "new_height: 9 new_width: 9") + scoring, caffe.TRAIN)
+    with h5py.File("masks.h5", "w") as file:
+        file["mask"] = np.zeros((5, 1, 4, 4), np.float32)
+    write("files.txt", "masks.h5")
+    masks = 'layer { type: "HDF5Data" top: "mask" hdf5_data_param { source: "files.txt" batch_size: 1 } }'
+    with pytest.raises(caffe.Error, match="cannot crop or mirror them"):
+        load(images + masks + scoring, caffe.TRAIN)
+
+
+def test_a_mean_shifts_a_masks_classes_and_a_sigmoid_loss_takes_masks():
+    save_mask("palette.png")
+    sources = image_layer(["data"], "images.txt") + image_layer(["mask"], "masks.txt", transform="mean_value: 1")
+    loss = SQUARED_ERROR.replace("Euclidean", "SigmoidCrossEntropy")
+    mask = load(sources + convolution("data", "guess") + loss).forward(["mask"])["mask"]
+    assert np.array_equal(mask[0, 0], CLASSES - 1.0)
+
+
+def test_a_tiffs_alpha_is_dropped():
+    Image.fromarray(np.dstack([PIXELS, CLASSES * 20])).save("a.tif")
+    assert np.array_equal(read_image("a.tif"), PIXELS)
+
+
 @pytest.mark.parametrize(
     ("fields", "transform", "complaint"),
     [
@@ -260,7 +330,7 @@ def test_darknets_backups_survive_a_second_run_and_larger_heads_only_start_one()
     error = tool("darknet detector test obj.data net.cfg backup/net_final.weights a.png", status=1).stderr
     assert "Error: backup/net_final.weights: has 8 values more than the net takes" in error
     assert "larger heads" in tool("darknet detector train obj.data net.cfg backup/net_final.weights -clear").stderr
-    assert Path("backup/net_earlier_1/net_final.weights").read_bytes() == larger
+    assert [file.read_bytes() for file in Path("backup").glob("net_earlier_*/net_final.weights")] == [larger]
 
 
 def convert_annotation(objects, size=(8, 6), status=0):

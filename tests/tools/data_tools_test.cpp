@@ -26,7 +26,7 @@ std::map<std::string, caffe::Datum> Datums(const fs::path& path) {
   std::map<std::string, caffe::Datum> datums;
   const auto database = Database::Open(path);
   while (const auto record = database->Next()) {
-    EXPECT_TRUE(datums[std::string(record->key)].ParseFromString(std::string(record->value)));
+    EXPECT_TRUE(datums[std::string(record->key())].ParseFromString(std::string(record->value())));
   }
   return datums;
 }

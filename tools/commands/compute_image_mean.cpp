@@ -17,7 +17,7 @@ class ImageSum {
  public:
   void Add(const Database& database, const Record& record, const Shape& shape) {
     try {
-      const ImageView image = decoder_.Decode(record.value, Colour::kAsStored).image;
+      const ImageView image = decoder_.Decode(record.value(), Colour::kAsStored).image;
       if (image.form.shape() != shape) {
         throw Error(Text("is ", ToString(image.form.shape()), ", but the first is ", ToString(shape),
                          "; make the database with --resize_height and --resize_width"));
@@ -43,7 +43,7 @@ Shape FirstShape(Database& database) {
   const Record record = database.Next().value();
   database.Rewind();
   try {
-    return DatumDecoder().Decode(record.value, Colour::kAsStored).image.form.shape();
+    return DatumDecoder().Decode(record.value(), Colour::kAsStored).image.form.shape();
   } catch (const Error& error) {
     throw database.Blame(record, error);
   }

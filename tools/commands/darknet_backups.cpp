@@ -33,12 +33,16 @@ void RequireFiniteWeights(const Net& net) {
 
 void DarknetBackups::NoteResumed(const std::filesystem::path& weights) {
   is_resumed_ = true;
-  if (std::error_code ignored; std::filesystem::equivalent(weights, FileOf("last"), ignored)) Adopt("last");
+  if (IsSameFile(weights, FileOf("last"))) Adopt("last");
 }
 
 void DarknetBackups::Save(const Net& net, const std::string& tag) {
   RequireFiniteWeights(net);
-  if (!is_resumed_ && own_tags_.empty()) run_.SetAside(FilesWithPrefix(Text(prefix_, '_'), IsTagAndExtension));
+  if (!is_resumed_ && own_tags_.empty()) {
+    auto earlier = FilesWithPrefix(Text(prefix_, '_'), IsTagAndExtension);
+    std::erase_if(earlier, [&](const auto& file) { return IsSameFile(file, starting_weights_); });
+    run_.SetAside(earlier);
+  }
   if (own_tags_.insert(tag).second || IsWriteProtected(FileOf(tag))) run_.SetAside({FileOf(tag)});
   LOG(INFO) << "Saving weights to " << FileOf(tag).string();
   net.SaveWeights(FileOf(tag));

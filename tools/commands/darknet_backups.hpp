@@ -17,6 +17,8 @@ class DarknetBackups {
 
   std::filesystem::path FileOf(const std::string& tag) const { return Text(prefix_, '_', tag, ".weights"); }
 
+  // The weights that a run starts from stay where they are, so that its command works a second time.
+  void NoteStartingWeights(const std::filesystem::path& file) { starting_weights_ = file; }
   // Says that the run goes on from this file, which it may then replace if it is the one tagged "last".
   void NoteResumed(const std::filesystem::path& weights);
   bool is_resumed() const { return is_resumed_; }
@@ -28,6 +30,7 @@ class DarknetBackups {
  private:
   std::filesystem::path prefix_;
   RunFiles run_;
+  std::filesystem::path starting_weights_;
   bool is_resumed_ = false;
   std::set<std::string> own_tags_;
 };

@@ -72,6 +72,7 @@ class Training {
                                         "; add -clear to start again from these weights, or raise max_batches"));
     }
     solver_.Seek(static_cast<std::int64_t>(done));
+    backups_.NoteStartingWeights(weights);
     if (done > 0) backups_.NoteResumed(weights);
   }
 

@@ -17,6 +17,7 @@ DatumSource::DatumSource(RecordStream records, Colour colour, Transform transfor
     : records_(std::move(records)), colour_(colour), transform_(std::move(transform)) {
   const std::shared_ptr<const FetchedBatch> batch = Fetch(0, 1);
   first_form_ = batch->form;
+  uncropped_shape_ = transform_.ResizedFormOf(batch->first_datum.image.form).shape();
   decoding_is_copy_ = !batch->first_datum.encoded && !batch->form.floats;
 }
 
@@ -33,7 +34,7 @@ RawBatch DatumSource::Read(std::int64_t first, std::int64_t count) {
     thread_local DatumDecoder decoder;
     const Record& record = batch->records[index];
     try {
-      const DatumDecoder::Datum datum = index == 0 ? batch->first_datum : decoder.Decode(record.value, colour_);
+      const DatumDecoder::Datum datum = index == 0 ? batch->first_datum : decoder.Decode(record.value(), colour_);
       transform_.Pack(datum.image, first + index, batch->form, tops[0]);
       *tops[1] = static_cast<float>(datum.label);
     } catch (const Error& error) {
@@ -47,7 +48,7 @@ std::shared_ptr<const DatumSource::FetchedBatch> DatumSource::Fetch(std::int64_t
   auto batch = std::make_shared<FetchedBatch>();
   batch->records = records_.Read(first, count);
   try {
-    batch->first_datum = batch->decoder.Decode(batch->records[0].value, colour_);
+    batch->first_datum = batch->decoder.Decode(batch->records[0].value(), colour_);
     batch->form = transform_.FormOf(batch->first_datum.image.form);
   } catch (const Error& error) {
     throw records_.database().Blame(batch->records[0], error);

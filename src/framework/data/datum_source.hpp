@@ -19,6 +19,7 @@ class DatumSource final : public ItemSource {
 
   std::int64_t num_items() const override { return records_.database().size(); }
   std::vector<Shape> item_shapes() const override { return {first_form_.shape(), {}}; }
+  Shape uncropped_shape() const override { return uncropped_shape_; }
   int useful_threads(std::int64_t batch_size) const override;
   RawBatch Read(std::int64_t first, std::int64_t count) override;
 
@@ -31,6 +32,7 @@ class DatumSource final : public ItemSource {
   Colour colour_;
   Transform transform_;
   ImageForm first_form_;
+  Shape uncropped_shape_;
   bool decoding_is_copy_ = false;  // Whether decoding the first record was a mere copy.
 };
 

@@ -30,6 +30,8 @@ ImageListSource::ImageListSource(std::vector<ListedImage> images, Options option
       order_(std::ssize(images_), options_.order) {
   Image image;
   first_form_ = LoadForm(order_.At(0), image);
+  uncropped_shape_ = WithImage(order_.At(0), image, true,
+                               [&](const ImageView& view) { return transform_.ResizedFormOf(view.form).shape(); });
   forms_vary_ = options_.colour == Colour::kAsStored || (options_.height == 0 && !transform_.crops());
 }
 

@@ -50,6 +50,7 @@ class ImageListSource final : public ItemSource {
 
   std::int64_t num_items() const override { return std::ssize(images_); }
   std::vector<Shape> item_shapes() const override { return ShapesOf(first_form_); }
+  Shape uncropped_shape() const override { return uncropped_shape_; }
   int useful_threads(std::int64_t batch_size) const override { return DecodingThreads(batch_size); }
   RawBatch Read(std::int64_t first, std::int64_t count) override;
 
@@ -67,6 +68,7 @@ class ImageListSource final : public ItemSource {
   Labels labels_;
   ItemOrder order_;
   ImageForm first_form_;
+  Shape uncropped_shape_;
   bool forms_vary_ = false;
 };
 

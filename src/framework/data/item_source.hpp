@@ -41,6 +41,8 @@ class ItemSource {
   virtual std::int64_t num_items() const = 0;          // The number of items in one epoch.
   virtual std::vector<Shape> item_shapes() const = 0;  // The item shapes of the first batch.
   virtual Shape list_shape() const { return {}; }      // The initial shape of a ListWriter's top.
+  // If the first top has images, returns the first one's shape before it is cropped.
+  virtual Shape uncropped_shape() const { return {}; }
   // Returns how many threads batches of this size can keep busy.
   virtual int useful_threads(std::int64_t batch_size) const = 0;
 

@@ -65,13 +65,18 @@ Transform::Transform(const caffe::TransformationParameter& param, const Origin& 
   if (param.has_noise_param()) CheckNoise(noise_.emplace(param.noise_param()), check.Inside("noise_param"));
 }
 
-ImageForm Transform::FormOf(const ImageForm& original) const {
+ImageForm Transform::ResizedFormOf(const ImageForm& original) const {
   ImageForm view = original;
   if (resizing_) {
     const ImageSize size = resizing_->ResultFor({original.height, original.width});
     view.height = size.height;
     view.width = size.width;
   }
+  return view;
+}
+
+ImageForm Transform::FormOf(const ImageForm& original) const {
+  const ImageForm view = ResizedFormOf(original);
   if (crop_.height > view.height || crop_.width > view.width) {
     throw Error(Text(resizing_ ? "is resized to " : "is ", view.height, " x ", view.width,
                      " pixels, but transform_param.", crop_field_, " is ", crop_.height,

@@ -33,6 +33,7 @@ class Transform {
   }
   const std::optional<Resizing>& resizing() const { return resizing_; }
 
+  ImageForm ResizedFormOf(const ImageForm& original) const;
   // Returns an image's shape after the transform. It must be the same for all images of a batch.
   ImageForm FormOf(const ImageForm& original) const;
   Packing PackingOf(const ImageForm& batch) const;

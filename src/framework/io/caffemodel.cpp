@@ -153,6 +153,7 @@ void WriteCaffemodel(const std::filesystem::path& file, const std::string& net_n
     caffe::LayerParameter& proto = *piece.add_layer();
     proto = *layer.param;
     proto.clear_blobs();
+    if (layer.transform != nullptr) *proto.mutable_transform_param() = *layer.transform;
     for (const auto& parameter : layer.parameters) ToProto(*parameter.blob, *proto.add_blobs(), with_diffs);
     out.Append(piece);
   }

@@ -1,5 +1,7 @@
 // HDF5 weights are the datasets /data/LAYER/INDEX, where a "/" in the layer's name nests groups. A name that cannot be
 // such a path gets a numbered group instead, with the name in a dataset.
+#include <google/protobuf/text_format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <memory>
@@ -14,6 +16,8 @@ namespace framework {
 namespace {
 
 constexpr std::string_view kNameDataset = "name";
+// Caffe reads only the group "data". This one has the preprocessing of each data layer, in protobuf's text format.
+constexpr std::string_view kTransformGroup = "transform_param";
 
 bool IsIndex(std::string_view word) {
   constexpr std::size_t kMaxDigits = 9;
@@ -43,6 +47,26 @@ void WriteLayer(hdf5::FileWriter& out, const std::string& group, const LayerToSa
     const Blob& blob = *layer.parameters[i].blob;
     if (layer.parameters[i].owned) out.Add(Text("data/", group, '/', i), blob.shape(), blob.values());
     if (with_diffs) out.Add(Text("diff/", group, '/', i), blob.shape(), blob.gradients());
+  }
+}
+
+void WriteTransforms(hdf5::FileWriter& out, const std::vector<LayerToSave>& layers) {
+  int count = 0;
+  for (const LayerToSave& layer : layers) {
+    std::string text;
+    if (layer.transform == nullptr || !google::protobuf::TextFormat::PrintToString(*layer.transform, &text) ||
+        text.empty())
+      continue;
+    if (count == 0) out.AddGroup(std::string(kTransformGroup));
+    out.AddString(Text(kTransformGroup, '/', count++), text);
+  }
+}
+
+void ReadTransforms(const hdf5::File& in, const std::filesystem::path& file, std::vector<StoredLayer>& layers) {
+  for (int i = 0; in.HasGroup(std::string(kTransformGroup)) && in.Has(Text(kTransformGroup, '/', i)); ++i) {
+    const std::string text = in.Open(Text(kTransformGroup, '/', i)).ReadString();
+    if (google::protobuf::TextFormat::ParseFromString(text, &layers.emplace_back().transform.emplace())) continue;
+    throw Error(Origin(file.string()), Text("has a damaged ", kTransformGroup, "; copy the file again"));
   }
 }
 
@@ -81,6 +105,7 @@ std::vector<StoredLayer> ReadHdf5Weights(const std::filesystem::path& file) {
     (layer.name == group ? layers : numbered).push_back(std::move(layer));
   }
   std::ranges::move(numbered, std::back_inserter(layers));
+  ReadTransforms(in, file, layers);
   return layers;
 }
 
@@ -103,6 +128,7 @@ void WriteHdf5Weights(const std::filesystem::path& file, const std::vector<Layer
       out.AddString(Text("data/", group, '/', kNameDataset), name);
     }
   }
+  WriteTransforms(out, layers);
   out.Commit();
 }
 

@@ -81,6 +81,11 @@ void RunFiles::SetAside(std::vector<fs::path> files) const {
   LOG(INFO) << "Moved " << Plural(std::ssize(files), "file") << " of an earlier run to " << folder.string();
 }
 
+bool IsSameFile(const fs::path& one, const fs::path& other) {
+  std::error_code ignored;
+  return fs::equivalent(one, other, ignored);
+}
+
 std::vector<fs::path> FilesWithPrefix(const fs::path& prefix, const std::function<bool(std::string_view)>& matches) {
   const std::string start = prefix.filename();
   std::vector<fs::path> files;

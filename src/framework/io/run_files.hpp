@@ -26,6 +26,9 @@ class RunFiles {
   std::shared_ptr<const Claim> claim_;
 };
 
+// Returns whether both exist, and are one file.
+bool IsSameFile(const std::filesystem::path& one, const std::filesystem::path& other);
+
 // Returns the files whose paths start with `prefix`, and go on with an ending that `matches` accepts.
 std::vector<std::filesystem::path> FilesWithPrefix(const std::filesystem::path& prefix,
                                                    const std::function<bool(std::string_view ending)>& matches);

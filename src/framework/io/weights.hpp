@@ -24,7 +24,7 @@ struct StoredBlob {
 struct StoredLayer {
   std::string name;
   std::map<int, StoredBlob> blobs;  // By index. An HDF5 file omits the blobs that another layer owns.
-  std::optional<caffe::TransformationParameter> transform;  // A .caffemodel keeps that of a data layer.
+  std::optional<caffe::TransformationParameter> transform;  // The preprocessing that the file records.
 };
 
 // Detects the file's format from its content.
@@ -40,6 +40,7 @@ struct LayerToSave {
 
   const caffe::LayerParameter* param = nullptr;
   std::vector<Parameter> parameters;
+  const caffe::TransformationParameter* transform = nullptr;  // The preprocessing to record with the layer, if any.
 };
 
 // Both functions write the file atomically.

@@ -7,9 +7,14 @@
 
 #include "framework/core/units.hpp"
 #include "framework/io/weights.hpp"
+#include "framework/net/internals.hpp"
 
 namespace framework {
 namespace {
+
+bool HasMean(const caffe::TransformationParameter& transform) {
+  return transform.has_mean_file() || !transform.mean_value().empty();
+}
 
 // Reads and checks everything that a file has for a net, without changing the net.
 class Loader {
@@ -47,7 +52,10 @@ class Loader {
   }
 
   void Take(StoredLayer stored) {
-    if (!report_.transform) report_.transform = std::move(stored.transform);
+    // Of several data layers, the one with a mean serves the images.
+    if (stored.transform && (!report_.transform || (HasMean(*stored.transform) && !HasMean(*report_.transform)))) {
+      report_.transform = std::move(stored.transform);
+    }
     const auto found = by_name_.find(stored.name);
     if (found == by_name_.end()) {
       if (!stored.blobs.empty()) report_.ignored.push_back(stored.name);
@@ -124,10 +132,14 @@ std::vector<LayerToSave> LayersToSave(const Net& net) {
   for (int i = 0; i < std::ssize(saved); ++i) {
     const Layer& source = *net.layers()[i];
     saved[i].param = &source.param();
+    if (source.param().has_transform_param()) saved[i].transform = &source.param().transform_param();
     for (int j = 0; j < std::ssize(source.blobs()); ++j) {
       saved[i].parameters.push_back({source.blobs()[j].get(), net.parameter_owner({i, j}) == Net::ParameterId{i, j}});
     }
   }
+  const auto& recorded = GraphOf(net).recorded_transform;
+  if (recorded && !saved.empty() && std::ranges::none_of(saved, &LayerToSave::transform))
+    saved[0].transform = &*recorded;
   return saved;
 }
 

@@ -38,6 +38,7 @@ WeightsReport Net::LoadWeights(const std::filesystem::path& file) {
   const auto recognizes = [&](const WeightsFormat& format) { return format.recognizes(file); };
   WeightsReport report = std::ranges::find_if(WeightsFormats(), recognizes)->load(*this, file);
   GraphOf(*this).missing_weights.NoteLoaded(file, report);
+  if (report.transform) GraphOf(*this).recorded_transform = report.transform;
   Log(report, file);
   return report;
 }

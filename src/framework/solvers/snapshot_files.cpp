@@ -97,15 +97,30 @@ void SnapshotFiles::Claim() {
   if (!run_) run_.emplace(prefix_, overwrite_);
 }
 
+void SnapshotFiles::NoteResumed(const fs::path& state_file, std::int64_t iteration) {
+  const fs::path name = Text(prefix_, "_iter_", iteration, ".solverstate");
+  own_up_to_ = IsSameFile(state_file, name) || IsSameFile(state_file, Text(name, ".h5")) ? iteration : -1;
+}
+
 // After the first time, a file can be in the way only if a script has gone back to an earlier snapshot.
 void SnapshotFiles::MakeRoom(std::int64_t iteration) {
   Claim();
   if (std::exchange(has_written_, true)) return run_->SetAside({WeightsAt(iteration), StateAt(iteration)});
-  run_->SetAside(FilesWithPrefix(Text(prefix_, "_iter_"), [&](std::string_view ending) {
+  std::vector<fs::path> earlier = FilesWithPrefix(Text(prefix_, "_iter_"), [&](std::string_view ending) {
     const auto weights = IterationOf(ending, ".caffemodel");
     const std::int64_t found = weights.value_or(IterationOf(ending, ".solverstate").value_or(-1));
     return found == iteration || found > own_up_to_;
-  }));
+  });
+  std::erase_if(earlier, [&](const fs::path& file) {
+    return !IsSameFile(file, WeightsAt(iteration)) &&
+           std::ranges::any_of(starting_weights_, std::bind_front(IsSameFile, file));
+  });
+  run_->SetAside(earlier);
+  if (!overwrite_) return;
+  // A state that this run never reaches would be resumed in place of its own.
+  for (const Candidate& state : ListStates(prefix_)) {
+    if (std::error_code ignored; state.iteration > own_up_to_) fs::remove(state.file, ignored);
+  }
 }
 
 fs::path FindWeights(const fs::path& state_file, const fs::path& recorded) {

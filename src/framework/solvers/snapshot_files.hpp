@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "framework/definition.hpp"
 #include "framework/io/run_files.hpp"
@@ -24,8 +25,10 @@ class SnapshotFiles {
 
   void CheckFolder() const;  // Throws if it cannot be written.
   void Claim();              // Also throws if another process is writing snapshots of this prefix.
-  // The snapshots up to this iteration count as this run's own from now on.
-  void NoteResumed(std::int64_t iteration) { own_up_to_ = iteration; }
+  // If the state has this prefix, the snapshots up to its iteration count as this run's own from now on.
+  void NoteResumed(const std::filesystem::path& state_file, std::int64_t iteration);
+  // The weights that a run starts from stay where they are, so that its command works a second time.
+  void NoteStartingWeights(const std::filesystem::path& file) { starting_weights_.push_back(file); }
   void MakeRoom(std::int64_t iteration);  // Call it before writing a snapshot.
 
  private:
@@ -35,6 +38,7 @@ class SnapshotFiles {
   bool is_hdf5_;
   bool overwrite_;
   std::optional<RunFiles> run_;
+  std::vector<std::filesystem::path> starting_weights_;
   std::int64_t own_up_to_ = -1;
   bool has_written_ = false;
 };

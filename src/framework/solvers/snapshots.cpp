@@ -169,7 +169,7 @@ void Solver::Restore(const fs::path& state_file) {
     CopyData(Device::kCpu, *state.history[i], *updater_->history()[i]);
   RestoreCarriedState(state.carried, *net_);
   iter_ = saved_iteration_ = state.iter;
-  files_->NoteResumed(iter_);
+  files_->NoteResumed(state_file, iter_);
   last_snapshot_ = -1;
   schedule_->state() = {state.current_step, state.plateau.value_or(StoredSolverState::Plateau{})};
   queue_->Reset();

@@ -197,6 +197,7 @@ void Solver::HandleAction() {
 void Solver::LoadWeights(const std::filesystem::path& file) {
   LOG_IF(INFO, IsFirstRank()) << "Finetuning from " << file.string();
   net_->LoadWeights(file);
+  files_->NoteStartingWeights(file);
   replica_->NoteChange();
   // A test net may have layers of its own. The file need not have those.
   for (const auto& test_net : test_nets_) {

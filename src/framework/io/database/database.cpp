@@ -21,6 +21,13 @@ std::unique_ptr<Database> OpenByContent(const fs::path& path, Backend preferred)
 
 }  // namespace
 
+std::string_view Record::value() const {
+  if (value_.size() == size_) return value_;
+  fetched_ = std::make_shared_for_overwrite<char[]>(size_);
+  fetch_({fetched_.get(), size_});
+  return value_ = {fetched_.get(), size_};
+}
+
 std::string_view ToString(Backend backend) { return backend == Backend::kLmdb ? "LMDB" : "LevelDB"; }
 
 std::unique_ptr<Database> Database::Open(const fs::path& path, Backend preferred) {
@@ -32,7 +39,7 @@ std::unique_ptr<Database> Database::Open(const fs::path& path, Backend preferred
 
 Error Database::Blame(const Record& record, const Error& error) const {
   std::string key;
-  for (const char c : record.key) key += static_cast<unsigned char>(c) < ' ' ? Text('\\', int{c}) : std::string(1, c);
+  for (const char c : record.key()) key += static_cast<unsigned char>(c) < ' ' ? Text('\\', int{c}) : std::string(1, c);
   return {origin_, Text("the record \"", key, "\" ", error.message())};
 }
 

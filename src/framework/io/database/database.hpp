@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "framework/error.hpp"
 
@@ -16,10 +19,28 @@ enum class Backend : std::uint8_t { kLmdb, kLevelDb };
 
 std::string_view ToString(Backend backend);  // "LMDB" or "LevelDB".
 
-struct Record {
-  std::string_view key;
-  std::string_view value;
-  std::shared_ptr<const std::string> copy;  // Owns the key and the value.
+// A large value is fetched when it is first asked for, so that the threads that decode records also share the reading.
+// A record is used by one thread at a time, while its database is open.
+class Record {
+ public:
+  using Fetch = std::function<void(std::span<char> value)>;
+
+  // `storage` owns the key and the value.
+  Record(std::shared_ptr<const void> storage, std::string_view key, std::string_view value)
+      : storage_(std::move(storage)), key_(key), value_(value), size_(value.size()) {}
+  Record(std::shared_ptr<const void> storage, std::string_view key, std::size_t size, Fetch fetch)
+      : storage_(std::move(storage)), key_(key), size_(size), fetch_(std::move(fetch)) {}
+
+  std::string_view key() const { return key_; }
+  std::string_view value() const;
+
+ private:
+  std::shared_ptr<const void> storage_;
+  std::string_view key_;
+  mutable std::string_view value_;
+  std::size_t size_;
+  Fetch fetch_;
+  mutable std::shared_ptr<char[]> fetched_;
 };
 
 // Reading never changes a database, so it may be read-only, and any number of readers may have it open.

@@ -85,7 +85,7 @@ class LevelDb final : public Database {
     copy->reserve(key.size() + value.size());
     const std::string_view both = copy->append(key.data(), key.size()).append(value.data(), value.size());
     cursor_->Next();
-    return Record{.key = both.substr(0, key.size()), .value = both.substr(key.size()), .copy = copy};
+    return Record(copy, both.substr(0, key.size()), both.substr(key.size()));
   }
 
   void Rewind() override { cursor_->SeekToFirst(); }

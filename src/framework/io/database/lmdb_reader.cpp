@@ -100,13 +100,11 @@ class Lmdb final : public Database {
   std::optional<Record> Next() override {
     if (!Skip()) return std::nullopt;
     const Entry& entry = entries_[next_entry_ - 1];
-    if (entry.large_offset == 0) return Record{entry.key, entry.value, leaf_};
-    const auto both = std::make_shared<std::string>(entry.key);
-    both->resize(entry.key.size() + entry.large_size);
-    Read(entry.large_offset, std::span(*both).subspan(entry.key.size()));
-    RequireUnchanged();
-    const std::string_view view = *both;
-    return Record{view.substr(0, entry.key.size()), view.substr(entry.key.size()), both};
+    if (entry.large_offset == 0) return Record(leaf_, entry.key, entry.value);
+    return Record(leaf_, entry.key, entry.large_size, [this, offset = entry.large_offset](std::span<char> value) {
+      Read(offset, value);
+      RequireUnchanged();
+    });
   }
 
   bool Skip() override {

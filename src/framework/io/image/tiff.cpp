@@ -88,6 +88,10 @@ void ReadClasses(const Tiff& tiff, const Source& source, Image& image) {
 
 // Asking for the file's own orientation leaves the rows as they are stored.
 void ReadPixels(const Tiff& tiff, const Source& source, int orientation, Image& image) {
+  // libtiff multiplies the colours by alpha, unless it is told that this has been done.
+  std::uint16_t alpha = EXTRASAMPLE_ASSOCALPHA;
+  if (Field(tiff, TIFFTAG_SAMPLESPERPIXEL) == 4 && image.channels == 4)
+    TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, 1, &alpha);
   std::vector<std::uint32_t> pixels(image.values.size() / image.channels);
   if (TIFFReadRGBAImageOriented(tiff.get(), image.width, image.height, pixels.data(), orientation, 1) == 0)
     source.Fail();

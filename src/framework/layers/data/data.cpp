@@ -26,23 +26,24 @@ class DataLayer final : public PrefetchingLayer {
   static DatumDecoder::Datum Decode(RecordStream& records, std::int64_t position, Colour colour) {
     const Record record = records.Read(position, 1).front();
     try {
-      return DatumDecoder().Decode(record.value, colour);  // The caller does not look at the values.
+      return DatumDecoder().Decode(record.value(), colour);  // The caller does not look at the values.
     } catch (const Error& error) {
       throw records.database().Blame(record, error);
     }
   }
 
   // Targets may also be rows of numbers, which are neither cropped nor mirrored.
-  static bool HoldsImages(RecordStream& records, Colour colour) {
+  bool HoldsImages(RecordStream& records, Colour colour) const {
     const DatumDecoder::Datum first = Decode(records, 0, colour);
     const ImageForm& form = first.image.form;
-    return first.encoded || (form.height > 1 && form.width > 1 && !form.floats);
+    const bool is_map = !form.floats || HoldsMasks(use()) || HaveOneSize(form.shape(), UncroppedShapeOfPartner());
+    return first.encoded || (form.height > 1 && form.width > 1 && is_map);
   }
 
   // Some programs leave out a label of 0, so only a database without any is refused.
   void RequireLabels(RecordStream& records) const {
     for (std::int64_t i = 0; i == 0 || i < records.database().size(); ++i) {
-      if (HasLabel(records.Read(i, 1).front().value)) return;
+      if (HasLabel(records.Read(i, 1).front().value())) return;
     }
     FailField("data_param.source", " \"", param().data_param().source(),
               "\" has no labels, but the net trains or scores by them; make it from a list with a label on each line");

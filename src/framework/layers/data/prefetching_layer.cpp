@@ -11,12 +11,32 @@
 namespace framework {
 
 void PrefetchingLayer::LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) {
-  RequireSameOrder(*this, use());
   feed_ = Open();
   feed_seed_ = seed();
   item_shapes_ = feed_.items->item_shapes();
   next_size_ = feed_.batch_size;
   if (top.size() > item_shapes_.size()) top.back()->Reshape(feed_.items->list_shape());
+  CheckPairs();
+}
+
+const PrefetchingLayer* PrefetchingLayer::OpenedPartner() const {
+  const auto* partner = dynamic_cast<const PrefetchingLayer*>(use().partner);
+  return partner != nullptr && partner->feed_.items ? partner : nullptr;
+}
+
+Shape PrefetchingLayer::UncroppedShapeOfPartner() const {
+  return OpenedPartner() != nullptr ? OpenedPartner()->feed_.items->uncropped_shape() : Shape{};
+}
+
+// A partner that comes later in the net is not open before the first pass.
+void PrefetchingLayer::CheckPairs() {
+  if (has_checked_pairs_ || OpenedPartner() == nullptr) return;
+  const auto served = [](const Feed& feed) {
+    const ItemSource& items = *feed.items;
+    return Served{items.num_items(), feed.batch_size, items.item_shapes().front(), items.uncropped_shape()};
+  };
+  RequirePairs(*this, use(), served(feed_), served(OpenedPartner()->feed_));
+  has_checked_pairs_ = true;
 }
 
 void PrefetchingLayer::Reshape(const Blobs& /*bottom*/, const Blobs& top) {
@@ -71,6 +91,7 @@ void PrefetchingLayer::Serve(const Blobs& top, Device device) {
   const std::optional<int> gpu = device == Device::kGpu ? std::optional(CurrentGpu()) : std::nullopt;
   ReopenAfterFork();
   if (!prefetcher_ || gpu != gpu_) {
+    CheckPairs();
     prefetcher_.reset();
     reading_process_ = ::getpid();
     prefetcher_ = std::make_unique<Prefetcher>(*feed_.items, batch_size(), next_batch_, device, shard_);

@@ -49,12 +49,18 @@ class PrefetchingLayer : public Layer, public DataSource {
 
   const SourceUse& use() const { return context().UseOf(*this); }
 
+  // Returns the shape of the partner's first image before it is cropped. It is empty if that is not known yet.
+  Shape UncroppedShapeOfPartner() const;
+
  private:
+  const PrefetchingLayer* OpenedPartner() const;
+  void CheckPairs();
   void AbandonAfterFork();
   void ReopenAfterFork();
   void Serve(const Blobs& top, Device device);
 
   Feed feed_;
+  bool has_checked_pairs_ = false;
   std::uint64_t feed_seed_ = 0;     // The layer's seed when the feed was opened.
   std::vector<Shape> item_shapes_;  // The shapes of one item in the latest batch.
   Shard shard_;

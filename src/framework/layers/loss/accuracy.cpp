@@ -15,6 +15,9 @@ class AccuracyLayer final : public ClassifierLayer {
   bool HasGradient(int /*bottom*/) const override { return false; }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
+    if (param().loss_param().has_ignore_label() && !fields().has_ignore_label()) {
+      FailField("loss_param.ignore_label", " has no effect on a score; move it to accuracy_param");
+    }
     lines_ = LinesOfScores(bottom, "accuracy_param.axis", fields().axis());
     if (fields().top_k() < 1 || fields().top_k() > classes()) {
       FailField("accuracy_param.top_k", " is ", fields().top_k(), "; use 1 to ", classes(), ", the number of classes");

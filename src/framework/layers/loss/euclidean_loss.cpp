@@ -7,6 +7,12 @@ namespace framework {
 namespace {
 
 class EuclideanLossLayer final : public TargetLossLayer {
+  void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
+    if (param().loss_param().has_ignore_label()) {
+      FailField("loss_param.ignore_label", " has no effect on this loss; remove it, and multiply both sides by a mask");
+    }
+  }
+
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     sum().Forward(device, workspace(), Formula(device, bottom, 0), bottom[0]->count(), PerItem(*bottom[0]), *top[0]);
   }

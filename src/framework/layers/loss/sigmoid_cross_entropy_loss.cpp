@@ -13,6 +13,7 @@ namespace {
 
 class SigmoidCrossEntropyLossLayer final : public TargetLossLayer {
   bool HasGradient(int bottom) const override { return bottom == 0; }
+  bool TakesClasses(int bottom) const override { return bottom == 1; }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const LossDivisor divisor =

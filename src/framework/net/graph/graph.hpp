@@ -50,6 +50,8 @@ struct Graph {
   std::vector<Value> values;
   ParameterStore parameters;
   MissingWeights missing_weights;
+  // The preprocessing that the loaded weights record. Saving them again keeps it.
+  std::optional<caffe::TransformationParameter> recorded_transform;
 
   // The graph as users see it. The indices of `blobs` are the values' names.
   std::vector<std::shared_ptr<Layer>> layers;
@@ -77,7 +79,7 @@ void FindSourceUses(Graph& graph);
 
 // Derives the layers' seeds from the graph's. Data layers share one, so that they shuffle, skip, crop and mirror alike
 // and their items stay paired. Only a layer that repeats another's settings draws by itself, since it would otherwise
-// serve the same batches.
+// serve the same batches, and its targets follow it.
 void AssignSeeds(Graph& graph);
 
 // Sets each layer up, gives every value its shape, and finds the inputs.

@@ -10,15 +10,20 @@
 namespace framework {
 namespace {
 
-// A definition fixes a layer's values by writing them out, by a bilinear filler, or by a constant that is frozen.
+// A definition fixes a layer's values by writing them out, by a bilinear filler, or by a constant that is never
+// trained.
 bool IsFixedByDefinition(Layer& layer) {
   if (!layer.param().blobs().empty()) return true;
   const auto& slots = LayerBinding(layer).slots();
   const std::optional<caffe::FillerParameter>& first = slots.front().filler;
   if (!first || (first->type() == "constant" && first->value() == 0)) return false;
+  const auto& rules = layer.param().include();
+  const bool is_test_only = !rules.empty() && std::ranges::all_of(rules, [](const caffe::NetStateRule& rule) {
+    return rule.has_phase() && rule.phase() == caffe::TEST;
+  });
   for (int i = 0; i < std::ssize(slots); ++i) {
     const std::string type = slots[i].filler ? slots[i].filler->type() : "constant";
-    const bool is_frozen = i < layer.param().param_size() && layer.param().param(i).lr_mult() == 0;
+    const bool is_frozen = is_test_only || (i < layer.param().param_size() && layer.param().param(i).lr_mult() == 0);
     if (type != "bilinear" && !(type == "constant" && is_frozen)) return false;
   }
   return true;

@@ -71,6 +71,10 @@ DataFile::DataFile(const fs::path& file) : keys_(ReadKeyValues(file, "a .data fi
   Problems problems;
   for (const Section::Entry& entry : keys_.entries()) {
     for (const std::string key : {"classes", "train", "valid", "names", "backup", "difficult"}) {
+      if (entry.key == key && entry.contradicted_at != 0) {
+        problems.Add({keys_.origin().AtLine(entry.contradicted_at),
+                      Text(key, " has another value on line ", entry.line, "; keep one")});
+      }
       const bool resembles = entry.key.starts_with(key.substr(0, 3)) || !DidYouMean(entry.key, {key}).empty();
       if (!resembles || keys_.Has(key)) continue;
       problems.Add(
@@ -79,6 +83,8 @@ DataFile::DataFile(const fs::path& file) : keys_(ReadKeyValues(file, "a .data fi
   }
   problems.ThrowIfAny();
 }
+
+fs::path DataFile::BackupFolder() const { return Unquote(keys_.Word("backup", "backup")); }
 
 void DataFile::RequireClasses(int classes) const {
   if (keys_.Integer("classes", classes, 1) == classes) return;

@@ -28,7 +28,7 @@ class DataFile {
   // Returns the images to score on, with the boxes that the list `difficult` gives them.
   std::vector<LabelledImage> ReadValidImages(int classes) const;
   detection::LabelMap ReadNames(int classes) const;  // The map is empty if the file has no `names` key.
-  std::filesystem::path BackupFolder() const { return keys_.Word("backup", "backup"); }
+  std::filesystem::path BackupFolder() const;
 
  private:
   std::filesystem::path Named(const char* key) const;

@@ -84,7 +84,7 @@ std::shared_ptr<AnnotatedSource::FetchedBatch> AnnotatedSource::Fetch(std::int64
 
 void AnnotatedSource::Load(const Record& record, std::int64_t position, Example& example) const {
   AnnotatedImage& content = example.content;
-  DecodeAnnotatedDatum(record.value, colour_, content);
+  DecodeAnnotatedDatum(record.value(), colour_, content);
   const bool dropped =
       std::erase_if(content.boxes, [](const GroundTruth& ground_truth) { return !ground_truth.box.has_area(); }) > 0;
   if (dropped && !warned_of_empty_box_.test_and_set()) {
