@@ -13,7 +13,6 @@ from .blob import Blob
 from .error import Error
 from .layer import Layer, with_attributes
 
-
 _added_folders: set[Path] = set()  # These are the folders that nets have added to Python's path.
 
 

@@ -54,12 +54,13 @@ class Squares : public ScratchDir {
     WriteCfg("max_batches=20");
   }
 
-  static void WriteCfg(const std::string& keys) {
+  static void WriteCfg(const std::string& keys,
+                       const std::string& sizes = "batch=8\nsubdivisions=2\nwidth=32\nheight=32") {
     const auto halving = [](int filters) {
       return Text("[conv]\nfilters=", filters, "\nsize=3\nstride=2\npad=1\nbatch_normalize=1\nactivation=leaky\n");
     };
-    WriteFile("net.cfg", Text("[net]\n", keys, "\nbatch=8\nsubdivisions=2\nwidth=32\nheight=32\nchannels=3\n",
-                              "learning_rate=0.02\nburn_in=10\n", halving(8), halving(8), halving(16),
+    WriteFile("net.cfg", Text("[net]\n", keys, '\n', sizes, "\nchannels=3\n", "learning_rate=0.02\nburn_in=10\n",
+                              halving(8), halving(8), halving(16),
                               "[conv]\nfilters=6\nactivation=linear\n[yolo]\nclasses=1\nanchors=8,12\njitter=.1\n"));
   }
 };
@@ -273,7 +274,7 @@ TEST(DarknetCommand, SavesWhenInterrupted) {
 
 TEST_ON_GPU(DarknetCommand, SaysWhichSubdivisionsFit) {
   const Squares squares;
-  Squares::WriteCfg("max_batches=2\nbatch=64\nsubdivisions=1\nwidth=512\nheight=512");
+  Squares::WriteCfg("max_batches=2", "batch=64\nsubdivisions=1\nwidth=512\nheight=512");
   const std::string error = Darknet("detector train obj.data net.cfg --memory_limit 400MB", 1).err;
   EXPECT_THAT(error, ContainsRegex("net.cfg:4: .net. subdivisions=1 does not fit: .*; subdivisions=[0-9]+ fits"));
 }

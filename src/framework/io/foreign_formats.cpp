@@ -1,6 +1,8 @@
 #include "framework/io/foreign_formats.hpp"
 
+#include <algorithm>
 #include <array>
+#include <initializer_list>
 #include <string>
 
 #include "framework/error.hpp"
@@ -10,6 +12,8 @@ namespace framework {
 namespace {
 
 using std::string_view_literals::operator""sv;
+
+bool IsOneOf(char byte, std::initializer_list<char> bytes) { return std::ranges::count(bytes, byte) > 0; }
 using Kind = ForeignFormat::Kind;
 
 struct Signature {
@@ -63,7 +67,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
 bool IsOnnx(std::string_view head) {
   constexpr unsigned char kLastVersion = 32;
   if (head.size() < 3 || head[0] != '\x08' || static_cast<unsigned char>(head[1]) > kLastVersion) return false;
-  if (head[2] != '\x12') return "\x22\x28\x3A\x42"sv.find(head[2]) != std::string_view::npos;
+  if (head[2] != '\x12') return IsOneOf(head[2], {0x22, 0x28, 0x3A, 0x42});
   // The producer is followed by its version, by the graph or by a field between those. After a short path, a state may
   // have the same tag as that version, but its history is no text.
   const std::size_t next = head.size() > 3 ? 4 + static_cast<unsigned char>(head[3]) : head.size();
@@ -72,7 +76,7 @@ bool IsOnnx(std::string_view head) {
       head[next] == '\x1A' &&
       (head[next + 1] == 0 || (head[next + 1] > 0 && head[next + 2] >= '0' && head[next + 2] <= '9'));
   return head.substr(0, next).find(".caffemodel") == std::string_view::npos &&
-         (has_version || "\x22\x28\x32\x3A"sv.find(head[next]) != std::string_view::npos);
+         (has_version || IsOneOf(head[next], {0x22, 0x28, 0x32, 0x3A}));
 }
 
 std::string_view RemedyFor(Kind kind) {

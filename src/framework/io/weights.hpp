@@ -21,16 +21,21 @@ struct StoredBlob {
   std::function<void(std::span<float>)> read;
 };
 
+using StoredTransform = caffe::TransformationParameter;  // The preprocessing of a data layer.
+
 struct StoredLayer {
   std::string name;
   std::map<int, StoredBlob> blobs;  // By index. An HDF5 file omits the blobs that another layer owns.
-  std::optional<caffe::TransformationParameter> transform;  // The preprocessing that the file records.
+  std::optional<StoredTransform> transform;
 };
 
 // Detects the file's format from its content.
 std::vector<StoredLayer> ReadWeights(const std::filesystem::path& file);
 std::vector<StoredLayer> ReadCaffemodel(const std::filesystem::path& file);
 std::vector<StoredLayer> ReadHdf5Weights(const std::filesystem::path& file);
+
+// Returns the preprocessing of the net's images. Of several data layers, the first that has a mean serves those.
+std::optional<StoredTransform> FindImageTransform(const std::vector<StoredLayer>& layers);
 
 struct LayerToSave {
   struct Parameter {
@@ -40,8 +45,11 @@ struct LayerToSave {
 
   const caffe::LayerParameter* param = nullptr;
   std::vector<Parameter> parameters;
-  const caffe::TransformationParameter* transform = nullptr;  // The preprocessing to record with the layer, if any.
+  const StoredTransform* transform = nullptr;
 };
+
+// Has each layer record its own preprocessing. If none has any, the first records `inherited`.
+void AttachTransforms(std::vector<LayerToSave>& layers, const std::optional<StoredTransform>& inherited);
 
 // Both functions write the file atomically.
 void WriteCaffemodel(const std::filesystem::path& file, const std::string& net_name,

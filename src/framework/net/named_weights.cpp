@@ -12,10 +12,6 @@
 namespace framework {
 namespace {
 
-bool HasMean(const caffe::TransformationParameter& transform) {
-  return transform.has_mean_file() || !transform.mean_value().empty();
-}
-
 // Reads and checks everything that a file has for a net, without changing the net.
 class Loader {
  public:
@@ -25,7 +21,9 @@ class Loader {
       if (!layer(i).blobs().empty()) namesakes.with_parameters.push_back(i);
       namesakes.any = i;
     }
-    for (StoredLayer& stored : ReadWeights(file_)) Take(std::move(stored));
+    std::vector<StoredLayer> stored_layers = ReadWeights(file_);
+    report_.transform = FindImageTransform(stored_layers);
+    for (StoredLayer& stored : stored_layers) Take(std::move(stored));
     for (int i = 0; i < std::ssize(net.layers()); ++i) Account(i);
     if (report_.loaded.empty() && !report_.left_alone.empty()) FailForNoMatch();
   }
@@ -52,10 +50,6 @@ class Loader {
   }
 
   void Take(StoredLayer stored) {
-    // Of several data layers, the one with a mean serves the images.
-    if (stored.transform && (!report_.transform || (HasMean(*stored.transform) && !HasMean(*report_.transform)))) {
-      report_.transform = std::move(stored.transform);
-    }
     const auto found = by_name_.find(stored.name);
     if (found == by_name_.end()) {
       if (!stored.blobs.empty()) report_.ignored.push_back(stored.name);
@@ -132,14 +126,11 @@ std::vector<LayerToSave> LayersToSave(const Net& net) {
   for (int i = 0; i < std::ssize(saved); ++i) {
     const Layer& source = *net.layers()[i];
     saved[i].param = &source.param();
-    if (source.param().has_transform_param()) saved[i].transform = &source.param().transform_param();
     for (int j = 0; j < std::ssize(source.blobs()); ++j) {
       saved[i].parameters.push_back({source.blobs()[j].get(), net.parameter_owner({i, j}) == Net::ParameterId{i, j}});
     }
   }
-  const auto& recorded = GraphOf(net).recorded_transform;
-  if (recorded && !saved.empty() && std::ranges::none_of(saved, &LayerToSave::transform))
-    saved[0].transform = &*recorded;
+  AttachTransforms(saved, GraphOf(net).recorded_transform);
   return saved;
 }
 

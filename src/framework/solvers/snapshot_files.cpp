@@ -32,10 +32,9 @@ struct Candidate {
 std::optional<std::int64_t> IterationOf(std::string_view ending, std::string_view extension) {
   if (ending.ends_with(".h5")) ending.remove_suffix(3);
   std::int64_t iteration = 0;
-  const char* end = ending.data() + ending.size();
-  const std::from_chars_result number = std::from_chars(ending.data(), end, iteration);
-  return number.ec == std::errc() && std::string_view(number.ptr, end) == extension ? std::optional(iteration)
-                                                                                    : std::nullopt;
+  const std::from_chars_result number = std::from_chars(ending.data(), ending.data() + ending.size(), iteration);
+  return number.ec == std::errc() && std::string_view(number.ptr, ending.end()) == extension ? std::optional(iteration)
+                                                                                             : std::nullopt;
 }
 
 // Returns the solver states with this prefix, the highest iteration first.

@@ -30,6 +30,11 @@ void SwapRedAndBlue(Image& image) {
   for (std::size_t i = 0; i < image.values.size(); i += 3) std::swap(image.values[i], image.values[i + 2]);
 }
 
+std::int64_t ScaleToByte(std::int64_t value, std::int64_t white) {
+  if (white == 0xFF) return value;
+  return white == 0xFFFF ? value >> 8 : value * 0xFF / white;
+}
+
 }  // namespace
 
 void DecodePnm(std::string_view bytes, Colour colour, Image& image) {
@@ -57,8 +62,7 @@ void DecodePnm(std::string_view bytes, Colour colour, Image& image) {
   for (int y = 0; y < image.height; ++y) {
     for (std::int64_t i = 0; i < image.row_size(); ++i) {
       const std::int64_t value = std::clamp<std::int64_t>(take(y, i), 0, white);
-      const std::int64_t scaled = white == 0xFF ? value : white == 0xFFFF ? value >> 8 : value * 0xFF / white;
-      image.row(y)[i] = colour == Colour::kClasses ? ClassNumber(value) : scaled;
+      image.row(y)[i] = colour == Colour::kClasses ? ClassNumber(value) : ScaleToByte(value, white);
     }
   }
   SwapRedAndBlue(image);

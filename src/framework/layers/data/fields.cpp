@@ -44,7 +44,8 @@ Transform TransformOf(const Layer& layer, const SourceUse& use, bool is_for_boxe
 void RefuseTransformFields(const Layer& layer, std::initializer_list<const char*> names) {
   const caffe::TransformationParameter& param = layer.param().transform_param();
   for (const char* name : names) {
-    if (!param.GetReflection()->HasField(param, param.GetDescriptor()->FindFieldByName(name))) continue;
+    using Fields = caffe::TransformationParameter;
+    if (!Fields::GetReflection()->HasField(param, Fields::GetDescriptor()->FindFieldByName(name))) continue;
     layer.FailField(Text("transform_param.", name), " is not applied to this layer's data; remove it");
   }
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/io/weights.hpp"
 #include "framework/kit/context.hpp"
 #include "framework/net.hpp"
 #include "framework/net/graph/missing_weights.hpp"
@@ -51,7 +52,7 @@ struct Graph {
   ParameterStore parameters;
   MissingWeights missing_weights;
   // The preprocessing that the loaded weights record. Saving them again keeps it.
-  std::optional<caffe::TransformationParameter> recorded_transform;
+  std::optional<StoredTransform> recorded_transform;
 
   // The graph as users see it. The indices of `blobs` are the values' names.
   std::vector<std::shared_ptr<Layer>> layers;
