@@ -86,6 +86,7 @@ def test_a_script_that_ends_between_steps_leaves_a_snapshot(ending, status):
     write_solver(NOISE, RUN)
     script = f"""
         import os, signal, caffe
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may be running under nohup.
         def main():
             solver = caffe.get_solver("solver.prototxt")
             solver.step(3)
