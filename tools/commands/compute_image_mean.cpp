@@ -6,6 +6,7 @@
 
 #include "framework/io/database/datum.hpp"
 #include "framework/io/files.hpp"
+#include "framework/io/run_files.hpp"
 #include "tools/cli/conversion.hpp"
 #include "tools/commands/commands.hpp"
 
@@ -90,10 +91,7 @@ caffe::BlobProto MeanOf(Database& database) {
 
 // A mistyped command must not replace the data with its mean.
 void RefuseToWriteOverDatabase(const std::filesystem::path& out, const std::filesystem::path& database) {
-  std::error_code ignored;
-  const auto is_out = [&](const std::filesystem::path& path) {
-    return std::filesystem::equivalent(out, path, ignored);
-  };
+  const auto is_out = [&](const std::filesystem::path& path) { return IsSameFile(out, path); };
   if (!is_out(database) && !is_out(database / "data.mdb")) return;
   throw Error(Origin(out.string()), "is the database itself; name a new file, such as mean.binaryproto");
 }
