@@ -38,7 +38,9 @@ def _exit_on_signal(number: int, _: object) -> NoReturn:
 
 @atexit.register
 def _save_after_exception() -> None:
-    if hasattr(sys, "last_value"):  # The interpreter sets this when it prints an uncaught exception.
+    # Test runners and shells also record exceptions here, but only an uncaught one has reached the outermost frame.
+    traceback = getattr(sys, "last_traceback", None)
+    if traceback is not None and traceback.tb_frame.f_back is None and not hasattr(sys, "ps1"):
         _save_all()
 
 
