@@ -117,6 +117,22 @@ TEST(Solver, RefusesFieldsThatItsRuleOrPolicyCannotUse) {
   EXPECT_THAT(SolverError("base_lr: 1 lr_policy: 'cosine' max_iter: 5 min_lr: 2"), Mentions({"min_lr is 2"}));
 }
 
+TEST(Solver, RefusesAPolicyOrARuleThatIsHalfStated) {
+  for (const auto& [fields, message] : {std::pair{"'multistep' gamma: 0.1 stepsize: 2", "needs stepvalue"},
+                                        {"'multistep' stepvalue: 2", "needs gamma"},
+                                        {"'step' stepsize: 2", "needs gamma"},
+                                        {"'poly' gamma: 0.5 max_iter: 9", "needs power"},
+                                        {"'inv' gamma: 0.5", "needs power"},
+                                        {"'plateau' gamma: 0.5", "needs plateau_winsize"},
+                                        {"'sigmoid' stepsize: 2", "needs gamma"},
+                                        {"'fixed' momentum2: 0.99", "add type: \"Adam\""},
+                                        {"'fixed' rms_decay: 0.9", "add type: \"RMSProp\""}}) {
+    EXPECT_THAT(SolverError(Text("base_lr: 1 lr_policy: ", fields)), Mentions({"solver.prototxt:8", message}));
+  }
+  // Published solvers keep the fields of a policy that they have tried before.
+  EXPECT_THAT(Rates("'exp' gamma: 0.5 power: 3 stepsize: 2"), Near({1, 0.5, 0.25, 0.125, 0.0625, 0.03125}));
+}
+
 TEST(Solver, TakesOneMultistepAnIteration) {
   EXPECT_THAT(Rates("'multistep' gamma: 0.5 stepvalue: [2, 2]"), Near({1, 1, 0.5, 0.25, 0.25, 0.25}));
 }

@@ -14,6 +14,13 @@ void FailChoice(const SolverDefinition& solver, std::string_view field, const st
   FailField(solver, field, value.empty() ? " is missing" : Text(" is \"", value, '"'), remedy);
 }
 
+bool IsGiven(const SolverDefinition& solver, const char* field) {
+  const auto* descriptor = caffe::SolverParameter::GetDescriptor()->FindFieldByName(field);
+  const auto* reflection = caffe::SolverParameter::GetReflection();
+  return descriptor->is_repeated() ? reflection->FieldSize(solver.param, descriptor) > 0
+                                   : reflection->HasField(solver.param, descriptor);
+}
+
 void CheckCommonFields(const SolverDefinition& solver) {
   const caffe::SolverParameter& p = solver.param;
   for (const auto& [field, value, least] : {std::tuple{"iter_size", p.iter_size(), 1},
@@ -38,6 +45,11 @@ void CheckCommonFields(const SolverDefinition& solver) {
   }
   if (p.warmup_start_lr() != 0 && p.warmup_iter() == 0) {
     FailField(solver, "warmup_start_lr", " has no effect without warmup_iter; give that too");
+  }
+  for (const auto& [field, type] : {std::pair{"momentum2", "Adam"}, {"rms_decay", "RMSProp"}}) {
+    if (p.has_type() || !IsGiven(solver, field)) continue;
+    FailField(solver, field, " has no effect, because a solver without a type is SGD; add type: \"", type,
+              "\", or remove the field");
   }
   if (p.regularization_type() != "L1" && p.regularization_type() != "L2") {
     FailChoice(solver, "regularization_type", p.regularization_type(), {"L1", "L2"});

@@ -30,6 +30,8 @@ Entry Choose(const SolverDefinition& solver, std::string_view field, const std::
   FailChoice(solver, field, value, choices);
 }
 
+bool IsGiven(const SolverDefinition& solver, const char* field);
+
 // Makes the checks that apply whatever the update rule and the learning rate policy.
 void CheckCommonFields(const SolverDefinition& solver);
 
