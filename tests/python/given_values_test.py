@@ -124,8 +124,10 @@ def test_an_ignored_label_never_counts_and_the_others_count_once():
         layer { type: "Accuracy" bottom: ["data", "label"] top: ["all", "each"] accuracy_param { ignore_label: 9 } }
         layer { type: "SoftmaxWithLoss" bottom: ["data", "label"] top: "loss" loss_param { ignore_label: 9 } }"""
     write("net.prototxt", ROWS + scores)
-    values = [float(line.split(" = ")[1]) for line in tool("test --model net.prototxt").stdout.splitlines()]
+    done = tool("test --model net.prototxt --minloglevel 0")
+    values = [float(line.split(" = ")[1]) for line in done.stdout.splitlines()]
     assert values == pytest.approx([2 / 3, 1, 0.5, np.log(1 + np.exp(-1)) + 1 / 3], abs=1e-5)
+    assert float(done.stderr.split("] Loss: ")[1].split()[0]) == pytest.approx(values[-1], abs=1e-5)
 
 
 @pytest.mark.parametrize(

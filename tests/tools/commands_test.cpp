@@ -178,6 +178,27 @@ TEST(TestCommand, RefusesToScoreItemsTwice) {
   EXPECT_THAT(outcome.err, ContainsRegex("cannot take the last batch of 2 items.*\"again\".*divides 10"));
 }
 
+TEST(TestCommand, CountsTheItemsOfASecondSourceAlikeOrRefuses) {
+  const ScratchDir scratch;
+  const auto write = [](int batch_size) {
+    WriteScoredItems(Text(R"(
+        layer { name: "more" type: "HDF5Data" top: ["x", "y"] hdf5_data_param { source: "more.txt" batch_size: )",
+                          batch_size, R"( } }
+        layer { type: "Accuracy" bottom: ["x", "y"] top: "second" })")
+                         .c_str());
+  };
+  WriteHdf5("more.h5", {{"x", {{5, 2}, {1, 0, 0, 1, 0, 1, 0, 1, 0, 1}}}, {"y", Filled({5}, 0)}});
+  WriteFile("more.txt", "more.h5\n");
+  for (const int batch_size : {2, 5}) {
+    write(batch_size);
+    EXPECT_EQ(Succeed("caffe test --model items.prototxt").out, "accuracy = 0.7\nsecond = 0.2\n");
+  }
+  write(3);
+  const Outcome outcome = RunTool("caffe test --model items.prototxt");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, Mentions({"\"more\"", "5 items", "3 batches"}));
+}
+
 TEST(TestCommand, RunsFiftyBatchesOfEndlessDataInTheStateAskedFor) {
   const ScratchDir scratch;
   WriteFile("net.prototxt", R"(

@@ -25,44 +25,52 @@ constexpr std::int64_t kDefaultIterations = 50;
 
 struct Pass {
   std::int64_t batches = 0;
-  std::vector<DataSource*> sources;  // The sources that the pass reads exactly once. They have equal sizes.
+  std::vector<DataSource*> sources;  // The sources that the pass reads exactly once.
 };
 
 std::int64_t BatchesIn(const DataSource& source) {
   return (source.num_items() + source.batch_size() - 1) / source.batch_size();
 }
 
-// Plans one pass through the source that has the most batches.
+std::int64_t LastBatchSize(const DataSource& source) { return (source.num_items() - 1) % source.batch_size() + 1; }
+
+// Plans one pass through the sources that have the most batches. A shorter source starts over, and has to end with
+// the pass, so that all its items count alike.
 Pass WholePass(const Net& net) {
+  std::vector<Layer*> layers;
   Pass pass;
   for (const auto& layer : net.layers()) {
-    DataSource* source = layer->source();
-    if (source == nullptr || source->num_items() <= 0) continue;
-    if (BatchesIn(*source) > pass.batches) {
-      pass = {.batches = BatchesIn(*source), .sources = {source}};
-    } else if (source->num_items() == pass.sources[0]->num_items() &&
-               source->batch_size() == pass.sources[0]->batch_size()) {
-      pass.sources.push_back(source);
+    if (layer->source() == nullptr || layer->source()->num_items() <= 0) continue;
+    layers.push_back(layer.get());
+    pass.batches = std::max(pass.batches, BatchesIn(*layer->source()));
+  }
+  for (Layer* layer : layers) {
+    DataSource& source = *layer->source();
+    if (BatchesIn(source) == pass.batches) {
+      pass.sources.push_back(&source);
+    } else if (pass.batches * source.batch_size() % source.num_items() != 0) {
+      layer->Fail("it has ", source.num_items(), " items, and another layer's data takes ", pass.batches,
+                  " batches, so some would count more often than others; ", "test the two apart, or give --iterations");
     }
   }
-  if (pass.sources.empty()) pass.batches = kDefaultIterations;
+  if (layers.empty()) pass.batches = kDefaultIterations;
   return pass;
 }
 
 // Makes the last batch end with the data, and returns its size as a fraction of a full batch.
 double ShortenLastBatch(Net& net, const std::vector<DataSource*>& sources) {
-  if (sources.empty()) return 1;
-  const std::int64_t full = sources[0]->batch_size();
-  const std::int64_t rest = sources[0]->num_items() % full;
-  if (rest == 0) return 1;
+  const auto shortened = std::ranges::find_if(
+      sources, [](const DataSource* source) { return LastBatchSize(*source) < source->batch_size(); });
+  if (shortened == sources.end()) return 1;
+  const DataSource& first = **shortened;
   try {
-    for (DataSource* source : sources) source->TruncateNextBatch(rest);
+    for (DataSource* source : sources) source->TruncateNextBatch(LastBatchSize(*source));
     net.Reshape();
   } catch (const Error& error) {
-    throw Error(Text("the net cannot take the last batch of ", Plural(rest, "item"), " (", error.what(),
-                     "); use a batch_size that divides ", sources[0]->num_items(), ", or give --iterations"));
+    throw Error(Text("the net cannot take the last batch of ", Plural(LastBatchSize(first), "item"), " (", error.what(),
+                     "); use a batch_size that divides ", first.num_items(), ", or give --iterations"));
   }
-  return static_cast<double>(rest) / static_cast<double>(full);
+  return static_cast<double>(LastBatchSize(first)) / static_cast<double>(first.batch_size());
 }
 
 // Tries the last batch's size now, so that a net that cannot take it fails before the work.

@@ -58,6 +58,7 @@ PassResults ResultsOf(const Net& net, float loss) {
 
 void MeanScore::AddOutputs(const Net& net, const PassResults& results, double weight) {
   outputs_.resize(net.output_ids().size());
+  float other_losses = results.loss;
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     const int id = net.output_ids()[i];
     const std::vector<float>& values = results.outputs[i];
@@ -68,8 +69,19 @@ void MeanScore::AddOutputs(const Net& net, const PassResults& results, double we
     const bool has_counts = i < results.counts.size() && results.counts[i].size() == values.size();
     for (std::size_t j = 0; j < values.size(); ++j) {
       output.elements[j].Add(values[j], has_counts ? results.counts[i][j] : weight);
+      if (output.loss_weight != 0) other_losses -= output.loss_weight * values[j];
     }
   }
+  other_losses_.Add(other_losses, weight);
+}
+
+float MeanScore::loss() const {
+  float loss = other_losses_.value();
+  for (const Output& output : outputs_) {
+    if (output.loss_weight == 0) continue;
+    for (const RunningMean& mean : output.elements) loss += output.loss_weight * mean.value();
+  }
+  return loss;
 }
 
 std::vector<OutputValue> MeanScore::Summarize() const {

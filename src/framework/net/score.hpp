@@ -46,7 +46,7 @@ class RunningMean {
   double weight_ = 0;
 };
 
-// One way to sum up a net's outputs. The loss is always averaged.
+// One way to sum up a net's outputs and its loss.
 class Score {
  public:
   virtual ~Score() = default;
@@ -59,7 +59,7 @@ class Score {
   // Runs one forward pass, and adds its results.
   void AddBatch(Net& net, double weight = 1) { Add(net, ResultsOf(net, net.Forward()), weight); }
 
-  float loss() const { return loss_.value(); }
+  virtual float loss() const { return loss_.value(); }
   virtual std::vector<OutputValue> Summarize() const = 0;
 
  private:
@@ -72,6 +72,7 @@ class Score {
 // batches that had it. A batch counts by the items that it has not ignored.
 class MeanScore final : public Score {
  public:
+  float loss() const override;  // It counts each output as Summarize does.
   std::vector<OutputValue> Summarize() const override;
 
  private:
@@ -84,6 +85,7 @@ class MeanScore final : public Score {
   void AddOutputs(const Net& net, const PassResults& results, double weight) override;
 
   std::vector<Output> outputs_;
+  RunningMean other_losses_;  // The part of the loss that comes from no output.
 };
 
 }  // namespace framework
