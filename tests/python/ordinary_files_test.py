@@ -152,13 +152,13 @@ def save_mask(name):
     elif name.endswith(".pgm"):
         Path(name).write_bytes(b"P5 8 6 4\n" + CLASSES.tobytes())
     else:
-        Image.fromarray(CLASSES.astype(np.uint16)).save(name)
+        Image.fromarray(CLASSES.astype(np.int32 if name == "int32.tif" else np.uint16)).save(name)
     write("masks.txt", name)
     Image.fromarray(CLASSES).save("image.png")
     write("images.txt", "image.png")
 
 
-@pytest.mark.parametrize("name", ["palette.png", "wide.png", "palette.tif", "wide.tif", "five_levels.pgm"])
+@pytest.mark.parametrize("name", ["palette.png", "wide.png", "palette.tif", "wide.tif", "int32.tif", "five_levels.pgm"])
 def test_a_mask_is_read_as_its_classes(name):
     save_mask(name)
     assert np.array_equal(segmentation().forward(["mask"])["mask"][0, 0], CLASSES)

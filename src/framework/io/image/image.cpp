@@ -54,7 +54,7 @@ void CheckDeclaredSize(std::string_view format, std::int64_t height, std::int64_
 
 std::uint8_t ClassNumber(std::int64_t stored) {
   if (stored <= UINT8_MAX) return static_cast<std::uint8_t>(stored);
-  throw Error(Text("is a 16-bit mask with the value ", stored, "; use classes up to 255, or an HDF5Data layer"));
+  throw Error(Text("is a mask with the value ", stored, "; use classes up to 255, or an HDF5Data layer"));
 }
 
 void Image::Reshape(int new_channels, std::int64_t new_height, std::int64_t new_width) {

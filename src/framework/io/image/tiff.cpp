@@ -70,6 +70,17 @@ T Field(const Tiff& tiff, std::uint32_t tag) {
   return value;
 }
 
+// libtiff has put whole samples into the machine's byte order. Smaller ones fill a byte from its highest bit.
+std::uint32_t SampleAt(const std::vector<std::uint8_t>& row, std::int64_t x, int bits) {
+  const auto whole = [&](auto value) -> std::uint32_t {
+    std::memcpy(&value, &row[x * sizeof(value)], sizeof(value));
+    return value;
+  };
+  if (bits == 32) return whole(std::uint32_t{});
+  if (bits == 16) return whole(std::uint16_t{});
+  return row[x * bits / 8] >> (8 - bits - x * bits % 8) & ((1 << bits) - 1);
+}
+
 // Reads the stored numbers of one channel, without a palette or any scaling.
 void ReadClasses(const Tiff& tiff, const Source& source, Image& image) {
   const int bits = Field(tiff, TIFFTAG_BITSPERSAMPLE);
@@ -79,9 +90,7 @@ void ReadClasses(const Tiff& tiff, const Source& source, Image& image) {
   for (int y = 0; y < image.height; ++y) {
     if (TIFFReadScanline(tiff.get(), row.data(), y) < 0) source.Fail();
     for (std::int64_t x = 0; x < image.width; ++x) {
-      std::uint16_t value = row[x * bits / 8] >> (8 - std::min(bits, 8) - x * bits % 8) & ((1 << bits) - 1);
-      if (bits == 16) std::memcpy(&value, &row[2 * x], sizeof(value));
-      image.row(y)[x] = ClassNumber(value);
+      image.row(y)[x] = ClassNumber(SampleAt(row, x, bits));
     }
   }
 }
@@ -110,7 +119,11 @@ int DecodeTiff(std::string_view bytes, Colour colour, Image& image) {
   const Tiff tiff = Open(source);
   if (!tiff) source.Fail();
   std::array<char, 1024> reason{};
-  if (TIFFRGBAImageOK(tiff.get(), reason.data()) == 0) {
+  const int samples = Field(tiff, TIFFTAG_SAMPLESPERPIXEL);
+  const bool is_mask = colour == Colour::kClasses && samples == 1;
+  const bool is_int32_mask =
+      is_mask && Field(tiff, TIFFTAG_BITSPERSAMPLE) == 32 && Field(tiff, TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_IEEEFP;
+  if (!is_int32_mask && TIFFRGBAImageOK(tiff.get(), reason.data()) == 0) {
     throw Error(Text("is a kind of TIFF file that is not supported (", Decapitalize(reason.data()),
                      "); save it with 8 or 16 bits, or use an HDF5Data layer"));
   }
@@ -119,11 +132,10 @@ int DecodeTiff(std::string_view bytes, Colour colour, Image& image) {
   constexpr double kPixelsPerByte = 1 << 15;  // A blank page in a fax encoding comes near this.
   CheckDeclaredSize("TIFF", height, width, bytes.size(), kPixelsPerByte);
 
-  const int samples = Field(tiff, TIFFTAG_SAMPLESPERPIXEL);
   const int photometric = Field(tiff, TIFFTAG_PHOTOMETRIC);
   const int stored_orientation = Field(tiff, TIFFTAG_ORIENTATION);
   const int orientation = stored_orientation >= 1 && stored_orientation <= 8 ? stored_orientation : 1;
-  if (colour == Colour::kClasses && samples == 1) {
+  if (is_mask) {
     image.Reshape(1, height, width);
     ReadClasses(tiff, source, image);
   } else {
