@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tests/support/layers.hpp"
+#include "tests/support/log_capture.hpp"
 
 namespace framework::test {
 namespace {
@@ -29,6 +30,24 @@ float RunOnOneTwo(Net& net) {
 std::string X() { return InputLayer("x", {1, 2}); }
 std::string BuildError(const std::string& text) {
   return ErrorOf([&] { MakeNet(text); });
+}
+
+TEST(Graph, RefusesToTrainWithSettingsThatALayerDoesNotRead) {
+  const std::string text = X() + R"(
+      layer { name: "leaky" type: "PReLU" bottom: "x" top: "y" relu_param { negative_slope: 0.1 } }
+      layer { name: "in" type: "Input" top: "z" input_param { shape { dim: 1 } } transform_param { scale: 2 } }
+      layer { name: "empty" type: "TanH" bottom: "z" top: "z" relu_param { } })";
+  EXPECT_THAT(ErrorOf([&] { MakeNet(text, {.phase = caffe::TRAIN}); }),
+              Mentions({"2 problems", "\"leaky\"", "relu_param has no effect", "transform_param has no effect"}));
+  const LogCapture log;
+  MakeNet(text, {.phase = caffe::TEST});
+  EXPECT_EQ(log.Lines("has no effect on this type").size(), 2);
+}
+
+TEST(Graph, RefusesANormalizationThatALossCannotApply) {
+  EXPECT_THAT(BuildError(X() + R"(layer { type: "EuclideanLoss" bottom: ["x", "x"] top: "loss"
+                                          loss_param { normalization: NONE } })"),
+              Mentions({"loss_param.normalization is NONE"}));
 }
 
 TEST(Graph, KeepsTheLayersWhoseRulesMatch) {

@@ -1,6 +1,7 @@
 // EuclideanLoss is the squared error between two bottoms of N items each: loss = sum (x - target)^2 / (2N).
 #include "framework/layers/loss/euclidean_loss.hpp"
 
+#include "framework/layers/loss/per_item_loss.hpp"
 #include "framework/layers/loss/target_loss_layer.hpp"
 
 namespace framework {
@@ -8,9 +9,7 @@ namespace {
 
 class EuclideanLossLayer final : public TargetLossLayer {
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
-    if (param().loss_param().has_ignore_label()) {
-      FailField("loss_param.ignore_label", " has no effect on this loss; remove it, and multiply both sides by a mask");
-    }
+    RequirePerItemLoss(*this, "multiply both sides by a mask");
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {

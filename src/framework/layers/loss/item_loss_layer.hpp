@@ -9,6 +9,7 @@
 #include "framework/core/units.hpp"
 #include "framework/kit/portable_layer.hpp"
 #include "framework/layers/loss/loss_sum.hpp"
+#include "framework/layers/loss/per_item_loss.hpp"
 
 namespace framework {
 
@@ -21,9 +22,7 @@ class ItemLossLayer : public PortableLayer {
   bool TakesClasses(int bottom) const final { return bottom == 1; }
 
   void Reshape(const Blobs& bottom, const Blobs& top) final {
-    if (param().loss_param().has_ignore_label()) {
-      FailField("loss_param.ignore_label", " has no effect on this loss; remove it, and leave those items out");
-    }
+    RequirePerItemLoss(*this, "leave those items out");
     if (bottom[1]->count() != bottom[0]->num()) {
       Fail(Describe(bottom, 0), " needs ", Plural(bottom[0]->num(), "label"), ", but ", Describe(bottom, 1), " has ",
            bottom[1]->count(), "; give one class number for each item");

@@ -1,15 +1,19 @@
 // From a list of layer messages to nodes and values.
+#include <glog/logging.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
 #include <set>
 #include <utility>
 
+#include "framework/core/problems.hpp"
 #include "framework/core/units.hpp"
 #include "framework/io/limits.hpp"
 #include "framework/layers/binding.hpp"
 #include "framework/layers/registry.hpp"
 #include "framework/layers/shape/split.hpp"
+#include "framework/layers/unread_settings.hpp"
 #include "framework/net/graph/graph.hpp"
 #include "framework/net/graph/resolve.hpp"
 
@@ -53,6 +57,7 @@ class Wiring {
       const ScopedDefinitionFile file(origin.file());
       Declared declared{.layer = CreateLayer(param)};
       declared.origin = origin;
+      NoteUnreadSettings(param, origin);
       DeclareBottoms(resolved, param, origin);
       declared.writes = DeclareTops(resolved, param, origin, *declared.layer);
       declared.bottoms.resize(param.bottom_size());
@@ -66,12 +71,24 @@ class Wiring {
   }
 
   void Emit() {
+    unread_settings_.ThrowIfAny();
     for (Declared& declared : declared_) EmitWithSplits(declared);
     std::ranges::sort(graph_.outputs, {}, [&](int name) -> const std::string& { return graph_.blob_names[name]; });
     for (const int value : graph_.last_writes) graph_.blobs.push_back(graph_.values[value].blob);
   }
 
  private:
+  // Trained weights expect what Caffe did, which is to ignore such settings. So they stop only a net that is to learn.
+  void NoteUnreadSettings(const caffe::LayerParameter& param, const Origin& origin) {
+    for (Error& error : FindUnreadSettings(param, origin)) {
+      if (state_.phase() == caffe::TRAIN) {
+        unread_settings_.Add(std::move(error));
+      } else {
+        LOG(WARNING) << error.what();
+      }
+    }
+  }
+
   void DeclareBottoms(const ResolvedLayer& resolved, const caffe::LayerParameter& param, const Origin& origin) {
     for (int i = 0; i < param.bottom_size(); ++i) {
       const std::optional<TopId>& producer = resolved.producers[i];
@@ -222,6 +239,7 @@ class Wiring {
   const caffe::NetParameter& net_;  // Its layers are emptied as they are declared.
   const caffe::NetState& state_;
   Graph& graph_;
+  Problems unread_settings_;
   std::vector<Declared> declared_;
 };
 
