@@ -66,10 +66,10 @@ void MeanScore::AddOutputs(const Net& net, const PassResults& results, double we
     output.name = net.blob_names()[id];
     output.loss_weight = net.loss_weight(id);
     if (output.elements.size() < values.size()) output.elements.resize(values.size());
-    const bool has_counts = i < results.counts.size() && results.counts[i].size() == values.size();
+    output.has_counts = i < results.counts.size() && results.counts[i].size() == values.size();
     for (std::size_t j = 0; j < values.size(); ++j) {
-      output.elements[j].Add(values[j], has_counts ? results.counts[i][j] : weight);
-      if (output.loss_weight != 0) other_losses -= output.loss_weight * values[j];
+      output.elements[j].Add(values[j], output.has_counts ? results.counts[i][j] : weight);
+      if (output.has_counts && output.loss_weight != 0) other_losses -= output.loss_weight * values[j];
     }
   }
   other_losses_.Add(other_losses, weight);
@@ -78,7 +78,7 @@ void MeanScore::AddOutputs(const Net& net, const PassResults& results, double we
 float MeanScore::loss() const {
   float loss = other_losses_.value();
   for (const Output& output : outputs_) {
-    if (output.loss_weight == 0) continue;
+    if (!output.has_counts || output.loss_weight == 0) continue;
     for (const RunningMean& mean : output.elements) loss += output.loss_weight * mean.value();
   }
   return loss;

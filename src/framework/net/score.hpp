@@ -72,20 +72,21 @@ class Score {
 // batches that had it. A batch counts by the items that it has not ignored.
 class MeanScore final : public Score {
  public:
-  float loss() const override;  // It counts each output as Summarize does.
+  float loss() const override;  // An output with counts is weighted as in Summarize.
   std::vector<OutputValue> Summarize() const override;
 
  private:
   struct Output {
     std::string name;
     float loss_weight = 0;
+    bool has_counts = false;  // Its layer says how many items each batch has not ignored.
     std::vector<RunningMean> elements;
   };
 
   void AddOutputs(const Net& net, const PassResults& results, double weight) override;
 
   std::vector<Output> outputs_;
-  RunningMean other_losses_;  // The part of the loss that comes from no output.
+  RunningMean other_losses_;  // The part of the loss that comes from no output with counts.
 };
 
 }  // namespace framework
