@@ -56,12 +56,27 @@ endif()
 
 # enable_language cannot fail softly, so first see that this nvcc accepts C++20 and the host's compiler.
 if(NOT CMAKE_CUDA_COMPILER_WORKS AND NOT DEMITASSE_WORKING_NVCC STREQUAL CMAKE_CUDA_COMPILER)
-  set(host_compiler ${CMAKE_CUDA_HOST_COMPILER} $ENV{CUDAHOSTCXX} "${CMAKE_CXX_COMPILER}")
-  list(GET host_compiler 0 host_compiler)
+  # Each nvcc refuses the GCCs that came after it, so older ones are tried too, unless the user has named a compiler.
+  set(host_compilers ${CMAKE_CUDA_HOST_COMPILER} $ENV{CUDAHOSTCXX})
+  if(NOT host_compilers)
+    set(host_compilers "${CMAKE_CXX_COMPILER}")
+    foreach(version IN ITEMS 15 14 13 12 11)
+      find_program(gcc_${version} g++-${version} NO_CACHE)
+      if(gcc_${version})
+        list(APPEND host_compilers "${gcc_${version}}")
+      endif()
+    endforeach()
+  endif()
   set(probe "${PROJECT_BINARY_DIR}/CMakeFiles/nvcc_probe.cu")
   file(WRITE "${probe}" "#include <cublasLt.h>\n#include <span>\n__global__ void Probe() {}\n")
-  execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++20 -ccbin "${host_compiler}" -c "${probe}" -o "${probe}.o"
-                  RESULT_VARIABLE status ERROR_VARIABLE complaint OUTPUT_QUIET)
+  foreach(candidate IN LISTS host_compilers)
+    set(host_compiler "${candidate}")
+    execute_process(COMMAND "${CMAKE_CUDA_COMPILER}" -std=c++20 -ccbin "${host_compiler}" -c "${probe}" -o "${probe}.o"
+                    RESULT_VARIABLE status ERROR_VARIABLE complaint OUTPUT_QUIET)
+    if(status EQUAL 0)
+      break()
+    endif()
+  endforeach()
   if(NOT status EQUAL 0)
     string(REGEX MATCH "[^\n]*(error|fatal)[^\n]*" complaint "${complaint}")
     string(REGEX REPLACE "[\"\\;]" "" complaint "${complaint}")
@@ -69,7 +84,8 @@ if(NOT CMAKE_CUDA_COMPILER_WORKS AND NOT DEMITASSE_WORKING_NVCC STREQUAL CMAKE_C
       set(complaint "status: ${status}")
     endif()
     demitasse_do_without_cuda("${CMAKE_CUDA_COMPILER} cannot compile C++20 with cuBLAS's headers, which takes the \
-CUDA Toolkit 12 or later and a host compiler that it supports (${complaint})")
+CUDA Toolkit 12 or later and a host compiler that it supports (${complaint}): install an older g++, \
+such as g++-12, or name one in CUDAHOSTCXX")
   endif()
   set(CMAKE_CUDA_HOST_COMPILER "${host_compiler}")
   set(DEMITASSE_WORKING_NVCC "${CMAKE_CUDA_COMPILER}" CACHE INTERNAL "The nvcc that passed the probe")
