@@ -26,7 +26,7 @@ DEFINE_int32(classes, 1000, "The range of the labels");
 DEFINE_string(lmdb, "", "Take random crops from this database, in place of noise that stays on the device");
 DEFINE_bool(inference, false, "Time forward passes up to the scores, waiting for each");
 DEFINE_string(weights, "", "With --inference: the model is a deploy net with the input `data`, and has these weights");
-DEFINE_string(precision, "bf16", "fp32, tf32 or bf16");
+DEFINE_string(precision, "bf16", "fp32, tf32, bf16 or fp16");
 DEFINE_int32(gpu, 0, "The GPU to use");
 DEFINE_bool(cpu, false, "Use the CPU instead");
 DEFINE_bool(nccl, false, "All-reduce the gradients through NCCL, as the only rank of a job");

@@ -10,11 +10,11 @@ namespace framework {
 
 enum class Device : std::uint8_t { kCpu, kGpu };
 
-// The arithmetic of convolutions and matrix products on the GPU, and with kBf16 the storage of activations.
+// The arithmetic of convolutions and matrix products on the GPU, and with kBf16 or kFp16 the storage of activations.
 // Master weights, statistics and losses are always fp32, and so is everything on the CPU.
-enum class Precision : std::uint8_t { kFp32, kTf32, kBf16 };
+enum class Precision : std::uint8_t { kFp32, kTf32, kBf16, kFp16 };
 
-Precision ParsePrecision(std::string_view name);  // Accepts "fp32", "tf32" or "bf16", in either case.
+Precision ParsePrecision(std::string_view name);  // Accepts "fp32", "tf32", "bf16" or "fp16", in either case.
 std::string_view ToString(Precision precision);
 
 // These get and set the device of every later pass, of any net and in any thread. The process starts on the CPU.

@@ -6,7 +6,7 @@
 namespace framework {
 
 // kit/element_types.hpp has the C++ type, the size and the name of each.
-enum class DataType : std::uint8_t { kFloat, kBFloat16 };
+enum class DataType : std::uint8_t { kFloat, kBFloat16, kFloat16 };
 
 enum class Layout : std::uint8_t {
   kPlain,         // Row-major in the order of the shape.

@@ -54,6 +54,8 @@ class Layer {
 
   virtual Arity arity() const { return {}; }
   virtual Traits traits() const { return {}; }  // The net asks for these after the first Reshape.
+  // Types::kAny and kCompute mean fp32 or bf16, and in an fp16 net fp32, unless this returns true.
+  virtual bool takes_fp16() const { return false; }
   // Returns false for a bottom such as a label, which not even force_backward reaches.
   virtual bool HasGradient(int /*bottom*/) const { return true; }
   // A loss layer's first top is made if the prototxt has none, and has weight 1 unless the prototxt says otherwise.

@@ -30,6 +30,8 @@ struct PlanOptions {
   std::optional<std::vector<std::string>> keep;
   // Promises that there will be no backward pass, so that nothing is saved for one.
   bool forward_only = false;
+  // For tests: fuse even where the blobs are too small for that to pay.
+  bool fuses_at_any_size = false;
   // For tests: fill shared memory with NaN whenever the plan says that it is dead.
   bool poison_dead_memory = false;
   // For tests: the CPU follows `precision` too, with the formats and kernels that the GPU has. That is slow.

@@ -10,6 +10,9 @@
 
 #include "framework/core/buffer.hpp"
 #include "framework/core/memory.hpp"
+#include "framework/kit/element_types.hpp"
+#include "framework/net/internals.hpp"
+#include "python/bindings/net.hpp"
 
 namespace framework::python {
 namespace {
@@ -25,7 +28,19 @@ nb::capsule Owner(std::shared_ptr<void> memory) {
           [](void* owned) noexcept { delete static_cast<std::shared_ptr<void>*>(owned); }};
 }
 
+// Makes the blob's net keep it from now on, with the values of the last pass.
+void Demand(const BlobHandle& handle) {
+  if (!handle.net) return;
+  {
+    const NetLockKeepingGil lock(*handle.lock);
+    if (!ExecutorOf(*handle.net).Hides(handle.id)) return;
+  }
+  const ScopedNetRun run({handle.net, handle.lock});
+  ExecutorOf(*handle.net).Demand(handle.id);
+}
+
 nb::ndarray<nb::numpy, float> HostView(const BlobHandle& handle, bool diff) {
+  Demand(handle);
   std::shared_ptr<float> view;
   std::vector<std::size_t> shape;
   {
@@ -54,6 +69,7 @@ std::vector<std::int64_t> Strides(const std::vector<std::size_t>& shape, Layout 
 
 // Returns a view of the values in GPU memory, in the element type and layout that the plan chose.
 nb::ndarray<nb::array_api> GpuView(const BlobHandle& handle) {
+  Demand(handle);
   void* address = nullptr;
   std::shared_ptr<void> allocation;
   std::vector<std::size_t> shape;
@@ -70,13 +86,16 @@ nb::ndarray<nb::array_api> GpuView(const BlobHandle& handle) {
     shape = ArrayShape(blob);
     format = buffer.format(Device::kGpu);
   }
-  constexpr nb::dlpack::dtype kBFloat16{static_cast<std::uint8_t>(nb::dlpack::dtype_code::Bfloat), 16, 1};
+  using Code = nb::dlpack::dtype_code;
+  const nb::dlpack::dtype type{
+      static_cast<std::uint8_t>(format.type == DataType::kBFloat16 ? Code::Bfloat : Code::Float),
+      static_cast<std::uint8_t>(8 * SizeOf(format.type)), 1};
   return {address,
           shape.size(),
           shape.data(),
           Owner(std::move(allocation)),
           Strides(shape, format.layout).data(),
-          format.type == DataType::kFloat ? nb::dtype<float>() : kBFloat16,
+          type,
           nb::device::cuda::value,
           CurrentGpu()};
 }
@@ -99,6 +118,7 @@ void BindBlob(nb::module_& module) {
            })
       .def("reshape",
            [](const BlobHandle& self, const Shape& shape) {
+             Demand(self);
              const NetLockKeepingGil lock(*self.lock);
              self.blob->Reshape(shape);
            })

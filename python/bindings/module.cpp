@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 
+#include "framework/core/lazy_gpu.hpp"
 #include "framework/core/system.hpp"
 #include "framework/gpu_options.hpp"
 #include "framework/io/files.hpp"
@@ -37,7 +38,8 @@ void TranslateException(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-// Caffe lets a script call set_device and set_mode_gpu in either order, so the chosen GPU is remembered here.
+// Caffe lets a script call set_device and set_mode_gpu in either order, so the chosen GPU is remembered here, and
+// set_mode_gpu does not start it.
 std::atomic<int> chosen_gpu = 0;
 
 void SetDevice(int id) {
@@ -63,9 +65,10 @@ void Bind(nb::module_& module) {
   ReserveStandardDescriptors();
   module.attr("version") = FRAMEWORK_VERSION;
   module.def("set_mode_cpu", UseCpu);
-  module.def("set_mode_gpu", [] { UseGpu(chosen_gpu); }, release_gil);
+  module.def("set_mode_gpu", [] { UseGpuLazily(chosen_gpu); }, release_gil);
   module.def("set_device", SetDevice, release_gil);
   module.def("current_gpu", [] { return CurrentDevice() == Device::kGpu ? CurrentGpu() : std::optional<int>(); });
+  module.def("peak_gpu_memory", PeakGpuMemory);
   module.def("set_threads", SetCpuThreads);
   module.def("synchronize", Synchronize, release_gil);
   module.def("parse_byte_size", [](const std::string& text) { return ParseByteSize(text); });

@@ -6,6 +6,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+#include <atomic>
 #include <exception>
 #include <filesystem>
 #include <optional>
@@ -27,6 +29,8 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 using HostArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
+
+std::atomic<bool> keeps_on_demand_on_cpu = false;  // Tests set this, to cover the GPU's way without one.
 
 void Open(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
           const std::string& precision, const std::optional<Names>& keep, bool forward_only) {
@@ -57,11 +61,25 @@ nb::list TakeLayers(const NetHandle& self) {
   return layers;
 }
 
+// A Python layer that computes something may ask its net for another blob, which cannot be supplied in mid-pass.
+void KeepOnDemand(const NetHandle& self) {
+  const auto is_python = [](const auto& layer) {
+    return layer->type() == "Python" && !layer->param().bottom().empty();
+  };
+  if (std::ranges::any_of(self.net->layers(), is_python)) return;
+  const NetLockReleasingGil lock(*self.lock);
+  ExecutorOf(*self.net).KeepOnDemand(/*on_cpu_too=*/keeps_on_demand_on_cpu);
+}
+
+// Call it only once, before the first pass.
 nb::list ListBlobs(const NetHandle& self) {
   const Net& net = *self.net;
+  KeepOnDemand(self);
   nb::list blobs;
   for (int id = 0; id < std::ssize(net.blobs()); ++id) {
-    const nb::object blob = net.is_kept(id) ? nb::cast(BlobHandle{net.blobs()[id], self.lock}) : nb::none();
+    const bool is_hidden = ExecutorOf(net).Hides(id);
+    const BlobHandle handle{net.blobs()[id], self.lock, is_hidden ? self.net : nullptr, id};
+    const nb::object blob = net.is_kept(id) ? nb::cast(handle) : nb::none();
     blobs.append(nb::make_tuple(net.blob_names()[id], blob, net.loss_weight(id)));
   }
   return blobs;
@@ -170,6 +188,7 @@ ScopedNetRun::~ScopedNetRun() {
 }
 
 void BindNet(nb::module_& module) {
+  module.def("keep_on_demand_on_cpu", [](bool enabled) { keeps_on_demand_on_cpu = enabled; });
   nb::class_<NetHandle>(module, "Net")
       .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
       .def("name", [](const NetHandle& self) { return self.net->name(); })

@@ -79,7 +79,7 @@ class Net:
     def __init__(self, network_file: FilePath, *arguments: Any, **options: Any) -> None:
         """Builds the net of a prototxt or a Darknet cfg, and copies weights into it.
 
-        `precision` is the GPU's arithmetic: "fp32", "tf32" or "bf16". With `keep`, only the inputs, the outputs and
+        `precision` is the GPU's arithmetic: "fp32", "tf32", "bf16" or "fp16". With `keep`, only the inputs, the outputs and
         these blobs are in `blobs`, so the others can be fused away or share memory. `forward_only` promises that there
         will be no backward pass.
         """

@@ -38,7 +38,7 @@ class Solver:
     test_nets: list[Net]  # The test nets share the training net's parameters.
 
     def __init__(self, solver_file: FilePath, *, precision: str | None = None, overwrite: bool = False) -> None:
-        """`precision` overrides the prototxt's field of that name. It is "fp32", "tf32" or "bf16".
+        """`precision` overrides the prototxt's field of that name. It is "fp32", "tf32", "bf16" or "fp16".
 
         An earlier run's snapshots of the same prefix move to a folder of their own, unless `overwrite` is true.
         """

@@ -18,10 +18,10 @@ constexpr double kDifferenceTolerance = 5e-3;
 constexpr std::int64_t kMostProbes = 200;  // The most elements of a blob that are probed.
 
 // Inputs and parameters are exact in the narrow types, so what remains is the rounding of a few results: 2^-11 each in
-// tf32, and 2^-8 in bf16.
+// tf32 and fp16, and 2^-8 in bf16.
 double Tolerance(Precision precision) {
   if (precision == Precision::kFp32) return 1e-4;
-  return precision == Precision::kTf32 ? 3e-3 : 2e-2;
+  return precision == Precision::kBf16 ? 2e-2 : 3e-3;
 }
 
 // One way to build and feed the net.
@@ -232,7 +232,7 @@ void CheckLayer(std::string_view layer, LayerCheck check) {
   const Checker checker(layer, check);
   if (CurrentDevice() == Device::kCpu && check.has_gradient) checker.CheckGradients();
   const bool in_place = checker.CanRunInPlace();
-  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
+  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16, Precision::kFp16}) {
     checker.CheckAgainstReference({.precision = precision});
     if (in_place) checker.CheckAgainstReference({.precision = precision, .in_place = true});
   }

@@ -12,6 +12,7 @@ namespace {
 
 class TestFormatLayer final : public Layer {
  public:
+  bool takes_fp16() const override { return true; }
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override {
     return {
@@ -35,6 +36,7 @@ REGISTER_LAYER("TestFormat", TestFormatLayer);
 PlanOptions Planned(Precision precision) {
   return {.precision = precision,
           .keep = std::vector<std::string>(),
+          .fuses_at_any_size = true,
           .poison_dead_memory = true,
           .precision_applies_to_cpu = true};
 }

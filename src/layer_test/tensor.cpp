@@ -59,7 +59,8 @@ Tensor Uniform(const Shape& shape, std::uint64_t seed, float low, float high) {
 
 Tensor ExactIn(Precision precision, Tensor tensor) {
   if (precision == Precision::kFp32) return tensor;
-  constexpr std::uint32_t kBf16Bits = 0xFFFF0000;  // What bf16 holds, tf32 holds too.
+  constexpr std::uint32_t kBf16Bits =
+      0xFFFF0000;  // What bf16 holds, tf32 holds too, and so does fp16 but for tiny values.
   for (float& value : tensor.values) value = std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & kBf16Bits);
   return tensor;
 }

@@ -50,8 +50,8 @@ PlanOptions ForwardOnly(PlanOptions plan) {
 }
 
 void CheckInEveryPrecision(const Block& block, const Shape& shape, int outputs, bool forward_only) {
-  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
-    const double tolerance = precision == Precision::kBf16 ? 2e-2 : precision == Precision::kTf32 ? 4e-3 : 2e-4;
+  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16, Precision::kFp16}) {
+    const double tolerance = precision == Precision::kBf16 ? 2e-2 : precision == Precision::kFp32 ? 2e-4 : 4e-3;
     EXPECT_TRUE(MatchesReference(NetText(block, shape, outputs),
                                  {.phase = forward_only ? caffe::TEST : caffe::TRAIN,
                                   .plan = forward_only ? ForwardOnly(Planned(precision)) : Planned(precision),
@@ -87,7 +87,20 @@ TEST_ON_DEVICES(ConvolutionFusion, MatchesInInference) {
   }
 }
 
-// The convolution is large enough for cuDNN's fused engines to be timed against each other and against two passes.
+TEST_ON_DEVICES(ConvolutionFusion, AddsAResidualAfterTheActivation) {
+  for (const char* convolution : {"kernel_size: 1", "kernel_size: 3 pad: 1 group: 8"}) {
+    const std::string text = NetText({.convolution = convolution, .batch_norm = true}, {2, 8, 5, 3}, 8);
+    const std::string before_output = text.substr(0, text.find(FormatLayer("y", "out")));
+    const std::string with_sum = before_output + FormatLayer("x", "residual") +
+                                 LayerText("name: 'sum' type: 'Eltwise'", {"y", "residual"}, {"sum"});
+    const PlanOptions plan = ForwardOnly(Planned(Precision::kBf16));
+    EXPECT_TRUE(MatchesReference(with_sum, {.phase = caffe::TEST, .plan = plan, .tolerance = 2e-2}));
+    EXPECT_THAT(StepNames(*MakeNet(with_sum, {.phase = caffe::TEST, .plan = plan})),
+                Contains("conv + norm + relu + sum"));
+  }
+}
+
+// The convolution is large enough for the methods, and cuDNN's engines, to be timed against each other.
 TEST_ON_GPU(ConvolutionFusion, MatchesWithTimedEngines) {
   CheckInEveryPrecision({.batch_norm = true, .scale = true, .eltwise = true}, {2, 48, 17, 15}, 64, true);
   CheckInEveryPrecision({.relu = nullptr}, {2, 48, 17, 15}, 64, false);
@@ -134,7 +147,8 @@ TEST_ON_DEVICES(Depthwise, MatchesADenseConvolution) {
   for (const char* window :
        {"kernel_size: 3 pad: 1", "kernel_size: 3 pad: 3", "kernel_size: 3 stride: 2", "kernel_size: 3 stride: 2 pad: 1",
         "kernel_size: 3 stride_h: 3 stride_w: 2 pad: 2", "kernel_size: 3 stride_h: 2 stride_w: 1",
-        "kernel_h: 5 kernel_w: 2 stride: 3 pad: 2", "kernel_size: 4 dilation: 2 pad: 3"}) {
+        "kernel_h: 5 kernel_w: 2 stride: 3 pad: 2", "kernel_size: 4 dilation: 2 pad: 3", "kernel_size: 5 pad: 2",
+        "kernel_size: 5 stride: 2 pad: 1", "kernel_size: 5 stride: 2 pad: 4"}) {
     const auto make = [window](int group) {
       auto net = MakeNet(NetText({.convolution = Text(window, " group: ", group).c_str()}, {2, 3, 7, 6}, 3));
       RandomizeParameters(*net, 1);
@@ -162,9 +176,9 @@ TEST_ON_DEVICES(Depthwise, MatchesADenseConvolution) {
 }
 
 TEST_ON_DEVICES(Depthwise, MatchesInEveryFormat) {
-  for (const int channels : {3, 16}) {
-    for (const char* window :
-         {"kernel_size: 3 pad: 1", "kernel_size: 3 stride: 2 pad: 1", "kernel_size: 5 stride: 2 pad: 2"}) {
+  for (const int channels : {3, 6, 16}) {
+    for (const char* window : {"kernel_size: 3 pad: 1", "kernel_size: 3 stride: 2 pad: 1", "kernel_size: 5 pad: 1",
+                               "kernel_size: 5 stride: 2 pad: 2", "kernel_size: 4 pad: 2"}) {
       const std::string fields = Text(window, " group: ", channels);
       CheckInEveryPrecision({.convolution = fields.c_str(), .relu = nullptr}, {3, channels, 9, 7}, channels, false);
       CheckInEveryPrecision({.convolution = fields.c_str(), .batch_norm = true, .eltwise = true}, {1, channels, 9, 7},

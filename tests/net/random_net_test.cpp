@@ -60,6 +60,10 @@ TEST_ON_DEVICES(RandomNets, MatchInTf32) {
   CheckRandomNets(2'000'000, {.plan = Planned(Precision::kTf32), .tolerance = 0.0025});
 }
 
+TEST_ON_GPU(RandomNets, MatchInFp16) {
+  CheckRandomNets(2'000'000, {.plan = Planned(Precision::kFp16), .tolerance = 0.0025});
+}
+
 TEST_ON_DEVICES(RandomNets, MatchInBf16) {
   CheckRandomNets(3'000'000, {.plan = Planned(Precision::kBf16), .tolerance = 0.02});
 }

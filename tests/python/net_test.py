@@ -159,14 +159,14 @@ def test_dlpack_shares_host_memory():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("precision", ["fp32", "tf32", "bf16"])
+@pytest.mark.parametrize("precision", ["fp32", "tf32", "bf16", "fp16"])
 def test_dlpack_shares_gpu_memory(precision):
     torch = pytest.importorskip("torch")
     net = load(CONVOLUTIONAL, precision=precision)
     net.forward(data=noise(2, 8, 6, 6))
     hidden = torch.from_dlpack(net.blobs["conv"])
     assert hidden.is_cuda
-    assert hidden.dtype == (torch.bfloat16 if precision == "bf16" else torch.float32)
+    assert hidden.dtype == {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision, torch.float32)
 
     torch.from_dlpack(net.blobs["data"]).copy_(torch.from_numpy(-noise(2, 8, 6, 6)))
     torch.cuda.synchronize()

@@ -44,7 +44,7 @@ Tensors WeightsAfter(int iterations, SolverDefinition definition, const SolverOp
 
 TEST_ON_DEVICES(Training, LearnsInEveryPrecision) {
   const Workshop workshop;
-  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16}) {
+  for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16, Precision::kFp16}) {
     Solver solver(Small("test_iter: 1 test_interval: 1000"), {.precision = precision, .keep_all_blobs = false});
     solver.Step(40);
     MeanScore score;

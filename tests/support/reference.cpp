@@ -55,7 +55,7 @@ void AddJitter(Net& net, float size, std::uint64_t pattern) {
 // For fp32, this stands for all the roundings of a long sum. For the narrower types, it stands for one rounding.
 float RoundingError(Precision precision) {
   if (precision == Precision::kFp32) return 0x1p-20F;
-  return precision == Precision::kTf32 ? 0x1p-10F : 0x1p-8F;
+  return precision == Precision::kBf16 ? 0x1p-8F : 0x1p-10F;
 }
 
 std::vector<Tensors> RunPasses(Net& net, Precision precision) {

@@ -118,8 +118,9 @@ void LogPrecision(const PlanOptions& plan) {
   if (plan.precision == Precision::kFp32) return;
   if (CurrentDevice() == Device::kCpu) {
     LOG(WARNING) << "The CPU computes in fp32: precision " << ToString(plan.precision) << " applies to GPUs only";
-  } else if (!plan.optimize && plan.precision == Precision::kBf16) {
-    LOG(WARNING) << "--unplanned stores every blob in fp32, so it computes in tf32 instead of bf16";
+  } else if (!plan.optimize && plan.precision != Precision::kTf32) {
+    LOG(WARNING) << "--unplanned stores every blob in fp32, so it computes in tf32 instead of "
+                 << ToString(plan.precision);
   } else {
     LOG(INFO) << "Computing in " << ToString(plan.precision);
   }

@@ -13,7 +13,7 @@ DEFINE_string(phase, "TRAIN", "the net's phase: TRAIN or TEST");
 DEFINE_string(plugin, "", "shared libraries that add layer types, separated by commas");
 DEFINE_int32(level, 0, "the level that include and exclude rules see");
 DEFINE_string(stage, "", "the stages that they see, separated by commas");
-DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32 or bf16");
+DEFINE_string(precision, "", "the arithmetic on the GPU: fp32, tf32, bf16 or fp16");
 DEFINE_bool(overwrite, false, "replace the files of an earlier run");
 DEFINE_bool(unplanned, false, "run each layer by itself on fp32 blobs: no fusion, shared memory or CUDA graphs");
 

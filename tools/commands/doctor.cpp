@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/core/buffer.hpp"
 #include "framework/core/diagnosis.hpp"
 #include "framework/core/units.hpp"
 #include "framework/kit/portable.hpp"
@@ -15,6 +16,11 @@
 
 namespace framework::tools {
 namespace {
+
+std::string Reported(const char* what, std::string problem) {
+  std::cout << "  " << what << ": " << (problem.empty() ? "right" : "FAILED") << '\n' << std::flush;
+  return problem;
+}
 
 // Runs one layer forward and backward on both devices. Returns the error's message, or an empty string.
 std::string CheckLayer(int gpu, const char* what, const char* layer) {
@@ -31,8 +37,23 @@ std::string CheckLayer(int gpu, const char* what, const char* layer) {
   } catch (const Error& error) {
     problem = error.message();
   }
-  std::cout << "  " << what << ": " << (problem.empty() ? "right" : "FAILED") << '\n' << std::flush;
-  return problem;
+  return Reported(what, problem);
+}
+
+// Values that change their format on the way to the GPU pass through scratch memory, which CUDA provides differently.
+std::string CheckScratchMemory(int gpu) {
+  std::string problem;
+  try {
+    UseGpu(gpu);
+    Blob blob({1});
+    *blob.mutable_cpu_data() = 1;
+    blob.data_buffer()->SetFormat(Device::kGpu, {.type = DataType::kFloat16});
+    blob.data_buffer()->Modify(Device::kGpu);
+    if (*blob.cpu_data() != 1) problem = "a value has changed on its way there and back";
+  } catch (const Error& error) {
+    problem = error.message();
+  }
+  return Reported("scratch memory", problem);
 }
 
 std::string CheckGpu(int id) {
@@ -44,6 +65,7 @@ std::string CheckGpu(int id) {
   }
   std::string problem = gpu::Diagnose(facts);
   if (problem.empty()) problem = CheckLayer(id, "a kernel", R"(type: "TanH")");
+  if (problem.empty()) problem = CheckScratchMemory(id);
   if (problem.empty())
     problem = CheckLayer(id, "a matrix product", R"(type: "InnerProduct" inner_product_param { num_output: 8 })");
   if (!problem.empty()) return problem;

@@ -7,6 +7,7 @@
 //   HOST_DEVICE float Derivative(float seen) const;  // `seen` is x, y or anything, as backward_reads() says.
 //   static Function From(const auto& layer);         // Optional: reads and checks the layer's fields.
 //   static constexpr bool kHasGradient = false;      // Optional.
+//   static constexpr bool kIsCommon = true;          // Optional: fused kernels inline it, where others cost a call.
 //
 // Reading y lets a layer overwrite its input. Each file in kit/activations/ holds one function, in a struct that is
 // named like the file and gives its layer's type as kLayerType. The build lists the files, so that a new one is
@@ -27,6 +28,9 @@ template <class Function>
 HOST_DEVICE float DerivativeAtInput(const Function& function, float x) {
   return function.Derivative(function.backward_reads() == Reads::kTop ? function.Value(x) : x);
 }
+
+template <class Function>
+concept CommonFunction = Function::kIsCommon;
 
 // Any one of the library's functions. By default it is the identity, as a ReLU whose negative slope is 1.
 class Activation {
@@ -50,23 +54,48 @@ class Activation {
 
   // These choose the function once for all the lanes.
   template <int N>
-  HOST_DEVICE_OUT_OF_LINE static Lanes<N> Values(Activation activation, Lanes<N> x) {
-    return activation.Visit([&](const auto& f) { return MakeLanes<N>([&](int j) { return f.Value(x[j]); }); });
+  HOST_DEVICE static Lanes<N> Values(const Activation& activation, const Lanes<N>& x) {
+    return activation.Map<Result::kValue>(x);
   }
   template <int N>
-  HOST_DEVICE_OUT_OF_LINE static Lanes<N> Derivatives(Activation activation, Lanes<N> seen) {
-    return activation.Visit([&](const auto& f) { return MakeLanes<N>([&](int j) { return f.Derivative(seen[j]); }); });
+  HOST_DEVICE static Lanes<N> Derivatives(const Activation& activation, const Lanes<N>& seen) {
+    return activation.Map<Result::kDerivative>(seen);
   }
   template <int N>
-  HOST_DEVICE_OUT_OF_LINE static Lanes<N> DerivativesAtInput(Activation activation, Lanes<N> x) {
-    return activation.Visit(
-        [&](const auto& f) { return MakeLanes<N>([&](int j) { return DerivativeAtInput(f, x[j]); }); });
+  HOST_DEVICE static Lanes<N> DerivativesAtInput(const Activation& activation, const Lanes<N>& x) {
+    return activation.Map<Result::kDerivativeAtInput>(x);
   }
 
  private:
 #define FRAMEWORK_ENUMERATE(Function, name) k##Function,
   enum class Kind : std::uint8_t { FRAMEWORK_ACTIVATIONS(FRAMEWORK_ENUMERATE) };
 #undef FRAMEWORK_ENUMERATE
+
+  enum class Result : std::uint8_t { kValue, kDerivative, kDerivativeAtInput };
+
+  template <Result kResult, class Function, int N>
+  HOST_DEVICE static Lanes<N> MapWith(const Function& f, const Lanes<N>& x) {
+    return MakeLanes<N>([&](int j) {
+      if (kResult == Result::kValue) return f.Value(x[j]);
+      return kResult == Result::kDerivative ? f.Derivative(x[j]) : DerivativeAtInput(f, x[j]);
+    });
+  }
+
+  template <Result kResult, int N>
+  HOST_DEVICE_OUT_OF_LINE static Lanes<N> MapWithAny(Activation activation, Lanes<N> x) {
+    return activation.Visit([&](const auto& f) { return MapWith<kResult>(f, x); });
+  }
+
+  template <Result kResult, int N>
+  HOST_DEVICE Lanes<N> Map(const Lanes<N>& x) const {
+#define FRAMEWORK_MAP_INLINE(Function, name)                             \
+  if constexpr (N > 1 && CommonFunction<activations::Function>) {        \
+    if (kind_ == Kind::k##Function) return MapWith<kResult>(name##_, x); \
+  }
+    FRAMEWORK_ACTIVATIONS(FRAMEWORK_MAP_INLINE)
+#undef FRAMEWORK_MAP_INLINE
+    return MapWithAny<kResult>(*this, x);
+  }
 
   template <class Visitor>
   HOST_DEVICE auto Visit(const Visitor& visitor) const -> decltype(visitor(activations::Relu{})) {

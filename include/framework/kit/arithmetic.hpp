@@ -36,6 +36,26 @@ struct WeightedSum {
   }
 };
 
+// Computes the sum of up to kMost arrays over Elements. The unused inputs are null, and `out` may be any input.
+template <class T>
+struct SumOfArrays {
+  static constexpr int kMost = 8;
+
+  T* out;
+  const T* inputs[kMost];
+
+  template <int N>
+  HOST_DEVICE void Run(std::int64_t i) const {
+    Pack<T, N> loaded[kMost];
+    UNROLL
+    for (int k = 0; k < kMost; ++k) loaded[k] = LoadIfPresent<N>(inputs[k], i);
+    Lanes<N> sum{};
+    UNROLL
+    for (int k = 0; k < kMost; ++k) AddIfPresent(inputs[k], loaded[k], sum);
+    Store(out + i, sum);
+  }
+};
+
 // Computes out = a b over Elements. `out` may be either input.
 template <class T>
 struct Product {
@@ -67,9 +87,9 @@ struct ScaleAndShift {
   };
 
   template <int N>
-  HOST_DEVICE Factors<N> Constants(std::int64_t channel) const {
-    return {MakeLanes<N>([&](int j) { return scale != nullptr ? scale[channel + j] : 1; }),
-            MakeLanes<N>([&](int j) { return shift != nullptr ? shift[channel + j] : 0; })};
+  HOST_DEVICE Factors<N> Constants(const LaneChannels<N>& channel) const {
+    return {MakeLanes<N>([&](int j) { return scale != nullptr ? scale[channel[j]] : 1; }),
+            MakeLanes<N>([&](int j) { return shift != nullptr ? shift[channel[j]] : 0; })};
   }
   template <int N>
   HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
@@ -86,7 +106,7 @@ struct WithoutConstants {
   struct None {};
 
   template <int N>
-  HOST_DEVICE None Constants(std::int64_t /*channel*/) const {
+  HOST_DEVICE None Constants(const LaneChannels<N>& /*channel*/) const {
     return {};
   }
 };
@@ -121,6 +141,44 @@ struct ScaleAndShiftGradients : WithoutConstants {
   HOST_DEVICE void Finish(std::int64_t channel, double dy_x, double dy_sum) const {
     if (scale_gradient != nullptr) scale_gradient[channel] += static_cast<float>(dy_x);
     if (shift_gradient != nullptr) shift_gradient[channel] += static_cast<float>(dy_sum);
+  }
+};
+
+// Does what ScaleAndShiftGradients does, and in the same pass computes dx = scale dy. `dx` may be `dy`.
+template <class T>
+struct ScaleAndShiftBackward : ScaleAndShiftGradients<T> {
+  const float* scale;
+  T* dx;
+
+  template <int N>
+  HOST_DEVICE Lanes<N> Constants(const LaneChannels<N>& channel) const {
+    return MakeLanes<N>([&](int j) { return scale[channel[j]]; });
+  }
+  template <int N, class Loaded>
+  HOST_DEVICE void Add(const Lanes<N>& factor, const Loaded& in, std::int64_t i, Sums<N>& sums) const {
+    ScaleAndShiftGradients<T>::Add({}, in, i, sums);
+    Store(dx + i, MakeLanes<N>([&](int j) { return factor[j] * in.dy[j]; }));
+  }
+};
+
+// Computes each channel's mean over ChannelSums.
+template <class T, class Mean>
+struct ChannelMeans : WithoutConstants {
+  const T* x;
+  double share;  // One over the number of values in a channel.
+  Mean* means;
+
+  template <int N>
+  HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
+    return Load<N>(x + i);
+  }
+  template <int N>
+  HOST_DEVICE void Add(None /*constants*/, const Pack<T, N>& value, std::int64_t /*i*/, Sums<N>& sums) const {
+    UNROLL
+    for (int j = 0; j < N; ++j) sums.first[j] += value[j];
+  }
+  HOST_DEVICE void Finish(std::int64_t channel, double sum, double /*unused*/) const {
+    StoreOne(means + channel, static_cast<float>(sum * share));
   }
 };
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
 
 #include "framework/format.hpp"
 #include "framework/kit/lanes.hpp"
@@ -64,16 +65,44 @@ struct Images {
   }
 };
 
-// Every element, with constants that depend on its channel. Lanes are channels. Loading is apart from computing, so
-// that the loop can keep the constants in registers and several loads in flight.
+// The channel of each of N lanes.
+template <int N>
+struct LaneChannels {
+  std::int64_t channel[N];
+
+  HOST_DEVICE std::int64_t operator[](int i) const { return channel[i]; }
+};
+
+// Every element, with constants that depend on its channel. Loading is apart from computing, so that the loop can keep
+// the constants in registers and several loads in flight.
 //
-// template <int N> auto Constants(int64_t channel) const;
+// template <int N> auto Constants(const LaneChannels<N>& channels) const;
 // template <int N> auto Inputs(int64_t index) const;
 // template <int N> void Run(const auto& constants, const auto& inputs, int64_t index) const;
 struct Channels {
   Extent extent;
+  // This many arrays of that extent follow each other, and each has channels of its own: those of the second are
+  // numbered from extent.channels on. More than one needs an `inner` of 1.
+  std::int64_t images = 1;
 
-  bool wide() const { return extent.inner == 1 && extent.channels % kWide == 0; }
+  bool wide() const { return extent.inner == 1 && extent.count() % kWide == 0; }
+
+  // With an `inner` of 1, packs of N lanes meet the same channels again after this many elements. So an array with any
+  // number of channels is a matrix of whole packs, whose last row may be short.
+  std::int64_t Period(int lanes) const { return std::lcm(extent.channels, std::int64_t{lanes}); }
+
+  // Returns the channels of the lanes that start at a column of that matrix.
+  template <int N>
+  HOST_DEVICE LaneChannels<N> At(std::int64_t image, std::int64_t column) const {
+    LaneChannels<N> lanes;
+    std::int64_t channel = column < extent.channels ? column : TakeCoordinate(column, extent.channels);
+    UNROLL
+    for (int i = 0; i < N; ++i) {
+      lanes.channel[i] = image * extent.channels + channel;
+      if (++channel == extent.channels) channel = 0;
+    }
+    return lanes;
+  }
 };
 
 template <int N>
@@ -89,8 +118,12 @@ struct Sums {
 struct ChannelSums {
   Extent extent;
   Workspace* workspace = nullptr;
+  std::int64_t images = 1;
 
-  bool wide() const { return Channels{extent}.wide(); }
+  static ChannelSums Over(const Channels& channels, Workspace& workspace) {
+    return {channels.extent, &workspace, channels.images};
+  }
+  Channels channels() const { return {extent, images}; }
 };
 
 // One line through an array along its middle axis.

@@ -15,10 +15,16 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
+// An IEEE 754 half has 11 significant bits, and reaches from 6e-8 to 65504.
+struct Float16 {
+  std::uint16_t bits;
+};
+
 // The table of element types. It calls X(C++ type, DataType, name, further arguments...) for each.
-#define FRAMEWORK_ELEMENT_TYPES(X, ...) \
-  X(float, kFloat, "fp32", __VA_ARGS__) \
-  X(BFloat16, kBFloat16, "bf16", __VA_ARGS__)
+#define FRAMEWORK_ELEMENT_TYPES(X, ...)       \
+  X(float, kFloat, "fp32", __VA_ARGS__)       \
+  X(BFloat16, kBFloat16, "bf16", __VA_ARGS__) \
+  X(Float16, kFloat16, "fp16", __VA_ARGS__)
 
 template <class T>
 struct ElementType;
@@ -64,6 +70,8 @@ constexpr DataType StorageType(Precision precision) {
       return DataType::kFloat;
     case Precision::kBf16:
       return DataType::kBFloat16;
+    case Precision::kFp16:
+      return DataType::kFloat16;
   }
   __builtin_unreachable();
 }

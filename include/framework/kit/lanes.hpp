@@ -1,48 +1,18 @@
 // Loads and stores of several elements at once. Arithmetic is always in fp32.
 #pragma once
 
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
 #include "framework/kit/element_types.hpp"
 #include "framework/kit/portable.hpp"
+#include "framework/kit/rounding.hpp"
 
 namespace framework {
 
-HOST_DEVICE float FloatFromBits(std::uint32_t bits) {
-#ifdef __CUDA_ARCH__
-  return __uint_as_float(bits);
-#else
-  return std::bit_cast<float>(bits);
-#endif
-}
-
-HOST_DEVICE std::uint32_t BitsOf(float value) {
-#ifdef __CUDA_ARCH__
-  return __float_as_uint(value);
-#else
-  return std::bit_cast<std::uint32_t>(value);
-#endif
-}
-
-// Rounds two values to the nearest bf16, ties to even, and packs them into one word.
-HOST_DEVICE std::uint32_t RoundPair(float low, float high) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  std::uint32_t pair;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
-  return pair;
-#else
-  const auto round = [](std::uint32_t bits) {
-    const bool is_nan = (bits & 0x7FFFFFFF) > 0x7F800000;
-    return is_nan ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
-  };
-  return round(BitsOf(high)) << 16 | round(BitsOf(low));
-#endif
-}
-
-// Eight elements are one 16-byte load of bf16, and one byte of a mask. Kernels come in this width and in width 1.
+// Eight elements are one 16-byte load of a 16-bit type, and one byte of a mask. Kernels come in this width and in
+// width 1.
 inline constexpr int kWide = 8;
 
 // N values in registers.
@@ -54,27 +24,29 @@ struct Lanes {
   HOST_DEVICE float operator[](int i) const { return lane[i]; }
 };
 
+template <class T>
+concept SixteenBitFloat = std::is_same_v<T, BFloat16> || std::is_same_v<T, Float16>;
+
 // N elements as memory holds them. They are widened on use, so a kernel can have many loads in flight.
 template <class T, int N>
 struct alignas(Min<std::size_t>(sizeof(T) * N, 16)) Pack {
   T element[N];
 
   HOST_DEVICE auto operator[](int i) const {
-    if constexpr (std::is_same_v<T, BFloat16>) {
-      return FloatFromBits(std::uint32_t{element[i].bits} << 16);
+    if constexpr (SixteenBitFloat<T>) {
+      return Widen<T>(element[i].bits, /*upper=*/false);
     } else {
       return element[i];
     }
   }
 };
 
-template <>
-struct alignas(16) Pack<BFloat16, kWide> {
-  std::uint32_t pair[kWide / 2];
+template <SixteenBitFloat T, int N>
+  requires(N % 2 == 0)
+struct alignas(sizeof(T) * N) Pack<T, N> {
+  std::uint32_t pair[N / 2];
 
-  HOST_DEVICE float operator[](int i) const {
-    return FloatFromBits(i % 2 == 0 ? pair[i / 2] << 16 : pair[i / 2] & 0xFFFF0000);
-  }
+  HOST_DEVICE float operator[](int i) const { return Widen<T>(pair[i / 2], i % 2 != 0); }
 };
 
 // `address` is a multiple of N elements from the start of a buffer.
@@ -119,12 +91,12 @@ HOST_DEVICE void Store(T* address, const Lanes<N>& values) {
   if constexpr (std::is_same_v<T, float>) {
     UNROLL
     for (int i = 0; i < N; ++i) pack.element[i] = values[i];
-  } else if constexpr (N == kWide) {
+  } else if constexpr (N % 2 == 0) {
     UNROLL
-    for (int i = 0; i < N; i += 2) pack.pair[i / 2] = RoundPair(values[i], values[i + 1]);
+    for (int i = 0; i < N; i += 2) pack.pair[i / 2] = RoundPair<T>(values[i], values[i + 1]);
   } else {
     static_assert(N == 1);
-    pack.element[0].bits = static_cast<std::uint16_t>(RoundPair(values[0], 0));
+    pack.element[0].bits = static_cast<std::uint16_t>(RoundPair<T>(values[0], 0));
   }
   Store(address, pack);
 }
@@ -136,6 +108,14 @@ HOST_DEVICE Lanes<N> MakeLanes(const Function& value) {
   UNROLL
   for (int i = 0; i < N; ++i) lanes[i] = value(i);
   return lanes;
+}
+
+// Adds what LoadIfPresent has loaded from `array`, and spends no instructions on it if that is null.
+template <class T, int N>
+HOST_DEVICE void AddIfPresent(const T* array, const Pack<T, N>& loaded, Lanes<N>& sum) {
+  if (array == nullptr) return;
+  UNROLL
+  for (int i = 0; i < N; ++i) sum[i] += loaded[i];
 }
 
 template <class T>

@@ -11,6 +11,8 @@ namespace framework {
 
 class PortableLayer : public Layer {
  public:
+  bool takes_fp16() const override { return true; }  // WithType dispatches over every element type.
+
   void Forward_cpu(const Blobs& bottom, const Blobs& top) final { Forward(Device::kCpu, bottom, top); }
   void Forward_gpu(const Blobs& bottom, const Blobs& top) final { Forward(Device::kGpu, bottom, top); }
   void Backward_cpu(const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom) final {

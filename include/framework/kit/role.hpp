@@ -2,6 +2,7 @@
 // fused step then does the layer's work from this description, and the layer's own passes do not run.
 #pragma once
 
+#include <cstdint>
 #include <variant>
 
 #include "framework/blob.hpp"
@@ -37,7 +38,17 @@ struct ChannelAffineRole {
 struct SumRole {};
 
 // The tops are consecutive parts of the bottom along one axis.
-struct SliceRole {};
+struct SliceRole {
+  bool along_channels = false;  // The axis is 1, whatever the bottom's shape.
+};
+
+// The top is the bottoms, joined along the channels.
+struct ChannelConcatRole {};
+
+// The top is the bottom with its channels seen as a matrix of `groups` rows, and transposed.
+struct ChannelShuffleRole {
+  std::int64_t groups = 1;
+};
 
 // y = (x - mean) / sqrt(variance + eps), for each channel.
 struct NormalizationRole {
@@ -60,8 +71,8 @@ struct ConvolutionRole {
 };
 
 struct Role {
-  std::variant<std::monostate, InputRole, ActivationRole, ChannelAffineRole, SumRole, SliceRole, NormalizationRole,
-               ConvolutionRole>
+  std::variant<std::monostate, InputRole, ActivationRole, ChannelAffineRole, SumRole, SliceRole, ChannelConcatRole,
+               ChannelShuffleRole, NormalizationRole, ConvolutionRole>
       description;
 
   template <class Kind>

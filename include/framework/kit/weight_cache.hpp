@@ -18,14 +18,22 @@ class Derivation {
   // Calls `derive` if a source has changed since the last time. A graph may keep it, to call before its replays.
   void Update(Device device, const std::vector<const Blob*>& sources, const std::function<void()>& derive);
 
+  // Frees the results' memory. They have to be prepared again.
+  void Release();
+
  private:
   void Refresh(const std::vector<const Blob*>& sources, const std::function<void()>& derive);
   bool IsCurrent(const std::vector<const Blob*>& sources) const;
 
   Device device_ = Device::kCpu;
+  std::vector<Blob*> results_;
   std::vector<std::uint64_t> versions_;  // The versions that the sources had when the work last ran outside a graph.
   std::uint64_t recording_ = 0;          // The id of the last CUDA graph whose capture has scheduled the work.
 };
+
+// Calls `use` with a blob that has the master's values. If those are on the host alone, the GPU gets a copy for the
+// length of the call, so that a net that only infers holds each weight there once, in the form that it uses.
+void WithValuesOf(Device device, const Blob& master, const std::function<void(const Blob&)>& use);
 
 // Weights in the format that a routine wants.
 class WeightCache {
@@ -33,6 +41,8 @@ class WeightCache {
   // Returns the master itself if it has that format, and otherwise a copy that is kept up to date.
   const Blob& Get(Device device, const Blob& master, Format format);
   const Blob& Get(Device device, const Blob&& master, Format format) = delete;
+
+  void Release() { derivation_.Release(); }
 
   // Returns the memory that such a copy takes.
   static std::int64_t Bytes(const Blob& master, Format format) {

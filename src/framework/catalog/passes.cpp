@@ -7,8 +7,8 @@
 namespace framework {
 
 std::span<const Pass> Passes() {
-  static constexpr std::array kPasses{situation::FuseSlices, ChooseFormats, FuseConvolutions,
-                                      FuseBatchNorms,        AliasValues,   MarkManyTops};
+  static constexpr std::array kPasses{situation::FuseSlices, ChooseFormats, FuseWidenings, FuseConvolutions,
+                                      FuseBatchNorms,        FuseShuffles,  AliasValues,   MarkManyTops};
   return kPasses;
 }
 

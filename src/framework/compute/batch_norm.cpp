@@ -14,22 +14,18 @@ bool SignFollowsFromInput(const BatchNormProblem& p) {
   return !p.activation.is_identity() && !p.adds_residual && p.BackwardReadsInput();
 }
 
-template <class T>
-void FindMoments(Device device, const NormalizationRole& n, Workspace& workspace, const Extent& extent, const T* x,
-                 ChannelMoments* moments) {
-  if (n.uses_batch_statistics) {
-    Launch(device, ChannelSums{extent, &workspace},
-           MomentsOfBatch<T>{x, extent, n.eps, n.moving_average_fraction, n.mean_sum->mutable_data(device),
-                             n.variance_sum->mutable_data(device), n.weight_sum->mutable_data(device), moments,
-                             n.stores_averages});
-  } else {
-    Launch(device, Indices{extent.channels},
-           MomentsFromRunningSums{n.eps, n.mean_sum->data(device), n.variance_sum->data(device),
-                                  n.weight_sum->data(device), moments});
-  }
-}
+double ValuesPerChannel(const Extent& extent) { return static_cast<double>(extent.outer * extent.inner); }
 
 }  // namespace
+
+RunningSums RunningSumsOf(Device device, const NormalizationRole& role, double values_per_channel) {
+  return {.fraction = role.moving_average_fraction,
+          .mean_sum = role.mean_sum->mutable_data(device),
+          .variance_sum = role.variance_sum->mutable_data(device),
+          .weight_sum = role.weight_sum->mutable_data(device),
+          .stores_averages = role.stores_averages,
+          .unbiasing = values_per_channel / Max(values_per_channel - 1, 1.0)};
+}
 
 bool BatchNormProblem::BackwardReadsInput() const {
   return normalization.uses_batch_statistics || affine.scale.learns || !activation.relu();
@@ -40,26 +36,48 @@ std::int64_t BatchNormProblem::MaskBytes(Device device, const Blob& x) const {
   return x.count() / (Channels{AroundChannels(device, x)}.wide() ? kWide : 1);
 }
 
+void BatchNormalizer::FindMoments(Device device, const NormalizationRole& role, Workspace& workspace, const Blob& x) {
+  const Extent extent = AroundChannels(device, x);
+  const auto moments = [this, device] {
+    return static_cast<ChannelMoments*>(moments_.data_buffer()->Overwrite(device));
+  };
+  stored_moments_.Prepare(device, moments_, {extent.channels, 2}, Format{});
+  if (!role.uses_batch_statistics) {
+    stored_moments_.Update(device, {role.mean_sum, role.variance_sum, role.weight_sum}, [=] {
+      Launch(device, Indices{extent.channels},
+             MomentsFromRunningSums{role.eps, role.mean_sum->data(device), role.variance_sum->data(device),
+                                    role.weight_sum->data(device), moments()});
+    });
+    return;
+  }
+  const double values = ValuesPerChannel(extent);
+  WithType(x.format(device).type, [&]<class T>() {
+    Launch(device, ChannelSums{extent, &workspace},
+           MomentsOfBatch<T>{x.data<T>(device), extent.inner, 1 / values, role.eps, RunningSumsOf(device, role, values),
+                             moments()});
+  });
+}
+
+Normalization BatchNormalizer::NormalizationOn(Device device, const ChannelAffineRole& affine) const {
+  return {static_cast<const ChannelMoments*>(moments_.data_buffer()->Read(device)), affine.scale.data(device),
+          affine.shift.data(device)};
+}
+
 void BatchNormalizer::Forward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
                               const Blob* residual, Blob& y) {
   if (x.count() == 0) return;
   const Extent extent = AroundChannels(device, x);
-  moments_.Resize(extent.channels);
   gradient_moments_.Resize(extent.channels);
   mask_.Resize(problem.MaskBytes(device, x));
-  ChannelMoments* moments = moments_.Overwrite(device);
+  FindMoments(device, problem.normalization, workspace, x);
   WithType(x.format(device).type, [&]<class T>() {
     const T* input = x.data<T>(device);
-    FindMoments(device, problem.normalization, workspace, extent, input, moments);
     WithFunction(problem.activation, [&]<class Function>(const Function& function) {
-      Launch(
-          device, Channels{extent},
-          NormalizeBatch<T, Function>{{moments, problem.affine.scale.data(device), problem.affine.shift.data(device)},
-                                      input,
-                                      problem.adds_residual ? residual->data<T>(device) : nullptr,
-                                      function,
-                                      mask_.size() > 0 ? mask_.Overwrite(device) : nullptr,
-                                      static_cast<T*>(y.data_buffer()->Overwrite(device))});
+      Launch(device, Channels{extent},
+             NormalizeBatch<T, Function>{NormalizationOn(device, problem.affine), input,
+                                         problem.adds_residual ? residual->data<T>(device) : nullptr, function,
+                                         mask_.size() > 0 ? mask_.Overwrite(device) : nullptr,
+                                         static_cast<T*>(y.data_buffer()->Overwrite(device))});
     });
   });
 }
@@ -93,7 +111,7 @@ void BatchNormalizer::LaunchBackward(Device device, const BatchNormProblem& prob
   };
   const Extent extent = AroundChannels(device, x);
   const auto& [scale, shift] = problem.affine;
-  const Normalization normalization{moments_.Read(device), scale.data(device), shift.data(device)};
+  const Normalization normalization = NormalizationOn(device, problem.affine);
   const GradientInputs<T, Derivative> inputs{normalization, problem.BackwardReadsInput() ? x.data<T>(device) : nullptr,
                                              read(gradients.y), read(gradients.second_y), derivative};
   const bool through_moments = gradients.x != nullptr && problem.normalization.uses_batch_statistics;
@@ -102,8 +120,8 @@ void BatchNormalizer::LaunchBackward(Device device, const BatchNormProblem& prob
   T* g = overwrite(gradients.residual);
   if (g != nullptr || through_moments || scale.learns || shift.learns) {
     Launch(device, ChannelSums{extent, &workspace},
-           SumGradients<T, Derivative>{inputs, static_cast<double>(extent.outer * extent.inner), g,
-                                       scale.mutable_diff(device), shift.mutable_diff(device), gradient_moments});
+           SumGradients<T, Derivative>{inputs, 1 / ValuesPerChannel(extent), g, scale.mutable_diff(device),
+                                       shift.mutable_diff(device), gradient_moments});
   }
   T* dx = overwrite(gradients.x);
   if (dx == nullptr) return;

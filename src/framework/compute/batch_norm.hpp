@@ -10,6 +10,7 @@
 #include "framework/core/buffer.hpp"
 #include "framework/kit/array.hpp"
 #include "framework/kit/role.hpp"
+#include "framework/kit/weight_cache.hpp"
 #include "framework/kit/workspace.hpp"
 
 namespace framework {
@@ -37,6 +38,8 @@ struct BatchNormGradients {
   Buffer* residual = nullptr;
 };
 
+RunningSums RunningSumsOf(Device device, const NormalizationRole& role, double values_per_channel);
+
 // It keeps what a forward pass saves for the backward pass. All the arrays have the format of x.
 class BatchNormalizer {
  public:
@@ -46,11 +49,14 @@ class BatchNormalizer {
                 const Blob* residual, const BatchNormGradients& gradients);
 
  private:
+  void FindMoments(Device device, const NormalizationRole& role, Workspace& workspace, const Blob& x);
+  Normalization NormalizationOn(Device device, const ChannelAffineRole& affine) const;
   template <class T, class Derivative>
   void LaunchBackward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
                       const BatchNormGradients& gradients, const Derivative& derivative);
 
-  Array<ChannelMoments> moments_;
+  Blob moments_;  // Each row is a ChannelMoments.
+  Derivation stored_moments_;
   Array<GradientMoments> gradient_moments_;
   Array<std::uint8_t> mask_;
 };

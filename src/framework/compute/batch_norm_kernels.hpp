@@ -27,30 +27,46 @@ struct GradientMoments {
   float along_x;
 };
 
-// Computes the batch's moments over ChannelSums, and adds them to Caffe's three running sums.
-template <class T>
-struct MomentsOfBatch {
-  const T* x;
-  Extent extent;
-  float eps;
+// Caffe's three running sums.
+struct RunningSums {
   float fraction;
   float* mean_sum;
   float* variance_sum;
   float* weight_sum;
-  ChannelMoments* moments;
   bool stores_averages;  // If set, the running sums hold averages, and their weight is 1.
+  double unbiasing;      // The factor m / (m - 1) for a variance of m values.
+
+  HOST_DEVICE void Add(std::int64_t channel, float mean, double variance) const {
+    const float weight = stores_averages ? 1 - fraction : 1;
+    const float old_mean = mean_sum[channel];
+    const float old_variance = variance_sum[channel];
+    mean_sum[channel] = fraction * old_mean + weight * mean;
+    variance_sum[channel] = fraction * old_variance + weight * static_cast<float>(variance * unbiasing);
+    if (channel == 0) *weight_sum = stores_averages ? 1 : fraction * *weight_sum + 1;
+  }
+};
+
+// Computes the batch's moments over ChannelSums, and adds them to the running sums.
+template <class T>
+struct MomentsOfBatch {
+  const T* x;
+  std::int64_t channel_stride;
+  double share;  // One over the number of values in a channel.
+  float eps;
+  RunningSums running;
+  ChannelMoments* moments;
 
   // The sums are taken around the channel's first value. Around zero, a large mean would cancel the variance's digits.
   template <int N>
-  HOST_DEVICE Pack<T, N> Constants(std::int64_t channel) const {
-    return Load<N>(x + channel * extent.inner);
+  HOST_DEVICE Lanes<N> Constants(const LaneChannels<N>& channel) const {
+    return MakeLanes<N>([&](int j) { return LoadOne(x + channel[j] * channel_stride); });
   }
   template <int N>
   HOST_DEVICE Pack<T, N> Inputs(std::int64_t i) const {
     return Load<N>(x + i);
   }
   template <int N>
-  HOST_DEVICE void Add(const Pack<T, N>& pivot, const Pack<T, N>& value, std::int64_t /*i*/, Sums<N>& sums) const {
+  HOST_DEVICE void Add(const Lanes<N>& pivot, const Pack<T, N>& value, std::int64_t /*i*/, Sums<N>& sums) const {
     UNROLL
     for (int j = 0; j < N; ++j) {
       const float offset = value[j] - pivot[j];
@@ -59,15 +75,11 @@ struct MomentsOfBatch {
     }
   }
   HOST_DEVICE void Finish(std::int64_t channel, double sum, double sum_of_squares) const {
-    const auto m = static_cast<double>(extent.outer * extent.inner);
-    const auto mean = static_cast<float>(Constants<1>(channel)[0] + sum / m);
-    const double variance = Max(sum_of_squares / m - sum / m * (sum / m), 0.0);
+    const double offset = sum * share;
+    const auto mean = static_cast<float>(LoadOne(x + channel * channel_stride) + offset);
+    const double variance = Max(sum_of_squares * share - offset * offset, 0.0);
+    running.Add(channel, mean, variance);
     moments[channel] = {mean, 1 / sqrtf(static_cast<float>(variance) + eps)};
-    const float weight = stores_averages ? 1 - fraction : 1;
-    mean_sum[channel] = fraction * mean_sum[channel] + weight * mean;
-    variance_sum[channel] =
-        fraction * variance_sum[channel] + weight * static_cast<float>(variance * m / Max(m - 1, 1.0));
-    if (channel == 0) *weight_sum = stores_averages ? 1 : fraction * *weight_sum + 1;
   }
 };
 
@@ -101,11 +113,10 @@ struct Normalization {
   };
 
   template <int N>
-  HOST_DEVICE Factors<N> Constants(std::int64_t c) const {
-    return {MakeLanes<N>([&](int j) { return moments[c + j].mean; }), MakeLanes<N>([&](int j) {
-              return moments[c + j].inverse_deviation * (gamma != nullptr ? gamma[c + j] : 1);
-            }),
-            MakeLanes<N>([&](int j) { return beta != nullptr ? beta[c + j] : 0; })};
+  HOST_DEVICE Factors<N> Constants(const LaneChannels<N>& c) const {
+    return {MakeLanes<N>([&](int j) { return moments[c[j]].mean; }),
+            MakeLanes<N>([&](int j) { return moments[c[j]].inverse_deviation * (gamma != nullptr ? gamma[c[j]] : 1); }),
+            MakeLanes<N>([&](int j) { return beta != nullptr ? beta[c[j]] : 0; })};
   }
 };
 
@@ -130,7 +141,8 @@ struct NormalizeBatch : Normalization {
   }
   template <int N>
   HOST_DEVICE void Run(const Factors<N>& f, const Loaded<N>& in, std::int64_t i) const {
-    const Lanes<N> z = MakeLanes<N>([&](int j) { return f.Apply(j, in.x[j]) + in.residual[j]; });
+    Lanes<N> z = MakeLanes<N>([&](int j) { return f.Apply(j, in.x[j]); });
+    AddIfPresent(residual, in.residual, z);
     Store(y + i, ValuesOf(function, z));
     if (!std::same_as<Function, activations::Relu> || positive == nullptr) return;
     unsigned bits = 0;
@@ -183,8 +195,9 @@ struct DerivativeFromInput {
     return LoadIfPresent<N>(residual, i);
   }
   template <int N>
-  HOST_DEVICE Lanes<N> At(const Lanes<N>& z, const Pack<T, N>& addend) const {
-    return Activation::DerivativesAtInput(activation, MakeLanes<N>([&](int j) { return z[j] + addend[j]; }));
+  HOST_DEVICE Lanes<N> At(Lanes<N> z, const Pack<T, N>& addend) const {
+    AddIfPresent(residual, addend, z);
+    return Activation::DerivativesAtInput(activation, z);
   }
 };
 
@@ -212,14 +225,16 @@ struct GradientInputs : Normalization {
   template <int N>
   HOST_DEVICE Lanes<N> Gradient(const Factors<N>& f, const Loaded<N>& in) const {
     const Lanes<N> factor = derivative.At(MakeLanes<N>([&](int j) { return f.Apply(j, in.x[j]); }), in.for_derivative);
-    return MakeLanes<N>([&](int j) { return (in.dy[j] + in.second_dy[j]) * factor[j]; });
+    Lanes<N> sum = MakeLanes<N>([&](int j) { return in.dy[j]; });
+    AddIfPresent(second_dy, in.second_dy, sum);
+    return MakeLanes<N>([&](int j) { return sum[j] * factor[j]; });
   }
 };
 
 // Sums the gradients of gamma and beta over ChannelSums. Each of the last four pointers may be null.
 template <class T, class Derivative>
 struct SumGradients : GradientInputs<T, Derivative> {
-  double values_per_channel;
+  double share;          // One over the number of values in a channel.
   T* residual_gradient;  // Receives g.
   float* gamma_gradient;
   float* beta_gradient;
@@ -240,8 +255,8 @@ struct SumGradients : GradientInputs<T, Derivative> {
     if (gamma_gradient != nullptr) gamma_gradient[c] += static_cast<float>(g_x_sum * inverse_deviation);
     if (beta_gradient != nullptr) beta_gradient[c] += static_cast<float>(g_sum);
     if (gradient_moments == nullptr) return;
-    gradient_moments[c] = {static_cast<float>(g_sum / values_per_channel),
-                           static_cast<float>(g_x_sum / values_per_channel * inverse_deviation * inverse_deviation)};
+    gradient_moments[c] = {static_cast<float>(g_sum * share),
+                           static_cast<float>(g_x_sum * share * inverse_deviation * inverse_deviation)};
   }
 };
 
@@ -258,10 +273,10 @@ struct NormalizeBatchGradient : GradientInputs<T, Derivative> {
   };
 
   template <int N>
-  HOST_DEVICE GradientFactors<N> Constants(std::int64_t c) const {
-    return {Normalization::Constants<N>(c),
-            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c + j].mean : 0; }),
-            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c + j].along_x : 0; })};
+  HOST_DEVICE GradientFactors<N> Constants(const LaneChannels<N>& c) const {
+    return {Normalization::Constants(c),
+            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c[j]].mean : 0; }),
+            MakeLanes<N>([&](int j) { return gradient_moments != nullptr ? gradient_moments[c[j]].along_x : 0; })};
   }
   template <int N, class Loaded>
   HOST_DEVICE void Run(const GradientFactors<N>& f, const Loaded& in, std::int64_t i) const {

@@ -15,18 +15,26 @@ void Epilogue::Apply(Device device, const Extent& extent, Buffer& from, Buffer& 
                                         .bias = bias != nullptr ? bias->data(device) : nullptr,
                                         .residual = residual != nullptr ? residual->data<T>(device) : nullptr,
                                         .function = function,
+                                        .residual_comes_last = residual_comes_last,
                                         .y = static_cast<T*>(y.Overwrite(device))});
     });
   });
 }
 
-void EpilogueBackward(Device device, const Extent& extent, const Activation& activation, const Blob& seen, Blob& top,
-                      float* bias_gradient, Workspace& workspace) {
-  WithType(top.format(device).type, [&]<class T>() {
+void EpilogueBackward(Device device, const Extent& extent, const Activation& activation, const Blob& seen,
+                      const EpilogueGradients& gradients, Workspace& workspace) {
+  WithType(gradients.y->format(device).type, [&]<class T>() {
+    const auto read = [device](Buffer* buffer) {
+      return buffer != nullptr ? static_cast<const T*>(buffer->Read(device)) : nullptr;
+    };
     const T* values = activation.backward_reads() == Reads::kNothing ? nullptr : seen.data<T>(device);
+    const T* dy = read(gradients.y);
+    const T* second_dy = read(gradients.second_y);
+    Buffer* result = gradients.before_activation;
+    T* g = result != nullptr ? static_cast<T*>(result->Overwrite(device)) : nullptr;
     WithFunction(activation, [&]<class Function>(const Function& function) {
       Launch(device, ChannelSums{extent, &workspace},
-             EpilogueGradient<T, Function>{{}, values, top.mutable_diff<T>(device), function, bias_gradient});
+             EpilogueGradient<T, Function>{{}, values, dy, second_dy, function, g, gradients.bias, gradients.sums});
     });
   });
 }

@@ -47,6 +47,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   // stale.
   std::uint64_t version() const { return version_; }
   bool untouched() const { return current_ == 0; }
+  bool IsCurrentOn(Device device) const { return (current_ & SideOf(device)) != 0; }
 
   // Returns the plain array, for an owner such as NumPy that may write to it at any later time. It outlives the buffer.
   std::shared_ptr<float> View();

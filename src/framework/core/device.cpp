@@ -8,7 +8,9 @@
 #include <optional>
 #include <random>
 
+#include "framework/core/diagnosis.hpp"
 #include "framework/core/gpu_memory.hpp"
+#include "framework/core/lazy_gpu.hpp"
 #include "framework/error.hpp"
 #include "framework/kit/portable.hpp"
 #include "framework/kit/random.hpp"
@@ -16,7 +18,7 @@
 namespace framework {
 namespace {
 
-constexpr std::array<std::string_view, 3> kPrecisionNames{"fp32", "tf32", "bf16"};
+constexpr std::array<std::string_view, 4> kPrecisionNames{"fp32", "tf32", "bf16", "fp16"};
 
 std::atomic<Device> current_device = Device::kCpu;
 std::atomic<int> current_gpu = 0;
@@ -32,7 +34,7 @@ Precision ParsePrecision(std::string_view name) {
   for (std::size_t i = 0; i < kPrecisionNames.size(); ++i) {
     if (std::ranges::equal(name, kPrecisionNames[i], {}, lower)) return static_cast<Precision>(i);
   }
-  throw Error(Text("unknown precision \"", name, "\"; use fp32, tf32 or bf16"));
+  throw Error(Text("unknown precision \"", name, "\"; use fp32, tf32, bf16 or fp16"));
 }
 
 std::string_view ToString(Precision precision) { return kPrecisionNames.at(static_cast<std::size_t>(precision)); }
@@ -45,6 +47,14 @@ void UseCpu() { current_device = Device::kCpu; }
 
 void UseGpu(int id) {
   gpu::Start(id);
+  current_gpu = id;
+  current_device = Device::kGpu;
+}
+
+void UseGpuLazily(int id) {
+  if (const std::string why = gpu::Diagnose(gpu::GatherFacts(id, /*starts_card=*/false)); !why.empty()) {
+    throw Error(Text("GPU ", id, " cannot be used: ", why));
+  }
   current_gpu = id;
   current_device = Device::kGpu;
 }

@@ -33,7 +33,8 @@ struct CudnnFacts {
 };
 
 BuildFacts GatherBuildFacts();
-Facts GatherFacts(int id);
+// Starting a card takes a few hundred MiB of its memory. Without that, the build's code is taken to load on it.
+Facts GatherFacts(int id, bool starts_card = true);
 CudnnFacts GatherCudnnFacts();  // Only a build with cuDNN has this.
 
 // Returns why the GPU is unusable and the remedy, or an empty string if it is usable.

@@ -5,6 +5,7 @@
 #include "framework/error.hpp"
 #include "framework/gpu/graph.hpp"
 #include "framework/gpu/staging.hpp"
+#include "framework/gpu/tensor_cores.hpp"
 
 namespace framework {
 namespace {
@@ -21,7 +22,9 @@ std::size_t PeakGpuMemory() { return 0; }
 namespace gpu {
 
 BuildFacts GatherBuildFacts() { return {}; }
-Facts GatherFacts(int id) { return {.id = id}; }
+Facts GatherFacts(int id, bool /*starts_card*/) { return {.id = id}; }
+TensorCores TensorCoresInUse() { return {}; }
+
 std::size_t BytesHeld() { return 0; }
 std::size_t BytesAvailable() { NoGpu(); }
 void Start(int id) { NoGpu(id); }

@@ -67,6 +67,8 @@ cudaDataType_t CudaTypeOf(DataType type) {
       return CUDA_R_32F;
     case DataType::kBFloat16:
       return CUDA_R_16BF;
+    case DataType::kFloat16:
+      return CUDA_R_16F;
   }
   __builtin_unreachable();
 }

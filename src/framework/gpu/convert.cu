@@ -32,18 +32,41 @@ struct Transpose {
   HOST_DEVICE void Put(std::int64_t i, float value) const {
     StoreOne(to + i, accumulate ? LoadOne(to + i) + value : value);
   }
+};
 
-  // Computes one element of the result. When a side is short, neighbouring threads read the same few cache lines.
-  HOST_DEVICE void operator()(std::int64_t i) const {
-    std::int64_t matrix = i;
-    const std::int64_t row = TakeCoordinate(matrix, rows);
-    const std::int64_t column = TakeCoordinate(matrix, columns);
-    Put(i, LoadOne(from + (matrix * rows + row) * columns + column));
+// Computes a few elements of the result for each of its Indices. When a side is short,
+// neighbouring threads read the same few cache lines.
+template <class From, class To>
+struct TransposeByElements : Transpose<From, To> {
+  static constexpr int kInFlight = 4;
+
+  Divisor by_rows;
+  Divisor by_columns;
+  std::int64_t count;
+
+  HOST_DEVICE std::int64_t threads() const { return CeilDiv<std::int64_t>(count, kInFlight); }
+
+  HOST_DEVICE void operator()(std::int64_t thread) const {
+    float values[kInFlight];
+    UNROLL
+    for (int k = 0; k < kInFlight; ++k) {
+      const std::int64_t i = Min(thread + k * threads(), count - 1);
+      std::int64_t matrix = i;
+      const std::int64_t row = by_rows.TakeFrom(matrix);
+      const std::int64_t column = by_columns.TakeFrom(matrix);
+      values[k] = LoadOne(this->from + (matrix * this->rows + row) * this->columns + column);
+      if (this->accumulate) values[k] += LoadOne(this->to + i);
+    }
+    UNROLL
+    for (int k = 0; k < kInFlight; ++k) {
+      if (const std::int64_t i = thread + k * threads(); i < count) StoreOne(this->to + i, values[k]);
+    }
   }
 };
 
 template <class From, class To>
 __global__ void __launch_bounds__(kThreads) TransposeByTiles(std::int64_t tiles, Transpose<From, To> job) {
+  AwaitEarlierKernels();
   __shared__ float tile[kTile][kTile + 1];  // The spare column keeps a column's elements in different banks.
   const int x = static_cast<int>(threadIdx.x) % kTile;
   const int first_y = static_cast<int>(threadIdx.x) / kTile;
@@ -77,7 +100,8 @@ void ConvertTyped(const Extent& extent, const From* from, Layout from_layout, To
   const Transpose<From, To> job{from, to, accumulate, from_plain ? extent.channels : extent.inner,
                                 from_plain ? extent.inner : extent.channels};
   if (Min(job.rows, job.columns) < kTile / 2) {
-    Loop(Indices{extent.count()}, job);
+    const TransposeByElements<From, To> kernel{job, Divisor(job.rows), Divisor(job.columns), extent.count()};
+    Loop(Indices{kernel.threads()}, kernel);
   } else if (extent.outer > 0) {
     const std::int64_t tiles =
         extent.outer * CeilDiv<std::int64_t>(job.rows, kTile) * CeilDiv<std::int64_t>(job.columns, kTile);

@@ -8,6 +8,7 @@
 #include "framework/core/units.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
+#include "framework/gpu/tensor_cores.hpp"
 #include "framework/gpu_options.hpp"
 
 namespace framework {
@@ -19,6 +20,10 @@ struct Card {
   std::once_flag started;
   cudaStream_t stream = nullptr;
   int multiprocessors = 0;
+  int capability = 0;
+  int kernel_capability = 0;
+  bool has_memory_pools = false;
+  bool starts_kernels_early = false;
 };
 
 constexpr int kMaxGpus = 64;
@@ -34,7 +39,14 @@ const Card& StartedCard(int id) {
     Check(cudaSetDevice(id), "selecting the GPU");
     // The stream is a blocking one, so that a user's layer can launch on the default stream, as Caffe's layers do.
     Check(cudaStreamCreate(&card.stream), "creating a stream");
-    card.multiprocessors = DescribeGpu(id).multiprocessors;
+    const GpuInfo info = DescribeGpu(id);
+    card.multiprocessors = info.multiprocessors;
+    card.capability = info.compute_capability;
+    card.kernel_capability = CompiledCapability();
+    card.starts_kernels_early = info.driver_version >= 12030;
+    int has_pools = 0;
+    Check(cudaDeviceGetAttribute(&has_pools, cudaDevAttrMemoryPoolsSupported, id), "describing itself");
+    card.has_memory_pools = has_pools != 0;
   });
   // CUDA keeps its current device for each thread, and other libraries in the process change it too.
   Check(cudaSetDevice(id), "selecting the GPU");
@@ -50,6 +62,17 @@ cudaStream_t Stream() { return redirected != nullptr ? redirected : StartedCard(
 void RedirectStream(cudaStream_t stream) { redirected = stream; }
 
 int Multiprocessors() { return StartedCard(CurrentGpu()).multiprocessors; }
+
+bool CapturesEarlyStarts() { return redirected != nullptr && StartedCard(CurrentGpu()).starts_kernels_early; }
+
+TensorCores TensorCoresInUse() {
+  if (CurrentDevice() != Device::kGpu) return {};
+  const Card& card = StartedCard(CurrentGpu());
+  if (card.kernel_capability < 80) return {};
+  // These are the cards for data centres. On the others, tf32 is at most twice as fast as fp32.
+  const bool has_fast_tf32 = card.capability == 80 || card.capability == 90 || card.capability / 10 == 10;
+  return {.in_own_kernels = true, .beat_fp32_when_split = has_fast_tf32, .multiprocessors = card.multiprocessors};
+}
 
 void Synchronize() { Check(cudaStreamSynchronize(Stream()), "waiting for its work"); }
 
@@ -85,11 +108,14 @@ Pinned AllocatePinned(std::size_t bytes) {
   return Pinned(address);
 }
 
-Scratch::Scratch(std::size_t bytes) : stream_(Stream()) {
-  Check(cudaMallocAsync(&address_, std::max<std::size_t>(bytes, 1), stream_), "allocating scratch memory");
+// A fraction of a virtual GPU has no memory pools. Freeing then waits for the GPU, which is slower but as safe.
+Scratch::Scratch(std::size_t bytes) : stream_(Stream()), is_pooled_(StartedCard(CurrentGpu()).has_memory_pools) {
+  bytes = std::max<std::size_t>(bytes, 1);
+  Check(is_pooled_ ? cudaMallocAsync(&address_, bytes, stream_) : cudaMalloc(&address_, bytes),
+        "allocating scratch memory");
 }
 
-Scratch::~Scratch() { cudaFreeAsync(address_, stream_); }
+Scratch::~Scratch() { is_pooled_ ? cudaFreeAsync(address_, stream_) : cudaFree(address_); }
 
 }  // namespace gpu
 

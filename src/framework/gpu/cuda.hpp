@@ -13,7 +13,8 @@ namespace framework::gpu {
 // Makes Stream() return `stream` in this thread. Null ends the redirection.
 void RedirectStream(cudaStream_t stream);
 
-bool HasKernels();  // Returns whether this build's kernels load on the current GPU.
+// Returns the compute capability that the current GPU's kernels were compiled for, or 0 if this build has none for it.
+int CompiledCapability();
 
 // Owners of CUDA's handles. Destroying one can only fail once the GPU is lost, which has been reported by then.
 template <auto kDestroy>
@@ -44,6 +45,7 @@ class Scratch {
  private:
   void* address_ = nullptr;
   cudaStream_t stream_;
+  bool is_pooled_;
 };
 
 }  // namespace framework::gpu

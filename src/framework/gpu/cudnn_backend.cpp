@@ -44,6 +44,8 @@ cudnnDataType_t CudnnTypeOf(DataType type) {
       return CUDNN_DATA_FLOAT;
     case DataType::kBFloat16:
       return CUDNN_DATA_BFLOAT16;
+    case DataType::kFloat16:
+      return CUDNN_DATA_HALF;
   }
   __builtin_unreachable();
 }
@@ -103,12 +105,31 @@ bool IsAccurateEnough(const Descriptor& engine, bool tensor_cores) {
                                CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13});
 }
 
+// A card's description can stand in for the card since cuDNN 9.8.
+#if CUDNN_VERSION >= 90800
+constexpr auto kHeuristicsDevice = CUDNN_ATTR_ENGINEHEUR_DEVICEPROP;
+constexpr auto kPlansDevice = CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP;
+
+Descriptor DescribedDevice(const std::string& profile) {
+  return Descriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+      .SetArray(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, profile.size(), profile.data())
+      .Finalize();
+}
+#else
+constexpr cudnnBackendAttributeName_t kHeuristicsDevice{};
+constexpr cudnnBackendAttributeName_t kPlansDevice{};
+
+Descriptor DescribedDevice(const std::string& /*profile*/) {
+  throw Error("listing engines without a GPU needs a build with cuDNN 9.8 or later");
+}
+#endif
+
 std::vector<Descriptor> AskHeuristic(const Descriptor& graph, const std::optional<Descriptor>& device,
                                      cudnnBackendHeurMode_t mode) {
   Descriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
   heuristic.Set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
       .Set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
-  if (device) heuristic.Set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, *device);
+  if (device) heuristic.Set(kHeuristicsDevice, *device);
   if (!heuristic.TryFinalize()) return {};
 
   std::vector<Descriptor> results;
@@ -218,10 +239,7 @@ EngineList::EngineList(std::span<const Descriptor> operations, bool tensor_cores
   if (device_profile.empty()) {
     graph_.Set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle.emplace().get());
   } else {
-    device_.emplace(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
-        .SetArray(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, device_profile.size(),
-                  device_profile.data())
-        .Finalize();
+    device_ = DescribedDevice(device_profile);
   }
   if (!graph_.Set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).TryFinalize()) return;
 
@@ -249,7 +267,7 @@ std::optional<Engine> EngineList::Build(std::size_t index) const {
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
   std::optional<LockedHandle> handle;
   if (device_) {
-    plan.Set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *device_);
+    plan.Set(kPlansDevice, *device_);
   } else {
     plan.Set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle.emplace().get());
   }

@@ -16,24 +16,23 @@ using cudnn::Descriptor;
 
 // The three passes take the same six things under different names.
 struct Names {
-  const char* label;
   cudnnBackendDescriptorType_t operation;
   cudnnBackendAttributeName_t x, w, y, convolution, alpha, beta;
 };
 
 constexpr std::array<Names, 3> kNames{{
-    {"forward", CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y,
      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA},
-    {"data", CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX,
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA},
-    {"filter", CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
+    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+     CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
 }};
 
 const Names& NamesOf(ConvolutionPass pass) { return kNames.at(static_cast<std::size_t>(pass)); }
@@ -112,22 +111,9 @@ cudnn::EngineList ListEngines(const ConvolutionJob& job, const FusedEpilogue& ep
   return {operations, job.tensor_cores, device_profile};
 }
 
-std::string KeyOf(const ConvolutionJob& job) {
-  const ConvolutionGeometry& g = job.geometry;
-  const bool is_tf32 = job.format.type == DataType::kFloat && job.tensor_cores;
-  const std::string_view arithmetic = is_tf32 ? "tf32" : ToString(job.format.type);
-  std::string key =
-      Text(NamesOf(job.pass).label, ' ', arithmetic, job.format.layout == Layout::kPlain ? " nchw " : " nhwc ", g.batch,
-           ' ', g.in_channels, '>', g.out_channels, '/', g.groups);
-  for (const Axis& axis : std::span(g.axis, g.num_axes)) {
-    key += Text(' ', axis.in, 'k', axis.kernel, 's', axis.stride, 'p', axis.pad, 'd', axis.dilation);
-  }
-  return key;
-}
-
 cudnn::Problem ProblemOf(const ConvolutionJob& job, const FusedEpilogue& epilogue) {
   const ConvolutionGeometry& g = job.geometry;
-  return {.key = Text(KeyOf(job), epilogue.residual != nullptr ? " add" : "", epilogue.bias != nullptr ? " bias" : "",
+  return {.key = Text(job.key, epilogue.residual != nullptr ? " add" : "", epilogue.bias != nullptr ? " bias" : "",
                       epilogue.relu ? " relu" : ""),
           .multiplications =
               static_cast<double>(g.batch * g.out_channels * g.out_area()) * static_cast<double>(g.filter_size()),

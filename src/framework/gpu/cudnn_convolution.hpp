@@ -15,6 +15,7 @@ struct ConvolutionJob {
   ConvolutionGeometry geometry;
   Format format;  // x, w and y all have this format.
   bool tensor_cores;
+  std::string key;  // One line of text that identifies the fields above.
 };
 
 // Overwrites whichever of x, w and y the pass computes. Returns false if cuDNN cannot do it.

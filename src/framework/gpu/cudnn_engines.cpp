@@ -11,6 +11,7 @@
 #include "framework/error.hpp"
 #include "framework/gpu/cuda.hpp"
 #include "framework/gpu/graph.hpp"
+#include "framework/gpu/tuning.hpp"
 #include "framework/gpu/tuning_cache.hpp"
 #include "framework/gpu_options.hpp"
 
@@ -76,26 +77,6 @@ Choice ChooseWithoutTiming(const Request& request) {
   return {.engine = problem.fallback ? nullptr : smallest_workspace, .settled = true};
 }
 
-// Returns the best time of a few runs. They are replayed from a graph, as they will be in use, so that the host's speed
-// plays no part.
-float Time(const std::function<void()>& work, double multiplications, float time_to_beat) {
-  constexpr int kRuns = 3;
-  // A short kernel is repeated, or the graph's launch would hide it.
-  const int repeats = multiplications < 5e9 ? 8 : 2;
-  work();  // The first run loads the kernels.
-  // Some engines are a thousand times slower than the best.
-  if (const float once = Milliseconds(work) * static_cast<float>(repeats); once > 2 * time_to_beat + 1) return once;
-  const CapturedGraph graph([&] {
-    for (int i = 0; i < repeats; ++i) work();
-  });
-  float best = std::numeric_limits<float>::infinity();
-  for (int run = 0; run < kRuns; ++run) {
-    best = std::min(best, Milliseconds([&] { graph.Replay(); }));
-    if (best > 2 * time_to_beat + 0.05F) break;
-  }
-  return best;
-}
-
 Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
   choice.settled = true;
   const Problem& problem = request.problem;
@@ -109,7 +90,7 @@ Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
     if (!engine) continue;
     ++timed;
     try {
-      const float time = Time([&] { engine->Run(tensors, workspace.get()); }, problem.multiplications, best);
+      const float time = TimeReplayed([&] { engine->Run(tensors, workspace.get()); }, problem.multiplications, best);
       if (time < best) {
         best = time;
         winner = i;
@@ -122,7 +103,7 @@ Choice ChooseByTiming(const Request& request, Tensors tensors, Choice choice) {
   }
   if (problem.fallback) {
     problem.fallback();  // It has engines of its own to choose, and times them when it runs again.
-    if (Time(problem.fallback, problem.multiplications, best) < best) {
+    if (TimeReplayed(problem.fallback, problem.multiplications, best) < best) {
       winner = kFallback;
       choice.engine = nullptr;
     }

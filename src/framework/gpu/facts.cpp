@@ -17,7 +17,7 @@ namespace gpu {
 
 BuildFacts GatherBuildFacts() { return {CUDART_VERSION, CUDNN_VERSION, FRAMEWORK_CUDA_ARCHITECTURES}; }
 
-Facts GatherFacts(int id) {
+Facts GatherFacts(int id, bool starts_card) {
   Facts facts{.build = GatherBuildFacts(), .id = id};
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
     facts.visible_devices = Text("CUDA_VISIBLE_DEVICES=\"", visible, '"');
@@ -30,8 +30,8 @@ Facts GatherFacts(int id) {
     const GpuInfo info = DescribeGpu(id);
     facts.name = info.name;
     facts.compute_capability = info.compute_capability;
-    status = cudaSetDevice(id);
-    facts.has_kernels = status == cudaSuccess && HasKernels();
+    if (starts_card) status = cudaSetDevice(id);
+    facts.has_kernels = !starts_card || (status == cudaSuccess && CompiledCapability() > 0);
   }
   if (status != cudaSuccess && status != cudaErrorNoDevice) facts.start_error = cudaGetErrorString(status);
   cudaGetLastError();

@@ -7,9 +7,9 @@ __global__ void Probe() {}
 
 }  // namespace
 
-bool HasKernels() {
+int CompiledCapability() {
   cudaFuncAttributes attributes{};
-  return cudaFuncGetAttributes(&attributes, Probe) == cudaSuccess;
+  return cudaFuncGetAttributes(&attributes, Probe) == cudaSuccess ? attributes.ptxVersion : 0;
 }
 
 }  // namespace framework::gpu

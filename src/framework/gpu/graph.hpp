@@ -23,6 +23,10 @@ class CapturedGraph {
 // During a capture, this puts each function's work on a branch of its own. What is queued later waits for both.
 void CaptureBranches(const std::function<void()>& first, const std::function<void()>& second);
 
+// During a capture, this puts work that needs nothing from the graph into a second graph, which is replayed first.
+// Many small jobs run side by side there.
+void CaptureBeforehand(const std::function<void()>& work);
+
 // Calls `work`, waits, and returns the milliseconds that the GPU spent on it.
 float Milliseconds(const std::function<void()>& work);
 

@@ -57,7 +57,8 @@ void* Allocate(std::size_t bytes) {
 }
 
 void Free(void* address, std::size_t bytes) noexcept {
-  cudaFree(address);  // This waits for the work that may still use the memory.
+  cudaSetDevice(CurrentGpu());  // This thread may not have used CUDA yet.
+  cudaFree(address);            // This waits for the work that may still use the memory.
   bytes_held -= bytes;
 }
 

@@ -1,11 +1,14 @@
 #include "framework/gpu/staging.hpp"
 
+#include "framework/core/gpu_memory.hpp"
 #include "framework/core/memory.hpp"
+#include "framework/device.hpp"
 #include "framework/gpu/cuda.hpp"
 
 namespace framework::gpu {
 
 struct Staging::State {
+  int gpu = CurrentGpu();
   OwnedStream stream = CreateSideStream();
   Event arrived = CreateEvent(cudaEventDisableTiming | cudaEventBlockingSync);
   Event consumed = CreateEvent();
@@ -17,9 +20,14 @@ struct Staging::State {
 
 Staging::Staging() : state_(std::make_unique<State>()) {}
 
-Staging::~Staging() { cudaStreamSynchronize(state_->stream.get()); }
+// A thread's first call to CUDA would start GPU 0, unless it is the one that selects the GPU.
+Staging::~Staging() {
+  cudaSetDevice(state_->gpu);
+  cudaStreamSynchronize(state_->stream.get());
+}
 
 void* Staging::Acquire(std::size_t bytes) {
+  Start(state_->gpu);
   Check(cudaEventSynchronize(state_->arrived.get()), "receiving a batch");
   if (bytes > state_->host_bytes) {
     state_->host = AllocatePinned(bytes);
@@ -29,6 +37,7 @@ void* Staging::Acquire(std::size_t bytes) {
 }
 
 void Staging::Send(std::size_t bytes) {
+  Start(state_->gpu);
   cudaStream_t stream = state_->stream.get();
   state_->address = state_->on_gpu.Get(Device::kGpu, bytes);
   Check(cudaStreamWaitEvent(stream, state_->consumed.get()), "receiving a batch");

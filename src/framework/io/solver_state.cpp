@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "caffe.pb.h"
@@ -26,11 +27,20 @@ constexpr int kChecksumsField = 9100;  // A fixed64, with the weights' checksum 
 constexpr int kCarriedField = 9101;    // Repeated BlobProto.
 constexpr int kTypeField = 9102;       // A string.
 constexpr int kLossesField = 9103;     // Repeated floats.
+constexpr int kLossScaleField = 9104;  // A fixed64, with the factor's bits in its upper half.
 
 std::uint64_t Pack(StoredSolverState::Checksums sums) { return std::uint64_t{sums.weights} << 32 | sums.values; }
 
 StoredSolverState::Checksums Unpack(std::uint64_t both) {
   return {.weights = static_cast<std::uint32_t>(both >> 32), .values = static_cast<std::uint32_t>(both)};
+}
+
+std::uint64_t Pack(StoredSolverState::LossScale scale) {
+  return std::uint64_t{std::bit_cast<std::uint32_t>(scale.factor)} << 32 | static_cast<std::uint32_t>(scale.good_steps);
+}
+
+StoredSolverState::LossScale UnpackLossScale(std::uint64_t both) {
+  return {std::bit_cast<float>(static_cast<std::uint32_t>(both >> 32)), static_cast<std::int32_t>(both)};
 }
 
 void AddBlob(const fs::path& file, const char* list_name, const caffe::BlobProto& proto, BlobList& list) try {
@@ -53,12 +63,15 @@ void ReadUndeclaredFields(const fs::path& file, const caffe::SolverState& proto,
       state.type = field.length_delimited();
     } else if (field.number() == kLossesField && field.type() == Field::TYPE_FIXED32) {
       state.losses.push_back(std::bit_cast<float>(field.fixed32()));
+    } else if (field.number() == kLossScaleField && field.type() == Field::TYPE_FIXED64) {
+      state.loss_scale = UnpackLossScale(field.fixed64());
     }
   }
 }
 
 void WriteUndeclaredFields(const StoredSolverState& state, caffe::SolverState& proto) {
   if (state.checksums) proto.mutable_unknown_fields()->AddFixed64(kChecksumsField, Pack(*state.checksums));
+  if (state.loss_scale) proto.mutable_unknown_fields()->AddFixed64(kLossScaleField, Pack(*state.loss_scale));
   if (!state.type.empty()) proto.mutable_unknown_fields()->AddLengthDelimited(kTypeField, state.type);
   for (const float loss : state.losses) {
     proto.mutable_unknown_fields()->AddFixed32(kLossesField, std::bit_cast<std::uint32_t>(loss));
@@ -145,6 +158,7 @@ StoredSolverState ReadHdf5(const fs::path& file) {
   if (in.Has("type")) state.type = in.Open("type").ReadString();
   if (in.Has("losses")) state.losses = in.Open("losses").ReadAll<float>();
   if (in.Has("checksums")) state.checksums = Unpack(in.Open("checksums").ReadScalar<std::uint64_t>());
+  if (in.Has("loss_scale")) state.loss_scale = UnpackLossScale(in.Open("loss_scale").ReadScalar<std::uint64_t>());
   if (in.Has("seed")) {
     state.position = {in.Open("seed").ReadScalar<std::uint64_t>(), in.Open("train_passes").ReadScalar<std::int64_t>(),
                       in.Open("test_passes").ReadAll<std::int64_t>()};
@@ -165,6 +179,7 @@ void WriteHdf5(const fs::path& file, const StoredSolverState& state) {
   if (!state.carried.empty()) WriteGroup("carried", state.carried, out);
   if (!state.type.empty()) out.AddString("type", state.type);
   if (!state.losses.empty()) out.Add<float>("losses", {std::ssize(state.losses)}, state.losses);
+  if (state.loss_scale) out.AddNumber("loss_scale", Pack(*state.loss_scale));
   if (state.checksums) out.AddNumber("checksums", Pack(*state.checksums));
   if (state.position) {
     out.AddNumber("seed", state.position->seed);
@@ -186,6 +201,9 @@ StoredSolverState ReadSolverState(const fs::path& file) {
   if (state.position) {
     smallest = std::min(smallest, state.position->train_passes);
     for (const std::int64_t passes : state.position->test_passes) smallest = std::min(smallest, passes);
+  }
+  if (const auto scale = state.loss_scale; scale && !(std::isnormal(scale->factor) && scale->factor > 0)) {
+    throw Error(Origin(file.string()), Text("is damaged: its loss scale is ", scale->factor, "; use another snapshot"));
   }
   if (smallest < 0) {
     throw Error(Origin(file.string()), Text("is damaged: one of its counters is ", smallest, "; use another snapshot"));

@@ -33,6 +33,12 @@ struct StoredSolverState {
     std::int64_t last_event = 0;  // The iteration of the last new minimum, or of the last step.
   };
 
+  // The state of fp16's loss scaling.
+  struct LossScale {
+    float factor = 1;
+    std::int32_t good_steps = 0;
+  };
+
   std::int64_t iter = 0;
   int current_step = 0;
   std::string learned_net;
@@ -43,6 +49,7 @@ struct StoredSolverState {
   std::optional<Plateau> plateau;
   std::vector<float> losses;  // The latest iterations' losses, if the learning rate follows their mean.
   std::string type;           // The update rule that wrote the history. Not every state has it.
+  std::optional<LossScale> loss_scale;
 };
 
 // Detects the file's format from its content.

@@ -157,10 +157,10 @@ void Job::Rendezvous(const std::string& activity) {
 
 Transport& Job::SelectTransport() {
   if (CurrentDevice() == Device::kCpu) {
-    if (transport_->replayable()) throw Error("these ranks have joined through NCCL, so they cannot train on the CPU");
+    if (transport_->runs_on_gpu()) throw Error("these ranks have joined through NCCL, so they cannot train on the CPU");
     return *transport_;
   }
-  if (!transport_->replayable() && !std::exchange(has_tried_nccl_, true) && CanUseNccl()) {
+  if (!transport_->runs_on_gpu() && !std::exchange(has_tried_nccl_, true) && CanUseNccl()) {
     nccl_ = ConnectInTime(FromFirstRank(ranks_.rank == 0 ? NewNcclId() : NcclId{}), ranks_);
     watched_ = nccl_.get();
   }

@@ -7,11 +7,9 @@
 #include <nccl.h>
 
 #include <bit>
-#include <cstdlib>
 
 #include "framework/core/gpu_memory.hpp"
 #include "framework/core/memory.hpp"
-#include "framework/core/recording.hpp"
 #include "framework/gpu/cuda.hpp"
 #include "framework/gpu/shared_library.hpp"
 
@@ -32,12 +30,7 @@ struct Nccl {
 };
 
 const Nccl& Api() {
-  static const Nccl kApi = [] {
-    // With registered buffers, all ranks would have to capture a graph at once, but each captures when its own shapes
-    // repeat.
-    setenv("NCCL_GRAPH_REGISTER", "0", /*replace=*/0);
-    return Nccl();
-  }();
+  static const Nccl kApi;
   return kApi;
 }
 
@@ -82,17 +75,17 @@ class NcclTransport final : public Transport {
   }
 
   void StartAllReduce(Device /*device*/, std::span<float> values) override {
-    Follow(SideStream(), gpu::Stream());
+    Follow(side_stream_.get(), gpu::Stream());
     CheckNccl(Api().ncclAllReduce(values.data(), values.data(), values.size(), ncclFloat, ncclAvg, communicator_,
-                                  SideStream()),
+                                  side_stream_.get()),
               "averaging gradients");
   }
 
   void FinishAllReduces(Device device) override {
-    if (device == Device::kGpu) Follow(gpu::Stream(), SideStream());
+    if (device == Device::kGpu) Follow(gpu::Stream(), side_stream_.get());
   }
 
-  bool replayable() const override { return true; }
+  bool runs_on_gpu() const override { return true; }
 
   std::string Failure() const override {
     ncclResult_t result = ncclSuccess;
@@ -114,18 +107,13 @@ class NcclTransport final : public Transport {
     gpu::Synchronize();
   }
 
-  // Captures have their own stream, so that one that fails halfway leaves the other stream fit for the eager run that
-  // follows.
-  cudaStream_t SideStream() const { return (Recording::Active() != nullptr ? captured_ : eager_).get(); }
-
   void Follow(cudaStream_t follower, cudaStream_t leader) const {
     gpu::Check(cudaEventRecord(event_.get(), leader), "averaging gradients");
     gpu::Check(cudaStreamWaitEvent(follower, event_.get()), "averaging gradients");
   }
 
   Ranks ranks_;
-  gpu::OwnedStream eager_ = gpu::CreateSideStream();
-  gpu::OwnedStream captured_ = gpu::CreateSideStream();
+  gpu::OwnedStream side_stream_ = gpu::CreateSideStream();
   gpu::Event event_ = gpu::CreateEvent();
   Memory staging_{std::size_t{1} << 20};
   ncclComm_t communicator_ = nullptr;

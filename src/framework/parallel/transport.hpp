@@ -27,12 +27,12 @@ class Transport {
   // left alone until FinishAllReduces, which on a GPU may only queue a wait.
   virtual void StartAllReduce(Device device, std::span<float> values) = 0;
   virtual void FinishAllReduces(Device device) = 0;
-  // Returns whether a CUDA graph can hold those two calls. It then has to hold both.
-  virtual bool replayable() const { return false; }
+  // Returns whether the all-reduce is a kernel on the GPU.
+  virtual bool runs_on_gpu() const { return false; }
 
   // Returns what has gone wrong in the background, or an empty string. Any thread may ask.
   virtual std::string Failure() const { return ""; }
-  // Closes the connection in order, once no graph holds an all-reduce. The destructor never waits for other ranks.
+  // Closes the connection in order. The destructor never waits for other ranks.
   virtual void Close() {}
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "framework/core/recording.hpp"
 #include "framework/kit/launch.hpp"
 #include "framework/layers/binding.hpp"
 #include "framework/net/internals.hpp"
@@ -43,8 +42,10 @@ GradientReducer::~GradientReducer() {
 
 BackwardHooks GradientReducer::MakeHooks(const Plan& plan, bool ends_iteration) {
   BackwardHooks hooks;
+  // No hook is part of a graph. NCCL requires that all ranks capture a collective or none, and each rank captures when
+  // its own shapes repeat.
   const auto add = [&](std::size_t step, std::function<void()> work) {
-    hooks.emplace(step, Task{.run = std::move(work), .replayable = transport_.replayable()});
+    hooks.emplace(step, Task{.run = std::move(work)});
   };
   // The observers of a plan that is not optimised may look at gradients between any two steps.
   const auto place = [overlaps = overlaps_ && plan.options.optimize](std::size_t step) { return overlaps ? step : 0; };
@@ -55,7 +56,7 @@ BackwardHooks GradientReducer::MakeHooks(const Plan& plan, bool ends_iteration) 
     add(place(steps[i]), [this, i] { Start(buckets_[i].MutableGradients(CurrentDevice())); });
   }
 
-  // A graph ends before a step that cannot be replayed, and such a step may run a script that looks at gradients.
+  // A step that cannot be replayed may run a script that looks at gradients.
   bool in_flight = false;
   for (std::size_t step = plan.steps.size() + 1; step-- > 0;) {
     in_flight = in_flight || hooks.contains(step);
@@ -72,8 +73,8 @@ void GradientReducer::Start(std::span<float> values) {
   transport_.StartAllReduce(CurrentDevice(), values);
   // The first passes time cuDNN's engines, which a kernel that waits for other ranks would disturb.
   constexpr std::int64_t kTimedPasses = 3;
-  const bool may_be_timed = net_.passes() - first_pass_ <= kTimedPasses && Recording::Active() == nullptr;
-  if (transport_.replayable() && may_be_timed) transport_.FinishAllReduces(CurrentDevice());
+  const bool may_be_timed = net_.passes() - first_pass_ <= kTimedPasses;
+  if (transport_.runs_on_gpu() && may_be_timed) transport_.FinishAllReduces(CurrentDevice());
 }
 
 void GradientReducer::ReduceNow(bool with_gradients) {

@@ -14,6 +14,7 @@
 #include "framework/io/checksum.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/solver_state.hpp"
+#include "framework/net/internals.hpp"
 #include "framework/parallel/mpi.hpp"
 #include "framework/solver.hpp"
 #include "framework/solvers/nets.hpp"
@@ -131,6 +132,10 @@ fs::path Solver::WriteSnapshot(std::int64_t batches) {
   StoredSolverState stored{iter_, schedule_->state().current_step, weights.string(), updater_->history(), position};
   stored.type = param().type();
   stored.carried = CarriedState(*net_);
+  if (Executor& executor = ExecutorOf(*net_); executor.scales_loss()) {
+    const LossScale& scale = *executor.loss_scale().Read(Device::kCpu);
+    stored.loss_scale = {scale.factor, scale.good_steps};
+  }
   if (schedule_->follows_loss()) {
     stored.plateau = schedule_->state().plateau;
     stored.losses = queue_->losses().recent();
@@ -168,6 +173,8 @@ void Solver::Restore(const fs::path& state_file) {
   for (std::size_t i = 0; i < state.history.size(); ++i)
     CopyData(Device::kCpu, *state.history[i], *updater_->history()[i]);
   RestoreCarriedState(state.carried, *net_);
+  *ExecutorOf(*net_).loss_scale().Overwrite(Device::kCpu) =
+      state.loss_scale ? LossScale{state.loss_scale->factor, state.loss_scale->good_steps} : LossScale{};
   iter_ = saved_iteration_ = state.iter;
   files_->NoteResumed(state_file, iter_);
   last_snapshot_ = -1;

@@ -12,6 +12,7 @@
 #include "framework/kit/arithmetic.hpp"
 #include "framework/kit/status.hpp"
 #include "framework/net/graph/parameter_table.hpp"
+#include "framework/net/run/loss_scale.hpp"
 
 namespace framework {
 
@@ -56,6 +57,7 @@ struct UpdateInputs {
   const StepSizes* sizes;
   const float* clip_factor;  // This is null without clipping.
   const PassStatus* status;
+  const LossScale* loss_scale;  // This is null unless the gradients have been scaled.
   float weight_decay;
   bool l1;
   bool decoupled_decay;  // The decay goes straight into the step, and the rule never sees it.
@@ -68,7 +70,7 @@ struct Update : UpdateInputs {
 
   HOST_DEVICE void operator()(std::int64_t pack) const {
     // The host hears of a bad pass a little later. Until then, the weights stay as they were before it.
-    if (status->healthy()) table.Visit(pack, *this);
+    if (status->healthy() && (loss_scale == nullptr || loss_scale->overflowed == 0)) table.Visit(pack, *this);
   }
 
   template <int N>

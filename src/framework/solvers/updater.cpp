@@ -39,6 +39,7 @@ void Updater::Apply() {
   if (history_.empty()) return;
   const Device device = CurrentDevice();
   LayerContext& context = ContextOf(net_);
+  Executor& executor = ExecutorOf(net_);
   const ParameterTable table = GraphOf(net_).parameters.TableForUpdate(device);
   float* clip_factor = param_.clip_gradients() >= 0 ? clip_factor_.Overwrite(device) : nullptr;
   if (clip_factor != nullptr) {
@@ -50,6 +51,7 @@ void Updater::Apply() {
                         .sizes = sizes_.Read(device),
                         .clip_factor = clip_factor,
                         .status = context.status().Read(device),
+                        .loss_scale = executor.scales_loss() ? executor.loss_scale().Read(device) : nullptr,
                         .weight_decay = param_.weight_decay(),
                         .l1 = param_.regularization_type() == "L1",
                         .decoupled_decay = rule_.decoupled_decay});

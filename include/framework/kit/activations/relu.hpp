@@ -8,6 +8,7 @@ namespace framework::activations {
 
 struct Relu {
   static constexpr char kLayerType[] = "ReLU";
+  static constexpr bool kIsCommon = true;
 
   float negative_slope;
 

@@ -8,6 +8,7 @@ namespace framework::activations {
 
 struct Relu6 {
   static constexpr char kLayerType[] = "ReLU6";
+  static constexpr bool kIsCommon = true;
 
   float negative_slope;
 

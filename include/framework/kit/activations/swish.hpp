@@ -8,6 +8,7 @@ namespace framework::activations {
 
 struct Swish {
   static constexpr char kLayerType[] = "Swish";
+  static constexpr bool kIsCommon = true;
 
   float beta;
 

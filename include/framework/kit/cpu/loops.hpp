@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "framework/kit/cpu/instruction_set.hpp"
@@ -69,23 +70,34 @@ void Loop(const Images& domain, const Kernel& kernel) {
   ForEach(domain.num * planes * domain.height, 4 * depth * domain.width, kernel, run_row);
 }
 
+// Returns the constants for each pack of a period, image after image.
 template <int N, class Kernel>
-auto AllConstants(const Extent& extent, const Kernel& kernel) {
-  std::vector<decltype(kernel.template Constants<N>(0))> constants;
-  constants.reserve(extent.channels / N);
-  for (std::int64_t c = 0; c < extent.channels; c += N) constants.push_back(kernel.template Constants<N>(c));
+auto AllConstants(const Channels& domain, const Kernel& kernel) {
+  std::vector<decltype(kernel.Constants(LaneChannels<N>{}))> constants;
+  const std::int64_t period = domain.Period(N);
+  constants.reserve(domain.images * period / N);
+  for (std::int64_t image = 0; image < domain.images; ++image) {
+    for (std::int64_t column = 0; column < period; column += N) {
+      constants.push_back(kernel.Constants(domain.At<N>(image, column)));
+    }
+  }
   return constants;
 }
 
-// With the channels innermost, goes through memory in order, a row of channels at a time.
+// With the channels innermost, goes through memory in order, a period at a time.
 template <int N, class Kernel>
-void LoopOverRows(const Extent& extent, const Kernel& kernel) {
-  const auto all_constants = AllConstants<N>(extent, kernel);
-  const auto* constants = all_constants.data();
-  const std::int64_t packs = extent.channels / N;
-  ForEach(extent.outer, extent.channels, kernel, [=](const Kernel& k, std::int64_t row) {
-    for (std::int64_t pack = 0, i = row * packs * N; pack < packs; ++pack, i += N) {
-      k.template Run<N>(constants[pack], k.template Inputs<N>(i), i);
+void LoopOverRows(const Channels& domain, const Kernel& kernel) {
+  const auto all_constants = AllConstants<N>(domain, kernel);
+  const auto* first_constants = all_constants.data();
+  const std::int64_t period = domain.Period(N);
+  const std::int64_t count = domain.extent.count();
+  const std::int64_t rows = CeilDiv(count, period);
+  ForEach(domain.images * rows, period, kernel, [=](const Kernel& k, std::int64_t image) {
+    const std::int64_t row = TakeCoordinate(image, rows);
+    const auto* constants = first_constants + image * (period / N);
+    const std::int64_t end = image * count + std::min((row + 1) * period, count);
+    for (std::int64_t i = image * count + row * period; i < end; i += N) {
+      k.template Run<N>(*constants++, k.template Inputs<N>(i), i);
     }
   });
 }
@@ -94,10 +106,10 @@ template <class Kernel>
 void Loop(const Channels& domain, const Kernel& kernel) {
   const Extent extent = domain.extent;
   if (extent.count() == 0) return;
-  if (domain.wide()) return LoopOverRows<kWide>(extent, kernel);
-  if (extent.inner == 1 && extent.outer > 1) return LoopOverRows<1>(extent, kernel);
+  if (domain.wide()) return LoopOverRows<kWide>(domain, kernel);
+  if (extent.inner == 1 && extent.outer * domain.images > 1) return LoopOverRows<1>(domain, kernel);
   ForEach(extent.outer * extent.channels, extent.inner, kernel, [=](const Kernel& k, std::int64_t line) {
-    const auto constants = k.template Constants<1>(line % extent.channels);
+    const auto constants = k.Constants(LaneChannels<1>{line % extent.channels});
     const std::int64_t end = (line + 1) * extent.inner;
     for (std::int64_t i = line * extent.inner; i < end; ++i) k.template Run<1>(constants, k.template Inputs<1>(i), i);
   });
@@ -108,34 +120,48 @@ inline constexpr std::int64_t kLongestRun = 256;
 
 // With the channels innermost, runs of rows are summed side by side, and then their sums.
 template <int N, class Kernel>
-void SumOverRows(const Extent& extent, const Kernel& kernel) {
-  const auto all_constants = AllConstants<N>(extent, kernel);
-  const auto* constants = all_constants.data();
-  const std::int64_t packs = extent.channels / N;
-  const std::int64_t length = std::clamp<std::int64_t>(32 * kLongestRun / extent.channels, 32, kLongestRun);
-  const std::int64_t runs = CeilDiv(extent.outer, length);
-  std::vector<Sums<N>> all_sums(runs * packs);
-  Sums<N>* sums = all_sums.data();
-  ForEach(runs, length * extent.channels, kernel, [=](const Kernel& k, std::int64_t run) {
-    const std::int64_t end = std::min((run + 1) * length, extent.outer) * extent.channels;
-    for (std::int64_t i = run * length * extent.channels; i < end;) {
-      for (std::int64_t pack = 0; pack < packs; ++pack, i += N) {
-        Sums<N> sum = sums[run * packs + pack];
+void SumOverRows(const Channels& domain, const Kernel& kernel) {
+  const auto all_constants = AllConstants<N>(domain, kernel);
+  const auto* first_constants = all_constants.data();
+  const std::int64_t period = domain.Period(N);
+  const std::int64_t packs = period / N;
+  const std::int64_t count = domain.extent.count();
+  const std::int64_t length = period * std::clamp<std::int64_t>(32 * kLongestRun / period, 32, kLongestRun);
+  const std::int64_t runs = CeilDiv(count, length);
+  std::vector<Sums<N>> all_sums(domain.images * runs * packs);
+  Sums<N>* first_sums = all_sums.data();
+  ForEach(domain.images * runs, length, kernel, [=](const Kernel& k, std::int64_t image) {
+    Sums<N>* sums = first_sums + image * packs;
+    const std::int64_t run = TakeCoordinate(image, runs);
+    const auto* constants = first_constants + image * packs;
+    const std::int64_t end = image * count + std::min((run + 1) * length, count);
+    for (std::int64_t i = image * count + run * length; i < end;) {
+      for (std::int64_t pack = 0; pack < packs && i < end; ++pack, i += N) {
+        Sums<N> sum = sums[pack];
         k.template Add<N>(constants[pack], k.template Inputs<N>(i), i, sum);
-        sums[run * packs + pack] = sum;
+        sums[pack] = sum;
       }
     }
   });
-  ParallelFor(packs, 2 * N * runs, [&](std::int64_t pack) {
-    double first[N] = {};
-    double second[N] = {};
+  std::vector<std::pair<double, double>> totals(domain.images * period);
+  ParallelFor(domain.images * packs, 2 * N * runs, [&](std::int64_t pack) {
+    const Sums<N>* sums = first_sums + pack / packs * runs * packs + pack % packs;
     for (std::int64_t run = 0; run < runs; ++run) {
       for (int lane = 0; lane < N; ++lane) {
-        first[lane] += sums[run * packs + pack].first[lane];
-        second[lane] += sums[run * packs + pack].second[lane];
+        totals[pack * N + lane].first += sums[run * packs].first[lane];
+        totals[pack * N + lane].second += sums[run * packs].second[lane];
       }
     }
-    for (int lane = 0; lane < N; ++lane) kernel.Finish(pack * N + lane, first[lane], second[lane]);
+  });
+  const std::int64_t channels = domain.extent.channels;
+  ParallelFor(domain.images * channels, kWide, [&](std::int64_t channel) {
+    double first = 0;
+    double second = 0;
+    for (std::int64_t column = channel % channels; column < period; column += channels) {
+      first += totals[channel / channels * period + column].first;
+      second += totals[channel / channels * period + column].second;
+    }
+    kernel.Finish(channel, first, second);
   });
 }
 
@@ -143,11 +169,11 @@ template <class Kernel>
 void Loop(const ChannelSums& domain, const Kernel& kernel) {
   const Extent extent = domain.extent;
   if (extent.channels == 0) return;
-  if (domain.wide()) return SumOverRows<kWide>(extent, kernel);
-  if (extent.inner == 1) return SumOverRows<1>(extent, kernel);
+  if (domain.channels().wide()) return SumOverRows<kWide>(domain.channels(), kernel);
+  if (extent.inner == 1) return SumOverRows<1>(domain.channels(), kernel);
   ParallelFor(extent.channels, extent.outer * extent.inner, [&](std::int64_t channel) {
     const Kernel k = kernel;
-    const auto constants = k.template Constants<1>(channel);
+    const auto constants = k.Constants(LaneChannels<1>{channel});
     double first = 0;
     double second = 0;
     for (std::int64_t outer = 0; outer < extent.outer; ++outer) {

@@ -22,14 +22,48 @@ inline unsigned BlocksFor(std::int64_t count) {
 __device__ inline std::int64_t ThreadInGrid() { return std::int64_t{blockIdx.x} * kThreads + threadIdx.x; }
 __device__ inline std::int64_t ThreadsInGrid() { return std::int64_t{gridDim.x} * kThreads; }
 
+// Every kernel calls this before it touches memory. From Hopper on, a kernel in a graph starts while the one before it
+// still runs, and waits here, which hides the microsecond that starting takes.
+__device__ inline void AwaitEarlierKernels() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+struct Grid {
+  dim3 blocks;
+  int shared_bytes = 0;  // Each block's dynamic shared memory.
+};
+
 template <class... Parameters, class... Arguments>
-void StartKernel(void (*kernel)(Parameters...), dim3 grid, const Arguments&... arguments) {
-  if (grid.x == 0) return;
+void StartKernel(void (*kernel)(Parameters...), const Grid& grid, const Arguments&... arguments) {
+  if (grid.blocks.x == 0) return;
   cudaLaunchConfig_t config{};
-  config.gridDim = grid;
+  config.gridDim = grid.blocks;
   config.blockDim = kThreads;
+  config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = Stream();
+  if (grid.shared_bytes > 0) {
+    Check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, grid.shared_bytes),
+          "starting a kernel");
+  }
+  cudaLaunchAttribute early_start{};
+  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  early_start.val.programmaticStreamSerializationAllowed = 1;
+  config.attrs = &early_start;
+  if (CUDART_VERSION >= 12030 && CapturesEarlyStarts()) {
+    // Code that was compiled for an older card runs on a newer one too, but it would not wait.
+    cudaFuncAttributes compiled{};
+    Check(cudaFuncGetAttributes(&compiled, kernel), "starting a kernel");
+    config.numAttrs = compiled.ptxVersion >= 90 ? 1 : 0;
+  }
   Check(cudaLaunchKernelEx(&config, kernel, arguments...), "starting a kernel");
+}
+
+template <class... Parameters, class... Arguments>
+void StartKernel(void (*kernel)(Parameters...), dim3 blocks, const Arguments&... arguments) {
+  StartKernel(kernel, Grid{blocks}, arguments...);
 }
 
 // The team of kit/domains.hpp that is one warp.

@@ -13,6 +13,7 @@ namespace framework::gpu {
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads) OverIndices(std::int64_t count, Kernel kernel) {
+  AwaitEarlierKernels();
   for (std::int64_t i = ThreadInGrid(); i < count; i += ThreadsInGrid()) kernel(i);
 }
 
@@ -23,6 +24,7 @@ void Loop(const Indices& domain, const Kernel& kernel) {
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads) OverElements(std::int64_t count, Kernel kernel) {
+  AwaitEarlierKernels();
   const std::int64_t packs = count / kWide;
   for (std::int64_t i = ThreadInGrid(); i < packs; i += ThreadsInGrid()) kernel.template Run<kWide>(i * kWide);
   if (const std::int64_t i = packs * kWide + ThreadInGrid(); i < count) kernel.template Run<1>(i);
@@ -53,6 +55,7 @@ struct Locator {
 
 template <int N, class Kernel>
 __global__ void __launch_bounds__(kThreads) OverImages(std::int64_t count, Locator locate, Kernel kernel) {
+  AwaitEarlierKernels();
   for (std::int64_t i = ThreadInGrid() * N; i < count; i += ThreadsInGrid() * N) kernel.template Run<N>(locate(i), i);
 }
 
@@ -69,6 +72,7 @@ void Loop(const Images& domain, const Kernel& kernel) {
 
 template <class Team, class Kernel>
 __global__ void __launch_bounds__(kThreads) OverLines(Lines lines, Kernel kernel) {
+  AwaitEarlierKernels();
   for (std::int64_t i = ThreadInGrid() / Team::size(); i < lines.count(); i += ThreadsInGrid() / Team::size()) {
     kernel(Team{}, lines.LineAt(i));
   }
@@ -86,6 +90,7 @@ void Loop(const Lines& domain, const Kernel& kernel) {
 
 template <class Kernel>
 __global__ void __launch_bounds__(kThreads) OverJobs(std::int64_t count, Kernel kernel) {
+  AwaitEarlierKernels();
   for (std::int64_t job = blockIdx.x; job < count; job += gridDim.x) kernel(Block{}, job);
 }
 

@@ -9,6 +9,8 @@ namespace framework::gpu {
 cudaStream_t Stream();
 
 int Multiprocessors();
+// Returns whether a graph is being captured, by a driver that lets its kernels start before earlier ones have ended.
+bool CapturesEarlyStarts();
 
 // Throws an Error that says what was being done, unless `status` is success.
 void Check(cudaError_t status, const char* doing);

@@ -1,4 +1,4 @@
-// The passes of one layer's convolution, each by the first method that takes it.
+// The passes of one layer's convolution, each by the first method that takes it, or on the GPU by the fastest.
 #pragma once
 
 #include <functional>
@@ -15,6 +15,8 @@ class Convolver {
  public:
   Convolver();
 
+  // Returns whether the context's convolutions run on tensor cores, as they can even in fp32.
+  static bool UsesTensorCores(const LayerContext& context);
   // Returns whether some method takes channels-last blobs of the net's precision. If not, they have to be plain fp32.
   static bool TakesFastFormats(const LayerContext& context, int spatial_axes);
   // Returns whether x has so few channels that it is best left in plain fp32, whatever the format of y.
@@ -32,8 +34,13 @@ class Convolver {
                 const Operand& weights, const Blob& y);
 
  private:
-  void Run(const ConvolutionProblem& problem, ConvolutionPass pass,
-           const std::function<bool(ConvolutionMethod&)>& attempt) const;
+  // Does the pass by one method. With `is_trial` it is being timed, and has to leave no trace if it runs again.
+  using Attempt = std::function<bool(ConvolutionMethod& method, const ConvolutionProblem& problem, bool is_trial)>;
+
+  void Run(const ConvolutionProblem& problem, ConvolutionPass pass, const Epilogue& epilogue,
+           const Attempt& attempt) const;
+  bool RunFastest(const ConvolutionProblem& problem, ConvolutionPass pass, const Epilogue& epilogue,
+                  const Attempt& attempt) const;
 
   std::vector<std::unique_ptr<ConvolutionMethod>> methods_;
 };

@@ -1,4 +1,7 @@
 // Convolution through cuDNN. Its engines are timed against each other, and its fused ones against two passes.
+#include <set>
+#include <vector>
+
 #include "framework/compute/convolution/method.hpp"
 #include "framework/compute/copy.hpp"
 #include "framework/core/buffer.hpp"
@@ -10,13 +13,13 @@ namespace framework {
 namespace {
 
 gpu::ConvolutionJob JobOf(const ConvolutionProblem& p, ConvolutionPass pass) {
-  return {pass, p.geometry, p.y_format, p.tensor_cores};
+  return {pass, p.geometry, p.y_format, p.tensor_cores, KeyOf(p, pass)};
 }
 
 // cuDNN has precompiled engines for a bias, with or without a residual and a ReLU that does not leak.
 bool CanFuse(const ConvolutionProblem& p, const Epilogue& epilogue) {
   const std::optional<activations::Relu> relu = epilogue.activation.relu();
-  return p.y_format.layout == Layout::kChannelsLast && epilogue.bias != nullptr &&
+  return p.y_format.layout == Layout::kChannelsLast && epilogue.bias != nullptr && !epilogue.residual_comes_last &&
          (epilogue.activation.is_identity() || (relu && relu->negative_slope == 0));
 }
 
@@ -29,11 +32,20 @@ class CudnnMethod final : public ConvolutionMethod {
     return {.fixed = WeightCache::Bytes(weights, p.y_format)};
   }
 
+  std::vector<Variant> Variants(const ConvolutionProblem& /*p*/, ConvolutionPass /*pass*/) const override {
+    return {{}};
+  }
+
+  void Release(ConvolutionPass pass) override {
+    readers_.erase(pass);
+    if (readers_.empty()) weights_.Release();
+  }
+
   bool Forward(const ConvolutionProblem& p, Buffer& x, const Blob& weights, const Epilogue& epilogue,
                Buffer& y) override {
     const gpu::ConvolutionJob job = JobOf(p, ConvolutionPass::kForward);
     const void* input = x.Read(Device::kGpu);
-    const void* filters = Filters(p, weights);
+    const void* filters = Filters(p, ConvolutionPass::kForward, weights);
     bool has_engine = true;
     const auto in_two_passes = [&] {
       has_engine = gpu::Convolve(job, input, filters, y.Overwrite(Device::kGpu), *p.workspace);
@@ -52,8 +64,8 @@ class CudnnMethod final : public ConvolutionMethod {
   }
 
   bool BackwardData(const ConvolutionProblem& p, Buffer& dy, const Blob& weights, Buffer& dx) override {
-    return gpu::Convolve(JobOf(p, ConvolutionPass::kData), dx.Overwrite(Device::kGpu), Filters(p, weights),
-                         dy.Read(Device::kGpu), *p.workspace);
+    return gpu::Convolve(JobOf(p, ConvolutionPass::kData), dx.Overwrite(Device::kGpu),
+                         Filters(p, ConvolutionPass::kData, weights), dy.Read(Device::kGpu), *p.workspace);
   }
 
   bool BackwardFilter(const ConvolutionProblem& p, Buffer& x, Buffer& dy, Blob& weights) override {
@@ -69,11 +81,13 @@ class CudnnMethod final : public ConvolutionMethod {
     return true;
   }
 
-  const void* Filters(const ConvolutionProblem& p, const Blob& weights) {
+  const void* Filters(const ConvolutionProblem& p, ConvolutionPass pass, const Blob& weights) {
+    readers_.insert(pass);
     return weights_.Get(Device::kGpu, weights, p.y_format).data_buffer()->Read(Device::kGpu);
   }
 
   WeightCache weights_;
+  std::set<ConvolutionPass> readers_;  // The passes that use `weights_`.
   WeightCache bias_;
 };
 

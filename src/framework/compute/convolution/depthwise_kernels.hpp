@@ -1,4 +1,4 @@
-// The kernels of depthwise.cpp. They take a filter's taps in tiles of 3 x 3, and load a whole tile before they
+// The depthwise kernels for any window. They take a filter's taps in tiles of 3 x 3, and load a whole tile before they
 // use it, so that its loads are in flight together.
 #pragma once
 
@@ -13,8 +13,8 @@ namespace framework {
 inline constexpr int kTileSide = 3;
 inline constexpr int kTileTaps = kTileSide * kTileSide;
 
-template <class T, int N>
-HOST_DEVICE void MultiplyAdd(const Pack<T, N>& a, const Pack<T, N>& b, Lanes<N>& sum) {
+template <class A, class B, int N>
+HOST_DEVICE void MultiplyAdd(const Pack<A, N>& a, const Pack<B, N>& b, Lanes<N>& sum) {
   UNROLL
   for (int j = 0; j < N; ++j) sum[j] += a[j] * b[j];
 }
@@ -68,12 +68,11 @@ struct DepthwiseGeometry {
 
 // Transposes the weights from (channel, tap) to (tap, channel), so that a pack of channels is one load. It runs over
 // Indices, one for each weight.
-template <class T>
 struct GatherTaps {
-  const T* weights;
+  const float* weights;
   std::int64_t channels;
   int taps;
-  T* by_tap;
+  float* by_tap;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t tap = i;
@@ -82,79 +81,54 @@ struct GatherTaps {
   }
 };
 
-// Computes y from x if kForward, and otherwise the gradient of x from that of y. It runs over Domain(). `bias` and
-// `residual` may be null.
-template <class T, bool kForward, class Function>
-struct FilterChannels : DepthwiseGeometry {
+// What filtering reads and writes. Only the forward pass has a bias, which may be null, and an activation.
+template <class T>
+struct DepthwiseArrays {
   const T* from;
-  const T* by_tap;
+  const float* by_tap;
   T* to;
   const float* bias;
-  const T* residual;
-  Function function;
-  bool has_no_epilogue;
+  Activation activation;
+  bool activates;
+};
 
-  Images Domain() const { return kForward ? out : in; }
+// Computes y from x if kForward, and otherwise the gradient of x from that of y. It runs over the result's Images.
+template <class T, bool kForward>
+struct FilterChannels : DepthwiseGeometry {
+  DepthwiseArrays<T> arrays;
 
   template <int N>
   HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
-    Lanes<N> sum{};
+    const auto bias = LoadIfPresent<N>(arrays.bias, p.channel);
+    Lanes<N> sum = MakeLanes<N>([&](int j) { return bias[j]; });
     for (int top = 0; top < rows.kernel; top += kTileSide) {
       for (int left = 0; left < columns.kernel; left += kTileSide) AddTile(p, top, left, sum);
     }
-    Finish(sum, p.channel, i);
-  }
-
-  template <int N>
-  HOST_DEVICE void Finish(const Lanes<N>& sum, std::int64_t channel, std::int64_t i) const {
-    if (has_no_epilogue) {
-      Store(to + i, sum);
-      return;
-    }
-    const auto shift = LoadIfPresent<N>(bias, channel);
-    const auto addend = LoadIfPresent<N>(residual, i);
-    Store(to + i, ValuesOf(function, MakeLanes<N>([&](int j) { return sum[j] + shift[j] + addend[j]; })));
+    Store(arrays.to + i, kForward && arrays.activates ? ValuesOf(arrays.activation, sum) : sum);
   }
 
   template <int N>
   HOST_DEVICE void AddTile(const Position& p, int top, int left, Lanes<N>& sum) const {
     Pack<T, N> tile[kTileTaps];
-    LoadTile<kForward>(from, p, top, left, tile);
+    LoadTile<kForward>(arrays.from, p, top, left, tile);
     UNROLL
     for (int k = 0; k < kTileTaps; ++k) {
       const int down = top + k / kTileSide;
       const int across = left + k % kTileSide;
       if (down >= rows.kernel || across >= columns.kernel) continue;
-      MultiplyAdd(Load<N>(by_tap + (down * columns.kernel + across) * in.channels + p.channel), tile[k], sum);
+      MultiplyAdd(Load<N>(arrays.by_tap + (down * columns.kernel + across) * in.channels + p.channel), tile[k], sum);
     }
   }
 };
 
-// This makes PartialFilterGradient take the output one pixel at a time.
-struct ByPixels {
-  static constexpr int kPixels = 1;
-
-  template <class T, int N>
-  HOST_DEVICE static void Add(const DepthwiseGeometry& g, const T* x, const T* dy, const Position& p, int top, int left,
-                              Lanes<N> (&sums)[kTileTaps]) {
-    const auto gradient =
-        Load<N>(dy + g.out.PlaneStart(p.image, p.channel) + (p.row * g.out.width + p.column) * g.out.pixel_stride());
-    Pack<T, N> tile[kTileTaps];
-    g.LoadTile<true>(x, p, top, left, tile);
-    UNROLL
-    for (int k = 0; k < kTileTaps; ++k) MultiplyAdd(gradient, tile[k], sums[k]);
-  }
-};
-
-// Computes partial sums of the weights' gradient, in the order (part, tap, channel). The rows of the output are cut
-// into pieces of Piece::kPixels, which are dealt to the parts in turn. It runs over Indices, one for each part, tile of
-// taps and pack of N channels.
-template <class T, int N, class Piece>
+// Computes partial sums of the weights' gradient, in the order (part, tap, channel). The pixels of the output are dealt
+// to the parts in turn. It runs over Indices, one for each part, tile of taps and pack of N channels.
+template <class T, int N>
 struct PartialFilterGradient : DepthwiseGeometry {
   const T* x;
   const T* dy;
   std::int64_t parts;
-  Divisor width;  // The number of pieces in a row.
+  Divisor width;
   Divisor height;
   float* partial;
 
@@ -167,11 +141,16 @@ struct PartialFilterGradient : DepthwiseGeometry {
     const int top = static_cast<int>(i) * kTileSide;
 
     Lanes<N> sums[kTileTaps] = {};
-    for (std::int64_t piece = part; piece < out.num * out.height * width.value(); piece += parts) {
-      std::int64_t image = piece;
-      const int column = static_cast<int>(width.TakeFrom(image)) * Piece::kPixels;
+    for (std::int64_t pixel = part; pixel < out.num * out.height * out.width; pixel += parts) {
+      std::int64_t image = pixel;
+      const auto column = static_cast<int>(width.TakeFrom(image));
       const auto row = static_cast<int>(height.TakeFrom(image));
-      Piece::Add(*this, x, dy, {image, channel, row, column}, top, left, sums);
+      const auto gradient =
+          Load<N>(dy + out.PlaneStart(image, channel) + (row * out.width + column) * out.pixel_stride());
+      Pack<T, N> tile[kTileTaps];
+      LoadTile<true>(x, {image, channel, row, column}, top, left, tile);
+      UNROLL
+      for (int k = 0; k < kTileTaps; ++k) MultiplyAdd(gradient, tile[k], sums[k]);
     }
     UNROLL
     for (int k = 0; k < kTileTaps; ++k) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "framework/blob.hpp"
 #include "framework/compute/epilogue.hpp"
@@ -19,6 +21,7 @@ struct ConvolutionProblem {
   Format y_format;
   bool tensor_cores = false;
   Workspace* workspace = nullptr;
+  int variant = 0;  // One of the method's Variants.
 
   // Returns the problem of a layer with these blobs.
   static ConvolutionProblem Of(Device device, const ConvolutionGeometry& geometry, LayerContext& context, const Blob& x,
@@ -34,6 +37,15 @@ struct ConvolutionProblem {
   }
 };
 
+// Returns one line of text that tells the problem from any other.
+std::string KeyOf(const ConvolutionProblem& problem, ConvolutionPass pass);
+
+// One of the ways in which a method can do a pass, such as a size of tile.
+struct Variant {
+  int id = 0;
+  bool is_likely_best = false;
+};
+
 // A method serves one layer, and keeps what it derives from that layer's weights until they change. A pass returns
 // false if the library behind it turns the problem down after all, and the next method then gets it.
 class ConvolutionMethod {
@@ -46,6 +58,14 @@ class ConvolutionMethod {
   // Neither of these needs the device.
   virtual bool Supports(const ConvolutionProblem& problem, ConvolutionPass pass) const = 0;
   virtual Footprint footprint(const ConvolutionProblem& /*problem*/, const Blob& /*weights*/) const { return {}; }
+
+  // On the GPU, the variants of all the methods that support a problem are timed against each other. A method without
+  // any is not timed, and gets every problem that it is the first to support.
+  virtual std::vector<Variant> Variants(const ConvolutionProblem& /*problem*/, ConvolutionPass /*pass*/) const {
+    return {};
+  }
+  // Frees what it has derived for a pass, which another method has won.
+  virtual void Release(ConvolutionPass /*pass*/) {}
 
   virtual bool Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue,
                        Buffer& y) = 0;
@@ -60,6 +80,7 @@ std::unique_ptr<ConvolutionMethod> MakePointwiseMethod();
 std::unique_ptr<ConvolutionMethod> MakeDirectMethod();
 std::unique_ptr<ConvolutionMethod> MakeOnednnMethod();
 std::unique_ptr<ConvolutionMethod> MakeDepthwiseMethod();
+std::unique_ptr<ConvolutionMethod> MakeImplicitGemmMethod();
 std::unique_ptr<ConvolutionMethod> MakeCudnnMethod();
 std::unique_ptr<ConvolutionMethod> MakeIm2colMethod();
 

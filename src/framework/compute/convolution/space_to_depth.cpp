@@ -106,7 +106,9 @@ class SpaceToDepthMethod final : public ConvolutionMethod {
     const BlockLayout blocking = BlockLayoutOf(p, &Axis::kernel, p.y_format.layout);
     derivation_.Prepare(p.device, weights_, ShapeOf(blocking.packed), p.y_format);
     derivation_.Update(p.device, {&weights}, [this, device = p.device, blocking, &weights] {
-      PackInto(device, blocking, *weights.data_buffer(), *weights_.data_buffer());
+      WithValuesOf(device, weights, [&](const Blob& values) {
+        PackInto(device, blocking, *values.data_buffer(), *weights_.data_buffer());
+      });
     });
     return weights_;
   }

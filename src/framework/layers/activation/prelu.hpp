@@ -13,8 +13,8 @@ struct PreluSlopes {
   bool shared;
 
   template <int N>
-  HOST_DEVICE Lanes<N> Constants(std::int64_t channel) const {
-    return MakeLanes<N>([&](int j) { return slopes[shared ? 0 : channel + j]; });
+  HOST_DEVICE Lanes<N> Constants(const LaneChannels<N>& channel) const {
+    return MakeLanes<N>([&](int j) { return slopes[shared ? 0 : channel[j]]; });
   }
 };
 

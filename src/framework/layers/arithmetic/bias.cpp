@@ -1,5 +1,4 @@
 // Bias computes y = x + bias. The bias is a parameter or a second bottom, and is broadcast as broadcast_layer.hpp says.
-#include "framework/compute/bias.hpp"
 
 #include "framework/compute/copy.hpp"
 #include "framework/kit/arithmetic.hpp"
@@ -22,7 +21,7 @@ class BiasLayer final : public BroadcastLayer {
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     WithType(top[0]->format(device).type, [&]<class T>() {
-      Launch(device, Channels{ExtentOf(*top[0], device)},
+      Launch(device, DomainOf(*top[0], device),
              ScaleAndShift<T>{bottom[0]->data<T>(device), nullptr, BroadcastOperand(bottom).data(device),
                               top[0]->mutable_data<T>(device)});
     });
@@ -32,7 +31,11 @@ class BiasLayer final : public BroadcastLayer {
                 const Blobs& bottom) override {
     if (bottom.size() == 2 ? propagate_down[1] : param_propagate_down(0)) {
       if (bottom.size() == 2) Fill(device, *bottom[1]->diff_buffer(), 0);
-      AddBiasGradient(device, *top[0], ExtentOf(*top[0], device), BroadcastOperand(bottom), workspace());
+      WithType(top[0]->format(device).type, [&]<class T>() {
+        Launch(device, ChannelSums::Over(DomainOf(*top[0], device), workspace()),
+               ScaleAndShiftGradients<T>{
+                   {}, top[0]->diff<T>(device), nullptr, nullptr, BroadcastOperand(bottom).mutable_diff(device)});
+      });
     }
     if (propagate_down[0]) CopyDiff(device, *top[0], *bottom[0]);
   }

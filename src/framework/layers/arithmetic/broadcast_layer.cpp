@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "framework/compute/planes.hpp"
+
 namespace framework {
 
 Shape BroadcastLayer::SetUpOperand(std::string message, int axis, int num_axes, const Blobs& bottom) {
   message_ = std::move(message);
   stated_axis_ = axis;
+  per_plane_ = bottom.size() == 2 && axis == 0 && bottom[1]->num_axes() == 2;
   if (bottom.size() == 2) return bottom[1]->shape();
 
   per_channel_ = axis == 1 && num_axes == 1;
@@ -38,13 +41,18 @@ void BroadcastLayer::Reshape(const Blobs& bottom, const Blobs& top) {
   top[0]->ReshapeLike(x);
 }
 
-Extent BroadcastLayer::ExtentOf(const Blob& blob, Device device) const {
-  return per_channel_ ? blob.ExtentAround(1, device) : plain_extent_;
+Channels BroadcastLayer::DomainOf(const Blob& blob, Device device) const {
+  if (per_channel_) return {blob.ExtentAround(1, device)};
+  if (blob.format(device).layout == Layout::kPlain) return {plain_extent_};
+  if (blob.num_axes() < 2 || plain_extent_.channels != blob.count(0, 2)) {
+    Fail("its second bottom no longer has the two axes that the net was built with; build the net for the new shape");
+  }
+  return PlanesOf(blob, device);
 }
 
 Traits BroadcastLayer::TraitsReading(Reads reads) const {
   return {.types = Types::kAny,
-          .layouts = per_channel_ ? Layouts::kAny : Layouts::kPlain,
+          .layouts = per_channel_ || per_plane_ ? Layouts::kAny : Layouts::kPlain,
           .formatted_bottoms = 1,
           .backward_reads = reads,
           .in_place = true,

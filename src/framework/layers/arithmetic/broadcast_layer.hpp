@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "framework/kit/domains.hpp"
 #include "framework/kit/portable_layer.hpp"
 
 namespace framework {
@@ -19,9 +20,8 @@ class BroadcastLayer : public PortableLayer {
   Shape SetUpOperand(std::string message, int axis, int num_axes, const Blobs& bottom);
 
   Blob& BroadcastOperand(const Blobs& bottom) const { return bottom.size() == 2 ? *bottom[1] : *blobs()[0]; }
-  // Returns the extent in memory of a blob shaped like the first bottom, with a channel for each element of the
-  // operand.
-  Extent ExtentOf(const Blob& blob, Device device) const;
+  // Returns the domain of a blob shaped like the first bottom, with a channel for each element of the operand.
+  Channels DomainOf(const Blob& blob, Device device) const;
   Traits TraitsReading(Reads reads) const;
   // Whether the operand is a parameter with one value for each channel.
   bool per_channel() const { return per_channel_; }
@@ -32,6 +32,7 @@ class BroadcastLayer : public PortableLayer {
   std::string message_;
   int stated_axis_ = 1;
   bool per_channel_ = false;
+  bool per_plane_ = false;  // The operand has one value for each channel of each item, as a gate has.
   Extent plain_extent_;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "framework/kit/arithmetic.hpp"
+#include "framework/kit/domains.hpp"
 #include "framework/kit/math.hpp"
 
 namespace framework {
@@ -39,8 +40,8 @@ struct ReductionGradient {
   }
 
   template <int N>
-  HOST_DEVICE Lanes<N> Constants(std::int64_t row) const {
-    return MakeLanes<N>([&](int j) { return factor * dy[row + j]; });
+  HOST_DEVICE Lanes<N> Constants(const LaneChannels<N>& row) const {
+    return MakeLanes<N>([&](int j) { return factor * dy[row[j]]; });
   }
   template <int N>
   HOST_DEVICE Pack<float, N> Inputs(std::int64_t i) const {

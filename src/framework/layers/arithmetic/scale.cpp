@@ -25,7 +25,7 @@ class ScaleLayer final : public BroadcastLayer {
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     WithType(top[0]->format(device).type, [&]<class T>() {
-      Launch(device, Channels{ExtentOf(*top[0], device)},
+      Launch(device, DomainOf(*top[0], device),
              ScaleAndShift<T>{bottom[0]->data<T>(device), BroadcastOperand(bottom).data(device),
                               has_bias() ? blobs().back()->data(device) : nullptr, top[0]->mutable_data<T>(device)});
     });
@@ -38,20 +38,21 @@ class ScaleLayer final : public BroadcastLayer {
     const bool for_bias = has_bias() && param_propagate_down(static_cast<int>(blobs().size()) - 1);
     if (for_scale && bottom.size() == 2) Fill(device, *scale.diff_buffer(), 0);
 
-    const Extent extent = ExtentOf(*top[0], device);
+    const Channels domain = DomainOf(*top[0], device);
     WithType(top[0]->format(device).type, [&]<class T>() {
       const T* dy = top[0]->diff<T>(device);
-      if (for_scale || for_bias) {
-        Launch(device, ChannelSums{extent, &workspace()},
-               ScaleAndShiftGradients<T>{{},
-                                         dy,
-                                         for_scale ? bottom[0]->data<T>(device) : nullptr,
-                                         for_scale ? scale.mutable_diff(device) : nullptr,
-                                         for_bias ? blobs().back()->mutable_diff(device) : nullptr});
-      }
-      if (propagate_down[0]) {
-        Launch(device, Channels{extent},
-               ScaleAndShift<T>{dy, scale.data(device), nullptr, bottom[0]->mutable_diff<T>(device)});
+      T* dx = propagate_down[0] ? bottom[0]->mutable_diff<T>(device) : nullptr;
+      const ScaleAndShiftGradients<T> sums{{},
+                                           dy,
+                                           for_scale ? bottom[0]->data<T>(device) : nullptr,
+                                           for_scale ? scale.mutable_diff(device) : nullptr,
+                                           for_bias ? blobs().back()->mutable_diff(device) : nullptr};
+      if (dx == nullptr) {
+        Launch(device, ChannelSums::Over(domain, workspace()), sums);
+      } else if (for_scale || for_bias) {
+        Launch(device, ChannelSums::Over(domain, workspace()), ScaleAndShiftBackward<T>{sums, scale.data(device), dx});
+      } else {
+        Launch(device, domain, ScaleAndShift<T>{dy, scale.data(device), nullptr, dx});
       }
     });
   }

@@ -1,4 +1,5 @@
 #include "framework/kit/gpu/loops.cuh"
+#include "framework/layers/forks/axpy.hpp"
 #include "framework/layers/forks/interp.hpp"
 #include "framework/layers/forks/normalize.hpp"
 #include "framework/layers/forks/roi_align.hpp"
@@ -16,6 +17,10 @@ INSTANTIATE_KERNEL(ChannelSums, Total<NormalizeScaleGradient>);
 
 INSTANTIATE_TYPED_KERNEL(Indices, CopyStrided, float);
 INSTANTIATE_TYPED_KERNEL(Indices, CopyStrided, BFloat16);
+INSTANTIATE_TYPED_KERNEL(Indices, CopyStrided, Float16);
+
+INSTANTIATE_TYPED_KERNEL(Channels, Axpy);
+INSTANTIATE_TYPED_KERNEL(ChannelSums, AxpyGradients);
 
 INSTANTIATE_TYPED_KERNEL(Images, ResampleMaps, NearestRule);
 INSTANTIATE_TYPED_KERNEL(Images, ResampleMaps, LinearRule);

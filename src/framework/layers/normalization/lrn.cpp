@@ -66,7 +66,8 @@ class LRNLayer final : public PortableLayer {
     if constexpr (kRadius > 1) {
       if (radius_ < kRadius) return LaunchPacked<T, Kernel, kRadius - 1>(device, blob, arrays...);
     }
-    if (!across_channels_ || radius_ != kRadius || !Channels{blob.ExtentAround(1, device)}.wide()) return false;
+    const Extent extent = blob.ExtentAround(1, device);
+    if (!across_channels_ || radius_ != kRadius || extent.inner != 1 || extent.channels % kWide != 0) return false;
     Launch(device, Indices{blob.count() / kWide, 4 * kWide},
            Kernel<T, kRadius>{{blob.channels() / kWide}, scale_, arrays...});
     return true;

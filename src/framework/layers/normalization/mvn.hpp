@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "framework/kit/arithmetic.hpp"
+#include "framework/kit/domains.hpp"
 
 namespace framework {
 
@@ -29,10 +30,10 @@ struct MvnRows {
   float eps;
 
   template <int N>
-  HOST_DEVICE MvnLanes<N> Constants(std::int64_t row) const {
+  HOST_DEVICE MvnLanes<N> Constants(const LaneChannels<N>& row) const {
     MvnLanes<N> lanes;
     UNROLL
-    for (int j = 0; j < N; ++j) lanes.row[j] = rows[row + j];
+    for (int j = 0; j < N; ++j) lanes.row[j] = rows[row[j]];
     return lanes;
   }
 };
@@ -44,8 +45,8 @@ struct MvnMoments : MvnRows {
   bool centred;
 
   template <int N>
-  HOST_DEVICE Lanes<N> Constants(std::int64_t row) const {
-    return MakeLanes<N>([&](int j) { return Centre(row + j); });
+  HOST_DEVICE Lanes<N> Constants(const LaneChannels<N>& row) const {
+    return MakeLanes<N>([&](int j) { return Centre(row[j]); });
   }
   template <int N>
   HOST_DEVICE Pack<float, N> Inputs(std::int64_t i) const {

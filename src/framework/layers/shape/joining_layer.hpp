@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "framework/compute/channel_mover.hpp"
 #include "framework/kit/portable_layer.hpp"
 
 namespace framework {
@@ -23,6 +24,12 @@ class JoiningLayer : public PortableLayer {
   }
 
  protected:
+  // Returns whether the parts are channels that do not fill whole packs. The Joiner would move those one by one.
+  static bool AreRaggedChannels(Device device, const Blobs& parts, int axis) {
+    return axis == 1 && parts[0]->format(device).layout == Layout::kChannelsLast &&
+           std::ranges::any_of(parts, [](const Blob* part) { return part->channels() % kWide != 0; });
+  }
+
   // Returns the axis that `fields` names, either in `axis` or in the deprecated field `old_name`.
   template <class Fields>
   int ChosenAxis(const char* message, const Fields& fields, const char* old_name, bool has_old, std::uint32_t old,

@@ -11,7 +11,7 @@ namespace {
 
 class SliceLayer final : public JoiningLayer {
   Arity arity() const override { return {.min_bottoms = 1, .max_bottoms = 1, .min_tops = 1}; }
-  Role role() const override { return {SliceRole{}}; }
+  Role role() const override { return {SliceRole{axis_ == 1 && param().slice_param().axis() == 1}}; }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) override {
     const auto& points = param().slice_param().slice_point();
@@ -48,11 +48,13 @@ class SliceLayer final : public JoiningLayer {
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    if (AreRaggedChannels(device, top, axis_)) return mover_.Forward(device, bottom, 1, top);
     joiner_.CutData(device, *bottom[0], axis_, top);
   }
 
-  void Backward(Device device, const Blobs& top, const std::vector<bool>& /*propagate_down*/,
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
                 const Blobs& bottom) override {
+    if (AreRaggedChannels(device, top, axis_)) return mover_.Backward(device, top, 1, propagate_down, bottom);
     joiner_.JoinDiffs(device, top, axis_, *bottom[0]);
   }
 
@@ -64,6 +66,7 @@ class SliceLayer final : public JoiningLayer {
 
   int axis_ = 1;
   Joiner joiner_;
+  ChannelMover mover_;
 };
 REGISTER_LAYER("Slice", SliceLayer);
 

@@ -35,9 +35,17 @@ class SplitLayer final : public PortableLayer {
     }
     WithType(bottom[0]->format(device).type, [&]<class T>() {
       T* sum = bottom[0]->mutable_diff<T>(device);
-      for (std::size_t i = 1; i < top.size(); ++i) {
-        Launch(device, Elements{bottom[0]->count()},
-               WeightedSum<T>{.out = sum, .a = i == 1 ? top[0]->diff<T>(device) : sum, .b = top[i]->diff<T>(device)});
+      const Elements all{bottom[0]->count()};
+      if (top.size() == 2) {
+        return Launch(device, all,
+                      WeightedSum<T>{.out = sum, .a = top[0]->diff<T>(device), .b = top[1]->diff<T>(device)});
+      }
+      for (std::size_t next = 0; next < top.size();) {
+        SumOfArrays<T> kernel{.out = sum, .inputs = {next == 0 ? nullptr : sum}};
+        for (const T*& input : kernel.inputs) {
+          if (input == nullptr && next < top.size()) input = top[next++]->diff<T>(device);
+        }
+        Launch(device, all, kernel);
       }
     });
   }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "caffe.pb.h"
 #include "framework/blob.hpp"
@@ -35,19 +36,27 @@ class Pooler {
             .replayable = true};
   }
 
-  void Reshape(PoolingMethod method, const Blob& bottom, const PoolingAxis& rows, const PoolingAxis& columns);
+  // With `gives_mask`, Forward is going to be asked for the positions of the maxima.
+  void Reshape(PoolingMethod method, const Blob& bottom, const PoolingAxis& rows, const PoolingAxis& columns,
+               bool gives_mask = false);
 
   // `top` has the bottom's format. If that is plain, it may have any shape of the right count. MaxPool describes
   // `mask`.
-  void Forward(Device device, const LayerContext& context, std::uint64_t seed, const Blob& bottom, Blob& top,
+  void Forward(Device device, LayerContext& context, std::uint64_t seed, const Blob& bottom, Blob& top,
                Blob* mask = nullptr);
   void Backward(Device device, const Blob& top, Blob& bottom);
 
-  std::int64_t saved_bytes() const {
-    return small_cells_.size() + large_cells_.size() * std::int64_t{sizeof(std::int32_t)};
-  }
+  std::int64_t saved_bytes() const;
 
  private:
+  struct Stages;
+
+  bool AveragesPlanes(Device device, const Blob& bottom) const;
+  int SquareSide() const { return rows_.kernel == columns_.kernel ? rows_.kernel : 0; }
+  template <class T>
+  void FindMaxima(Device device, const PoolingGeometry& geometry, const T* x, T* y, float* mask);
+  template <class T>
+  void SendToChosenCells(Device device, const PoolingGeometry& geometry, const T* dy, T* dx);
   PoolingGeometry GeometryOn(Device device, const Blob& bottom) const;
   std::int64_t window_cells() const { return std::int64_t{rows_.kernel} * columns_.kernel; }
   // Calls `function` with whichever of the two arrays of chosen cells suits the window's size.
@@ -59,6 +68,7 @@ class Pooler {
   PoolingAxis columns_;
   Array<std::uint8_t> small_cells_;  // The cell that each window chose, if a window has at most 256.
   Array<std::int32_t> large_cells_;  // The same for larger windows.
+  std::shared_ptr<Stages> stages_;   // A large window is pooled along the rows first, and then down the columns.
 };
 
 }  // namespace framework

@@ -87,7 +87,7 @@ class PoolingLayer final : public PortableLayer {
     const PoolingAxis rows = Fit(bottom, 0);
     const PoolingAxis columns = Fit(bottom, 1);
     for (Blob* blob : top) blob->Reshape({bottom[0]->num(), bottom[0]->channels(), rows.out, columns.out});
-    pooler_.Reshape(method(), *bottom[0], rows, columns);
+    pooler_.Reshape(method(), *bottom[0], rows, columns, /*gives_mask=*/top.size() == 2);
   }
 
   PoolingAxis Fit(const Blobs& bottom, int i) const {

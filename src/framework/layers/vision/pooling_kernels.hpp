@@ -72,8 +72,9 @@ struct PoolingGeometry {
   }
 };
 
-// The first maximum in row order wins, and NaN beats everything.
-template <class T, class Cell>
+// The first maximum in row order wins, and NaN beats everything. With a kSide, the window is a square of that side, and
+// all its loads are in flight together.
+template <class T, class Cell, int kSide>
 struct MaxPool {
   static constexpr bool kWideAnywhere = true;
 
@@ -87,18 +88,36 @@ struct MaxPool {
   HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
     Lanes<N> best{};
     int cell[N] = {};
-    bool empty = true;
-    geometry.ForEachCell(p, [&](std::int64_t at, int row, int column) {
-      const auto value = Load<N>(x + at);
+    const Range down = geometry.rows.Cells(p.row);
+    const Range across = geometry.columns.Cells(p.column);
+    const bool empty = down.begin >= down.end || across.begin >= across.end;
+    const auto compare = [&](const Pack<T, N>& value, int row, int column, bool is_first) {
       const int here = geometry.CellInWindow(row, column, p.row, p.column);
       UNROLL
       for (int j = 0; j < N; ++j) {
-        const bool wins = empty || value[j] > best[j] || std::isnan(value[j]);
+        const bool wins = is_first || value[j] > best[j] || std::isnan(value[j]);
         best[j] = wins ? value[j] : best[j];
         cell[j] = wins ? here : cell[j];
       }
-      empty = false;
-    });
+    };
+    if constexpr (kSide == 0) {
+      geometry.ForEachCell(p, [&](std::int64_t at, int row, int column) {
+        compare(Load<N>(x + at), row, column, row == down.begin && column == across.begin);
+      });
+    } else if (!empty) {
+      // A window that the border cuts short sees its last cells again, which changes nothing.
+      const auto row = [&](int k) { return Min(down.begin + k / kSide, down.end - 1); };
+      const auto column = [&](int k) { return Min(across.begin + k % kSide, across.end - 1); };
+      const Images& images = geometry.bottom;
+      const T* plane = x + images.PlaneStart(p.image, p.channel);
+      Pack<T, N> values[kSide * kSide];
+      UNROLL
+      for (int k = 0; k < kSide * kSide; ++k) {
+        values[k] = Load<N>(plane + (std::int64_t{row(k)} * images.width + column(k)) * images.pixel_stride());
+      }
+      UNROLL
+      for (int k = 0; k < kSide * kSide; ++k) compare(values[k], row(k), column(k), k == 0);
+    }
     Store(y + i, best);
     Pack<Cell, N> cells;
     UNROLL
@@ -132,6 +151,80 @@ struct ChosenCellGradient {
       for (int j = 0; j < N; ++j) sum[j] += cells[j] == here ? gradient[j] : 0;
     });
     Store(dx + i, sum);
+  }
+};
+
+// Computes what ChosenCellGradient does, for a stride of 2 and square windows of side 2 or 3. Each 2 x 2 block of the
+// padded bottom then gets its gradient from one window, or from that and the three before it. It runs over Domain().
+template <class T, int kSide>
+struct ChosenCellGradientByBlocks {
+  static constexpr bool kWideAnywhere = true;
+  static constexpr int kReach = kSide - 1;  // The number of windows that hold a block, along each axis.
+
+  PoolingGeometry geometry;
+  const T* dy;
+  const std::uint8_t* chosen;
+  T* dx;
+
+  Images Domain() const {
+    Images blocks = geometry.bottom;
+    blocks.height = CeilDiv(blocks.height + geometry.rows.pad, 2);
+    blocks.width = CeilDiv(blocks.width + geometry.columns.pad, 2);
+    return blocks;
+  }
+
+  // Returns the index of a pixel in the plane of `p`, or -1 if it is outside.
+  HOST_DEVICE static std::int64_t IndexIn(const Images& images, const Position& p, int row, int column) {
+    if (row < 0 || row >= images.height || column < 0 || column >= images.width) return -1;
+    return images.PlaneStart(p.image, p.channel) + (std::int64_t{row} * images.width + column) * images.pixel_stride();
+  }
+
+  template <int N>
+  HOST_DEVICE void Run(const Position& p, std::int64_t /*block*/) const {
+    Pack<T, N> gradients[kReach * kReach];
+    Pack<std::uint8_t, N> cells[kReach * kReach];
+    UNROLL
+    for (int w = 0; w < kReach * kReach; ++w) {
+      const std::int64_t at = IndexIn(geometry.top, p, p.row - w / kReach, p.column - w % kReach);
+      gradients[w] = LoadIfPresent<N>(at >= 0 ? dy : nullptr, at);
+      cells[w] = LoadIfPresent<N>(at >= 0 ? chosen : nullptr, at);
+    }
+    UNROLL
+    for (int k = 0; k < 4; ++k) {
+      Lanes<N> sum{};
+      UNROLL
+      for (int w = kReach * kReach - 1; w >= 0; --w) {
+        const int row = k / 2 + w / kReach * 2;
+        const int column = k % 2 + w % kReach * 2;
+        if (row >= kSide || column >= kSide) continue;
+        UNROLL
+        for (int j = 0; j < N; ++j) sum[j] += cells[w][j] == row * kSide + column ? gradients[w][j] : 0;
+      }
+      const std::int64_t at = IndexIn(geometry.bottom, p, 2 * p.row + k / 2 - geometry.rows.pad,
+                                      2 * p.column + k % 2 - geometry.columns.pad);
+      if (at >= 0) Store(dx + at, sum);
+    }
+  }
+};
+
+// The gradient of an average over whole planes. It runs over those, as Channels.
+template <class T>
+struct PlaneAverageGradient {
+  const T* dy;
+  float share;
+  T* dx;
+
+  template <int N>
+  HOST_DEVICE Lanes<N> Constants(const LaneChannels<N>& plane) const {
+    return MakeLanes<N>([&](int j) { return share * LoadOne(dy + plane[j]); });
+  }
+  template <int N>
+  HOST_DEVICE int Inputs(std::int64_t /*i*/) const {
+    return 0;
+  }
+  template <int N>
+  HOST_DEVICE void Run(const Lanes<N>& gradient, int /*unused*/, std::int64_t i) const {
+    Store(dx + i, gradient);
   }
 };
 

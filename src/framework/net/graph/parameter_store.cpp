@@ -1,5 +1,6 @@
 #include "framework/net/graph/parameter_store.hpp"
 
+#include <array>
 #include <deque>
 #include <utility>
 
@@ -21,6 +22,8 @@ std::int64_t Padded(std::int64_t count) {
   constexpr auto kStep = static_cast<std::int64_t>(kAlignment / sizeof(float));
   return CeilDiv(count, kStep) * kStep;
 }
+
+bool IsMatrix(const Blob& blob) { return blob.num_axes() >= 2; }
 
 // A multiplier that any sharer states applies to all.
 void MergeMultiplier(const Layer& layer, const caffe::ParamSpec& spec, const char* field, float stated,
@@ -138,17 +141,27 @@ std::vector<const Blob*> ParameterStore::FindSources(const Net& source) const {
 }
 
 void ParameterStore::Place(const std::vector<const Blob*>& sources) {
-  std::int64_t own_size = 0;
-  for (std::size_t i = 0; i < parameters_.size(); ++i)
-    own_size += sources[i] == nullptr ? Padded(parameters_[i].blob->count()) : 0;
-  const auto weights = std::make_shared<Memory>(own_size * sizeof(float));
+  // Matrices lie apart from vectors. Kernels read vectors as they are, but most matrices only through a narrower copy,
+  // so a GPU that only infers need not allocate those at all.
+  struct Block {
+    std::shared_ptr<Memory> memory = std::make_shared<Memory>();
+    std::int64_t size = 0;
+  };
+  std::array<Block, 2> blocks;
+  const auto block_of = [&](const Blob& blob) -> Block& { return blocks.at(IsMatrix(blob) ? 1 : 0); };
+  std::vector<std::int64_t> starts(parameters_.size());
+  for (std::size_t i = 0; i < parameters_.size(); ++i) {
+    if (sources[i] != nullptr) continue;
+    Block& block = block_of(*parameters_[i].blob);
+    starts[i] = std::exchange(block.size, block.size + Padded(parameters_[i].blob->count()));
+    block.memory->set_reserved(block.size * sizeof(float));
+  }
   const auto gradients = std::make_shared<Memory>(flat_size_ * sizeof(float));
 
   // A Python layer may hold a view of its parameter already. That one stays where the view can see it.
   const auto move = [](Buffer& buffer, const std::shared_ptr<Memory>& memory, std::int64_t start) {
     if (!buffer.viewed()) buffer.MoveTo(memory, start, /*fixed=*/true);
   };
-  std::int64_t start = 0;
   for (std::size_t i = 0; i < parameters_.size(); ++i) {
     Blob& blob = *parameters_[i].blob;
     OnBehalfOf(*layers_[parameters_[i].owner.layer], [&] {
@@ -156,7 +169,7 @@ void ParameterStore::Place(const std::vector<const Blob*>& sources) {
       if (sources[i] != nullptr) {
         blob.ShareData(*sources[i]);
       } else {
-        move(*blob.data_buffer(), weights, std::exchange(start, start + Padded(blob.count())));
+        move(*blob.data_buffer(), block_of(blob).memory, starts[i]);
       }
     });
   }
@@ -191,6 +204,13 @@ void ParameterStore::ShareWith(const Net& source) {
   LinkSharers();
 }
 
+std::int64_t ParameterStore::vectors_size() const {
+  std::int64_t size = 0;
+  for (const Parameter& parameter : parameters_)
+    size += IsMatrix(*parameter.blob) ? 0 : Padded(parameter.blob->count());
+  return size;
+}
+
 void ParameterStore::CheckSizes() const {
   for (int id = 0; id < std::ssize(layers_); ++id) CheckSizesOf(id);
 }
@@ -211,6 +231,11 @@ void ParameterStore::CheckSizesOf(int layer_id) const {
 void ParameterStore::ClearGradients(Device device) {
   const ParameterTable table = Publish(device, /*with_weights=*/false);
   Launch(device, Indices{table.packs, kWide}, framework::ClearGradients{table});
+}
+
+ParameterTable ParameterStore::TableOfGradients(Device device) {
+  for (const Parameter& parameter : parameters_) parameter.blob->diff(device);
+  return Publish(device, /*with_weights=*/false);
 }
 
 ParameterTable ParameterStore::TableForUpdate(Device device) { return Publish(device, /*with_weights=*/true); }

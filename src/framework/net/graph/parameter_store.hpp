@@ -1,5 +1,5 @@
-// The parameters of a net: fp32 masters in Caffe's order and layout, side by side in one allocation, a shared one
-// stored once. Gradients lie likewise in a second allocation.
+// The parameters of a net: fp32 masters in Caffe's order and layout, side by side, a shared one stored once.
+// Gradients lie in the same order in one allocation.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +32,7 @@ class ParameterStore {
 
   const std::vector<Parameter>& list() const { return parameters_; }
   std::int64_t flat_size() const { return flat_size_; }
+  std::int64_t vectors_size() const;  // Returns the share of that size that parameters of one axis or none have.
   Net::ParameterId OwnerOf(Net::ParameterId id) const {
     return parameters_[uses_.at(id.layer).at(id.index).parameter].owner;
   }
@@ -40,6 +41,8 @@ class ParameterStore {
   void CheckSizes() const;
   void CheckSizesOf(int layer_id) const;
   void ClearGradients(Device device);
+  // Returns the table for a kernel that changes every gradient.
+  ParameterTable TableOfGradients(Device device);
   // Returns the table for a kernel that changes every weight and gradient.
   ParameterTable TableForUpdate(Device device);
 

@@ -2,6 +2,7 @@
 // the wrong gradients that Caffe gives for, say, TanH followed by Dropout in place.
 #include <numeric>
 
+#include "framework/core/buffer.hpp"
 #include "framework/net/plan/passes.hpp"
 
 namespace framework {
@@ -15,11 +16,13 @@ class AliasSets {
   int Root(int value) const { return roots_[value]; }
   void Join(int top, int member) { roots_[top] = Root(member); }
 
-  // The owner is the first member that users see, so that their views of it stay valid.
-  void Assign(int PlannedValue::* owner, Plan& plan) const {
+  // The owner is a member that users have a view of, or else the first that they can see, so that views stay valid.
+  void Assign(int PlannedValue::* owner, const std::shared_ptr<Buffer>& (Blob::*side)() const, Plan& plan) const {
     std::vector<int> chosen(roots_.size(), kNone);
+    const auto is_viewed = [&](int id) { return (*plan.values[id].blob.*side)()->viewed(); };
     for (int id = 0; id < std::ssize(roots_); ++id) {
-      if (chosen[Root(id)] == kNone && plan.values[id].data_is_visible()) chosen[Root(id)] = id;
+      int& best = chosen[Root(id)];
+      if (plan.values[id].data_is_visible() && (best == kNone || (is_viewed(id) && !is_viewed(best)))) best = id;
     }
     for (int id = 0; id < std::ssize(roots_); ++id) {
       plan.values[id].*owner = chosen[Root(id)] != kNone ? chosen[Root(id)] : Root(id);
@@ -49,8 +52,8 @@ class Aliasing {
       }
       MarkNeeded(step);
     }
-    data_.Assign(&PlannedValue::data_owner, plan_);
-    diffs_.Assign(&PlannedValue::diff_owner, plan_);
+    data_.Assign(&PlannedValue::data_owner, &Blob::data_buffer, plan_);
+    diffs_.Assign(&PlannedValue::diff_owner, &Blob::diff_buffer, plan_);
   }
 
  private:

@@ -47,11 +47,6 @@ class FusedBatchNorm final : public Operation {
   BatchNormalizer normalizer_;
 };
 
-// A split is worth fusing only for the sum of its two gradients.
-bool SumsTwoGradients(const Step& step) {
-  return step.traits.tops_alias_bottom && step.tops.size() == 2 && step.needs_backward;
-}
-
 std::optional<Step> Fuse(Plan& plan, Chain& chain) {
   const Role role = chain.first().layer->role();
   if (!role.Is<NormalizationRole>()) return std::nullopt;

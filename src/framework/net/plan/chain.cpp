@@ -45,6 +45,10 @@ Step Chain::ToStep(std::shared_ptr<Operation> operation) const {
   return fused;
 }
 
+bool SumsTwoGradients(const Step& step) {
+  return step.traits.tops_alias_bottom && step.tops.size() == 2 && step.needs_backward;
+}
+
 void FuseChains(Plan& plan, const std::function<std::optional<Step>(Chain&)>& fuse) {
   const std::vector<int> consumers = plan.Consumers();
   std::vector<bool> taken(plan.steps.size());

@@ -46,6 +46,9 @@ class Chain {
   std::vector<int> members_;
 };
 
+// Returns whether a step is a split that is worth fusing, which it is only for the sum of its two gradients.
+bool SumsTwoGradients(const Step& step);
+
 // Offers `fuse` a chain that starts at each step. A step that it returns takes the place of the chain's last.
 void FuseChains(Plan& plan, const std::function<std::optional<Step>(Chain&)>& fuse);
 

@@ -17,6 +17,7 @@ struct ConvolutionChain {
   ChannelAffineRole affine;                        // This is folded too, if it follows the normalisation.
   bool adds_residual = false;                      // The residual is bottom 1.
   Activation activation;
+  bool residual_comes_last = false;
   Blob* activation_input = nullptr;  // This blob saves the activation's input, if the backward pass reads it.
 };
 
@@ -33,13 +34,16 @@ class FusedConvolution final : public Operation {
 
   Footprint footprint(const Blobs& bottom, const Blobs& top) const override {
     Footprint bytes = convolver_.footprint(ProblemOf(Device::kGpu, bottom, top), *weights().blob);
-    if (chain_.normalization) bytes.fixed += weights().blob->count() * std::int64_t{sizeof(float)};
+    if (chain_.normalization && top[0]->format(Device::kGpu) == Format{}) {
+      bytes.fixed += weights().blob->count() * std::int64_t{sizeof(float)};
+    }
     return bytes;
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const Blob* filters = weights().blob;
-    Epilogue epilogue{chain_.convolution.bias.blob, chain_.adds_residual ? bottom[1] : nullptr, chain_.activation};
+    Epilogue epilogue{chain_.convolution.bias.blob, chain_.adds_residual ? bottom[1] : nullptr, chain_.activation,
+                      chain_.residual_comes_last};
     if (chain_.normalization) {
       folded_.Update(device, chain_.convolution, *chain_.normalization, chain_.affine);
       filters = &folded_.weights();
@@ -61,8 +65,10 @@ class FusedConvolution final : public Operation {
                 const Blobs& bottom) override {
     const ConvolutionProblem problem = ProblemOf(device, bottom, top);
     const Blob& seen = chain_.activation_input != nullptr ? *chain_.activation_input : *top[0];
-    EpilogueBackward(device, problem.y_extent(), chain_.activation, seen, *top[0],
-                     chain_.convolution.bias.mutable_diff(device), context_.workspace());
+    Buffer* dy = top[0]->diff_buffer().get();
+    EpilogueBackward(device, problem.y_extent(), chain_.activation, seen,
+                     {.y = dy, .before_activation = dy, .bias = chain_.convolution.bias.mutable_diff(device)},
+                     context_.workspace());
     convolver_.Backward(problem, context_.side_workspace(), *bottom[0], propagate_down[0], weights(), *top[0]);
   }
 
@@ -110,6 +116,10 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
   const auto activation = chain.Extend<ActivationRole>(
       [&](const Step& step, const ActivationRole& /*next*/) { return CanActivate(plan, convolution, step); });
   if (activation) fused.activation = activation->activation;
+  const bool runs_gpu_kernels = plan.device == Device::kGpu || StorageType(plan.options.precision) != DataType::kFloat;
+  if (activation && !fused.adds_residual && !convolution.needs_backward && runs_gpu_kernels) {
+    fused.adds_residual = fused.residual_comes_last = chain.Extend<SumRole>(RunsForwardOnly<SumRole>).has_value();
+  }
   if (chain.size() == 1) return std::nullopt;
 
   const bool saves_input = convolution.needs_backward && fused.activation.backward_reads() == Reads::kBottom;

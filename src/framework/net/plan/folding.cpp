@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "framework/core/buffer.hpp"
+#include "framework/core/recording.hpp"
 #include "framework/kit/launch.hpp"
 #include "framework/net/plan/folding_kernels.hpp"
 
@@ -22,20 +23,21 @@ void FoldedParameters::Update(Device device, const ConvolutionRole& convolution,
                                    affine.scale.blob,
                                    affine.shift.blob};
   std::erase(sources, nullptr);
-  derivation_.Update(device, sources, [=, this] {
-    const auto result = [device](const Blob& blob) {
-      return static_cast<float*>(blob.data_buffer()->Overwrite(device));
-    };
-    Launch(device, Indices{weights_.count()},
-           FoldNormalization{.weights = convolution.weights.data(device),
-                             .bias = convolution.bias.data(device),
+  derivation_.Update(device, sources, [=, this, &master] {
+    // Weights that the GPU does not have yet are folded on the host, so that it never needs their fp32 form.
+    const bool is_on_host = Recording::Active() == nullptr && !master.data_buffer()->IsCurrentOn(device);
+    const Device where = is_on_host ? Device::kCpu : device;
+    const auto result = [where](const Blob& blob) { return static_cast<float*>(blob.data_buffer()->Overwrite(where)); };
+    Launch(where, Indices{weights_.count()},
+           FoldNormalization{.weights = convolution.weights.data(where),
+                             .bias = convolution.bias.data(where),
                              .filter_size = weights_.count(1),
-                             .mean_sum = normalization.mean_sum->data(device),
-                             .variance_sum = normalization.variance_sum->data(device),
-                             .weight_sum = normalization.weight_sum->data(device),
+                             .mean_sum = normalization.mean_sum->data(where),
+                             .variance_sum = normalization.variance_sum->data(where),
+                             .weight_sum = normalization.weight_sum->data(where),
                              .eps = normalization.eps,
-                             .gamma = affine.scale.data(device),
-                             .beta = affine.shift.data(device),
+                             .gamma = affine.scale.data(where),
+                             .beta = affine.shift.data(where),
                              .folded_weights = result(weights_),
                              .folded_bias = result(bias_)});
   });

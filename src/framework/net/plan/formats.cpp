@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "framework/compute/convolution/convolver.hpp"
 #include "framework/compute/copy.hpp"
 #include "framework/kit/element_types.hpp"
 #include "framework/kit/portable.hpp"
@@ -25,7 +26,8 @@ class ConvertFormat final : public Operation {
 Format FormatFor(const Step& step, const Plan& plan) {
   const std::span formatted(step.bottoms.data(),
                             std::min<std::size_t>(step.bottoms.size(), step.traits.formatted_bottoms));
-  const DataType storage = StorageType(plan.options.precision);
+  DataType storage = StorageType(plan.options.precision);
+  if (storage == DataType::kFloat16 && !step.layer->takes_fp16()) storage = DataType::kFloat;
   const auto narrow = [&](int id) { return plan.values[id].format.type == storage; };
   const auto channels_last = [&](int id) { return plan.values[id].format.layout == Layout::kChannelsLast; };
 
@@ -59,9 +61,8 @@ Step Convert(Step& consumer, int bottom, Format format, Plan& plan) {
 }  // namespace
 
 void ChooseFormats(Plan& plan) {
-  // In true fp32, only oneDNN gains by channels-last blobs: cuDNN's best kernels without tensor cores are for plain
-  // ones.
-  if (plan.options.precision == Precision::kFp32 && !(plan.device == Device::kCpu && kWithOnednn)) return;
+  // Without oneDNN or tensor cores, the best kernels are for plain blobs.
+  if (!(plan.device == Device::kCpu && kWithOnednn) && !Convolver::UsesTensorCores(*plan.context)) return;
   std::vector<Step> steps;
   for (Step& step : plan.steps) {
     const Format format = FormatFor(step, plan);

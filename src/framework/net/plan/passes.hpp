@@ -14,11 +14,18 @@ std::span<const Pass> Passes();
 
 // Chooses each value's type and layout, and inserts the conversions that this calls for.
 void ChooseFormats(Plan& plan);
+// In bf16 training, makes one step of a pointwise convolution that adds channels, the normalisation after it, and all
+// that FuseBatchNorms would add to that.
+void FuseWidenings(Plan& plan);
+
 // Makes one step of a convolution and the activation after it. Without a backward pass, a normalisation, an affine map
-// and a sum between the two join in.
+// and a sum between the two join in, or on the GPU a sum after them.
 void FuseConvolutions(Plan& plan);
 // Makes one step of a normalisation and the affine map, sum, activation and split after it.
 void FuseBatchNorms(Plan& plan);
+// Makes one step of a shuffle of channels-last blobs, the join before it and the cut after it.
+void FuseShuffles(Plan& plan);
+
 // Lets values use one buffer: the tops of a split, and what a layer can safely overwrite in place.
 void AliasValues(Plan& plan);
 // Marks the steps with so many tops that these should share one allocation, which PackSideBySide then gives them.

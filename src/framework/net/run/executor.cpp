@@ -18,7 +18,7 @@ void CheckPrecision(Precision precision) {
   const GpuInfo gpu = DescribeGpu(CurrentGpu());
   if (gpu.compute_capability >= 80) return;
   throw Error(Text("bf16 needs a GPU of compute capability 8.0 or later, and ", gpu.name, " has ",
-                   gpu.compute_capability / 10, '.', gpu.compute_capability % 10, "; use fp32"));
+                   gpu.compute_capability / 10, '.', gpu.compute_capability % 10, "; use fp16"));
 }
 
 }  // namespace
@@ -39,19 +39,43 @@ Executor::Executor(Graph& graph, PlanOptions options) : graph_(graph), options_(
 }
 
 void Executor::SetOptions(PlanOptions options) {
-  std::swap(options_, options);
+  DemandEverything();
+  const PlanOptions before = options_;
+  options_ = std::move(options);
   try {
     Replan();
   } catch (const Error&) {
-    options_ = std::move(options);
+    options_ = before;
     Replan();
     throw;
   }
   kept_names_ = KeptNames(graph_, options_);
 }
 
+bool Executor::KeepOnDemand(bool on_cpu_too) {
+  if (options_.keep || !optimizes() || !OnDemandBlobs::CanRepeatPasses(graph_)) return false;
+  on_demand_.emplace(graph_);
+  on_demand_on_cpu_ = on_cpu_too;
+  Replan();
+  return true;
+}
+
+void Executor::Demand(int name) {
+  if (!on_demand_ || (name != kNone && !Hides(name))) return;
+  const Saved before = saved_;
+  const bool has_repeated = on_demand_->Keep(name, [this]() -> PlanRunner& {
+    if (!runner_ || plan().options.keep || plan().device != CurrentDevice()) Replan();
+    return *runner_;
+  });
+  if (has_repeated) saved_ = plan().options.keep ? before : Saved::kReady;
+  if (!on_demand_->keep()) on_demand_.reset();
+}
+
+void Executor::DemandEverything() { Demand(kNone); }
+
 void Executor::SetObserver(const std::string& name, Observer observer) {
   if (observer) {
+    DemandEverything();
     observers_[name] = std::move(observer);
   } else {
     observers_.erase(name);
@@ -86,6 +110,7 @@ void Executor::MakeRunner(Device device) {
 
   PlanOptions options = options_;
   options.optimize = optimizes();
+  if (on_demand_ && (device == Device::kGpu || on_demand_on_cpu_)) options.keep = on_demand_->keep();
   runner_ =
       std::make_unique<PlanRunner>(MakePlan(graph_, device, options), graph_.last_layer() + 1, memory_, observers_);
 }
@@ -131,7 +156,12 @@ void Executor::Train(const ProgramParts& parts, const std::function<void()>& upd
     BeginBackward(0, last);
   }
   RunProgram(parts, update);
-  if (parts.backward) StoreNamedDiffs(graph_, *runner_, 0, last);
+  if (!parts.backward) return;
+  StoreNamedDiffs(graph_, *runner_, 0, last);
+  if (on_demand_) {
+    on_demand_->AfterForward(plan());
+    on_demand_->BeforeBackward(plan());
+  }
 }
 
 void Executor::VisitForward(const Visitor& visit) {
@@ -154,6 +184,7 @@ void Executor::BeginForward(int first, int last, Work work) {
   RequireEverythingKept(first, last);
   PlanFor(CurrentDevice());
   CheckParameterSizes(first, last);
+  if (on_demand_) on_demand_->BeforeForward(plan());
   // A run that starts further on continues the pass, and draws the random numbers that a whole pass would.
   if (first == 0 || first <= reached_) position_.BeginPass();
   reached_ = last;
@@ -167,6 +198,7 @@ void Executor::BeginForward(int first, int last, Work work) {
 
 float Executor::EndForward(int first, int last) {
   StoreNamedData(graph_, *runner_, first, last);
+  if (on_demand_) on_demand_->AfterForward(plan());
   const PassStatus status = *graph_.context->status().Read(Device::kCpu);
   saved_ = Saved::kReady;
   RefreshViews(first, last);
@@ -178,7 +210,10 @@ void Executor::BeginBackward(int first, int last) {
   RequireEverythingKept(first, last);
   if (options_.forward_only) throw Error("this net was planned for forward passes only");
   PlanFor(CurrentDevice());
+  // A net that keeps everything can run backward twice, or before any forward pass.
+  if (saved_ != Saved::kReady && plan().options.keep) DemandEverything();
   CheckParameterSizes(first, last);
+  if (on_demand_) on_demand_->BeforeBackward(plan());
   const bool shares_memory = !plan().arena.empty();
   if (saved_ == Saved::kLost || (saved_ == Saved::kNothingYet && shares_memory)) {
     throw Error("a backward pass needs a complete forward pass before it, on the same device; run one first");
@@ -198,9 +233,10 @@ void Executor::RefreshViews(int first, int last) const {
   for (const int id : runner_->index().HiddenValuesIn(first, last)) graph_.RefreshViewsOf(graph_.values[id].producer);
 }
 
-void Executor::RequireEverythingKept(int first, int last) const {
-  if (IsWhole(first, last) || !options_.keep) return;
-  throw Error("running part of a net needs every blob to be kept; leave `keep` unset");
+void Executor::RequireEverythingKept(int first, int last) {
+  if (IsWhole(first, last)) return;
+  DemandEverything();
+  if (options_.keep) throw Error("running part of a net needs every blob to be kept; leave `keep` unset");
 }
 
 void Executor::RunProgram(const ProgramParts& parts, const std::function<void()>& update) {
@@ -227,12 +263,19 @@ std::vector<Task> Executor::TasksOf(const ProgramParts& parts, const std::functi
   }
   if (parts.backward) {
     const BackwardHooks hooks = training && make_hooks_ ? make_hooks_(plan(), parts.ends_iteration) : BackwardHooks{};
+    const bool scales = training && scales_loss();
+    if (scales) tasks.push_back(scaler_.Begin(plan(), /*gradients_are_zero=*/parts.clears_gradients));
     for (std::size_t i = steps.size() + 1; i-- > 0;) {
-      if (i < steps.size() && steps[i].step().needs_backward) tasks.push_back(runner_->BackwardTask(steps[i]));
+      if (i < steps.size() && steps[i].step().needs_backward) {
+        const Task backward = runner_->BackwardTask(steps[i]);
+        tasks.push_back(scales ? scaler_.Around(plan(), steps[i].step(), backward) : backward);
+      }
       for (auto [next, end] = hooks.equal_range(i); next != end; ++next) tasks.push_back(next->second);
     }
+    if (scales) tasks.push_back(scaler_.End(plan()));
   }
   if (parts.updates) tasks.push_back({.run = update, .replayable = true});
+  if (parts.updates && scales_loss()) tasks.push_back(scaler_.Adjust(plan()));
   return tasks;
 }
 

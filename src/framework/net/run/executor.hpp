@@ -5,12 +5,15 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "framework/net/run/data_position.hpp"
+#include "framework/net/run/loss_scaler.hpp"
 #include "framework/net/run/loss_sum.hpp"
 #include "framework/net/run/memory_fitter.hpp"
+#include "framework/net/run/on_demand.hpp"
 #include "framework/net/run/plan_runner.hpp"
 
 namespace framework {
@@ -40,6 +43,13 @@ class Executor {
   const PlanOptions& options() const { return options_; }
   void SetOptions(PlanOptions options);
   const std::vector<bool>& kept_names() const { return kept_names_; }
+
+  // From now on, a net that is to keep every blob keeps on the GPU only those that Demand has been called for. Returns
+  // false, and changes nothing, if its passes cannot be repeated. Tests can ask for this on the CPU too.
+  bool KeepOnDemand(bool on_cpu_too = false);
+  // Returns whether Demand has to be called before a name is read or written.
+  bool Hides(int name) const { return on_demand_ && !on_demand_->IsKept(name); }
+  void Demand(int name);
   // An observer hears of each declared layer that runs, so the plan is not optimised while there is one. An empty
   // observer removes the one of that name.
   void SetObserver(const std::string& name, Observer observer);
@@ -64,6 +74,8 @@ class Executor {
 
   DataPosition& position() { return position_; }
   MemoryFitter& memory() { return memory_; }
+  bool scales_loss() const { return runner_ && LossScaler::IsNeeded(plan()); }
+  Array<LossScale>& loss_scale() { return scaler_.state(); }
   std::int64_t graphs_replayed() const { return graphs_replayed_; }
 
  private:
@@ -75,6 +87,7 @@ class Executor {
   bool IsWhole(int first, int last) const { return first == 0 && last == graph_.last_layer(); }
 
   void MakeRunner(Device device);
+  void DemandEverything();
   void BeginForward(int first, int last, MemoryFitter::Work work);
   float EndForward(int first, int last);
   void BeginBackward(int first, int last);
@@ -82,7 +95,7 @@ class Executor {
   void ForEachLayerTouched(int first, int last, const Visit& visit) const;
   void CheckParameterSizes(int first, int last) const;
   void RefreshViews(int first, int last) const;
-  void RequireEverythingKept(int first, int last) const;
+  void RequireEverythingKept(int first, int last);
   void RunProgram(const ProgramParts& parts, const std::function<void()>& update = nullptr);
   std::vector<Task> TasksOf(const ProgramParts& parts, const std::function<void()>& update);
 
@@ -94,6 +107,9 @@ class Executor {
   DataPosition position_{graph_};
   MemoryFitter memory_{graph_};
   LossSum loss_{graph_};
+  LossScaler scaler_{graph_};
+  std::optional<OnDemandBlobs> on_demand_;
+  bool on_demand_on_cpu_ = false;
   std::unique_ptr<PlanRunner> runner_;  // It is null only if planning has failed.
   std::map<ProgramParts, Program> programs_;
   Saved saved_ = Saved::kNothingYet;

@@ -64,11 +64,12 @@ std::size_t MemoryNeed::workspace() const {
 }
 
 MemoryNeed EstimateMemory(const Graph& graph, const Plan& plan, bool backward) {
-  MemoryNeed need{
-      .parameters = static_cast<std::size_t>(graph.parameters.flat_size()) * sizeof(float) * (backward ? 2 : 1),
-      .activations = plan.arena.bytes(),
-      .backward = backward,
-      .largest_blobs = LargestBlobs(graph)};
+  const bool reads_only_copies = !backward && StorageType(plan.options.precision) != DataType::kFloat;
+  const std::int64_t masters = reads_only_copies ? graph.parameters.vectors_size() : graph.parameters.flat_size();
+  MemoryNeed need{.parameters = static_cast<std::size_t>(masters) * sizeof(float) * (backward ? 2 : 1),
+                  .activations = plan.arena.bytes(),
+                  .backward = backward,
+                  .largest_blobs = LargestBlobs(graph)};
   std::unordered_set<const Buffer*> counted;
   const auto count = [&](const Buffer& buffer) {
     if (!plan.arena.Holds(buffer) && counted.insert(&buffer).second) need.activations += Bytes(buffer);
