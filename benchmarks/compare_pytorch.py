@@ -20,7 +20,12 @@ from pathlib import Path
 from synthetic_lmdb import make_lmdb
 
 ROOT = Path(__file__).resolve().parent.parent
-MODES = {"eager": "PyTorch, eager", "graph": "PyTorch, CUDA graph", "compile": "PyTorch, compiled + graph"}
+MODES = {
+    "defaults": "PyTorch as it comes, with tf32",
+    "eager": "PyTorch, eager",
+    "graph": "PyTorch, CUDA graph",
+    "compile": "PyTorch, compiled + graph",
+}
 
 
 @dataclass(frozen=True)
@@ -30,16 +35,22 @@ class Workload:
     flags: str
     peers: tuple[str, ...] = ("eager",)
     from_lmdb: bool = False
+    from_script: bool = False
 
 
 WORKLOADS = {
-    "resnet50": Workload("ResNet-50 training, batch 256, bf16", "resnet50", "--batch=256", ("eager", "compile")),
+    "resnet50": Workload("ResNet-50 training, batch 256, bf16", "resnet50", "--batch=256"),
+    "script": Workload("the same from a pycaffe script", "resnet50", "--batch=256", (), from_script=True),
     "lmdb": Workload("the same from an LMDB of JPEGs, cached engines", "resnet50", "--batch=256", (), from_lmdb=True),
+    "fp16": Workload("ResNet-50 training, batch 256, fp16", "resnet50", "--batch=256 --precision=fp16", ()),
+    "fp32": Workload(
+        "ResNet-50 training, batch 64, fp32 (our default)",
+        "resnet50",
+        "--batch=64 --precision=fp32 --steps=10",
+        ("eager", "defaults"),
+    ),
     "tf32": Workload("ResNet-50 training, batch 256, tf32", "resnet50", "--batch=256 --precision=tf32 --steps=10"),
     "small": Workload("ResNet-50 training, batch 32, bf16", "resnet50", "--batch=32", ("graph",)),
-    "inference": Workload(
-        "ResNet-50 inference, batch 1, bf16", "resnet50", "--batch=1 --inference --steps=200", ("graph",)
-    ),
     "vgg16": Workload("VGG-16 training, batch 64, bf16", "vgg16", "--batch=64"),
     "googlenet": Workload("GoogLeNet training, batch 128, bf16", "googlenet", "--batch=128"),
     "mobilenet": Workload("MobileNet v1 training, batch 128, bf16", "mobilenet", "--batch=128"),
@@ -111,7 +122,9 @@ def report(title: str, runner: str, result: Result | None, ours: Result | None) 
 
 
 def compare(workloads: list[Workload], build: Path, with_peers: bool, scratch: Path) -> bool:
+    time_step = build / "benchmarks/time_step"
     env = environment() | {"DEMITASSE_CACHE_DIR": str(scratch)}
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(build / "python"), env.get("PYTHONPATH")]))
     headings = (
         "work",
         "run by",
@@ -128,7 +141,8 @@ def compare(workloads: list[Workload], build: Path, with_peers: bool, scratch: P
     settings = set()
     for work in workloads:
         (model,) = (ROOT / "models" / work.net).glob("train*.prototxt")
-        command = [str(build / "benchmarks/time_step"), f"--model={model}", *work.flags.split()]
+        program = [sys.executable, "benchmarks/script_step.py"] if work.from_script else [str(time_step)]
+        command = [*program, f"--model={model}", *work.flags.split()]
         if work.from_lmdb:
             command.append(f"--lmdb={make_lmdb(build / 'tools/convert_imageset', scratch)}")
         ours = measure(command, env)

@@ -2,7 +2,8 @@
 """Times a step of training or inference in PyTorch, and prints one line of JSON as time_step does.
 
 PyTorch gets its best settings: channels-last, autotuned cuDNN, autocast and the fused SGD kernel, or for inference,
-weights that are already in the precision of the arithmetic.
+weights that are already in the precision of the arithmetic. The mode "defaults" leaves layout, cuDNN and precision as
+PyTorch comes, which is with tf32 in convolutions.
 """
 
 import argparse
@@ -19,9 +20,16 @@ from pytorch_nets import NETS
 Step = Callable[[], torch.Tensor]
 
 
+def prepare_pytorch(precision: str) -> None:
+    torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
+    torch.manual_seed(1)
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = precision != "fp32"
+
+
 def training_step(model: nn.Module, images: torch.Tensor, args: argparse.Namespace) -> Step:
     optimizer = torch.optim.SGD(model.parameters(), lr=0.0001, momentum=0.9, weight_decay=0.0001, fused=True)
-    labels = torch.randint(args.classes, (args.batch,), device="cuda")
+    labels = torch.randint(args.classes, (len(images),), device="cuda")
     forward = torch.compile(model) if args.mode == "compile" else model
 
     def step() -> torch.Tensor:
@@ -70,7 +78,7 @@ def time_steps(step: Step, steps: int, wait_for_each: bool) -> float:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--net", choices=NETS, default="resnet50")
-    parser.add_argument("--mode", choices=["eager", "graph", "compile"], default="eager")
+    parser.add_argument("--mode", choices=["defaults", "eager", "graph", "compile"], default="eager")
     parser.add_argument("--precision", choices=["fp32", "tf32", "bf16"], default="bf16")
     parser.add_argument("--inference", action="store_true")
     sizes = {"batch": 256, "channels": 3, "side": 224, "classes": 1000, "warm_up": 10, "windows": 5, "steps": 20}
@@ -85,19 +93,18 @@ def main() -> None:
         sys.exit(f"error: PyTorch {torch.__version__} finds no GPU")
 
     start = time.perf_counter()
-    torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
-    torch.manual_seed(1)
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = args.precision != "fp32"
-    model = NETS[args.net]().to("cuda", memory_format=torch.channels_last)
+    layout = torch.contiguous_format if args.mode == "defaults" else torch.channels_last
+    if args.mode != "defaults":
+        prepare_pytorch(args.precision)
+    model = NETS[args.net]().to("cuda", memory_format=layout)
     images = torch.randn(args.batch, args.channels, args.side, args.side, device="cuda")
-    images = images.contiguous(memory_format=torch.channels_last)
+    images = images.contiguous(memory_format=layout)
     step = (inference_step if args.inference else training_step)(model, images, args)
     time_steps(step, 1, args.inference)
     first_step = time.perf_counter() - start
     time_steps(step, args.warm_up, args.inference)
     torch.cuda.reset_peak_memory_stats()  # The autotuner's trial workspaces are not held against PyTorch.
-    if args.mode != "eager":
+    if args.mode in ("graph", "compile"):
         step = capture(step)
         time_steps(step, args.warm_up, args.inference)
     warm = time.perf_counter() - start
