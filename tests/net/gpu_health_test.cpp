@@ -127,8 +127,10 @@ TEST(MemoryNeed, ShrinksTheWorkspaceAndThenSaysWhatFits) {
 
 TEST_ON_GPU(MemoryNeed, ARefusedNetRunsAgainWithTheBatchThatFits) {
   const WithOptions options({.memory_limit = gpu::BytesHeld() + 256 * kMiB});
-  const auto net =
-      MakeNet(InputLayer("x", {64, 1024, 1024}) + FormatLayer("x", "a") + FormatLayer("a", "y"), {.plan = Planned()});
+  const auto copy = [](const char* from, const char* to) {
+    return LayerText(Text("name: '", to, "' type: 'Tile' tile_param { tiles: 1 }"), {from}, {to});
+  };
+  const auto net = MakeNet(InputLayer("x", {64, 1024, 1024}) + copy("x", "a") + copy("a", "y"), {.plan = Planned()});
   EXPECT_THAT(ErrorOf([&] { net->Forward(); }),
               Mentions({"needs 768.0 MiB", "memory limit", "\"x\" (64 x 1024 x 1024, 256.0 MiB)", "batch_size 16"}));
   net->blob("x").Reshape({16, 1024, 1024});

@@ -58,7 +58,7 @@ void UnpackInto(Device device, const BlockLayout& blocking, Buffer& packed, floa
   });
 }
 
-// x and the weights are plain fp32. They are packed into the format of y, and another method does the sums.
+// x and the weights are plain fp32. They are packed, x into the format of y, and another method does the sums.
 class SpaceToDepthMethod final : public ConvolutionMethod {
   bool Supports(const ConvolutionProblem& p, ConvolutionPass /*pass*/) const override {
     return p.x_format != p.y_format;
@@ -103,8 +103,8 @@ class SpaceToDepthMethod final : public ConvolutionMethod {
   }
 
   const Blob& PackedWeights(const ConvolutionProblem& p, const Blob& weights) {
-    const BlockLayout blocking = BlockLayoutOf(p, &Axis::kernel, p.y_format.layout);
-    derivation_.Prepare(p.device, weights_, ShapeOf(blocking.packed), p.y_format);
+    const BlockLayout blocking = BlockLayoutOf(p, &Axis::kernel, Layout::kPlain);
+    derivation_.Prepare(p.device, weights_, ShapeOf(blocking.packed), Format{});
     derivation_.Update(p.device, {&weights}, [this, device = p.device, blocking, &weights] {
       WithValuesOf(device, weights, [&](const Blob& values) {
         PackInto(device, blocking, *values.data_buffer(), *weights_.data_buffer());
