@@ -149,6 +149,29 @@ def test_training_refuses_a_frozen_layer_until_it_has_values(layer, complaint):
     assert solver.iter == 1
 
 
+@pytest.mark.parametrize(
+    ("after", "is_dead"),
+    [
+        (['type: "ReLU"'], True),
+        (['type: "BatchNorm"', 'type: "Scale" scale_param { bias_term: true }', 'type: "ReLU"'], True),
+        (['type: "Scale" scale_param { bias_term: true bias_filler { value: 1 } }', 'type: "ReLU"'], False),
+        (['type: "ReLU" relu_param { negative_slope: 0.1 }'], False),
+        ([], False),
+    ],
+)
+def test_training_refuses_weights_that_would_stay_at_zero(after, is_dead):
+    store_rows(np.arange(12).reshape(4, 3), [0, 0, 1, 1])
+    zeros = 'layer { name: "zeros" type: "InnerProduct" bottom: "head" top: "z" inner_product_param { num_output: 2 } }'
+    rest = "".join(f'layer {{ name: "l{i}" bottom: "z" top: "z" {layer} }}' for i, layer in enumerate(after))
+    solver = caffe.get_solver(write_solver(ROWS + LAYERS + zeros + rest + LOSS.replace('"head"', '"z"')))
+    if is_dead:
+        with pytest.raises(caffe.Error, match=r'"zeros".*start at 0.*--weights'):
+            solver.step(1)
+    else:
+        solver.step(1)
+        assert solver.net.params["zeros"][0].data.any()
+
+
 def test_a_constant_in_a_layer_that_is_only_tested_is_a_given_value():
     store_rows(np.eye(2), [0, 1])
     percent = """layer { name: "percent" type: "Scale" bottom: "data" top: "percent" include { phase: TEST }

@@ -10,6 +10,7 @@
 #include "framework/solver.hpp"
 #include "layer_test/nets.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/errors.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/tensor.hpp"
@@ -40,12 +41,26 @@ class Published : public ScratchDir {
 
 std::int64_t BatchOf(const Net& net) { return net.layer("data").source()->batch_size(); }
 
+// The prototxt leaves its convolutions at zero, for pretrained weights to replace.
+void FillConvolutions(const Net& net) {
+  std::uint64_t seed = 0;
+  for (const auto& layer : net.layers()) {
+    if (layer->type() != "Convolution") continue;
+    Blob& weights = *layer->blobs()[0];
+    const float bound = std::sqrt(3 / static_cast<float>(weights.count(1)));
+    const std::vector<float> noise = Uniform({10007}, ++seed, -bound, bound).values;
+    for (std::size_t i = 0; float& weight : weights.mutable_values()) weight = noise[i++ % noise.size()];
+  }
+}
+
 TEST_ON_DEVICES(SituationZoo, TrainsWithThePublishedSolver) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
   const Published files(*zoo);
   Solver solver("solver.prototxt", {.keep_all_blobs = false});
   const auto batch = static_cast<float>(BatchOf(*solver.net()));
+  EXPECT_THAT(ErrorOf([&] { solver.Step(1); }), testing::ContainsRegex("conv1_1.*start at 0.*--weights"));
+  FillConvolutions(*solver.net());
   solver.Step(1);
   EXPECT_NEAR(solver.smoothed_loss() / batch, kFirstLoss, 1e-4);
   EXPECT_GT(Parameter(*solver.net(), "value-frame/1").values()[217], 0) << "the bias of jumping";
@@ -54,8 +69,7 @@ TEST_ON_DEVICES(SituationZoo, TrainsWithThePublishedSolver) {
   EXPECT_LT(solver.smoothed_loss() / batch, kFirstLoss - 1e-4);
 }
 
-// The prototxt leaves its convolutions at zero, for pretrained weights to replace. Random weights are enough to learn
-// four images.
+// Random weights are enough to learn four images.
 TEST_ON_GPU(SituationZoo, LearnsItsFourExamples) {
   const auto zoo = ZooPathOrSkip("situation");
   if (!zoo) return;
@@ -63,14 +77,7 @@ TEST_ON_GPU(SituationZoo, LearnsItsFourExamples) {
   Solver solver(ParseSolver(R"(net: "network.prototxt" type: "Adam" base_lr: 3e-5 lr_policy: "fixed" precision: BF16
                                random_seed: 1 test_iter: 1 test_interval: 1000000 test_initialization: false)"),
                 {.keep_all_blobs = false});
-  std::uint64_t seed = 0;
-  for (const auto& layer : solver.net()->layers()) {
-    if (layer->type() != "Convolution") continue;
-    Blob& weights = *layer->blobs()[0];
-    const float bound = std::sqrt(3 / static_cast<float>(weights.count(1)));
-    const std::vector<float> noise = Uniform({10007}, ++seed, -bound, bound).values;
-    for (std::size_t i = 0; float& weight : weights.mutable_values()) weight = noise[i++ % noise.size()];
-  }
+  FillConvolutions(*solver.net());
   Net& test = *solver.test_nets()[0];
   const auto score = [&](const char* name) { return test.blob(name).values()[0]; };
   do {

@@ -1,8 +1,11 @@
 #include "framework/solvers/parameter_checks.hpp"
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "framework/core/problems.hpp"
+#include "framework/core/units.hpp"
 #include "framework/kit/role.hpp"
 #include "framework/net/internals.hpp"
 
@@ -29,7 +32,55 @@ void CheckFrozenLayer(const Node& node) {
   }
 }
 
+bool IsAllZero(const Layer& layer) {
+  const auto& blobs = layer.blobs();
+  return !blobs.empty() && blobs[0]->num_axes() >= 2 &&
+         std::ranges::all_of(blobs, [](const auto& blob) { return IsZero(*blob); });
+}
+
+// Returns whether a value that is 0 everywhere gets no gradient, now or later, because it reaches a ReLU as 0.
+bool IsDeadEnd(const Graph& graph, const std::vector<int>& consumers, int value) {
+  for (; graph.values[value].loss_weight == 0 && consumers[value] != kNone;
+       value = graph.nodes[consumers[value]].tops[0]) {
+    const Node& next = graph.nodes[consumers[value]];
+    if (next.bottoms.size() != 1 || next.tops.size() != 1) return false;
+    const Role role = next.layer->role();
+    if (role.Is<ActivationRole>()) {
+      const auto relu = role.As<ActivationRole>().activation.relu();
+      return relu && relu->negative_slope == 0 && !role.As<ActivationRole>().activation.is_identity();
+    }
+    const Blob* shift = role.Is<ChannelAffineRole>() ? role.As<ChannelAffineRole>().shift.blob : nullptr;
+    const bool stays_zero = role.Is<ChannelAffineRole>()
+                                ? shift == nullptr || IsZero(*shift)
+                                : role.Is<NormalizationRole>() && role.As<NormalizationRole>().uses_batch_statistics;
+    if (!stays_zero) return false;
+  }
+  return false;
+}
+
 }  // namespace
+
+void CheckDeadLayers(const Net& train_net) {
+  const Graph& graph = GraphOf(train_net);
+  std::vector<int> consumers(graph.values.size(), kNone);
+  for (int i = 0; i < std::ssize(graph.nodes); ++i) {
+    for (const int bottom : graph.nodes[i].bottoms) consumers[bottom] = i;
+  }
+  const std::vector<const Layer*> missing = graph.missing_weights.layers();
+  const std::set<const Layer*> is_missing(missing.begin(), missing.end());
+  std::vector<const Layer*> dead;
+  for (const Node& node : graph.nodes) {
+    if (!node.needs_backward || node.tops.size() != 1 || !is_missing.contains(node.layer.get())) continue;
+    if (IsAllZero(*node.layer) && IsDeadEnd(graph, consumers, node.tops[0])) dead.push_back(node.layer.get());
+  }
+  if (dead.empty()) return;
+  std::vector<std::string> others;
+  for (const Layer* layer : std::span(dead).subspan(1)) others.push_back(layer->name());
+  dead[0]->Fail("its weights start at 0 and would stay there, since the ReLU after it passes no gradient at 0",
+                others.empty() ? "" : "; so would those of ", Enumerate(others),
+                "; start from pretrained weights that have these layers, as with --weights FILE, or give each a ",
+                R"(weight_filler such as { type: "msra" })");
+}
 
 void CheckFrozenLayers(const Net& train_net) {
   Problems problems;

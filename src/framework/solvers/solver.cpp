@@ -107,6 +107,7 @@ void Solver::RunIterations(std::int64_t count) {
   finished_batches_ = replica_->batches_done();
   if (!has_checked_parameters_ && count > 0 && IsFirstRank()) {
     CheckFrozenLayers(*net_);
+    CheckDeadLayers(*net_);
     for (const auto& test_net : test_nets_) CheckTestLayers(*test_net);
     has_checked_parameters_ = true;
   }
