@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data_files import ROOT, DataError
-from frame_files import Row, Structure, write_table
+from frame_files import Row, Structure, as_text, write_text
 from prepare_fashion_mnist import DEBIAN_FOLDER, SPLITS, read_split
 
 Pixels = NDArray[np.uint8]
@@ -108,8 +108,8 @@ def write_split(maker: SceneMaker, count: int, name: str, output: Path) -> None:
         # The layer ignores the last column. It is there to check which box a trained net has chosen.
         lines = [f"{image},{','.join(map(str, box))},{i == scene.right_box:d}\n" for i, box in enumerate(scene.boxes)]
         (output / image).with_suffix(".bb").write_text("".join(["name,x1,y1,x2,y2,is_right\n", *lines]))
-        rows.append([image, *STRUCTURE.labels(scene.verb, scene.garments)])
-    write_table(listing, rows)
+        rows.append([image, *STRUCTURE.labels(scene.verb, [scene.garments])])
+    write_text(listing, as_text(rows))
     print(f"Wrote {count} scenes to {listing}")
 
 
@@ -129,7 +129,8 @@ def main() -> None:
         }
         for name, maker in makers.items():
             write_split(maker, getattr(args, name), name, args.output)
-        STRUCTURE.write(args.output)
+        for name, rows in STRUCTURE.tables().items():
+            write_text(args.output / name, as_text(rows))
     except (DataError, OSError) as error:
         sys.exit(f"error: {error}")
 

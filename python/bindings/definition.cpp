@@ -1,4 +1,4 @@
-// A net's definition, for the tools that rewrite one before they build it: `caffe export` and `caffe draw`.
+// A net's definition, for the tools that rewrite one before they build it, such as `caffe export`.
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -63,7 +63,8 @@ nb::list Resolve(const NetDefinition& self, bool training, std::optional<int> le
 }
 
 // Builds a net from rewritten layers. Each comes with the index of its original, so that errors name the file's lines.
-NetHandle Build(const NetDefinition& self, const std::vector<std::pair<int, nb::bytes>>& layers, bool training) {
+NetHandle Build(const NetDefinition& self, const std::vector<std::pair<int, nb::bytes>>& layers, bool training,
+                const std::string& precision, const std::optional<std::vector<std::string>>& keep) {
   NetDefinition definition{.origin = self.origin};
   std::vector<Origin> origins;
   origins.reserve(layers.size());
@@ -76,8 +77,10 @@ NetHandle Build(const NetDefinition& self, const std::vector<std::pair<int, nb::
   NetHandle handle{.lock = std::make_shared<NetLock>()};
   const QuietLoading quiet;
   const NetLockReleasingGil lock(*handle.lock);
-  handle.net = std::make_shared<Net>(std::move(definition), NetOptions{.phase = training ? caffe::TRAIN : caffe::TEST,
-                                                                       .plan = {.forward_only = true}});
+  handle.net = std::make_shared<Net>(
+      std::move(definition),
+      NetOptions{.phase = training ? caffe::TRAIN : caffe::TEST,
+                 .plan = {.precision = ParsePrecision(precision), .keep = keep, .forward_only = true}});
   return handle;
 }
 
@@ -99,11 +102,9 @@ void BindDefinition(nb::module_& module) {
       .def("line", [](const NetDefinition& self, int layer) { return self.origin.Field("layer", layer).line(); })
       .def("add_detections", darknet::AddDetectionOutput)
       .def("resolve", Resolve, nb::arg(), nb::arg().none(), nb::arg())
-      .def("build", Build);
+      .def("build", Build, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+  module.def("resolve_path", ResolvePath);
   module.def("read_role_sizes", ReadRoleSizes);
-  module.def("write_file", [](const std::filesystem::path& file, const nb::bytes& bytes) {
-    WriteFile(file, {bytes.c_str(), bytes.size()});
-  });
 }
 
 }  // namespace framework::python

@@ -94,7 +94,9 @@ void Bind(nb::module_& module) {
   BindDefinition(module);
   BindSolver(module);
   BindRanks(module);
+  BindImage(module);
   BindDetector(module);
+  BindOutput(module);
 }
 
 }  // namespace

@@ -71,6 +71,14 @@ void KeepOnDemand(const NetHandle& self) {
   ExecutorOf(*self.net).KeepOnDemand(/*on_cpu_too=*/keeps_on_demand_on_cpu);
 }
 
+// Returns the TransformationParameter that the loaded weights record, or None.
+nb::object RecordedTransform(const NetHandle& self) {
+  const auto& recorded = GraphOf(*self.net).recorded_transform;
+  if (!recorded) return nb::none();
+  const std::string bytes = recorded->SerializeAsString();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
 // Call it only once, before the first pass.
 nb::list ListBlobs(const NetHandle& self) {
   const Net& net = *self.net;
@@ -202,6 +210,7 @@ void BindNet(nb::module_& module) {
       .def("clear_param_diffs", Run(&Net::ClearParamDiffs))
       .def("reset_state", Run(&Net::ResetState))
       .def("load", LoadWeights)
+      .def("recorded_transform", RecordedTransform)
       .def("require_weights", RequireWeights)
       .def("save", SaveWeights)
       .def("share_with", ShareWith)

@@ -33,5 +33,7 @@ void BindDefinition(nb::module_& module);
 void BindSolver(nb::module_& module);
 void BindRanks(nb::module_& module);
 void BindDetector(nb::module_& module);
+void BindImage(nb::module_& module);
+void BindOutput(nb::module_& module);
 
 }  // namespace framework::python

@@ -1,4 +1,4 @@
-"""The commands `caffe export`, `caffe draw` and `caffe plot`.
+"""The commands `caffe export`, `draw`, `plot` and `situate`.
 
 tools/commands/in_python.cpp declares their flags, and passes on only the flags that the user has given.
 """
@@ -19,19 +19,17 @@ from ._diagram import dot
 from ._diagram.boxes import arrange
 from ._export import export
 from ._extras import require
+from ._flags import split_list
 from ._output import format_of, refuse_overwriting
 from ._types import Shape
 from .error import Error
 from .settings import load_plugin, set_log_level
-
-
-def _split_list(text: str) -> list[str]:
-    return [item for item in text.split(",") if item]
+from .situation._command import run as _situate
 
 
 def _parse_shapes(text: str) -> dict[str, Shape]:
     shapes = {}
-    for item in _split_list(text):
+    for item in split_list(text):
         if not (match := re.fullmatch(r"(.+)=([1-9][0-9]{0,9}(?:x[1-9][0-9]{0,9})*)", item.strip())):
             raise Error(f'--shape has "{item}"; give a blob and its sizes, as in data=1x3x224x224')
         shapes[match[1]] = tuple(map(int, match[2].split("x")))
@@ -48,12 +46,12 @@ def _export(flags: dict[str, str], _: list[str]) -> None:
         _native.split_paths(flags.get("weights", "")),
         flags["output"],
         shapes=_parse_shapes(flags.get("shape", "")),
-        blobs=_split_list(flags.get("blobs", "")),
+        blobs=split_list(flags.get("blobs", "")),
         threshold=float(flags.get("threshold", 0.25)),
         heads_only=flags.get("heads_only") == "true",
         check=flags.get("check") != "false",
         level=int(flags["level"]) if "level" in flags else None,
-        stages=_split_list(flags.get("stage", "")),
+        stages=split_list(flags.get("stage", "")),
     )
     print(f"Wrote {flags['output']}")
     for kind, shapes in (("input ", exported.inputs), ("output", exported.outputs)):
@@ -74,7 +72,7 @@ def _draw(flags: dict[str, str], operands: list[str]) -> None:
     level = int(flags["level"]) if "level" in flags else None
     phases = dot.phases_of(flags.get("phase", "TEST" if model.endswith(".cfg") else "ALL"))
     diagram = arrange(
-        Definition(model), phases, level, _split_list(flags.get("stage", "")), _parse_shapes(flags.get("shape", ""))
+        Definition(model), phases, level, split_list(flags.get("stage", "")), _parse_shapes(flags.get("shape", ""))
     )
     graph = dot.to_graph(diagram, flags.get("rankdir", "TB"), display_lrm=flags.get("display_lrm") == "true")
     _native.write_file(output, dot.render(graph, format_of(output)))
@@ -102,7 +100,12 @@ def _plot(flags: dict[str, str], logs: list[str]) -> None:
         print(f"Wrote {output}")
 
 
-_COMMANDS: dict[str, Callable[[dict[str, str], list[str]], None]] = {"export": _export, "draw": _draw, "plot": _plot}
+_COMMANDS: dict[str, Callable[[dict[str, str], list[str]], None]] = {
+    "export": _export,
+    "draw": _draw,
+    "plot": _plot,
+    "situate": _situate,
+}
 
 
 def main(arguments: list[str]) -> int:
@@ -113,6 +116,7 @@ def main(arguments: list[str]) -> int:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if int(flags.get("minloglevel", 0)) >= 2:
         set_log_level("error")
         warnings.simplefilter("ignore")
@@ -128,5 +132,6 @@ def main(arguments: list[str]) -> int:
         problem = "out of memory on the host; state a smaller --shape, or close other programs"
     else:
         return 0
+    _native.clear_status_line()
     print(f"Error: {problem}", file=sys.stderr)
     return 1

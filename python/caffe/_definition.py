@@ -95,9 +95,12 @@ class Definition:
             for index, producers, overwritten in resolved
         ]
 
-    def build(self, layers: Iterable[DeclaredLayer], phase: int) -> _native.Net:
+    def build(
+        self, layers: Iterable[DeclaredLayer], phase: int, precision: str = "fp32", keep: Sequence[str] | None = None
+    ) -> _native.Net:
         """Builds a forward-only net from rewritten layers. Its errors name the lines of the original layers."""
-        return self._native.build([(layer.index, layer.param.SerializeToString()) for layer in layers], phase == TRAIN)
+        messages = [(layer.index, layer.param.SerializeToString()) for layer in layers]
+        return self._native.build(messages, phase == TRAIN, precision, keep)
 
     def error(self, layer: DeclaredLayer | None, problem: str) -> Error:
         """Returns an Error that names the file, the line and the layer, as the library's errors do."""

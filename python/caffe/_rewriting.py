@@ -1,4 +1,4 @@
-"""The rewrites that the exporter and the drawing apply to a net's layers before they build them."""
+"""The rewrites that the tools apply to a net's layers before they build them."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -45,6 +45,25 @@ def without(
         else:
             kept.append(layer)
     return kept
+
+
+def predict_only(layer: DeclaredLayer) -> None:
+    """Removes the labels and the loss from a MILFrameLoss, so that it only outputs frames and their scores."""
+    param = layer.param
+    if param.type == "MILFrameLoss" and not param.frame_loss_param.predict_only:
+        param.frame_loss_param.predict_only = True
+        del param.bottom[-1:], param.propagate_down[:]
+        param.top[:] = param.top[1:] or [f"{param.name}/frames", f"{param.name}/scores"]
+
+
+def needed_for(outputs: Sequence[str], layers: Sequence[DeclaredLayer]) -> list[DeclaredLayer]:
+    """Returns the layers that the outputs depend on. Every top has to have a name of its own."""
+    wanted, needed = set(outputs), []
+    for layer in reversed(layers):
+        if not wanted.isdisjoint(layer.param.top):
+            needed.append(layer)
+            wanted.update(layer.param.bottom)
+    return needed[::-1]
 
 
 def clear_fillers(layer: DeclaredLayer) -> None:

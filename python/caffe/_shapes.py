@@ -1,14 +1,14 @@
-"""Finds as many shapes of a net's tops as possible, because a net that cannot be built is still worth drawing."""
+"""Finds as many shapes of a net's tops as possible, even if the net cannot be built whole."""
 
 from collections.abc import Mapping, Sequence
 
-from .._definition import DeclaredLayer, Definition, ResolvedLayer, shapes_of
-from .._rewriting import clear_fillers, with_unique_tops, without
-from .._types import Shape
-from ..error import Error
+from ._definition import DeclaredLayer, Definition, ResolvedLayer, shapes_of
+from ._rewriting import clear_fillers, with_unique_tops, without
+from ._types import Shape
+from .error import Error
 
 _MAX_ATTEMPTS = 8
-_NOT_BUILT = ("Python", "HDF5Output")  # Drawing must not run a user's code, or write the net's output files.
+_NOT_BUILT = ("Python", "HDF5Output")  # Finding shapes must not run a user's code, or write the net's output files.
 
 
 def find_shapes(

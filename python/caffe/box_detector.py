@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from . import _native
+from ._images import load
 from ._pass_lock import PassLock
 from ._types import AnyArray, FilePath, as_integer, as_path
 
@@ -18,21 +18,6 @@ class Detection(NamedTuple):
     name: str
     score: float
     box: tuple[float, float, float, float]  # Left, top, right and bottom, in pixels.
-
-
-def _load(image: FilePath | AnyArray) -> _native.Image:
-    if isinstance(image, str | bytes | os.PathLike):
-        return _native.Image.read(as_path(image))
-    pixels = np.atleast_3d(image)
-    if np.ndim(image) not in (2, 3) or pixels.shape[2] not in (1, 3, 4) or pixels.size == 0:
-        raise ValueError(f"the image has the shape {np.shape(image)}; give height x width x 1, 3 or 4 channels")
-    if pixels.dtype != np.uint8:
-        if pixels.dtype.kind != "f":
-            raise ValueError(f"the image holds {pixels.dtype}; give uint8, or floats from 0 to 1")
-        if not (pixels.min() >= 0 and pixels.max() <= 1):
-            raise ValueError(f"the image runs from {pixels.min()} to {pixels.max()}; give floats from 0 to 1, or uint8")
-        pixels = np.rint(pixels * 255).astype(np.uint8)
-    return _native.Image.from_bgr(np.ascontiguousarray(pixels[:, :, [0, 0, 0] if pixels.shape[2] == 1 else [2, 1, 0]]))
 
 
 class BoxDetector:
@@ -64,7 +49,7 @@ class BoxDetector:
 
     def detect(self, picture: FilePath | AnyArray, threshold: float = 0.25) -> list[Detection]:
         """Returns the detections that score `threshold` or more, the best first."""
-        loaded = _load(picture)
+        loaded = load(picture)
         with self.__lock:
             found = self.__native.detect(loaded, float(threshold))
         return [
@@ -78,7 +63,7 @@ class BoxDetector:
         detections = list(detections)
         if not all(np.isfinite([found.score, *found.box]).all() for found in detections):
             raise ValueError("a detection's score or box is not finite")
-        drawing = _load(picture)
+        drawing = load(picture)
         names = {found.label: found.name for found in detections}
         drawing.draw([(found.label, found.score, found.box) for found in detections], names)
         drawing.write(as_path(file))

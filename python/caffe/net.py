@@ -79,9 +79,9 @@ class Net:
     def __init__(self, network_file: FilePath, *arguments: Any, **options: Any) -> None:
         """Builds the net of a prototxt or a Darknet cfg, and copies weights into it.
 
-        `precision` is the GPU's arithmetic: "fp32", "tf32", "bf16" or "fp16". With `keep`, only the inputs, the outputs and
-        these blobs are in `blobs`, so the others can be fused away or share memory. `forward_only` promises that there
-        will be no backward pass.
+        `precision` is the GPU's arithmetic: "fp32", "tf32", "bf16" or "fp16". With `keep`, only the inputs, the outputs
+        and these blobs are in `blobs`, so the others can be fused away or share memory. `forward_only` promises that
+        there will be no backward pass.
         """
         if arguments and (arguments[0] is None or isinstance(arguments[0], str | bytes | os.PathLike)):
             options["weights"], arguments = arguments[0], arguments[1:]
@@ -115,7 +115,7 @@ class Net:
             native.load(as_path(weights))
 
     @classmethod
-    def _of_solver(cls, native: _native.Net, lock: PassLock) -> Net:
+    def _of_native(cls, native: _native.Net, lock: PassLock) -> Net:
         net = cls.__new__(cls)
         net.__attach(native, lock)
         return net

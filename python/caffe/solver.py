@@ -46,7 +46,7 @@ class Solver:
         self.__lock = PassLock()
         self.__is_training = False
         self.__callbacks: list[Callable[[], object]] = []
-        self.net, *self.test_nets = (Net._of_solver(net, self.__lock) for net in self.__native.nets())
+        self.net, *self.test_nets = (Net._of_native(net, self.__lock) for net in self.__native.nets())
         # The nets own the Python layers, so they have to stay alive even if a script reassigns `net` or `test_nets`.
         self.__nets = (self.net, *self.test_nets)
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/image.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/layers.hpp"
 #include "tests/support/log_capture.hpp"
@@ -53,6 +54,15 @@ TEST_ON_DEVICES(MultiLabelImageData, MirrorsBoxesWithTheirImages) {
     EXPECT_THAT(Row(*net, "rois", i), ElementsAre(i, flipped ? 7 : 1, 2, flipped ? 10 : 4, 9));
   }
   EXPECT_THAT(mirrored, AllOf(Gt(0), Lt(20)));
+}
+
+TEST(MultiLabelImageData, ResizesBoxesThatFollowTheirImage) {
+  const Files files;
+  Image image;
+  ReadImage("my image.jpeg", Colour::kBgr, image);
+  const std::string fields = Text("batch_size: 1 new_height: ", 2 * image.height, " new_width: ", 3 * image.width);
+  EXPECT_THAT(Row(*Served(fields), "rois", 0), ElementsAre(0, 1, 2, 4, 9));
+  EXPECT_THAT(Row(*Served(fields + " boxes_follow_image: true"), "rois", 0), ElementsAre(0, 3, 4, 14, 19));
 }
 
 TEST(MultiLabelImageData, DropsASlotInAllReferences) {

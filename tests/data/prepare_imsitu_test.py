@@ -15,7 +15,10 @@ TRAIN = {
     "jumping 2.jpg": {"verb": "jumping", "frames": [{"obstacle": FENCE, "agent": HORSE}]},
     "dozing_1.jpg": {"verb": "dozing", "frames": [{"agent": MAN}, {"agent": MAN}]},
 }
-DEV = {"dozing_2.jpg": {"verb": "dozing", "frames": [{"agent": HORSE}, {}]}}
+DEV = {
+    "dozing_2.jpg": {"verb": "dozing", "frames": [{"agent": HORSE}, {}]},
+    "dozing_3.jpg": {"verb": "dozing", "frames": [{}]},
+}
 
 
 def run(folder, dev=DEV, *arguments, encoding="utf-8"):
@@ -30,7 +33,7 @@ def table(path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_numbers_the_training_nouns_and_marks_others_unknown(tmp_path, encoding):
+def test_numbers_the_training_nouns_and_marks_others_unseen(tmp_path, encoding):
     (tmp_path / "space.json").write_text(json.dumps({"nouns": {HORSE: {"gloss": ["a\thorse", "Equus"]}}}))
 
     result = run(tmp_path, DEV, "--space", "space.json", encoding=encoding)
@@ -46,7 +49,7 @@ def test_numbers_the_training_nouns_and_marks_others_unknown(tmp_path, encoding)
         "jumping_1.jpg|1|1|0|1|0|1",
         "jumping 2.jpg|1|0|0|1|0|0",
     ]
-    assert table(out / "dev.tab") == ["dozing_2.jpg|0|-2|-1|0|-2|-1"]
+    assert table(out / "dev.tab") == ["dozing_2.jpg|0|-3|-1|0|-3|-1", "dozing_3.jpg|0|-2|-1|0|-2|-1"]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +63,10 @@ def test_numbers_the_training_nouns_and_marks_others_unknown(tmp_path, encoding)
         ({"a.jpg": {"verb": "dozing", "frames": [{"agent": 3}]}}, [], "3 cannot be a name or a noun"),
         ({"a.jpg\t0\nb.jpg": {"verb": "dozing", "frames": [{}]}}, [], "use plain text on one line"),
         (DEV, ["--space", "dev.json"], 'dev.json lacks "nouns"'),
+        ({"a.jpg": {"verb": "dozing", "frames": [{"tool": MAN}]}}, [], "has the role 'tool'"),
+        (DEV, ["--size", "64"], "need a --backbone"),
+        (DEV, ["--backbone", "net.prototxt"], "need --images"),
+        (DEV, ["--backbone", "net.prototxt", "--images", "."], "lacks 3 of the images of train.tab"),
         (DEV, ["absent.json"], "absent.json"),
         (DEV, ["other/dev.json"], "two files would be written"),
     ],

@@ -51,6 +51,12 @@ TEST_ON_DEVICES(MILFrameLoss, CountsFramesWhenItKnowsNothing) {
   EXPECT_THAT(Forward(Loss(), Undecided({0, -2, 1})), Near({std::log(16.F / 3)}));
 }
 
+TEST_ON_DEVICES(MILFrameLoss, SumsOutAnUnseenValueLikeAnUnknownOne) {
+  const StructureFile file;
+  EXPECT_EQ(Forward(Loss(), Undecided({0, -3, 1})), Forward(Loss(), Undecided({0, -2, 1})));
+  EXPECT_EQ(Backward(Loss(), Undecided({0, -3, 1}), {1}), Backward(Loss(), Undecided({0, -2, 1}), {1}));
+}
+
 TEST_ON_DEVICES(MILFrameLoss, ReadsAllRolesFromOneBottom) {
   const StructureFile file;
   const Tensor verbs{{1, 3}, {0.5, -1, 2}};

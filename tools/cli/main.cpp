@@ -28,6 +28,7 @@ std::vector<Command> Commands() {
       TestCommand(),
       TimeCommand(),
       DetectCommand(),
+      SituateCommand(),
       CheckCommand(),
       DoctorCommand(),
       DeviceQueryCommand(),

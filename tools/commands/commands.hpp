@@ -11,6 +11,7 @@ Command TimeCommand();
 Command CheckCommand();
 Command DoctorCommand();
 Command DetectCommand();
+Command SituateCommand();
 Command DeviceQueryCommand();
 Command DarknetCommand();
 Command ExportCommand();

@@ -1,13 +1,9 @@
 #include <gflags/gflags.h>
 #include <glog/logging.h>
 
-#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <limits>
-#include <map>
-#include <optional>
-#include <set>
 #include <sstream>
 #include <utility>
 
@@ -15,10 +11,10 @@
 #include "framework/detector.hpp"
 #include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
-#include "framework/io/foreign_formats.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
+#include "tools/cli/image_files.hpp"
 #include "tools/commands/commands.hpp"
 
 DEFINE_double(threshold, 0.25, "the least score to report (default: 0.25)");
@@ -59,63 +55,11 @@ detection::Preprocessing PreprocessingFromFlags() {
   return preprocessing;
 }
 
-// An image in a format that cannot be read counts too, so that it gets an error instead of being passed over.
-bool IsImage(const fs::path& file) {
-  if (std::error_code ignored; !fs::is_regular_file(file, ignored)) return false;
-  if (ImageFormatOfExtension(file.extension().string())) return true;
-  std::string head;
-  InputFile(file).Read(kHeadBytes, head);
-  const std::optional<ForeignFormat> format = ForeignFormatOf(head);
-  return format && format->kind == ForeignFormat::Kind::kImage;
-}
-
-// A folder stands for the images in it, in the order of their names.
-std::vector<fs::path> FindImages(const Operands& operands) {
-  std::vector<fs::path> images;
-  for (const fs::path operand : operands) {
-    if (std::error_code ignored; !fs::is_directory(operand, ignored)) {
-      images.push_back(operand);
-      continue;
-    }
-    std::set<fs::path> found;
-    for (const fs::path& path : fs::directory_iterator(operand)) {
-      const bool hidden = path.filename().string().starts_with('.');
-      if (!hidden && IsImage(path)) found.insert(path);
-    }
-    if (found.empty()) throw Error(Origin(operand.string()), "this folder has no image");
-    images.insert(images.end(), found.begin(), found.end());
-  }
-  return images;
-}
-
-fs::path DrawingOf(const fs::path& image) {
-  fs::path drawing = fs::path(FLAGS_draw) / image.filename();
-  const std::optional<ImageFormat> format = ImageFormatOfExtension(image.extension().string());
-  if (!format || !CanEncode(*format)) drawing += ".png";
-  return drawing;
-}
-
-// Checks that no drawing would overwrite an input image or another drawing, and creates the output folder.
-void PrepareDrawings(const std::vector<fs::path>& images) {
-  const auto real = [](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path)); };
-  std::map<fs::path, fs::path> drawn_from;
-  for (const fs::path& image : images) {
-    const fs::path& first = drawn_from.try_emplace(real(DrawingOf(image)), image).first->second;
-    if (real(first) == real(image)) continue;
-    throw Error(Text("both ", first, " and ", image, " would be drawn as ", DrawingOf(image),
-                     "; run them apart, with a --draw folder for each"));
-  }
-  for (const fs::path& image : images) {
-    if (drawn_from.contains(real(image))) throw Error(Text("--draw would overwrite ", image, "; name another folder"));
-  }
-  PrepareOutputFolder(DrawingOf(images.front()));
-}
-
 void Detect(const Operands& operands) {
   const detection::Preprocessing preprocessing = PreprocessingFromFlags();
   detection::LabelMap labels = FLAGS_labels.empty() ? detection::LabelMap{} : detection::ReadLabelMap(FLAGS_labels);
-  const std::vector<fs::path> images = FindImages(operands);
-  if (!FLAGS_draw.empty()) PrepareDrawings(images);
+  const std::vector<fs::path> images = FindImages({operands.begin(), operands.end()});
+  const auto drawings = FLAGS_draw.empty() ? std::vector<fs::path>() : PrepareDrawings(images, FLAGS_draw);
 
   const detection::DetectorOptions options{.preprocessing = preprocessing,
                                            .least_score = static_cast<float>(FLAGS_threshold),
@@ -133,7 +77,8 @@ void Detect(const Operands& operands) {
 
   Image image;
   fs::path folder;
-  for (const fs::path& file : images) {
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const fs::path& file = images[i];
     if (std::exchange(folder, file.parent_path()) != file.parent_path())
       detector.net()->ResetState();  // Each folder is one video.
     ReadImage(file, Colour::kBgr, image);
@@ -144,7 +89,7 @@ void Detect(const Operands& operands) {
     std::cout.flush();
     if (FLAGS_draw.empty()) continue;
     detection::DrawDetections(detections, names, image);
-    WriteImage(DrawingOf(file), image);
+    WriteImage(drawings[i], image);
   }
 }
 

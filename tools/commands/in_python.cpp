@@ -1,4 +1,4 @@
-// Declares the flags and help of export, draw and plot, which are implemented in python/caffe.
+// Declares the flags and help of the commands that are implemented in python/caffe.
 #include <gflags/gflags.h>
 
 #include "framework/layer.hpp"
@@ -13,8 +13,28 @@ DEFINE_bool(check, true, "compare with ONNX Runtime first; --nocheck does not");
 DEFINE_string(rankdir, "TB", "the way that data flows: TB, LR, BT or RL");
 DEFINE_bool(display_lrm, false, "show each parameter's lr_mult");
 DEFINE_string(csv, "", "the file for the table of values");
+DEFINE_int32(top, 3, "how many frames to give for each image");
+DEFINE_bool(json, false, "print a line of JSON for each image");
+DEFINE_string(boxes, "", "the folder of the images' .bb files (default: each image's own)");
+DEFINE_string(subset, "", "take only the images that this JSON file of imSitu names, from one folder");
+DEFINE_string(imsitu, "", "write every verb's frame to this file, for imSitu's eval.py, in place of printing");
 
 namespace framework::tools {
+
+Command SituateCommand() {
+  return {.name = "situate",
+          .summary = "Says what is happening in images, and who or what takes part",
+          .usage = "--model MODEL [FLAGS] IMAGES...",
+          .details =
+              "MODEL is a folder that data/prepare_imsitu.py has written, in which the latest weights are used, or a\n"
+              "net with a MILFrameLoss. IMAGES are files or folders. They get the preprocessing of training.",
+          .required_flags = {"model"},
+          .optional_flags = {"weights", "top", "json", "boxes", "draw", "subset", "imsitu", "mean", "scale", "gpu",
+                             "cpu", "threads", "precision", "plugin"},
+          .min_operands = 1,
+          .max_operands = kUnlimited,
+          .run_on = [](const Operands& images) { RunInPython(SituateCommand(), images); }};
+}
 
 Command ExportCommand() {
   return {

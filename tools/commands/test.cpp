@@ -4,11 +4,13 @@
 #include <cmath>
 #include <cstdint>
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "framework/core/units.hpp"
 #include "framework/families/detection/detection_score.hpp"
+#include "framework/families/situation/situation_score.hpp"
 #include "framework/net.hpp"
 #include "framework/net/score.hpp"
 #include "tools/cli/device_choice.hpp"
@@ -86,13 +88,14 @@ void RequireFinite(const std::string& name, float value, std::int64_t batch) {
                                         "; look for values that are huge or not finite in the weights and the data"));
 }
 
-std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
-  MeanScore score;
+// Only the outputs that are averaged are worth a line for each batch.
+void Evaluate(Net& net, const Pass& pass, Score& score) {
+  const bool logs_batches = dynamic_cast<MeanScore*>(&score) != nullptr;
   ProgressBar progress("Testing", pass.batches);
   for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
     const double weight = batch + 1 == pass.batches ? ShortenLastBatch(net, pass.sources) : 1;
     score.AddBatch(net, weight);
-    for (const OutputValue& output : Abridged(CurrentOutputs(net))) {
+    for (const OutputValue& output : logs_batches ? Abridged(CurrentOutputs(net)) : std::vector<OutputValue>()) {
       LOG(INFO) << "Batch " << batch << ", " << output.name << " = " << output.value;
       RequireFinite("the output \"" + output.name + '"', output.value, batch);
     }
@@ -100,7 +103,6 @@ std::vector<OutputValue> Evaluate(Net& net, const Pass& pass) {
     progress.Update(batch + 1);
   }
   LOG(INFO) << "Loss: " << score.loss();
-  return score.Summarize();
 }
 
 bool EvaluatesDetections(const Net& net) {
@@ -108,15 +110,10 @@ bool EvaluatesDetections(const Net& net) {
   return std::ranges::any_of(net.layers(), is_evaluator) && detection::DetectionScore::GivesMatches(net);
 }
 
-std::vector<OutputValue> EvaluateDetections(Net& net, const Pass& pass, detection::ApVersion version) {
-  detection::DetectionScore score(version, /*logs_classes=*/true);
-  ProgressBar progress("Testing", pass.batches);
-  for (std::int64_t batch = 0; batch < pass.batches; ++batch) {
-    if (batch + 1 == pass.batches) ShortenLastBatch(net, pass.sources);
-    score.AddBatch(net);
-    progress.Update(batch + 1);
-  }
-  return score.Summarize();
+std::unique_ptr<Score> ScoreFor(const Net& net, detection::ApVersion version) {
+  if (EvaluatesDetections(net)) return std::make_unique<detection::DetectionScore>(version, /*logs_classes=*/true);
+  if (situation::SituationScore::Suits(net)) return std::make_unique<situation::SituationScore>();
+  return std::make_unique<MeanScore>();
 }
 
 detection::ApVersion ApVersionFlag() {
@@ -142,8 +139,9 @@ void Test() {
   CheckLastBatch(net, pass.sources);
   LOG(INFO) << "Running for " << pass.batches << " iterations"
             << (pass.sources.empty() ? "." : Text(": one pass over ", pass.sources[0]->num_items(), " items."));
-  const std::vector<OutputValue> means =
-      EvaluatesDetections(net) ? EvaluateDetections(net, pass, version) : Evaluate(net, pass);
+  const std::unique_ptr<Score> score = ScoreFor(net, version);
+  Evaluate(net, pass, *score);
+  const std::vector<OutputValue> means = score->Summarize();
   for (const OutputValue& mean : Abridged(means)) LOG(INFO) << ToString(mean);
   for (const OutputValue& mean : means) std::cout << mean.name << " = " << mean.value << '\n';
 }
@@ -158,7 +156,7 @@ Command TestCommand() {
               "Without --iterations it goes through the data exactly once, or runs 50 batches if the data has no\n"
               "length. The mean of each output goes to standard output, as in \"accuracy = 0.8812\". For "
               "DetectionEvaluate,\n"
-              "that is the mean average precision.",
+              "that is the mean average precision, and for SituationEvaluate, imSitu's measures.",
           .required_flags = {"model"},
           .optional_flags = WithNetFlags({"weights", "iterations", "ap_version"}),
           .run = Test};

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import _native
 from .._definition import DeclaredLayer, Definition, ResolvedLayer
 from .._names import quoted
-from .._rewriting import with_unique_tops, without
+from .._rewriting import needed_for, predict_only, with_unique_tops, without
 from .._types import Shape
 from ..layer import TEST
 from .layers import CONVERTERS
@@ -51,15 +51,6 @@ def _replace_python_proposal(layer: DeclaredLayer) -> None:
         fields.ratio.extend(settings.get("ratios", []))
 
 
-def _predict_only(layer: DeclaredLayer) -> None:
-    """Removes the labels and the loss from a MILFrameLoss, so that it only outputs frames and their scores."""
-    param = layer.param
-    if param.type == "MILFrameLoss" and not param.frame_loss_param.predict_only:
-        param.frame_loss_param.predict_only = True
-        del param.bottom[-1:], param.propagate_down[:]
-        param.top[:] = param.top[1:] or [f"{param.name}/frames", f"{param.name}/scores"]
-
-
 def _default_outputs(layers: Sequence[DeclaredLayer]) -> list[str]:
     """Returns the blobs that no layer reads once the training layers are gone, except for those layers' targets."""
     kept = without(layers, lambda layer: layer.param.type in _PREDICTIONS)
@@ -69,15 +60,6 @@ def _default_outputs(layers: Sequence[DeclaredLayer]) -> list[str]:
         targets.difference_update(layer.param.bottom[_PREDICTIONS.get(layer.param.type, slice(0))])
     tops = (top for layer in kept if not layer.is_source for top in layer.param.top)
     return [top for top in tops if top not in read and top not in targets]
-
-
-def _needed_for(outputs: Sequence[str], layers: Sequence[DeclaredLayer]) -> list[DeclaredLayer]:
-    wanted, needed = set(outputs), []
-    for layer in reversed(layers):
-        if not wanted.isdisjoint(layer.param.top):
-            needed.append(layer)
-            wanted.update(layer.param.bottom)
-    return needed[::-1]
 
 
 def _is_constant(layer: DeclaredLayer) -> bool:
@@ -117,12 +99,12 @@ def deploy(
     definition.check_input_names(shapes, layers)
     for layer in layers:
         _replace_python_proposal(layer)
-        _predict_only(layer)
+        predict_only(layer)
         layer.param.ClearField("loss_weight")
         if layer.param.type == "DetectionOutput":
             layer.param.detection_output_param.ClearField("save_output_param")
     outputs = _choose_outputs(definition, layers, blobs)
-    needed = _needed_for(outputs, layers)
+    needed = needed_for(outputs, layers)
     _check_exportable(definition, needed)
 
     notes = []
@@ -151,4 +133,4 @@ def deploy(
     loadable = without(
         with_inputs, lambda layer: layer.param.type not in (*CONVERTERS, "Input", "ImageCounter"), missing
     )
-    return Deployment(definition, _needed_for(outputs, loadable), loadable, inputs, outputs, notes)
+    return Deployment(definition, needed_for(outputs, loadable), loadable, inputs, outputs, notes)

@@ -1,13 +1,8 @@
-"""Turns the frames that MILFrameLoss decodes into verbs, roles and nouns.
-
->>> vocabulary = Vocabulary("structure.tab", "values.tab", "nouns.tab")  # doctest: +SKIP
->>> outputs = net.forward()  # doctest: +SKIP
->>> print(vocabulary.decode(outputs["frames"], outputs["scores"])[0][0])  # doctest: +SKIP
-beside(left=coat, right=sandal)
-"""
+"""Turns the frames that MILFrameLoss decodes into verbs, roles and nouns."""
 
 import codecs
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["Frame", "Vocabulary"]
+from .._types import AnyArray
 
 _File = str | os.PathLike[str]
 _NO_NOUN = -1
-_UNKNOWN_VALUE = -2
+_WITHOUT_NAME = (-2, -3)  # A value that is unknown, and a noun that is not among the role's values.
 
 
 @dataclass(frozen=True)
@@ -52,9 +47,13 @@ class Vocabulary:
             for none) and that noun's value.
         nouns: lines of a noun's number and its name.
         words: optional lines of such a name, usually a WordNet synset, and the words to show in its place.
+        sentences: optional lines of a verb and a sentence that has its roles in capitals.
     """
 
-    def __init__(self, structure: _File, values: _File, nouns: _File, words: _File | None = None) -> None:
+    def __init__(
+        self, structure: _File, values: _File, nouns: _File, words: _File | None = None, sentences: _File | None = None
+    ) -> None:
+        self._sentences = _read_pairs(sentences) if sentences is not None else {}
         self._verbs = _read_structure(structure)
         shown = _read_pairs(words) if words is not None else {}
         names = {number: shown.get(name, name) for number, name in _read_pairs(nouns).items()} | {str(_NO_NOUN): ""}
@@ -70,6 +69,24 @@ class Vocabulary:
     def verbs(self) -> list[str]:
         return [verb for verb, _ in self._verbs]
 
+    def roles(self, verb: int) -> list[tuple[str, list[str]]]:
+        """Returns the name of each of a verb's roles, with the noun of each value."""
+        return [(role.name, role.nouns) for role in self._verbs[verb][1]]
+
+    def sentence(self, frame: Frame) -> str | None:
+        """Puts a frame's nouns into its verb's sentence, if it has one. A role that nothing fills stays, in brackets."""
+        if frame.verb not in self._sentences:
+            return None
+        nouns = {role.upper(): noun or f"[{role}]" for role, noun in frame.nouns.items()}
+
+        def fill(match: re.Match[str]) -> str:
+            article, noun = match[1], nouns.get(match[2])
+            if noun is None:
+                return match[0]
+            return f"{article}{'n' if noun.lstrip('[')[0] in 'aeiouAEIOU' else ''} {noun}" if article else noun
+
+        return re.sub(r"\b(?:([Aa])n? )?([A-Z][A-Z0-9_]+)\b", fill, self._sentences[frame.verb])
+
     def frame(self, numbers: ArrayLike, score: float | None = None) -> Frame:
         """Names one frame, decoded or from the labels: a verb, a value for each of its roles, and any padding."""
         first, *values = np.ravel(numbers).tolist()
@@ -79,7 +96,7 @@ class Vocabulary:
         nouns: dict[str, str | None] = {}
         for role, value in zip(roles, values, strict=False):
             what = f'the value of the role "{role.name}" of "{verb}"'
-            nouns[role.name] = None if value == _UNKNOWN_VALUE else role.nouns[_index(value, role.size, what)]
+            nouns[role.name] = None if value in _WITHOUT_NAME else role.nouns[_index(value, role.size, what)]
         return Frame(verb, nouns, score)
 
     def decode(self, frames: ArrayLike, scores: ArrayLike, top: int = 1) -> list[list[Frame]]:
@@ -97,7 +114,7 @@ class Vocabulary:
             )
         ranked = ranked.reshape(-1, verbs)
         numbers = numbers.reshape(*ranked.shape, numbers.size // max(ranked.size, 1))
-        best = np.argsort(ranked, axis=1, kind="stable")[:, ::-1][:, :top]
+        best = rank_verbs(ranked)[:, :top]
         return [[self.frame(numbers[i, k], float(ranked[i, k])) for k in row] for i, row in enumerate(best)]
 
     def _add_values(self, numbers: list[int], names: dict[str, str]) -> None:
@@ -110,6 +127,11 @@ class Vocabulary:
         if unlisted := [noun for _, noun in by_value if str(noun) not in names]:
             raise ValueError(f"noun {unlisted[0]} is not in the list of nouns")
         role.nouns = [names[str(noun)] for _, noun in by_value]
+
+
+def rank_verbs(scores: AnyArray) -> AnyArray:
+    """Returns the verbs along the last axis, from the best down. Of two with equal scores, the later comes first."""
+    return np.argsort(scores, axis=-1, kind="stable")[..., ::-1]
 
 
 def _index(number: float, size: int, what: str) -> int:

@@ -1,6 +1,7 @@
 #include "framework/families/darknet/schedule.hpp"
 #include "framework/families/darknet/sgd.hpp"
 #include "framework/families/detection/detection_score.hpp"
+#include "framework/families/situation/situation_score.hpp"
 #include "framework/solvers/choices.hpp"
 
 namespace framework {
@@ -18,8 +19,9 @@ std::map<std::string, LearningRatePolicy> LearningRatePolicies() {
 }
 
 std::map<std::string, ScoreFactory> EvaluationTypes() {
-  const ScoreFactory means = [](const SolverDefinition& solver, const Net& /*test_net*/) -> std::unique_ptr<Score> {
+  const ScoreFactory means = [](const SolverDefinition& solver, const Net& test_net) -> std::unique_ptr<Score> {
     detection::ApVersionOf(solver);  // A misspelt value is an error even where it is not used.
+    if (situation::SituationScore::Suits(test_net)) return std::make_unique<situation::SituationScore>();
     return std::make_unique<MeanScore>();
   };
   return {{"classification", means}, {"detection", detection::MakeDetectionScore}};

@@ -8,14 +8,15 @@
 namespace framework {
 
 template <class Use>
-auto ImageListSource::WithImage(std::int64_t entry, Image& image, bool loaded, const Use& use) const {
+auto ImageListSource::WithImage(std::int64_t entry, Loaded& image, bool loaded, const Use& use) const {
   const ListedImage& listed = images_[entry];
   try {
     if (!loaded) {
-      ReadImage(FindListedFile(options_.root_folder, listed.name, options_.list), options_.colour, image);
-      ResizeInPlace(image, options_.height, options_.width, options_.interpolation);
+      ReadImage(FindListedFile(options_.root_folder, listed.name, options_.list), options_.colour, image.image);
+      image.stored = {image.image.height, image.image.width};
+      ResizeInPlace(image.image, options_.height, options_.width, options_.interpolation);
     }
-    return use(ViewOf(image));
+    return use(ViewOf(image.image));
   } catch (const Error& error) {
     throw Error(Origin(options_.list.string(), listed.line),
                 Text(error.file().empty() ? listed.name : error.file(), ": ", error.message()));
@@ -28,7 +29,7 @@ ImageListSource::ImageListSource(std::vector<ListedImage> images, Options option
       transform_(std::move(transform)),
       labels_(std::move(labels)),
       order_(std::ssize(images_), options_.order) {
-  Image image;
+  Loaded image;
   first_form_ = LoadForm(order_.At(0), image);
   uncropped_shape_ = WithImage(order_.At(0), image, true,
                                [&](const ImageView& view) { return transform_.ResizedFormOf(view.form).shape(); });
@@ -38,23 +39,26 @@ ImageListSource::ImageListSource(std::vector<ListedImage> images, Options option
 RawBatch ImageListSource::Read(std::int64_t first, std::int64_t count) {
   std::vector<std::int64_t> entries(count);
   for (std::int64_t i = 0; i < count; ++i) entries[i] = order_.At(first + i);
-  const auto first_image = forms_vary_ ? std::make_shared<Image>() : nullptr;
+  const auto first_image = forms_vary_ ? std::make_shared<Loaded>() : nullptr;
   const ImageForm form = first_image ? LoadForm(entries[0], *first_image) : first_form_;
 
   auto decode = [this, first, form, first_image, entries = std::move(entries)](std::int64_t index,
                                                                                std::span<float* const> tops) {
-    thread_local Image image;
+    thread_local Loaded own_image;
     const std::int64_t entry = entries[index];
     const bool loaded = index == 0 && first_image;
-    const Placement placement = WithImage(entry, loaded ? *first_image : image, loaded, [&](const ImageView& view) {
+    Loaded& image = loaded ? *first_image : own_image;
+    const Placement placement = WithImage(entry, image, loaded, [&](const ImageView& view) {
       return transform_.Pack(view, first + index, form, tops[0]);
     });
-    labels_.write({images_[entry], entry, index, form, placement, first + index}, tops.subspan(1));
+    const ImageSize resized{image.image.height, image.image.width};
+    labels_.write({images_[entry], entry, index, form, placement, first + index, image.stored, resized},
+                  tops.subspan(1));
   };
   return {ShapesOf(form), std::move(decode), transform_.PackingOf(form)};
 }
 
-ImageForm ImageListSource::LoadForm(std::int64_t entry, Image& image) const {
+ImageForm ImageListSource::LoadForm(std::int64_t entry, Loaded& image) const {
   return WithImage(entry, image, false, [&](const ImageView& view) { return transform_.FormOf(view.form); });
 }
 

@@ -36,6 +36,8 @@ class ImageListSource final : public ItemSource {
     ImageForm form;      // The shape after the transform.
     Placement placement;
     std::int64_t position;  // The position in the endless sequence, which seeds the item's random numbers.
+    ImageSize stored;       // The image's size in its file.
+    ImageSize resized;      // Its size before the transform.
   };
 
   // The tops after the first.
@@ -55,11 +57,16 @@ class ImageListSource final : public ItemSource {
   RawBatch Read(std::int64_t first, std::int64_t count) override;
 
  private:
+  struct Loaded {
+    Image image;
+    ImageSize stored;
+  };
+
   // Reads an entry into `image`, unless it is `loaded` already, and calls `use`. Adds the entry's name and line to
   // errors.
   template <class Use>
-  auto WithImage(std::int64_t entry, Image& image, bool loaded, const Use& use) const;
-  ImageForm LoadForm(std::int64_t entry, Image& image) const;
+  auto WithImage(std::int64_t entry, Loaded& image, bool loaded, const Use& use) const;
+  ImageForm LoadForm(std::int64_t entry, Loaded& image) const;
   std::vector<Shape> ShapesOf(const ImageForm& form) const;
 
   std::vector<ListedImage> images_;

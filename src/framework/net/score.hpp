@@ -39,6 +39,7 @@ class RunningMean {
     sum_ += weight * value;
     weight_ += weight;
   }
+  bool empty() const { return weight_ == 0; }
   float value() const { return weight_ > 0 ? static_cast<float>(sum_ / weight_) : 0; }
 
  private:

@@ -14,7 +14,7 @@ struct LabelList {
   std::vector<float> numbers;  // A row for each image.
 };
 
-// A line is a name and then `width` whole numbers. Other lines are skipped with a warning. Throws if no line is valid.
+// A line is a name and then `width` whole numbers. Throws if any line is not, or if there is none.
 LabelList ReadLabelList(const std::filesystem::path& list, std::int64_t width);
 
 struct PixelBox {

@@ -11,6 +11,10 @@ namespace framework::situation {
 
 inline constexpr float kPadding = -1;
 inline constexpr float kUnknownValue = -2;
+inline constexpr float kUnseenValue = -3;  // A noun that is not among the role's values, so no prediction matches it.
+
+// The loss sums such a label's role out.
+HOST_DEVICE bool NamesNoValue(float label) { return label == kUnknownValue || label == kUnseenValue; }
 
 // The ground truth frames of each image, which are called its references.
 struct References {
@@ -20,6 +24,13 @@ struct References {
 
   HOST_DEVICE float At(std::int64_t image, std::int64_t reference, std::int64_t slot) const {
     return truncf(labels[(image * per_image + reference) * slots + slot]);
+  }
+
+  HOST_DEVICE bool IsScored(std::int64_t image, std::int64_t slot) const {
+    for (std::int64_t r = 0; r < per_image; ++r) {
+      if (At(image, r, slot) == kUnknownValue) return false;
+    }
+    return At(image, 0, slot) != kPadding;
   }
 };
 

@@ -144,7 +144,7 @@ struct ScoreEvents {
     IndexGuard guard = value_guard;
     for (int slot = 1; slot <= roles.count; ++slot) {
       const float label = references.At(image, reference, slot);
-      if (label == kUnknownValue) continue;
+      if (NamesNoValue(label)) continue;
       const int role = roles.first + slot - 1;
       guard.limit = model.roles[role].values;
       const std::int64_t value = guard.Admit(label, role);
@@ -302,8 +302,8 @@ struct FrameGradient {
       return Weight(row, [&](std::int64_t r) { return names_verb(r) && references.At(image, r, slot.slot) == value; });
     };
     const bool is_named = Weight(row, names_verb) != 0;  // Among hundreds of verbs, this is rarely true.
-    const float expected =
-        TotalWeight(row) * expf(model.LogQ(row, slot.verb)) - (is_named ? observed(kUnknownValue) : 0);
+    const float expected = TotalWeight(row) * expf(model.LogQ(row, slot.verb)) -
+                           (is_named ? observed(kUnknownValue) + observed(kUnseenValue) : 0);
 
     const float scale = *loss_weight / divisor;
     const RoleSummary summary = model.Summary(row, role);

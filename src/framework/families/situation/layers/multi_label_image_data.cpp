@@ -64,6 +64,16 @@ class Annotations {
     }
   }
 
+  // Resizes and crops a box with its image. The far edges lie one past the last pixel.
+  static PixelBox Followed(const PixelBox& box, const Item& item) {
+    const float across = static_cast<float>(item.resized.width) / static_cast<float>(item.stored.width);
+    const float down = static_cast<float>(item.resized.height) / static_cast<float>(item.stored.height);
+    const auto left = static_cast<float>(item.placement.left);
+    const auto top = static_cast<float>(item.placement.top);
+    return {box.x1 * across - left, box.y1 * down - top, (box.x2 + 1) * across - 1 - left,
+            (box.y2 + 1) * down - 1 - top};
+  }
+
   void WriteBoxes(const Item& item, float* out) {
     const std::filesystem::path file = BoxFileOf(item.image);
     std::error_code unreachable;  // If the file cannot be examined, reading it will report why.
@@ -73,6 +83,7 @@ class Annotations {
       LOG(WARNING) << file.string() << (absent ? " does not exist" : " has too few boxes")
                    << "; the whole image stands in for each missing box, here and from now on";
     }
+    for (PixelBox& box : found) box = fields_.boxes_follow_image() ? Followed(box, item) : box;
     const auto right = static_cast<float>(item.form.width - 1);
     found.resize(boxes(), {0, 0, right, static_cast<float>(item.form.height - 1)});
     for (PixelBox box : found) {
@@ -134,6 +145,7 @@ class MultiLabelImageDataLayer final : public PrefetchingLayer {
     if (!(fields().label_dropout() >= 0 && fields().label_dropout() <= 1)) {
       FailField(Text(kMessage, ".label_dropout"), " is ", fields().label_dropout(), "; use 0 to 1");
     }
+    if (fields().boxes_follow_image()) RefuseTransformFields(*this, {"resize_param"});
     const bool appends = fields().appended() > 0;
     if (const int tops = 2 + (has_boxes() ? 1 : 0) + (appends ? 1 : 0); param().top_size() != tops) {
       Fail("it has ", Plural(param().top_size(), "top"), ", but takes ", tops, ": the images, the labels",

@@ -65,12 +65,11 @@ class StructureFrameAccuracyLayer final : public PortableLayer {
         Text("total_verbs is ", verbs(), ", and each image's labels start with a verb: correct one or the other"));
     FrameResult* results = results_.Overwrite(device);
     Launch(device, Teams(images_, verbs()),
-           CompareFrames{{bottom[0]->data(device), references(), slots()},
-                         bottom[1]->data(device),
-                         bottom[2]->data(device),
-                         static_cast<float>(fields().topk()),
-                         guard,
-                         results});
+           CompareFrames{
+               {{bottom[0]->data(device), references(), slots()}, bottom[1]->data(device), bottom[2]->data(device)},
+               static_cast<float>(fields().topk()),
+               guard,
+               results});
     ComputeMeasures measures{results, images_, fields().batch(), running_.Modify(device), {}};
     std::ranges::transform(top, measures.tops, [device](Blob* measure) { return measure->mutable_data(device); });
     Launch(device, Teams(kFrameMeasures, images_), measures);

@@ -17,30 +17,19 @@ struct FrameResult {
   bool verb_found;
 };
 
-// Runs over Lines, one for each image. A line holds the scores of the image's verbs.
-struct CompareFrames {
+// Each image's frames and their scores, beside its references. A line holds the scores of one image's verbs.
+struct DecodedVerbs {
   References references;
   const float* frames;
   const float* scores;
-  float top_k;
-  IndexGuard guard;
-  FrameResult* results;
-
-  template <class Team>
-  HOST_DEVICE void operator()(Team team, const Line& line) const {
-    const std::int64_t verb = guard.Admit(references.At(line.index, 0, 0), line.index);
-    const bool found = IsAmongBest(team, line, static_cast<float>(verb));
-    if (team.rank() != 0) return;
-    results[line.index] = verb < 0 ? FrameResult{} : Compare(line.index, Frame(line, verb), found);
-  }
 
   HOST_DEVICE const float* Frame(const Line& line, std::int64_t k) const {
     return frames + line.At(k) * references.slots;
   }
 
-  // If two scores are equal, the later one ranks higher. NaN counts against the verb.
+  // The best verb has rank 0. If two scores are equal, the later one ranks higher. NaN counts against the verb.
   template <class Team>
-  HOST_DEVICE bool IsAmongBest(Team team, const Line& line, float verb) const {
+  HOST_DEVICE float RankOf(Team team, const Line& line, float verb) const {
     const int length = static_cast<int>(line.length);
     const Best best = FindBest<Ties::kHighestWins>(
         team, length, [&](int k) { return truncf(*Frame(line, k)) == verb ? scores[line.At(k)] : NAN; });
@@ -49,16 +38,17 @@ struct CompareFrames {
       const float score = scores[line.At(k)];
       if (!(score < best.score || (score == best.score && k <= best.index))) ++outranking;
     }
-    return team.Sum(outranking) < top_k && best.index >= 0;
+    outranking = team.Sum(outranking);
+    return best.index >= 0 ? outranking : INFINITY;
   }
 
-  HOST_DEVICE FrameResult Compare(std::int64_t image, const float* frame, bool found) const {
+  HOST_DEVICE FrameResult Compare(std::int64_t image, const float* frame) const {
     const auto agrees = [&](std::int64_t r, std::int64_t slot) {
       return references.At(image, r, slot) == truncf(frame[slot]);
     };
-    FrameResult result{.verb_found = found};
+    FrameResult result{};
     for (std::int64_t slot = 1; slot < references.slots; ++slot) {
-      if (!IsScored(image, slot)) continue;
+      if (!references.IsScored(image, slot)) continue;
       bool right = false;
       for (std::int64_t r = 0; r < references.per_image; ++r) right = right || agrees(r, slot);
       ++result.scored_slots;
@@ -66,17 +56,27 @@ struct CompareFrames {
     }
     for (std::int64_t r = 0; r < references.per_image && !result.matches_one_reference; ++r) {
       std::int64_t slot = 1;
-      while (slot < references.slots && (agrees(r, slot) || !IsScored(image, slot))) ++slot;
+      while (slot < references.slots && (agrees(r, slot) || !references.IsScored(image, slot))) ++slot;
       result.matches_one_reference = slot == references.slots;
     }
     return result;
   }
+};
 
-  HOST_DEVICE bool IsScored(std::int64_t image, std::int64_t slot) const {
-    for (std::int64_t r = 0; r < references.per_image; ++r) {
-      if (references.At(image, r, slot) == kUnknownValue) return false;
-    }
-    return references.At(image, 0, slot) != kPadding;
+// Runs over Lines, one for each image.
+struct CompareFrames : DecodedVerbs {
+  float top_k;
+  IndexGuard guard;
+  FrameResult* results;
+
+  template <class Team>
+  HOST_DEVICE void operator()(Team team, const Line& line) const {
+    const std::int64_t verb = guard.Admit(references.At(line.index, 0, 0), line.index);
+    const float rank = RankOf(team, line, static_cast<float>(verb));
+    if (team.rank() != 0) return;
+    FrameResult result = verb < 0 ? FrameResult{} : Compare(line.index, Frame(line, verb));
+    result.verb_found = verb >= 0 && rank < top_k;
+    results[line.index] = result;
   }
 };
 
