@@ -24,6 +24,7 @@ struct Block {
   const char* scale = "scale_param { bias_term: true }";
   const char* relu_fields = "";
   const char* eltwise_fields = "";
+  const char* pooling = nullptr;
 };
 
 std::string Line(const char* name, const char* type, const char* fields, const std::vector<std::string>& bottoms,
@@ -43,7 +44,9 @@ std::string NetText(const Block& block, const Shape& shape) {
     text += Line("sum", "Eltwise", block.eltwise_fields, terms, result);
   }
   if (block.relu) text += Line("relu", "ReLU", block.relu_fields, {result}, result);
-  return text + FormatLayer(result, "first") + (block.split ? FormatLayer(result, "second") : "");
+  if (block.pooling != nullptr) text += Line("pool", "Pooling", block.pooling, {result}, "pooled");
+  const std::string last = block.pooling != nullptr ? "pooled" : result;
+  return text + FormatLayer(last, "first") + (block.split ? FormatLayer(last, "second") : "");
 }
 
 std::vector<std::vector<std::string>> Steps(Net& net) {
@@ -72,6 +75,26 @@ void CheckEveryCombination(const Shape& shape) {
 
 TEST_ON_DEVICES(Fusion, MatchesOnOddChannels) { CheckEveryCombination({3, 5, 7, 3}); }
 TEST_ON_DEVICES(Fusion, MatchesOnAlignedChannels) { CheckEveryCombination({2, 24, 5, 7}); }
+// The random scales have both signs. Rounding to 16 bits would make ties, which either cell may win.
+TEST_ON_DEVICES(Fusion, MatchesWithAPoolingThatComesFirst) {
+  for (const char* pooling :
+       {"pooling_param { kernel_size: 3 stride: 2 }", "pooling_param { kernel_size: 3 stride: 2 pad: 1 }",
+        "pooling_param { kernel_size: 2 stride: 2 round_mode: FLOOR }",
+        "pooling_param { kernel_size: 2 stride: 2 pad: 1 }"}) {
+    for (const Shape& shape : {Shape{3, 5, 7, 4}, Shape{2, 11, 6, 3}, Shape{2, 24, 5, 7}}) {
+      for (const Block& block :
+           {Block{.relu = true, .split = true, .pooling = pooling}, Block{.pooling = pooling},
+            Block{.relu = true, .relu_fields = "relu_param { negative_slope: 0.1 }", .pooling = pooling}}) {
+        const std::string text = NetText(block, shape);
+        EXPECT_THAT(Steps(*MakeNet(text, {.plan = Planned()})), Contains(IsSupersetOf({"norm", "pool"})));
+        for (const Precision precision : {Precision::kFp32, Precision::kTf32}) {
+          EXPECT_TRUE(MatchesReference(text, {.plan = Planned(precision), .tolerance = 2e-4})) << text;
+        }
+      }
+    }
+  }
+}
+
 TEST_ON_DEVICES(Fusion, MatchesOnManyChannels) { CheckEveryCombination({3, 264, 1, 3}); }
 TEST_ON_DEVICES(Fusion, MatchesWithoutSpatialAxes) { CheckEveryCombination({11, 13}); }
 

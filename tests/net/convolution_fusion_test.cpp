@@ -192,9 +192,10 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
   const auto axis = [](std::int64_t in, std::int64_t kernel, std::int64_t stride, std::int64_t pad) {
     return Axis{.in = in, .out = (in + 2 * pad - kernel) / stride + 1, .kernel = kernel, .stride = stride, .pad = pad};
   };
-  const std::vector<std::array<Axis, 2>> windows = {{axis(13, 7, 2, 3), axis(10, 7, 2, 3)},
-                                                    {axis(5, 3, 1, 1), axis(4, 1, 1, 0)},
-                                                    {axis(14, 5, 4, 0), axis(9, 3, 3, 2)}};
+  const std::vector<std::array<Axis, 2>> windows = {
+      {axis(13, 7, 2, 3), axis(10, 7, 2, 3)}, {axis(6, 7, 2, 3), axis(16, 7, 2, 3)},
+      {axis(4, 3, 1, 1), axis(16, 3, 1, 1)},  {axis(5, 3, 2, 0), axis(14, 3, 2, 0)},
+      {axis(5, 3, 1, 1), axis(4, 1, 1, 0)},   {axis(14, 5, 4, 0), axis(9, 3, 3, 2)}};
   for (const auto& [rows, columns] : windows) {
     const ConvolutionGeometry geometry{
         .batch = 2, .in_channels = 3, .out_channels = 4, .num_axes = 2, .axis = {rows, columns}};
@@ -212,8 +213,10 @@ TEST_ON_DEVICES(SpaceToDepth, GivesTheSameSums) {
       SetGradients(y, Uniform(y.shape(), 4));
       y.data_buffer()->SetFormat(problem.device, y_format);
       y.diff_buffer()->SetFormat(problem.device, y_format);
+      Blob bias;
+      SetValues(bias, Uniform({4}, 5));
       Convolver convolver;
-      convolver.Forward(problem, *x.data_buffer(), weights, {}, *y.data_buffer());
+      convolver.Forward(problem, *x.data_buffer(), weights, {.bias = &bias}, *y.data_buffer());
       convolver.Backward(problem, workspace, x, /*propagate_down=*/true, {&weights, /*learns=*/true}, y);
       return Tensors{
           {"output y", Values(y)}, {"input_gradient x", Gradients(x)}, {"parameter_gradient w", Gradients(weights)}};

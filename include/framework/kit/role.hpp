@@ -70,9 +70,17 @@ struct ConvolutionRole {
   Operand bias;
 };
 
+struct PoolingAxis;
+
+// y is the maximum of each window of 2 x 2 or 3 x 3 cells, at a stride of 2. The layer keeps the axes up to date.
+struct HalvingPoolingRole {
+  const PoolingAxis* rows = nullptr;
+  const PoolingAxis* columns = nullptr;
+};
+
 struct Role {
   std::variant<std::monostate, InputRole, ActivationRole, ChannelAffineRole, SumRole, SliceRole, ChannelConcatRole,
-               ChannelShuffleRole, NormalizationRole, ConvolutionRole>
+               ChannelShuffleRole, NormalizationRole, ConvolutionRole, HalvingPoolingRole>
       description;
 
   template <class Kind>

@@ -48,9 +48,11 @@ class BatchNormalizer {
   void Backward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
                 const Blob* residual, const BatchNormGradients& gradients);
 
- private:
+  // Forward starts with these: it finds the moments of x, and from them the map that normalises it.
   void FindMoments(Device device, const NormalizationRole& role, Workspace& workspace, const Blob& x);
   Normalization NormalizationOn(Device device, const ChannelAffineRole& affine) const;
+
+ private:
   template <class T, class Derivative>
   void LaunchBackward(Device device, const BatchNormProblem& problem, Workspace& workspace, const Blob& x,
                       const BatchNormGradients& gradients, const Derivative& derivative);

@@ -1,9 +1,12 @@
 // Convolution as im2col and matrix products. It takes every problem in plain fp32, and on the CPU any other too.
+#include <vector>
+
 #include "framework/compute/convolution/im2col_kernels.hpp"
 #include "framework/compute/convolution/method.hpp"
 #include "framework/core/buffer.hpp"
 #include "framework/kit/gemm.hpp"
 #include "framework/kit/launch.hpp"
+#include "framework/core/convert.hpp"
 
 namespace framework {
 namespace {
@@ -81,6 +84,18 @@ float* PlainResult(Device device, Buffer& buffer) {
   return device == Device::kCpu ? buffer.OverwritePlain() : static_cast<float*>(buffer.Overwrite(device));
 }
 
+// Space-to-depth gives y another shape than its buffer has, so y's conversion has to follow the problem.
+Extent LogicalExtentOfY(const ConvolutionProblem& p) {
+  return {p.geometry.batch, p.geometry.out_channels, p.geometry.out_area()};
+}
+
+const float* PlainY(const ConvolutionProblem& p, Buffer& y, std::vector<float>& converted) {
+  if (p.y_format == Format{}) return Plain(p.device, y);
+  converted.resize(p.y_extent().count());
+  ConvertOnHost(LogicalExtentOfY(p), y.Read(p.device), p.y_format, converted.data(), Format{});
+  return converted.data();
+}
+
 class Im2colMethod final : public ConvolutionMethod {
   bool Supports(const ConvolutionProblem& p, ConvolutionPass /*pass*/) const override {
     return p.device == Device::kCpu || p.y_format == Format{};
@@ -88,19 +103,24 @@ class Im2colMethod final : public ConvolutionMethod {
 
   bool Forward(const ConvolutionProblem& p, Buffer& x, const Blob& weights, const Epilogue& epilogue,
                Buffer& y) override {
-    ImageByImage(p).Forward(Plain(p.device, x), Plain(p.device, *weights.data_buffer()), PlainResult(p.device, y));
+    std::vector<float> plain(p.y_format == Format{} ? 0 : p.y_extent().count());
+    ImageByImage(p).Forward(Plain(p.device, x), Plain(p.device, *weights.data_buffer()),
+                            plain.empty() ? PlainResult(p.device, y) : plain.data());
+    if (!plain.empty()) ConvertOnHost(LogicalExtentOfY(p), plain.data(), Format{}, y.Overwrite(p.device), p.y_format);
     epilogue.Apply(p.device, p.y_extent(), y, y);
     return true;
   }
 
   bool BackwardData(const ConvolutionProblem& p, Buffer& dy, const Blob& weights, Buffer& dx) override {
-    ImageByImage(p).BackwardData(Plain(p.device, dy), Plain(p.device, *weights.data_buffer()),
+    std::vector<float> converted;
+    ImageByImage(p).BackwardData(PlainY(p, dy, converted), Plain(p.device, *weights.data_buffer()),
                                  PlainResult(p.device, dx));
     return true;
   }
 
   bool BackwardFilter(const ConvolutionProblem& p, Buffer& x, Buffer& dy, Blob& weights) override {
-    ImageByImage(p).BackwardFilter(Plain(p.device, x), Plain(p.device, dy), weights.mutable_diff(p.device));
+    std::vector<float> converted;
+    ImageByImage(p).BackwardFilter(Plain(p.device, x), PlainY(p, dy, converted), weights.mutable_diff(p.device));
     return true;
   }
 };

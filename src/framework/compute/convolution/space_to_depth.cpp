@@ -16,9 +16,31 @@ namespace {
 
 using Axis = ConvolutionGeometry::Axis;
 
+// Several neighbouring pixels of a channels-last y can pass for one pixel with all their channels. Returns how many.
+// That multiplies some zeros, but gives tensor cores the widths that they are built for.
+std::int64_t PixelsAtOnce(const ConvolutionProblem& problem) {
+  static const std::int64_t kWidestBlock = getenv("BLOCK") ? atoi(getenv("BLOCK")) : 8;
+  const Axis& columns = problem.geometry.axis[1];
+  std::int64_t pixels = 1;
+  while (2 * pixels * columns.stride <= kWidestBlock && columns.out % (2 * pixels) == 0) pixels *= 2;
+  return pixels;
+}
+
+// Returns the same convolution with those wide pixels. Each has a copy of the filters for every pixel in it.
+ConvolutionGeometry Widened(const ConvolutionProblem& problem) {
+  const std::int64_t pixels = PixelsAtOnce(problem);
+  ConvolutionGeometry g = problem.geometry;
+  Axis& columns = g.axis[1];
+  columns.kernel += (pixels - 1) * columns.stride;
+  columns.stride *= pixels;
+  columns.out /= pixels;
+  g.out_channels *= pixels;
+  return g;
+}
+
 ConvolutionProblem Packed(ConvolutionProblem problem) {
   problem.x_format = problem.y_format;
-  ConvolutionGeometry& g = problem.geometry;
+  ConvolutionGeometry& g = problem.geometry = Widened(problem);
   g.in_channels = CeilDiv<std::int64_t>(g.in_channels * g.Product(&Axis::stride), kWide) * kWide;
   for (Axis& axis : std::span(g.axis, g.num_axes)) {
     const std::int64_t kernel = CeilDiv(axis.kernel, axis.stride);
@@ -37,8 +59,9 @@ BlockLayout BlockLayoutOf(const ConvolutionProblem& problem, std::int64_t Axis::
   const auto blocks = [&](const Axis& axis) {
     return BlockLayout::Axis{static_cast<int>(axis.stride), images ? static_cast<int>(axis.pad) : 0};
   };
-  const ConvolutionGeometry& g = problem.geometry;
-  return {array(g, Layout::kPlain), array(Packed(problem).geometry, layout), blocks(g.axis[0]), blocks(g.axis[1])};
+  const ConvolutionGeometry wide = Widened(problem);
+  return {array(problem.geometry, Layout::kPlain), array(Packed(problem).geometry, layout), blocks(wide.axis[0]),
+          blocks(wide.axis[1]), static_cast<int>(problem.geometry.axis[1].stride)};
 }
 
 Shape ShapeOf(const Images& images) { return {images.num, images.channels, images.height, images.width}; }
@@ -78,7 +101,9 @@ class SpaceToDepthMethod final : public ConvolutionMethod {
     images_.Reshape(ShapeOf(blocking.packed));
     images_.data_buffer()->SetFormat(p.device, p.y_format);
     PackInto(p.device, blocking, x, *images_.data_buffer());
-    inner().Forward(Packed(p), *images_.data_buffer(), PackedWeights(p, weights), epilogue, y);
+    Epilogue widened = epilogue;
+    if (epilogue.bias != nullptr) widened.bias = &RepeatedBias(p, *epilogue.bias);
+    inner().Forward(Packed(p), *images_.data_buffer(), PackedWeights(p, weights), widened, y);
     return true;
   }
 
@@ -113,6 +138,15 @@ class SpaceToDepthMethod final : public ConvolutionMethod {
     return weights_;
   }
 
+  const Blob& RepeatedBias(const ConvolutionProblem& p, const Blob& bias) {
+    const BlockLayout copies{{bias.count(), 1, 1, 1}, {PixelsAtOnce(p) * bias.count(), 1, 1, 1}, {1, 0}, {1, 0}};
+    bias_derivation_.Prepare(p.device, bias_, {copies.packed.num}, Format{});
+    bias_derivation_.Update(p.device, {&bias}, [this, device = p.device, copies, &bias] {
+      PackInto(device, copies, *bias.data_buffer(), *bias_.data_buffer());
+    });
+    return bias_;
+  }
+
   // It is made at first use, since every Convolver has one of these methods in turn.
   Convolver& inner() { return inner_ ? *inner_ : inner_.emplace(); }
 
@@ -121,6 +155,8 @@ class SpaceToDepthMethod final : public ConvolutionMethod {
   Blob weights_;
   Blob weights_gradient_;
   Derivation derivation_;
+  Blob bias_;
+  Derivation bias_derivation_;
 };
 
 }  // namespace

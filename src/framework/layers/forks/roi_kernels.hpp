@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "framework/compute/pooling_kernels.hpp"
 #include "framework/kit/status.hpp"
-#include "framework/layers/vision/pooling_kernels.hpp"
 
 namespace framework {
 

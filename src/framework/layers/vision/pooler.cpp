@@ -161,11 +161,7 @@ void Pooler::Backward(Device device, const Blob& top, Blob& bottom) {
 }
 
 PoolingGeometry Pooler::GeometryOn(Device device, const Blob& bottom) const {
-  const Layout layout = bottom.format(device).layout;
-  return {{bottom.num(), bottom.channels(), rows_.in, columns_.in, layout},
-          {bottom.num(), bottom.channels(), rows_.out, columns_.out, layout},
-          rows_,
-          columns_};
+  return PoolingGeometry::Of(bottom.num(), bottom.channels(), bottom.format(device).layout, rows_, columns_);
 }
 
 }  // namespace framework

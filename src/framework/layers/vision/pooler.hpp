@@ -7,9 +7,9 @@
 
 #include "caffe.pb.h"
 #include "framework/blob.hpp"
+#include "framework/compute/pooling_kernels.hpp"
 #include "framework/kit/array.hpp"
 #include "framework/kit/context.hpp"
-#include "framework/layers/vision/pooling_kernels.hpp"
 #include "framework/traits.hpp"
 
 namespace framework {
@@ -47,6 +47,8 @@ class Pooler {
   void Backward(Device device, const Blob& top, Blob& bottom);
 
   std::int64_t saved_bytes() const;
+  const PoolingAxis& rows() const { return rows_; }
+  const PoolingAxis& columns() const { return columns_; }
 
  private:
   struct Stages;

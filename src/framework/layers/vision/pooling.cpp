@@ -4,6 +4,7 @@
 #include <array>
 
 #include "framework/kit/portable_layer.hpp"
+#include "framework/kit/role.hpp"
 #include "framework/layers/vision/pooler.hpp"
 
 namespace framework {
@@ -22,6 +23,12 @@ class PoolingLayer final : public PortableLayer {
             .formatted_tops = 1,
             .backward_reads = Reads::kNothing,
             .replayable = true};
+  }
+
+  Role role() const override {
+    const bool halves = stride_ == Pair{2, 2} && (kernel_ == Pair{2, 2} || kernel_ == Pair{3, 3});
+    if (!halves || method() != PoolingMethod::kMaximum || param().top_size() != 1) return {};
+    return {HalvingPoolingRole{&pooler_.rows(), &pooler_.columns()}};
   }
 
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const override {

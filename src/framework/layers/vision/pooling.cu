@@ -1,6 +1,6 @@
+#include "framework/compute/pooling_kernels.hpp"
 #include "framework/kit/arithmetic.hpp"
 #include "framework/kit/gpu/loops.cuh"
-#include "framework/layers/vision/pooling_kernels.hpp"
 #include "framework/layers/vision/stochastic_pooling.hpp"
 
 namespace framework {

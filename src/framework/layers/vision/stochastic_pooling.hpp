@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
+#include "framework/compute/pooling_kernels.hpp"
 #include "framework/kit/random.hpp"
-#include "framework/layers/vision/pooling_kernels.hpp"
 
 namespace framework {
 

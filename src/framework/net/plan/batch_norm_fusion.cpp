@@ -3,6 +3,7 @@
 
 #include "framework/compute/batch_norm.hpp"
 #include "framework/compute/copy.hpp"
+#include "framework/compute/pooled_batch_norm.hpp"
 #include "framework/kit/workspace.hpp"
 #include "framework/net/plan/chain.hpp"
 #include "framework/net/plan/passes.hpp"
@@ -47,6 +48,49 @@ class FusedBatchNorm final : public Operation {
   BatchNormalizer normalizer_;
 };
 
+// A second top is the other half of a split.
+class FusedPooledBatchNorm final : public Operation {
+ public:
+  FusedPooledBatchNorm(const BatchNormProblem& problem, const activations::Relu& relu,
+                       const HalvingPoolingRole& pooling, Workspace& workspace)
+      : normalizer_(problem, relu, pooling), workspace_(workspace) {}
+
+  Traits traits() const override { return {.backward_reads = Reads::kBottom, .replayable = true}; }
+
+  // It saves the value and the place of each chosen cell.
+  Footprint footprint(const Blobs& /*bottom*/, const Blobs& top) const override {
+    return {.per_batch = top[0]->count() * static_cast<std::int64_t>(SizeOf(top[0]->format(Device::kGpu).type) + 1)};
+  }
+
+  void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    normalizer_.Forward(device, workspace_, *bottom[0], *top[0]);
+    if (top.size() == 2) CopyData(device, *top[0], *top[1]);
+  }
+
+  void Backward(Device device, const Blobs& top, const std::vector<bool>& propagate_down,
+                const Blobs& bottom) override {
+    normalizer_.Backward(device, workspace_, *bottom[0],
+                         {.y = top[0]->diff_buffer().get(),
+                          .second_y = top.size() == 2 ? top[1]->diff_buffer().get() : nullptr,
+                          .x = propagate_down[0] ? bottom[0]->diff_buffer().get() : nullptr});
+  }
+
+ private:
+  PooledBatchNormalizer normalizer_;
+  Workspace& workspace_;
+};
+
+// Returns null unless the chain goes on with a pooling that can come first.
+std::shared_ptr<Operation> WithPooling(Plan& plan, Chain& chain, const BatchNormProblem& problem) {
+  const std::optional<activations::Relu> relu = problem.activation.relu();
+  if (!relu || relu->negative_slope < 0 || problem.adds_residual || !problem.normalization.uses_batch_statistics) {
+    return nullptr;
+  }
+  const auto pooling = chain.Extend<HalvingPoolingRole>();
+  return pooling ? std::make_shared<FusedPooledBatchNorm>(problem, *relu, *pooling, plan.context->workspace())
+                 : nullptr;
+}
+
 std::optional<Step> Fuse(Plan& plan, Chain& chain) {
   const Role role = chain.first().layer->role();
   if (!role.Is<NormalizationRole>()) return std::nullopt;
@@ -58,7 +102,9 @@ std::optional<Step> Fuse(Plan& plan, Chain& chain) {
   problem.adds_residual = chain.Extend<SumRole>().has_value();
   if (const auto activation = chain.Extend<ActivationRole>()) problem.activation = activation->activation;
   problem.needs_backward = chain.last().needs_backward;
+  const std::shared_ptr<Operation> pooled = WithPooling(plan, chain, problem);
   chain.ExtendIf(SumsTwoGradients);
+  if (pooled) return chain.ToStep(pooled);
   if (chain.size() == 1) return std::nullopt;
   return chain.ToStep(std::make_shared<FusedBatchNorm>(problem, plan.context->workspace()));
 }

@@ -21,7 +21,7 @@ void FuseWidenings(Plan& plan);
 // Makes one step of a convolution and the activation after it. Without a backward pass, a normalisation, an affine map
 // and a sum between the two join in, or on the GPU a sum after them.
 void FuseConvolutions(Plan& plan);
-// Makes one step of a normalisation and the affine map, sum, activation and split after it.
+// Makes one step of a normalisation and the affine map, sum, activation, pooling and split after it.
 void FuseBatchNorms(Plan& plan);
 // Makes one step of a shuffle of channels-last blobs, the join before it and the cut after it.
 void FuseShuffles(Plan& plan);

@@ -42,6 +42,12 @@ struct PoolingGeometry {
   PoolingAxis rows;
   PoolingAxis columns;
 
+  static PoolingGeometry Of(std::int64_t num, std::int64_t channels, Layout layout, const PoolingAxis& rows,
+                            const PoolingAxis& columns) {
+    return {
+        {num, channels, rows.in, columns.in, layout}, {num, channels, rows.out, columns.out, layout}, rows, columns};
+  }
+
   // Calls visit(index in the bottom, row, column) for the cells of the window at `p`, in row order.
   template <class Visit>
   HOST_DEVICE void ForEachCell(const Position& p, const Visit& visit) const {
@@ -72,8 +78,29 @@ struct PoolingGeometry {
   }
 };
 
-// The first maximum in row order wins, and NaN beats everything. With a kSide, the window is a square of that side, and
-// all its loads are in flight together.
+// The cells of a square window that is not empty, with all their loads in flight together. A window that the border
+// cuts short has its last cells twice.
+template <class T, int N, int kSide>
+struct SquareWindow {
+  HOST_DEVICE SquareWindow(const PoolingGeometry& geometry, const Position& p, const T* x)
+      : down(geometry.rows.Cells(p.row)), across(geometry.columns.Cells(p.column)) {
+    const Images& images = geometry.bottom;
+    const T* plane = x + images.PlaneStart(p.image, p.channel);
+    UNROLL
+    for (int k = 0; k < kSide * kSide; ++k) {
+      values[k] = Load<N>(plane + (std::int64_t{row(k)} * images.width + column(k)) * images.pixel_stride());
+    }
+  }
+
+  HOST_DEVICE int row(int k) const { return Min(down.begin + k / kSide, down.end - 1); }
+  HOST_DEVICE int column(int k) const { return Min(across.begin + k % kSide, across.end - 1); }
+
+  Range down;
+  Range across;
+  Pack<T, N> values[kSide * kSide];
+};
+
+// The first maximum in row order wins, and NaN beats everything. With a kSide, the window is a square of that side.
 template <class T, class Cell, int kSide>
 struct MaxPool {
   static constexpr bool kWideAnywhere = true;
@@ -105,18 +132,9 @@ struct MaxPool {
         compare(Load<N>(x + at), row, column, row == down.begin && column == across.begin);
       });
     } else if (!empty) {
-      // A window that the border cuts short sees its last cells again, which changes nothing.
-      const auto row = [&](int k) { return Min(down.begin + k / kSide, down.end - 1); };
-      const auto column = [&](int k) { return Min(across.begin + k % kSide, across.end - 1); };
-      const Images& images = geometry.bottom;
-      const T* plane = x + images.PlaneStart(p.image, p.channel);
-      Pack<T, N> values[kSide * kSide];
+      const SquareWindow<T, N, kSide> window(geometry, p, x);
       UNROLL
-      for (int k = 0; k < kSide * kSide; ++k) {
-        values[k] = Load<N>(plane + (std::int64_t{row(k)} * images.width + column(k)) * images.pixel_stride());
-      }
-      UNROLL
-      for (int k = 0; k < kSide * kSide; ++k) compare(values[k], row(k), column(k), k == 0);
+      for (int k = 0; k < kSide * kSide; ++k) compare(window.values[k], window.row(k), window.column(k), k == 0);
     }
     Store(y + i, best);
     Pack<Cell, N> cells;
@@ -179,8 +197,20 @@ struct ChosenCellGradientByBlocks {
     return images.PlaneStart(p.image, p.channel) + (std::int64_t{row} * images.width + column) * images.pixel_stride();
   }
 
+  // Returns the index in the bottom of one of a block's four cells, or -1.
+  HOST_DEVICE std::int64_t CellOf(const Position& p, int k) const {
+    return IndexIn(geometry.bottom, p, 2 * p.row + k / 2 - geometry.rows.pad,
+                   2 * p.column + k % 2 - geometry.columns.pad);
+  }
+
   template <int N>
   HOST_DEVICE void Run(const Position& p, std::int64_t /*block*/) const {
+    Send<N>(p, [](int /*k*/, const Lanes<N>& gradient) { return gradient; });
+  }
+
+  // Stores finish(k, its gradient) in each cell k of the block.
+  template <int N, class Finish>
+  HOST_DEVICE void Send(const Position& p, const Finish& finish) const {
     Pack<T, N> gradients[kReach * kReach];
     Pack<std::uint8_t, N> cells[kReach * kReach];
     UNROLL
@@ -200,9 +230,7 @@ struct ChosenCellGradientByBlocks {
         UNROLL
         for (int j = 0; j < N; ++j) sum[j] += cells[w][j] == row * kSide + column ? gradients[w][j] : 0;
       }
-      const std::int64_t at = IndexIn(geometry.bottom, p, 2 * p.row + k / 2 - geometry.rows.pad,
-                                      2 * p.column + k % 2 - geometry.columns.pad);
-      if (at >= 0) Store(dx + at, sum);
+      if (const std::int64_t at = CellOf(p, k); at >= 0) Store(dx + at, finish(k, sum));
     }
   }
 };
