@@ -19,7 +19,7 @@ using Axis = ConvolutionGeometry::Axis;
 // Several neighbouring pixels of a channels-last y can pass for one pixel with all their channels. Returns how many.
 // That multiplies some zeros, but gives tensor cores the widths that they are built for.
 std::int64_t PixelsAtOnce(const ConvolutionProblem& problem) {
-  static const std::int64_t kWidestBlock = getenv("BLOCK") ? atoi(getenv("BLOCK")) : 8;
+  constexpr std::int64_t kWidestBlock = 8;  // Input columns. On an H100, both 4 and 16 are slower.
   const Axis& columns = problem.geometry.axis[1];
   std::int64_t pixels = 1;
   while (2 * pixels * columns.stride <= kWidestBlock && columns.out % (2 * pixels) == 0) pixels *= 2;
