@@ -13,12 +13,14 @@ import os
 import statistics
 import sys
 import tempfile
+import traceback
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Barrier
 
 import torch
+from torch import nn
 from torch.fx.experimental.optimization import fuse
 
 from compare_pytorch import ROOT, environment, measure, print_row
@@ -53,8 +55,22 @@ class Score:
 Scores = dict[Event, Score]
 
 
-def run_ours(net: RaceNet, time_step: Path, scratch: Path) -> Scores:
-    model = net.make()
+@dataclass(frozen=True)
+class Track:
+    """What the processes share. Each races one net."""
+
+    time_step: Path
+    gpu: AbstractContextManager[object]
+    everyone: Barrier
+
+
+def report(net: RaceNet, runner: str, event: Event, score: Score) -> Score:
+    figures = f"{score.milliseconds:#.3g} ms, {score.peak_bytes >> 20} MiB"
+    print(f"{net.title}, {event.title}, {runner}: {figures}", file=sys.stderr, flush=True)
+    return score
+
+
+def run_ours(net: RaceNet, model: nn.Module, time_step: Path, scratch: Path) -> Scores:
     prototxt = scratch / "twin.prototxt"
     prototxt.write_text(training_prototxt(model, (net.training_batch, 3, net.side, net.side)))
     scores = {}
@@ -63,16 +79,15 @@ def run_ours(net: RaceNet, time_step: Path, scratch: Path) -> Scores:
         flags |= {"steps": event.steps, "windows": WINDOWS, "inference": event != TRAINING}
         result = measure([str(time_step), *(f"--{name}={value}" for name, value in flags.items())], environment())
         if result is None:
-            sys.exit(f"error: time_step failed on {net.title}, in {event.title}")
+            raise RuntimeError(f"time_step failed on {net.title}, in {event.title}")
         if result.parameters != sum(parameter.numel() for parameter in model.parameters()):
-            sys.exit(f"error: the twin of {net.title} has another number of parameters")
-        scores[event] = Score(result.median_ms, result.peak_bytes)
+            raise RuntimeError(f"the twin of {net.title} has another number of parameters")
+        scores[event] = report(net, "Demitasse", event, Score(result.median_ms, result.peak_bytes))
     return scores
 
 
-def pytorch_step(net: RaceNet, event: Event) -> Step:
+def pytorch_step(net: RaceNet, model: nn.Module, event: Event) -> Step:
     batch = event.batch(net)
-    model = net.make() if event == TRAINING else fuse(net.make().eval())
     model = model.to("cuda", memory_format=torch.channels_last)
     images = torch.randn(batch, 3, net.side, net.side, device="cuda").contiguous(memory_format=torch.channels_last)
     if event == TRAINING:
@@ -91,35 +106,46 @@ def time_pytorch(step: Step, event: Event) -> Score:
     return Score(statistics.median(windows), torch.cuda.max_memory_allocated())
 
 
-def run_pytorch(name: str, gpu: AbstractContextManager[object], everyone: Barrier) -> Scores:
-    """Runs in a process of its own. Nothing is timed while any process compiles."""
-    net, scores = NETS[name], {}
+def race(net: RaceNet, track: Track) -> tuple[Scores, Scores]:
+    """Returns our scores and PyTorch's. Nothing is timed while any process compiles."""
     prepare_pytorch("bf16")
-    everyone.wait()
-    with gpu:
+    model, folded, theirs = net.make(), fuse(net.make().eval()), {}
+    track.everyone.wait()
+    with track.gpu, tempfile.TemporaryDirectory() as scratch:
+        ours = run_ours(net, model, track.time_step, Path(scratch))
         for event in EVENTS[1:]:
-            scores[event] = time_pytorch(pytorch_step(net, event), event)
-        step = pytorch_step(net, TRAINING)
+            theirs[event] = report(net, "PyTorch", event, time_pytorch(pytorch_step(net, folded, event), event))
+        del folded
+        step = pytorch_step(net, model, TRAINING)
         with torch.compiler.set_stance("force_eager"):  # This lets cuDNN choose its engines on a quiet GPU.
             step()
         torch.cuda.empty_cache()
-    everyone.wait()
+    track.everyone.wait()
     step()
     torch.cuda.empty_cache()
-    everyone.wait()
-    with gpu:
-        scores[TRAINING] = time_pytorch(step, TRAINING)
+    track.everyone.wait()
+    with track.gpu:
+        theirs[TRAINING] = report(net, "PyTorch", TRAINING, time_pytorch(step, TRAINING))
         torch.cuda.empty_cache()
-    return scores
+    return ours, theirs
 
 
-def print_table(event: Event, names: list[str], ours: list[Scores], theirs: list[Scores]) -> None:
+def race_or_stop_all(name: str, track: Track) -> tuple[Scores, Scores]:
+    try:
+        return race(NETS[name], track)
+    except Exception:
+        traceback.print_exc()  # The pool reports only one failure, which may be another's broken barrier.
+        track.everyone.abort()
+        raise
+
+
+def print_table(event: Event, names: list[str], results: list[tuple[Scores, Scores]]) -> None:
     headings = (event.title, "Demitasse, ms", "PyTorch, ms", "speed-up", "peak MiB, ours", "PyTorch's")
     print()
     print_row(*headings)
     print_row(*["---"] * len(headings))
     ratios = []
-    for name, mine, peer in zip(names, ours, theirs, strict=True):
+    for name, (mine, peer) in zip(names, results, strict=True):
         pair = mine[event], peer[event]
         ratios.append(pair[1].milliseconds / pair[0].milliseconds)
         times = (f"{score.milliseconds:#.3g}" for score in pair)
@@ -137,15 +163,13 @@ def main() -> None:
     if not time_step.is_file():
         sys.exit(f"error: {time_step} is missing; run make first")
 
-    with tempfile.TemporaryDirectory() as scratch:
-        ours = [run_ours(NETS[name], time_step, Path(scratch)) for name in args.only]
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, context.Pool(len(args.only)) as pool:
-        gpu, everyone = manager.Lock(), manager.Barrier(len(args.only), timeout=1200)
-        theirs = pool.starmap(run_pytorch, [(name, gpu, everyone) for name in args.only], chunksize=1)
+        track = Track(time_step, manager.Lock(), manager.Barrier(len(args.only), timeout=1200))
+        results = pool.starmap(race_or_stop_all, [(name, track) for name in args.only], chunksize=1)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
     for event in EVENTS:
-        print_table(event, args.only, ours, theirs)
+        print_table(event, args.only, results)
 
 
 if __name__ == "__main__":

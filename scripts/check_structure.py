@@ -29,7 +29,7 @@ LEVELS = (
     ("framework/net/",),
     ("framework/solvers/",),
     ("framework/families/detection/", "framework/families/situation/"),
-    ("framework/families/darknet/",),
+    ("framework/families/darknet/", "framework/families/mxnet/"),
     ("framework/catalog/", "layer_test/", "mpi/"),
     ("tools/",),
     ("python/",),

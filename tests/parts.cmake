@@ -3,7 +3,8 @@
 # `paths` matches the starts of those that it needs below src/framework.
 function(demitasse_add_part target paths)
   set(sources ${DEMITASSE_SOURCES})
-  list(FILTER sources INCLUDE REGEX "^src/framework/(core/|gpu/|io/|catalog/net_formats|families/darknet/cfg/|${paths})")
+  set(net_formats "catalog/net_formats|families/darknet/cfg/|families/mxnet/symbol/")
+  list(FILTER sources INCLUDE REGEX "^src/framework/(core/|gpu/|io/|${net_formats}|${paths})")
   list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
   set(schema "${DEMITASSE_GENERATED_DIR}/caffe.pb.cc")
   set_source_files_properties("${schema}" PROPERTIES GENERATED ON SKIP_PRECOMPILE_HEADERS ON
@@ -23,7 +24,7 @@ if(DEMITASSE_SANITIZE MATCHES "thread")
   target_link_libraries(demitasse_pipeline_tests PRIVATE GTest::gtest GTest::gmock GTest::gtest_main)
 else()
   string(JOIN "|" parsers "darknet/(weights_file|data/dataset)" "detection/(label_map|data/(annotat(ed_datum|ion_files)|coco_json))"
-                          "situation/(frame_structure|label_list)")
+                          "mxnet/(params_file|records)" "situation/(frame_structure|label_list)")
   demitasse_add_part(demitasse_fuzz "families/(${parsers})" fuzz/main.cpp fuzz/seeds.cpp fuzz/targets.cpp)
   # A Clang from conda would otherwise mix its own OpenSSL and zlib with those that the system's libraries need.
   target_link_options(demitasse_fuzz PRIVATE -fsanitize=fuzzer "LINKER:-rpath,$<TARGET_FILE_DIR:ZLIB::ZLIB>")

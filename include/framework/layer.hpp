@@ -126,7 +126,8 @@ class Layer {
   Blob& AddParameter(const Shape& shape, std::optional<caffe::FillerParameter> filler = std::nullopt);
   // Adds a blob that is saved with the parameters, but that solvers leave alone. Ranks average it after each iteration
   // if it depends on the batches that a rank has seen.
-  Blob& AddStatistic(const Shape& shape, bool depends_on_batches = true);
+  Blob& AddStatistic(const Shape& shape, bool depends_on_batches = true,
+                     std::optional<caffe::FillerParameter> filler = std::nullopt);
   // Describes a parameter for role(). An index past the last parameter gives an absent operand.
   Operand OperandAt(int index) const;
 

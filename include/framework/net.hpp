@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -43,6 +44,8 @@ struct NetOptions {
   std::optional<caffe::Phase> phase;
   std::optional<int> level;
   std::vector<std::string> stages;
+  // These replace the shapes that the file gives to its inputs, by the inputs' names.
+  std::map<std::string, Shape> input_shapes;
 
   PlanOptions plan;
   std::optional<std::uint64_t> seed;  // The default is NextRandomSeed().
@@ -61,7 +64,8 @@ struct WeightsReport {
 };
 
 struct SaveOptions {
-  // "caffemodel", "hdf5" or "darknet". If it is empty, .h5 and .hdf5 mean the second, and .weights the third.
+  // "caffemodel", "hdf5", "darknet" or "params". If it is empty, the extension decides: .h5 or .hdf5, .weights,
+  // .params.
   std::string format;
   bool with_diffs = false;
 };

@@ -2,6 +2,7 @@
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -10,6 +11,7 @@
 #include <atomic>
 #include <exception>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,11 +35,13 @@ using HostArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 std::atomic<bool> keeps_on_demand_on_cpu = false;  // Tests set this, to cover the GPU's way without one.
 
 void Open(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
-          const std::string& precision, const std::optional<Names>& keep, bool forward_only) {
+          const std::string& precision, const std::optional<Names>& keep, bool forward_only,
+          const std::map<std::string, Shape>& shapes) {
   const NetOptions options{
       .phase = training ? caffe::TRAIN : caffe::TEST,
       .level = level,
       .stages = stages,
+      .input_shapes = shapes,
       .plan = {.precision = ParsePrecision(precision), .keep = keep, .forward_only = forward_only}};
   NetHandle handle{.lock = std::make_shared<NetLock>()};
   {
@@ -91,6 +95,15 @@ nb::list ListBlobs(const NetHandle& self) {
     blobs.append(nb::make_tuple(net.blob_names()[id], blob, net.loss_weight(id)));
   }
   return blobs;
+}
+
+Names InputsOfAnyShape(const NetHandle& self) {
+  Names names;
+  for (const auto& layer : self.net->layers()) {
+    const caffe::LayerParameter& param = layer->param();
+    if (param.input_param().shape_is_assumed()) names.insert(names.end(), param.top().begin(), param.top().end());
+  }
+  return names;
 }
 
 void LoadWeights(const NetHandle& self, const fs::path& file) {
@@ -198,11 +211,13 @@ ScopedNetRun::~ScopedNetRun() {
 void BindNet(nb::module_& module) {
   module.def("keep_on_demand_on_cpu", [](bool enabled) { keeps_on_demand_on_cpu = enabled; });
   nb::class_<NetHandle>(module, "Net")
-      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+           nb::arg())
       .def("name", [](const NetHandle& self) { return self.net->name(); })
       .def("take_layers", TakeLayers)
       .def("blobs", ListBlobs)
       .def("input_ids", [](const NetHandle& self) { return self.net->input_ids(); })
+      .def("inputs_of_any_shape", InputsOfAnyShape)
       .def("output_ids", [](const NetHandle& self) { return self.net->output_ids(); })
       .def("forward", RunPass(&Net::ForwardFromTo))
       .def("backward", RunPass(&Net::BackwardFromTo))

@@ -57,7 +57,7 @@ class ResolvedLayer:
 
 
 class Definition:
-    """A prototxt, a Darknet cfg or a NetParameter, upgraded to the current syntax."""
+    """A prototxt, a Darknet cfg, an MXNet symbol or a NetParameter, upgraded to the current syntax."""
 
     def __init__(self, source: FilePath | Message, detection_threshold: float | None = None) -> None:
         """If a `detection_threshold` is given, a YOLO gains the layers that turn its heads into detections."""

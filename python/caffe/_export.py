@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._extras import require
 from ._output import refuse_overwriting
-from ._types import FilePath, as_integer, as_names, as_numbers, as_path
+from ._types import FilePath, as_names, as_numbers, as_path, as_shapes
 from .layer import TEST
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def export(
     level: int | None = None,
     stages: str | Iterable[str] | None = None,
 ) -> Exported:
-    """Writes the TEST net of a prototxt or a Darknet cfg as ONNX.
+    """Writes the TEST net of a prototxt, a Darknet cfg or an MXNet symbol as ONNX.
 
     `shapes` overrides the shapes of inputs, or of a data layer's tops. `blobs` names the model's outputs, in place of
     the net's own. `threshold` is the minimum score of a YOLO's detections. `heads_only` leaves those out, for a
@@ -62,7 +62,7 @@ def export(
     if not 0 <= threshold <= 1:
         raise ValueError(f"the threshold is {threshold}; use a score from 0 to 1")
     samples = {name: as_numbers(name, array) for name, array in check.items()} if isinstance(check, Mapping) else {}
-    stated = {name: tuple(as_integer("a size", size) for size in shape) for name, shape in (shapes or {}).items()}
+    stated = as_shapes(shapes)
     stated |= {name: array.shape for name, array in samples.items()}
 
     definition = Definition(model, detection_threshold=None if heads_only else threshold)

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -45,3 +45,7 @@ def as_numbers(name: str, values: object) -> Array:
     if array.dtype.kind not in "biuf":
         raise TypeError(f'the array for "{name}" holds {array.dtype}; give real numbers')
     return array
+
+
+def as_shapes(shapes: Mapping[str, Sequence[int]] | None) -> dict[str, Shape]:
+    return {name: tuple(as_integer("a size", size) for size in shape) for name, shape in (shapes or {}).items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
@@ -14,7 +14,7 @@ from . import _native
 from ._batches import Batches, join
 from ._callbacks import AllReduceCallback, LayerCallback, LayerObserver, Moment
 from ._pass_lock import PassLock
-from ._types import Array, Arrays, FilePath, as_integer, as_names, as_numbers, as_path
+from ._types import Array, Arrays, FilePath, as_integer, as_names, as_numbers, as_path, as_shapes
 from .blob import Blob
 from .layer import TEST, TRAIN, Layer, with_attributes
 
@@ -62,6 +62,7 @@ class Net:
         precision: str = "fp32",
         keep: Names = None,
         forward_only: bool = False,
+        shapes: Mapping[str, Sequence[int]] | None = None,
     ) -> None: ...
 
     @overload
@@ -74,14 +75,15 @@ class Net:
         precision: str = "fp32",
         keep: Names = None,
         forward_only: bool = False,
+        shapes: Mapping[str, Sequence[int]] | None = None,
     ) -> None: ...
 
     def __init__(self, network_file: FilePath, *arguments: Any, **options: Any) -> None:
-        """Builds the net of a prototxt or a Darknet cfg, and copies weights into it.
+        """Builds the net of a prototxt, a Darknet cfg or an MXNet symbol, and copies weights into it.
 
         `precision` is the GPU's arithmetic: "fp32", "tf32", "bf16" or "fp16". With `keep`, only the inputs, the outputs
         and these blobs are in `blobs`, so the others can be fused away or share memory. `forward_only` promises that
-        there will be no backward pass.
+        there will be no backward pass. `shapes` replaces the shapes of inputs, by their names.
         """
         if arguments and (arguments[0] is None or isinstance(arguments[0], str | bytes | os.PathLike)):
             options["weights"], arguments = arguments[0], arguments[1:]
@@ -98,6 +100,7 @@ class Net:
         precision: str = "fp32",
         keep: Names = None,
         forward_only: bool = False,
+        shapes: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         if as_integer("the phase", phase) not in (TRAIN, TEST):
             raise ValueError(f"the phase is {phase!r}; use caffe.TRAIN or caffe.TEST")
@@ -109,6 +112,7 @@ class Net:
             precision,
             None if keep is None else as_names(keep),
             bool(forward_only),
+            as_shapes(shapes),
         )
         self.__attach(native, PassLock())
         if weights is not None:
@@ -137,6 +141,7 @@ class Net:
         self.blob_loss_weights = OrderedDict(zip(self._blob_names, self._blob_loss_weights, strict=True))
         self.inputs = self.__names(self._inputs)
         self.outputs = self.__names(self._outputs)
+        self.__inputs_of_any_shape = native.inputs_of_any_shape()
 
         self.__layer_records = native.take_layers()  # The records keep the Python layers alive.
         self._layer_names = [name for name, *_ in self.__layer_records]
@@ -158,7 +163,8 @@ class Net:
     ) -> Arrays:
         """Runs the layers from `start` to `end`, by default all. Returns views of the last tops, and of `blobs`.
 
-        The arrays in `inputs` are copied into the blobs of their names first. Their batch size may be a new one.
+        The arrays in `inputs` are copied into the blobs of their names first. Their batch size may be a new one, and so
+        may all their sizes if a symbol states none.
         """
         first = 0 if start is None else self.__layer_id(start)
         last = len(self.__layer_records) - 1 if end is None else self.__layer_id(end)
@@ -234,7 +240,7 @@ class Net:
             self.__native.set_input_arrays(data, labels)
 
     def copy_from(self, weights: FilePath) -> None:
-        """Copies a .caffemodel's or an HDF5 file's parameters into the layers of the same name."""
+        """Copies the parameters of a weights file, in any format, into the layers of the same name."""
         with self.__lock:
             self.__native.load(as_path(weights))
 
@@ -244,7 +250,7 @@ class Net:
             self.__native.require_weights(self._layer_names)
 
     def save(self, file: FilePath) -> None:
-        """Writes the parameters: as HDF5 for .h5 and .hdf5, in Darknet's format for .weights, else as a caffemodel."""
+        """Writes the parameters in the format of the extension: .h5, .hdf5, .weights, .params, or else a caffemodel."""
         with self.__lock:
             self.__native.save(as_path(file), False)
 
@@ -315,7 +321,7 @@ class Net:
         for name, blob in self.__find_blobs(arrays).items():
             array = as_numbers(name, arrays[name])
             shape: tuple[int, ...] = blob.shape
-            if blob.count == 0 and not shape:  # An Input layer need not declare a shape.
+            if (blob.count == 0 and not shape) or name in self.__inputs_of_any_shape:
                 shape = array.shape
             elif array.ndim == len(shape):
                 shape = array.shape[:1] + shape[1:]

@@ -184,4 +184,37 @@ Seeds DarknetFileSeeds() {
           "1 0.5 +0.5 0.25 1e-1", R"(item { name: "cat" label: 1 display_name: "Cat" })"};
 }
 
+Seeds SymbolSeeds() {
+  return {R"json({"nodes": [{"op": "null", "name": "data", "attrs": {"__shape__": "(1, 3, 8L, 8)"}, "inputs": []},
+{"op": "null", "name": "w", "attrs": {"__init__": "[\"constant\", {\"value\": 2}]"}, "inputs": []},
+{"op": "Convolution", "name": "c", "attrs": {"kernel": "(3, 3)", "num_filter": "2"}, "inputs": [[0, 0, 0], [1, 0, 0]]},
+{"op": "Pooling", "name": "p", "attr": {"kernel": "[2,2]", "pooling_convention": "full"}, "inputs": [[2, 0]]},
+{"op": "BatchNorm", "name": "b", "param": {"eps": "2e-05", "fix_gamma": "False"}, "inputs": [[3, 0]]},
+{"op": "split", "name": "s", "attrs": {"num_outputs": "2"}, "inputs": [[4, 0]]}], "heads": [[5, 1], [2, 0]]})json",
+          R"json({"nodes": [{"op": "null", "name": "data", "inputs": []}, {"op": "null", "name": "label", "inputs": []},
+{"op": "MultiBoxPrior", "name": "a", "attrs": {"sizes": "(0.1)"}, "inputs": [[0, 0]]},
+{"op": "Reshape", "name": "r", "attrs": {"shape": "(0, 0, -3)"}, "inputs": [[0, 0]]},
+{"op": "MultiBoxTarget", "name": "t", "inputs": [[2, 0], [1, 0], [3, 0]]},
+{"op": "Softmax", "name": "p", "attrs": {"multi_output": "1"}, "inputs": [[3, 0], [4, 2]]},
+{"op": "MakeLoss", "name": "l", "inputs": [[4, 0]]}], "heads": [[5, 0], [6, 0]]})json"};
+}
+
+// The file has an array of each version: two floats, a double, two halves and a scalar.
+Seeds ParamsSeeds() {
+  const std::string arrays = Words({1, 2, 1, 0, 0, 5, 6}) + Words({0xF993FAC8, 1, 1, 0, 1, 0, 1, 5, 6}) +
+                             Words({0xF993FAC9, 0, 1, 2, 0, 1, 0, 2, 5}) + Words({0xF993FACA, 0, 0, 1, 0, 4, 7});
+  std::string names;
+  for (const char* name : {"arg:a", "arg:b", "aux:c", "aux:d"}) names += Words({5, 0}) + name;
+  return {Words({0x112, 0, 0, 0, 4, 0}) + arrays + Words({4, 0}) + names};
+}
+
+// A record with one box, whole and in two parts, and a list.
+Seeds RecordSeeds() {
+  constexpr std::int64_t kMagic = 0xCED7230A;
+  const std::string record = Words({7, 0, 1, 0, 0, 0, 0x40000000, 0x40A00000, 0, 0, 0, 0x3F800000, 0x3F800000});
+  return {Words({kMagic, 55}) + record + "png\0"s,
+          Words({kMagic, 52 | 1 << 29}) + record + Words({kMagic, 4 | 3 << 29}) + "jpeg",
+          "0\t2\t6\t1.0\t0.1\t0.2\t0.5\t1\t0\ta b.jpg\n"};
+}
+
 }  // namespace framework::test

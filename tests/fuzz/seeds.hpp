@@ -24,6 +24,9 @@ Seeds AnnotationSeeds();
 Seeds AnnotatedDatumSeeds();
 Seeds CfgSeeds();
 Seeds DarknetFileSeeds();
+Seeds SymbolSeeds();
+Seeds ParamsSeeds();
+Seeds RecordSeeds();
 
 // Returns the database that LmdbSeeds describe changes to. It has a branch page, leaf pages and a large value.
 std::string SmallLmdb();

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <source_location>
 #include <stdexcept>
 #include <utility>
@@ -16,6 +17,9 @@
 #include "framework/families/darknet/weights_file.hpp"
 #include "framework/families/detection/data/annotated_datum.hpp"
 #include "framework/families/detection/data/annotation_files.hpp"
+#include "framework/families/mxnet/params_file.hpp"
+#include "framework/families/mxnet/records.hpp"
+#include "framework/families/mxnet/symbol/translate.hpp"
 #include "framework/families/situation/frame_structure.hpp"
 #include "framework/families/situation/label_list.hpp"
 #include "framework/io/content.hpp"
@@ -276,6 +280,38 @@ void DarknetFiles(std::string_view bytes) {
           [&] { Require(IsFinite(darknet::ParseLabelLine(std::string(bytes), {}).box)); }, names);
 }
 
+// Every bottom of the translated net has to be a top of an earlier layer.
+void MxnetSymbol(std::string_view bytes) {
+  const NetDefinition net = mxnet::TranslateSymbol(mxnet::ParseSymbol(bytes, "input"));
+  std::set<std::string> tops;
+  for (const caffe::LayerParameter& layer : net.param.layer()) {
+    for (const std::string& bottom : layer.bottom()) Require(tops.contains(bottom));
+    tops.insert(layer.top().begin(), layer.top().end());
+  }
+}
+
+void MxnetParams(std::string_view bytes) {
+  for (const mxnet::StoredArray& array : mxnet::ParseParams(bytes)) {
+    Require(Count(array.shape) <= std::ssize(bytes));
+    std::vector<float> values(Count(array.shape));
+    array.CopyTo(values);
+  }
+}
+
+void MxnetRecords(std::string_view bytes) {
+  const fs::path file = AsFile(bytes);
+  const auto check = [](const std::vector<detection::GroundTruth>& boxes) {
+    for (const detection::GroundTruth& truth : boxes) Require(truth.label >= 0 && IsFinite(truth.box));
+  };
+  const auto records = [&] {
+    const mxnet::RecordFile all(file);
+    for (std::int64_t i = 0; i < all.size(); ++i) check(mxnet::BoxesIn(mxnet::ParseImageRecord(all.Read(i)).label));
+  };
+  TryEach(records, [&] {
+    for (const mxnet::ListEntry& entry : mxnet::ReadRecordList(file)) check(entry.boxes);
+  });
+}
+
 }  // namespace
 
 bool FuzzTarget::Accepts(std::string_view bytes) const {
@@ -307,6 +343,9 @@ const std::vector<FuzzTarget>& FuzzTargets() {
       {"annotated_datum", AnnotatedDatum, AnnotatedDatumSeeds},
       {"cfg", Cfg, CfgSeeds},
       {"darknet_files", DarknetFiles, DarknetFileSeeds},
+      {"mxnet_symbol", MxnetSymbol, SymbolSeeds},
+      {"mxnet_params", MxnetParams, ParamsSeeds},
+      {"mxnet_records", MxnetRecords, RecordSeeds},
   };
   return kTargets;
 }

@@ -23,3 +23,9 @@ def test_the_cpu_comparison_times_both_interfaces():
     table = run(sys.executable, ROOT / "benchmarks/compare_cpu.py", *flags).stdout
     assert "| LeNet training, batch 64 | Demitasse, C++ | " in table
     assert "| Demitasse, Python | " in table
+
+
+def test_the_sweep_gives_a_layers_share_of_the_peak():
+    table = run(BUILD / "benchmarks/sweep_layers", "--cpu", "--only=ReLU", "--batch=1", "--iterations=1").stdout
+    assert "| ReLU" in table
+    assert "%" in table

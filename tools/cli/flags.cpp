@@ -1,13 +1,18 @@
 #include "tools/cli/flags.hpp"
 
+#include <glog/logging.h>
+
+#include <charconv>
+#include <ranges>
 #include <sstream>
 
 #include "framework/core/units.hpp"
 #include "framework/io/files.hpp"
 #include "framework/plugin.hpp"
 
-DEFINE_string(model, "", "the net's prototxt, or a Darknet cfg");
-DEFINE_string(weights, "", "a .caffemodel, HDF5 or Darknet weights file, or several separated by commas");
+DEFINE_string(model, "", "the net's prototxt, a Darknet cfg or an MXNet symbol");
+DEFINE_string(weights, "", "a .caffemodel, HDF5, .weights or .params file, or several separated by commas");
+DEFINE_string(shape, "", "shapes for inputs, such as data=1x3x480x640, separated by commas");
 DEFINE_int32(iterations, 0, "how many batches to run");
 DEFINE_string(phase, "TRAIN", "the net's phase: TRAIN or TEST");
 DEFINE_string(plugin, "", "shared libraries that add layer types, separated by commas");
@@ -54,11 +59,30 @@ caffe::Phase PhaseFlag() {
   return phase;
 }
 
+std::map<std::string, Shape> ShapesFlag() {
+  std::map<std::string, Shape> shapes;
+  for (const std::string& item : SplitAtCommas(FLAGS_shape)) {
+    const std::size_t equals = item.rfind('=');
+    bool is_valid = equals != std::string::npos && equals > 0 && equals + 1 < item.size();
+    Shape shape;
+    for (const auto digits : std::string_view(item).substr(equals + 1) | std::views::split('x')) {
+      const auto [end, error] = std::from_chars(digits.begin(), digits.end(), shape.emplace_back());
+      is_valid &= error == std::errc() && end == digits.end() && shape.back() > 0;
+    }
+    if (!is_valid) throw Error(Text("--shape has \"", item, "\"; give a blob and its sizes, as in data=1x3x224x224"));
+    if (!shapes.emplace(item.substr(0, equals), shape).second) {
+      throw Error(Text("--shape has \"", item.substr(0, equals), "\" twice; keep one"));
+    }
+  }
+  return shapes;
+}
+
 NetOptions NetOptionsFromFlags(caffe::Phase phase) {
   NetOptions options;
   options.phase = phase;
   options.level = FLAGS_level;
   options.stages = SplitAtCommas(FLAGS_stage);
+  options.input_shapes = ShapesFlag();
   options.plan.precision = PrecisionFlag().value_or(Precision::kFp32);
   options.plan.optimize = !FLAGS_unplanned;
   options.plan.keep.emplace();  // The empty list keeps only the net's inputs and outputs.
@@ -71,6 +95,17 @@ void LoadPluginsFromFlag() {
 
 void LoadWeightsFromFlag(Net& net) {
   for (const std::string& file : SplitPaths(FLAGS_weights)) net.LoadWeights(file);
+}
+
+void WarnOfAssumedShape(const Net& net) {
+  for (const auto& layer : net.layers()) {
+    if (!layer->param().input_param().shape_is_assumed()) continue;
+    const std::string& name = layer->param().top(0);
+    const Shape& shape = net.blob(name).shape();
+    if (shape.size() == 4)
+      LOG(WARNING) << FLAGS_model << " states no shape for \"" << name << "\", so it is taken to be " << ToString(shape)
+                   << ". To choose one, give --shape " << name << "=NxCxHxW";
+  }
 }
 
 void RequireFilledInputs(const Net& net) {

@@ -4,6 +4,7 @@
 #include <gflags/gflags.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,12 +29,15 @@ std::vector<std::string> SplitAtCommas(const std::string& list);  // Drops empty
 std::optional<std::int64_t> IterationsFlag();
 std::optional<Precision> PrecisionFlag();
 caffe::Phase PhaseFlag();
+std::map<std::string, Shape> ShapesFlag();
 NetOptions NetOptionsFromFlags(caffe::Phase phase);
 
 void LoadPluginsFromFlag();
 // Loads the files of --weights, in order.
 void LoadWeightsFromFlag(Net& net);
 
+// Says so if the size of an image comes neither from the file nor from --shape.
+void WarnOfAssumedShape(const Net& net);
 // Throws if the net has inputs, since no flag gives values to an Input layer.
 void RequireFilledInputs(const Net& net);
 

@@ -107,6 +107,7 @@ void Check() {
   const PlanOptions planned = std::exchange(options.plan, {.optimize = false});
   if (!IsGiven("minloglevel")) FLAGS_minloglevel = std::max(FLAGS_minloglevel, google::GLOG_WARNING + 0);
   Net net(FLAGS_model, options);
+  WarnOfAssumedShape(net);
   LoadWeightsFromFlag(net);
   const bool learns = PrintLayers(net);
   if (!GpusFromFlag().empty()) CompareDevices(net, options);
@@ -124,8 +125,8 @@ Command CheckCommand() {
               "It runs nothing and needs no GPU. With --gpu it also runs each layer on both devices, in fp32, and\n"
               "names the first that differs. With --memory_limit it says what batch would fit.",
           .required_flags = {"model"},
-          .optional_flags = {"weights", "plugin", "phase", "level", "stage", "precision", "gpu", "cpu", "memory_limit",
-                             "workspace_limit"},
+          .optional_flags = {"weights", "shape", "plugin", "phase", "level", "stage", "precision", "gpu", "cpu",
+                             "memory_limit", "workspace_limit"},
           .run = Check};
 }
 

@@ -102,10 +102,10 @@ Command DetectCommand() {
           .details =
               "IMAGES are files or folders. Each detection goes to standard output as a line of JSON, with its box\n"
               "as [left, top, right, bottom] in pixels. The --mean and --scale are those of training, if the weights\n"
-              "record them.",
+              "record them. An MXNet symbol gets mxnet-ssd's, and needs --input_height and --input_width.",
           .required_flags = {"model", "weights"},
-          .optional_flags =
-              WithNetFlags({"threshold", "labels", "draw", "mean", "scale", "rgb", "input_height", "input_width"}),
+          .optional_flags = WithNetFlags(
+              {"threshold", "labels", "draw", "mean", "scale", "rgb", "input_height", "input_width", "shape"}),
           .min_operands = 1,
           .max_operands = std::numeric_limits<std::size_t>::max(),
           .run_on = Detect};

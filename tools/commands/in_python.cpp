@@ -6,7 +6,6 @@
 #include "tools/commands/commands.hpp"
 
 DEFINE_string(output, "", "the file to write");
-DEFINE_string(shape, "", "shapes for inputs or a data layer's tops, such as data=1x3x480x640, separated by commas");
 DEFINE_string(blobs, "", "the blobs to put out instead of the net's own, separated by commas");
 DEFINE_bool(heads_only, false, "leave out the detections of a YOLO, whose operators OpenCV lacks");
 DEFINE_bool(check, true, "compare with ONNX Runtime first; --nocheck does not");
@@ -41,7 +40,9 @@ Command ExportCommand() {
       .name = "export",
       .summary = "Writes a trained net as ONNX, and checks it with ONNX Runtime",
       .usage = "--model FILE --weights FILE --output FILE.onnx",
-      .details = "Data layers become inputs, and losses are left out. A YOLO gains the output \"detections\".",
+      .details =
+          "Data layers become inputs, of their own shapes or of --shape, and losses are left out.\n"
+          "A YOLO gains the output \"detections\".",
       .required_flags = {"model", "output"},
       .optional_flags = {"weights", "shape", "blobs", "threshold", "heads_only", "check", "level", "stage", "plugin"},
       .run = [] { RunInPython(ExportCommand(), {}); }};

@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "framework/core/units.hpp"
 #include "framework/families/detection/detection_score.hpp"
+#include "framework/families/mxnet/ssd_nets.hpp"
 #include "framework/families/situation/situation_score.hpp"
 #include "framework/net.hpp"
+#include "framework/net/graph/input_shapes.hpp"
 #include "framework/net/score.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -19,6 +23,8 @@
 #include "tools/commands/commands.hpp"
 
 DEFINE_string(ap_version, "Integral", "for a detector: Integral, MaxIntegral or 11point");
+DEFINE_string(records, "", "for an MXNet SSD: the .rec or .lst file to score it on");
+DEFINE_string(root_folder, "", "where the images of a .lst file are (default: beside it)");
 
 namespace framework::tools {
 namespace {
@@ -116,7 +122,23 @@ std::unique_ptr<Score> ScoreFor(const Net& net, detection::ApVersion version) {
   return std::make_unique<MeanScore>();
 }
 
+// An SSD's symbol has no data layer. It gets one for --records, of the batch and image size in --shape.
+NetDefinition NetToScore(NetOptions& options) {
+  NetDefinition definition = ReadNet(FLAGS_model);
+  if (FLAGS_records.empty()) {
+    if (IsGiven("root_folder") || IsGiven("shape"))
+      throw Error("--root_folder and --shape go with --records; add that");
+    return definition;
+  }
+  SetInputShapes(std::exchange(options.input_shapes, {}), definition);
+  caffe::MXNetData data;
+  data.set_test(std::filesystem::absolute(FLAGS_records));
+  if (IsGiven("root_folder")) data.set_root_folder(std::filesystem::absolute(FLAGS_root_folder));
+  return mxnet::ScoringNet(definition, data, definition.origin.AtLine(0));
+}
+
 detection::ApVersion ApVersionFlag() {
+  if (IsGiven("records") && !IsGiven("ap_version")) return detection::ApVersions().at("11point");
   if (const auto found = detection::ApVersions().find(FLAGS_ap_version); found != detection::ApVersions().end())
     return found->second;
   throw Error(Text("--ap_version is \"", FLAGS_ap_version, "\"; use Integral, MaxIntegral or 11point"));
@@ -130,7 +152,8 @@ void Test() {
   ChooseDevice();
   LogPrecision(options.plan);
 
-  Net net(FLAGS_model, options);
+  NetDefinition definition = NetToScore(options);
+  Net net(std::move(definition), options);
   LoadWeightsFromFlag(net);
   net.RequireWeights();
   RequireFilledInputs(net);
@@ -156,9 +179,10 @@ Command TestCommand() {
               "Without --iterations it goes through the data exactly once, or runs 50 batches if the data has no\n"
               "length. The mean of each output goes to standard output, as in \"accuracy = 0.8812\". For "
               "DetectionEvaluate,\n"
-              "that is the mean average precision, and for SituationEvaluate, imSitu's measures.",
+              "that is the mean average precision, and for SituationEvaluate, imSitu's measures. An MXNet SSD is\n"
+              "scored on --records, at the size in --shape, by default with 11point.",
           .required_flags = {"model"},
-          .optional_flags = WithNetFlags({"weights", "iterations", "ap_version"}),
+          .optional_flags = WithNetFlags({"weights", "iterations", "ap_version", "records", "root_folder", "shape"}),
           .run = Test};
 }
 

@@ -86,6 +86,7 @@ void Time() {
 
   const Peaks peaks = MeasurePeaks(CurrentDevice(), options.plan.precision);  // Do this before the net takes memory.
   Net net(FLAGS_model, options);
+  WarnOfAssumedShape(net);
   LoadWeightsFromFlag(net);
   for (int i = 0; i < kWarmUpPasses; ++i) {
     const float loss = net.Forward();
@@ -126,7 +127,7 @@ Command TimeCommand() {
               "It runs 50 iterations unless --iterations says otherwise. The time of fused layers goes to the first\n"
               "of them; --unplanned times each by itself. A share of peak counts each array that a layer touches once.",
           .required_flags = {"model"},
-          .optional_flags = WithNetFlags({"weights", "iterations", "phase"}),
+          .optional_flags = WithNetFlags({"weights", "shape", "iterations", "phase"}),
           .run = Time};
 }
 

@@ -60,7 +60,8 @@ struct NormalizationRole {
   // Whether the moments are the batch's own, which then join the running sums. Otherwise they come from those sums.
   bool uses_batch_statistics = false;
   float moving_average_fraction = 0;
-  bool stores_averages = false;  // The running sums are kept as averages, with a weight of 1.
+  bool stores_averages = false;         // The running sums are kept as averages, with a weight of 1.
+  bool stores_biased_variance = false;  // A batch's variance joins them without the factor m / (m - 1).
 };
 
 // y = convolution(x, weights) + bias, for one bottom with its channels along axis 1.

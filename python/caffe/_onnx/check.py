@@ -21,6 +21,7 @@ _DISCONTINUOUS = (
     "DetectionOutput",
     "Filter",
     "MILFrameLoss",
+    "MultiBoxDetection",
     "Proposal",
     "ROIPooling",
     "Threshold",

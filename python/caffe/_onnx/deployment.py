@@ -118,6 +118,10 @@ def deploy(
         if not layer.is_source or (has_data and _is_constant(layer) and shapes.keys().isdisjoint(layer.param.top)):
             with_inputs.append(layer)
             continue
+        if layer in needed and layer.param.input_param.shape_is_assumed and layer.param.top[0] not in shapes:
+            raise definition.error(
+                layer, f"the file states no shape; give one, as in --shape {layer.param.top[0]}=1x3x224x224"
+            )
         known = definition.source_shapes(layer, TEST, shapes) if layer in needed or layer.param.type == "Input" else {}
         for top in layer.param.top:
             if top in known:

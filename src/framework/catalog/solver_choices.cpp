@@ -1,6 +1,7 @@
 #include "framework/families/darknet/schedule.hpp"
 #include "framework/families/darknet/sgd.hpp"
 #include "framework/families/detection/detection_score.hpp"
+#include "framework/families/mxnet/ssd_nets.hpp"
 #include "framework/families/situation/situation_score.hpp"
 #include "framework/solvers/choices.hpp"
 
@@ -26,5 +27,7 @@ std::map<std::string, ScoreFactory> EvaluationTypes() {
   };
   return {{"classification", means}, {"detection", detection::MakeDetectionScore}};
 }
+
+void ExpandFamilyFields(SolverDefinition& solver) { mxnet::CompleteSolver(solver); }
 
 }  // namespace framework

@@ -24,7 +24,7 @@ RunningSums RunningSumsOf(Device device, const NormalizationRole& role, double v
           .variance_sum = role.variance_sum->mutable_data(device),
           .weight_sum = role.weight_sum->mutable_data(device),
           .stores_averages = role.stores_averages,
-          .unbiasing = values_per_channel / Max(values_per_channel - 1, 1.0)};
+          .unbiasing = role.stores_biased_variance ? 1 : values_per_channel / Max(values_per_channel - 1, 1.0)};
 }
 
 bool BatchNormProblem::BackwardReadsInput() const {

@@ -14,20 +14,27 @@ struct Range {
   int end;
 };
 
+// What an average divides by. The part of a window beyond the padding never counts.
+enum class PoolingDivisor : std::uint8_t { kCellsWithPadding, kCellsInside, kOne };
+
 struct PoolingAxis {
   int in = 0;
   int out = 0;
   int kernel = 1;
   int stride = 1;
   int pad = 0;
+  PoolingDivisor divisor = PoolingDivisor::kCellsWithPadding;
+  float empty_maximum = 0;  // What MAX gives for a window without cells.
 
   HOST_DEVICE int Start(int window) const { return window * stride - pad; }
-  // Returns a window's cells inside the image. Rounding the size up can leave the last window empty, and it then gives
-  // 0.
+  // Returns a window's cells inside the image. Rounding the size up can leave the last window empty.
   HOST_DEVICE Range Cells(int window) const { return {Max(Start(window), 0), Min(Start(window) + kernel, in)}; }
-  // Returns the length that an average divides by. Padding counts, but the part of a window beyond the padding does
-  // not.
-  HOST_DEVICE int PaddedLength(int window) const { return Max(Min(kernel, in + pad - Start(window)), 1); }
+  HOST_DEVICE int Divisor(int window) const {
+    if (divisor == PoolingDivisor::kOne) return 1;
+    const Range cells = Cells(window);
+    return Max(
+        divisor == PoolingDivisor::kCellsInside ? cells.end - cells.begin : Min(kernel, in + pad - Start(window)), 1);
+  }
   HOST_DEVICE Range WindowsHolding(int cell) const {
     const int padded = cell + pad;
     return {padded < kernel ? 0 : InStrides(padded - kernel) + 1, Min(InStrides(padded) + 1, out)};
@@ -60,7 +67,7 @@ struct PoolingGeometry {
   }
 
   HOST_DEVICE float Area(int row, int column) const {
-    return static_cast<float>(rows.PaddedLength(row)) * static_cast<float>(columns.PaddedLength(column));
+    return static_cast<float>(rows.Divisor(row)) * static_cast<float>(columns.Divisor(column));
   }
   // Returns a cell's index within a window, which for most windows fits in one byte.
   HOST_DEVICE int CellInWindow(int row, int column, int window_row, int window_column) const {
@@ -113,7 +120,8 @@ struct MaxPool {
 
   template <int N>
   HOST_DEVICE void Run(const Position& p, std::int64_t i) const {
-    Lanes<N> best{};
+    const float if_empty = Min(geometry.rows.empty_maximum, geometry.columns.empty_maximum);
+    Lanes<N> best = MakeLanes<N>([&](int /*lane*/) { return if_empty; });
     int cell[N] = {};
     const Range down = geometry.rows.Cells(p.row);
     const Range across = geometry.columns.Cells(p.column);

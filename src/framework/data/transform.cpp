@@ -56,6 +56,7 @@ Transform::Transform(const caffe::TransformationParameter& param, const Origin& 
       crop_field_(param.crop_size() > 0 ? "crop_size" : "crop_h x crop_w"),
       random_crop_(phase == caffe::TRAIN),
       mirror_(param.mirror()),
+      rgb_(param.rgb()),
       scale_(param.scale()),
       seed_(DeriveSeed(seed, "transform")),
       mean_(ReadMean(param, origin)) {
@@ -82,6 +83,9 @@ ImageForm Transform::FormOf(const ImageForm& original) const {
                      " pixels, but transform_param.", crop_field_, " is ", crop_.height,
                      crop_.width == crop_.height ? "" : Text(" x ", crop_.width), "; resize the images, or crop less"));
   }
+  if (rgb_ && view.channels != 3) {
+    throw Error(Text("is ", ToString(view.shape()), ", but transform_param.rgb needs three channels"));
+  }
   if (mean_.is_image()) {
     if (mean_.channels != view.channels || mean_.height != view.height || mean_.width != view.width) {
       throw Error(Text("is ", ToString(view.shape()), ", but the mean file ", mean_.file, " is ",
@@ -104,7 +108,7 @@ Packing Transform::PackingOf(const ImageForm& batch) const {
             const auto launch = [&]<class T>(T /*value*/) {
               Launch(device, images,
                      UnpackImages<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
-                                     MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, top});
+                                     MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, rgb_, top});
             };
             batch.floats ? launch(float{}) : launch(std::uint8_t{});
           }};

@@ -54,6 +54,7 @@ class Transform {
   const char* crop_field_;
   bool random_crop_;
   bool mirror_;
+  bool rgb_;
   float scale_;
   std::uint64_t seed_;
   Mean mean_;

@@ -26,6 +26,7 @@ struct UnpackImages {
   int mean_height;
   int mean_width;
   float scale;
+  bool reverses_channels;  // The mean has the order of the result.
   float* out;
 
   template <int N>
@@ -37,8 +38,9 @@ struct UnpackImages {
     const std::int64_t pixel = std::int64_t{at.row} * images.width + column;
     Store(out + index, MakeLanes<N>([&](int lane) {
             const std::int64_t c = at.channel + lane;
+            const std::int64_t from = reverses_channels ? images.channels - 1 - c : c;
             const T value =
-                values[placement.planar ? c * images.height * images.width + pixel : pixel * images.channels + c];
+                values[placement.planar ? from * images.height * images.width + pixel : pixel * images.channels + from];
             const std::int64_t in_mean =
                 mean_width == 0 ? c : (c * mean_height + placement.top + at.row) * mean_width + placement.left + column;
             return (static_cast<float>(value) - mean[in_mean]) * scale;

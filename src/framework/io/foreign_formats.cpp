@@ -55,7 +55,7 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "\x80\x05\x95", {"a Python pickle", Kind::kModel}},
     {4, "TFL3", {"a TensorFlow Lite model", Kind::kModel}},
     {0, "\n", {"a TensorFlow graph", Kind::kModel}, "\n\x05\x64type\x12\x02"},
-    {0, "\x12\x01\0\0\0\0\0\0"sv, {"an MXNet parameter file", Kind::kModel}},
+    {0, "\x12\x01\0\0\0\0\0\0"sv, {"an MXNet parameter file", Kind::kWeights}},
     {0, "GGUF", {"a GGUF model", Kind::kModel}},
     {0, "\x93NUMPY", {"a NumPy array", Kind::kArray}},
     {0, "PK\x03\x04", {"a NumPy archive", Kind::kArray}, "\x93NUMPY"},
@@ -75,8 +75,8 @@ bool IsOnnx(std::string_view head) {
   const bool has_version =
       head[next] == '\x1A' &&
       (head[next + 1] == 0 || (head[next + 1] > 0 && head[next + 2] >= '0' && head[next + 2] <= '9'));
-  return head.substr(0, next).find(".caffemodel") == std::string_view::npos &&
-         (has_version || IsOneOf(head[next], {0x22, 0x28, 0x32, 0x3A}));
+  const auto names = [&](std::string_view part) { return head.substr(0, next).find(part) != std::string_view::npos; };
+  return !names(".caffemodel") && !names(".params") && (has_version || IsOneOf(head[next], {0x22, 0x28, 0x32, 0x3A}));
 }
 
 std::string_view RemedyFor(Kind kind) {
@@ -84,7 +84,9 @@ std::string_view RemedyFor(Kind kind) {
     case Kind::kVideo:
       return "extract its frames, as with: ffmpeg -i VIDEO frames/%06d.jpg";
     case Kind::kModel:
-      return "convert it to Caffe's or Darknet's format";
+      return "convert it to Caffe's, Darknet's or MXNet's format";
+    case Kind::kWeights:
+      return "give it as the weights, with its -symbol.json as the net";
     case Kind::kArray:
       return "store its values with caffe.io.array_to_blobproto, or in HDF5";
     case Kind::kImage:

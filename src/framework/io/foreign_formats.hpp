@@ -9,7 +9,7 @@
 namespace framework {
 
 struct ForeignFormat {
-  enum class Kind : std::uint8_t { kImage, kVideo, kModel, kArray };
+  enum class Kind : std::uint8_t { kImage, kVideo, kModel, kWeights, kArray };
 
   std::string_view name;  // It has its article, as in "an ONNX model".
   Kind kind;

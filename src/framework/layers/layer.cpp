@@ -27,8 +27,8 @@ Blob& Layer::AddParameter(const Shape& shape, std::optional<caffe::FillerParamet
   return *blobs_.back();
 }
 
-Blob& Layer::AddStatistic(const Shape& shape, bool depends_on_batches) {
-  Blob& blob = AddParameter(shape);
+Blob& Layer::AddStatistic(const Shape& shape, bool depends_on_batches, std::optional<caffe::FillerParameter> filler) {
+  Blob& blob = AddParameter(shape, std::move(filler));
   slots_.back().learnable = false;
   slots_.back().averaged_over_ranks = depends_on_batches;
   return blob;

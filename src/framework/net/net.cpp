@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "framework/net/graph/input_shapes.hpp"
 #include "framework/net/graph/resolve.hpp"
 #include "framework/net/inspect/debug_info.hpp"
 #include "framework/net/inspect/step_times.hpp"
@@ -34,6 +35,7 @@ void CheckRange(const Graph& graph, int first, int last) {
 Net::Net(NetDefinition definition, const NetOptions& options) : internals_(std::make_unique<NetInternals>()) {
   Graph& graph = internals_->graph;
   Upgrade(definition);
+  SetInputShapes(options.input_shapes, definition);
   const caffe::NetState state = StateOf(definition.param, options);
   const bool force_backward = ForcesBackward(definition.param, state.phase());
   const bool debug_info = definition.param.debug_info();

@@ -19,4 +19,7 @@ std::map<std::string, UpdateRuleFactory> UpdateRules();
 std::map<std::string, LearningRatePolicy> LearningRatePolicies();
 std::map<std::string, ScoreFactory> EvaluationTypes();
 
+// Turns the fields that a model family has added to the solver into Caffe's own, such as the nets.
+void ExpandFamilyFields(SolverDefinition& solver);
+
 }  // namespace framework

@@ -84,6 +84,7 @@ std::optional<std::string> FindDamage(const Candidate& candidate) try {
 SnapshotFiles::SnapshotFiles(const SolverDefinition& solver, bool overwrite)
     : prefix_(PrefixOf(solver)),
       is_hdf5_(solver.param.snapshot_format() == caffe::SolverParameter::HDF5),
+      weights_extension_(solver.param.snapshot_format() == caffe::SolverParameter::PARAMS ? ".params" : ".caffemodel"),
       overwrite_(overwrite) {}
 
 fs::path SnapshotFiles::PathAt(std::int64_t iteration, std::string_view extension) const {
@@ -106,7 +107,7 @@ void SnapshotFiles::MakeRoom(std::int64_t iteration) {
   Claim();
   if (std::exchange(has_written_, true)) return run_->SetAside({WeightsAt(iteration), StateAt(iteration)});
   std::vector<fs::path> earlier = FilesWithPrefix(Text(prefix_, "_iter_"), [&](std::string_view ending) {
-    const auto weights = IterationOf(ending, ".caffemodel");
+    const auto weights = IterationOf(ending, weights_extension_);
     const std::int64_t found = weights.value_or(IterationOf(ending, ".solverstate").value_or(-1));
     return found == iteration || found > own_up_to_;
   });

@@ -20,7 +20,7 @@ class SnapshotFiles {
   SnapshotFiles(const SolverDefinition& solver, bool overwrite);
 
   const std::filesystem::path& prefix() const { return prefix_; }
-  std::filesystem::path WeightsAt(std::int64_t iteration) const { return PathAt(iteration, ".caffemodel"); }
+  std::filesystem::path WeightsAt(std::int64_t iteration) const { return PathAt(iteration, weights_extension_); }
   std::filesystem::path StateAt(std::int64_t iteration) const { return PathAt(iteration, ".solverstate"); }
 
   void CheckFolder() const;  // Throws if it cannot be written.
@@ -36,6 +36,7 @@ class SnapshotFiles {
 
   std::filesystem::path prefix_;
   bool is_hdf5_;
+  std::string_view weights_extension_;
   bool overwrite_;
   std::optional<RunFiles> run_;
   std::vector<std::filesystem::path> starting_weights_;

@@ -145,7 +145,7 @@ fs::path Solver::WriteSnapshot(std::int64_t batches) {
   LOG(INFO) << "Snapshotting to " << kind << " file " << weights.string();
   LOG(INFO) << "Snapshotting solver state to " << kind << " file " << state.string();
   const auto write = [&] {
-    net_->SaveWeights(weights, {.format = hdf5 ? "hdf5" : "caffemodel", .with_diffs = param().snapshot_diff()});
+    net_->SaveWeights(weights, {.with_diffs = param().snapshot_diff()});
     stored.checksums = {.weights = ChecksumOfFile(weights), .values = values};
     WriteSolverState(state, stored);
   };

@@ -26,6 +26,7 @@ namespace framework {
 
 Solver::Solver(SolverDefinition definition, const SolverOptions& options) : definition_(std::move(definition)) {
   Upgrade(definition_);
+  ExpandFamilyFields(definition_);
   CheckCommonFields(definition_);
   schedule_ = std::make_unique<Schedule>(definition_);
   net_ = MakeTrainNet(definition_, options);

@@ -5,6 +5,7 @@ from . import (  # noqa: F401
     arithmetic,
     convolution,
     detection,
+    mxnet,
     normalization,
     pooling,
     recurrent,

@@ -31,13 +31,17 @@ def _rank(scores: Tensor, options: NmsOptions) -> list[Tensor]:
     return scores.graph.multi_output_op(2, "TopK", admitted.where(scores, NO_SCORE), length, axis=2)
 
 
-def _suppress_by_operator(scores: Tensor, low: Tensor, high: Tensor, options: NmsOptions) -> Tensor:
-    lists = scores.unsqueeze(1)
+def suppress_in_order(lists: Tensor, low: Tensor, high: Tensor, options: NmsOptions) -> Tensor:
+    """Does plain NMS on scores of images x classes x candidates, whose classes share the boxes. Nothing moves."""
     # A box with reversed corners overlaps no other, but ONNX would swap its corners, so it is made empty.
     boxes = low.op("Concat", high.op("Max", low), axis=2)
     limits = [2**31 - 1], np.array([min(options.iou_threshold, 1.0)]), np.array([np.finfo(np.float32).min])
     kept = boxes.op("NonMaxSuppression", lists, *limits)
-    return scores.graph.full(lists.op("Shape"), NO_SCORE).op("ScatterND", kept, lists.op("GatherND", kept))
+    return lists.graph.full(lists.op("Shape"), NO_SCORE).op("ScatterND", kept, lists.op("GatherND", kept))
+
+
+def _suppress_by_operator(scores: Tensor, low: Tensor, high: Tensor, options: NmsOptions) -> Tensor:
+    return suppress_in_order(scores.unsqueeze(1), low, high, options)
 
 
 def _overlap(one: list[Tensor], other: list[Tensor], options: NmsOptions) -> Tensor:

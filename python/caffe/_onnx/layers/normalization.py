@@ -59,5 +59,8 @@ def _mvn(layer: CaffeLayer) -> Tensor:
 @converts("Normalize")
 def _normalize(layer: CaffeLayer) -> Tensor:
     x, fields = layer.x, layer.param.norm_param
-    norms = ((x * x).reduce("Sum", range(1, x.rank if fields.across_spatial else 2)) + float(fields.eps)).op("Sqrt")
+    axes = range(1 if fields.across_channels else 2, x.rank if fields.across_spatial else 2)
+    norms = ((x * x).reduce("Sum", axes) + float(fields.eps)).op("Sqrt")
+    if not fields.scale_term:
+        return x / norms
     return x / norms * layer.constant("scale", layer.weights[0].reshape([-1] + [1] * (x.rank - 2)))

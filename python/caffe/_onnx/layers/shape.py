@@ -6,7 +6,7 @@ from ..graph import BOOL, INT64, Size, Tensor
 from .converter import CaffeLayer, converts
 
 
-@converts("Split", "StopGradient")
+@converts("Split", "StopGradient", "BlockGradient")
 def _same(layer: CaffeLayer) -> list[Tensor]:
     return [layer.x] * len(layer.top_shapes)
 
@@ -55,7 +55,8 @@ def _flatten(layer: CaffeLayer) -> Tensor:
 
 @converts("Permute")
 def _permute(layer: CaffeLayer) -> Tensor:
-    order = list(layer.param.permute_param.order)
+    fields = layer.param.permute_param
+    order = list(reversed(range(layer.x.rank)) if fields.reverse else fields.order)
     return layer.x.transpose(*order, *(axis for axis in range(layer.x.rank) if axis not in order))
 
 

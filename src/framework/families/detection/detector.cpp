@@ -143,6 +143,7 @@ void Detector::AdoptPreprocessing(const caffe::TransformationParameter& recorded
     for (const float value : preprocessing_.mean) values += Text(values.empty() ? "" : ",", value);
     LOG(INFO) << "Using the mean that the weights were trained with: " << values;
   }
+  if (recorded.rgb()) preprocessing_.rgb = true;
   if (!preprocessing_.scale && recorded.has_scale()) {
     preprocessing_.scale = recorded.scale();
     LOG(INFO) << "Using the scale that the weights were trained with: " << recorded.scale();

@@ -51,8 +51,9 @@ class MemoryDataLayer final : public Layer, public MemoryDataSource {
       Fail("the arrays have ", items, " items; use a positive multiple of the batch_size, ", batch_size_);
     }
     if (const caffe::TransformationParameter& transform = param().transform_param();
-        transform.scale() != 1 || transform.mirror() || transform.crop_size() > 0 || transform.crop_h() > 0 ||
-        transform.crop_w() > 0 || transform.has_mean_file() || !transform.mean_value().empty()) {
+        transform.scale() != 1 || transform.mirror() || transform.rgb() || transform.crop_size() > 0 ||
+        transform.crop_h() > 0 || transform.crop_w() > 0 || transform.has_mean_file() ||
+        !transform.mean_value().empty()) {
       FailField("transform_param", " is not applied to arrays; remove it, and transform them beforehand if need be");
     }
     data_ = data;

@@ -12,8 +12,10 @@ class ParameterLayer final : public PortableLayer {
   Traits traits() const override { return {.backward_reads = Reads::kNothing, .replayable = true}; }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& /*top*/) override {
-    const auto& sizes = param().parameter_param().shape().dim();
-    AddParameter(Shape(sizes.begin(), sizes.end()));
+    const caffe::ParameterParameter& fields = param().parameter_param();
+    const auto& sizes = fields.shape().dim();
+    AddParameter(Shape(sizes.begin(), sizes.end()),
+                 fields.has_filler() ? std::optional(fields.filler()) : std::nullopt);
   }
 
   void Reshape(const Blobs& /*bottom*/, const Blobs& top) override { top[0]->ReshapeLike(*blobs()[0]); }

@@ -18,8 +18,8 @@ class WindowDataLayer final : public PrefetchingLayer {
   Feed Open() override {
     const std::int64_t batch_size = BatchSizeField(*this, "window_data_param", settings().batch_size());
     RefuseMisplacedTransformFields(*this, settings());
-    RefuseTransformFields(
-        *this, {"distort_param", "expand_param", "emit_constraint", "resize_param", "noise_param", "crop_h", "crop_w"});
+    RefuseTransformFields(*this, {"distort_param", "expand_param", "emit_constraint", "resize_param", "noise_param",
+                                  "crop_h", "crop_w", "rgb"});
     WindowSource::Options options = ReadOptions();
     WindowList list = ReadWindowList(options.list);
     CheckMean(options.mean, list.channels, options.size);

@@ -1,6 +1,7 @@
 // Normalize is L2 normalisation with a learned scale: y = scale x / sqrt(sum x^2 + eps) (Liu et al., 2015). The sum is
 // over the channels at one position, or with `across_spatial` over a whole item. There is one scale for each channel,
-// or a single one with `channel_shared`.
+// or a single one with `channel_shared`, or none without `scale_term`. Without `across_channels`, each channel of an
+// item has its own norm.
 #include "framework/layers/forks/normalize.hpp"
 
 #include "framework/io/field_checker.hpp"
@@ -16,24 +17,34 @@ class NormalizeLayer final : public PortableLayer {
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     FieldChecker(origin()).Range("norm_param.eps", fields().eps(), 0);
+    if (!fields().across_channels() && (!fields().across_spatial() || has_channel_scales())) {
+      FailField("norm_param.across_channels", " is false, which needs across_spatial, and at most one scale");
+    }
+    if (!fields().scale_term()) {
+      if (fields().has_scale_filler())
+        FailField("norm_param.scale_filler", " is given without a scale_term; remove it");
+      return;
+    }
     AddParameter(fields().channel_shared() ? Shape{} : Shape{bottom[0]->channels()},
                  fields().has_scale_filler() ? fields().scale_filler() : ConstantFiller(1));
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
     if (bottom[0]->num_axes() < 2) Fail(Describe(bottom, 0), " has no axis of channels");
-    if (!fields().channel_shared() && bottom[0]->channels() != scale().count()) {
+    if (has_channel_scales() && bottom[0]->channels() != scale().count()) {
       Fail(Describe(bottom, 0), " has ", bottom[0]->channels(), " channels, but the scales were made for ",
            scale().count());
     }
-    shape_ = {bottom[0]->ExtentAround(1, Device::kCpu), fields().across_spatial(), fields().channel_shared()};
+    Extent extent = bottom[0]->ExtentAround(1, Device::kCpu);
+    if (!fields().across_channels()) extent = {extent.outer * extent.channels, 1, extent.inner};
+    shape_ = {extent, fields().across_spatial(), !has_channel_scales()};
     inverse_norms_.Resize(shape_.lines().count());
     top[0]->ReshapeLike(*bottom[0]);
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     Launch(device, shape_.lines(),
-           Normalize{shape_, fields().eps(), bottom[0]->data(device), scale().data(device),
+           Normalize{shape_, fields().eps(), bottom[0]->data(device), ScalesOn(device),
                      inverse_norms_.Overwrite(device), top[0]->mutable_data(device)});
   }
 
@@ -42,18 +53,20 @@ class NormalizeLayer final : public PortableLayer {
     const float* x = bottom[0]->data(device);
     const float* dy = top[0]->diff(device);
     const float* inverse_norms = inverse_norms_.Read(device);
-    if (param_propagate_down(0)) {
+    if (fields().scale_term() && param_propagate_down(0)) {
       const Extent sums = shape_.one_scale ? Extent{1, 1, top[0]->count()} : shape_.extent;
       Launch(device, ChannelSums{sums, &workspace()},
              Total<NormalizeScaleGradient>{{}, {shape_, x, inverse_norms, dy, scale().mutable_diff(device)}});
     }
     if (propagate_down[0]) {
       Launch(device, shape_.lines(),
-             NormalizeGradient{shape_, x, scale().data(device), inverse_norms, dy, bottom[0]->mutable_diff(device)});
+             NormalizeGradient{shape_, x, ScalesOn(device), inverse_norms, dy, bottom[0]->mutable_diff(device)});
     }
   }
 
+  bool has_channel_scales() const { return fields().scale_term() && !fields().channel_shared(); }
   Blob& scale() const { return *blobs()[0]; }
+  const float* ScalesOn(Device device) const { return fields().scale_term() ? scale().data(device) : nullptr; }
   const caffe::NormalizeParameter& fields() const { return param().norm_param(); }
 
   NormalizeShape shape_{};

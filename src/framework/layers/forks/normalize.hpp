@@ -17,9 +17,11 @@ struct NormalizeShape {
   HOST_DEVICE Lines lines() const {
     return {whole_items ? Extent{extent.outer, extent.channels * extent.inner, 1} : extent};
   }
-  HOST_DEVICE std::int64_t ScaleOf(std::int64_t index_in_line) const {
+  // `scales` is null if the layer has none.
+  HOST_DEVICE float ScaleAt(const float* scales, std::int64_t index_in_line) const {
+    if (scales == nullptr) return 1;
     if (whole_items) TakeCoordinate(index_in_line, extent.inner);
-    return one_scale ? 0 : index_in_line;
+    return scales[one_scale ? 0 : index_in_line];
   }
   HOST_DEVICE std::int64_t LineOf(std::int64_t element) const {
     const std::int64_t position = TakeCoordinate(element, extent.inner);
@@ -44,7 +46,7 @@ struct Normalize {
     const float inverse = 1 / sqrtf(team.Sum(static_cast<float>(squares)) + eps);
     if (team.rank() == 0) inverse_norms[line.index] = inverse;
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
-      y[line.At(k)] = x[line.At(k)] * inverse * scale[shape.ScaleOf(k)];
+      y[line.At(k)] = x[line.At(k)] * inverse * shape.ScaleAt(scale, k);
     }
   }
 };
@@ -60,7 +62,7 @@ struct NormalizeGradient {
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
-    const auto scaled_dy = [&](std::int64_t k) { return scale[shape.ScaleOf(k)] * dy[line.At(k)]; };
+    const auto scaled_dy = [&](std::int64_t k) { return shape.ScaleAt(scale, k) * dy[line.At(k)]; };
     double dot = 0;
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) dot += scaled_dy(k) * x[line.At(k)];
     const float inverse = inverse_norms[line.index];

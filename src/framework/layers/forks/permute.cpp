@@ -1,5 +1,5 @@
 // Permute reorders the axes of its bottom: axis i of the top is axis order[i] of the bottom. The axes that `order`
-// leaves out follow in their old order.
+// leaves out follow in their old order. `reverse` reverses them all.
 //
 // The layer reads any format and writes plain fp32. For the usual order, 0 2 3 1, after a channels-last convolution,
 // that is one contiguous copy.
@@ -35,6 +35,11 @@ class PermuteLayer final : public PortableLayer {
     }
     for (int axis = 0; axis < bottom[0]->num_axes(); ++axis) {
       if (!is_placed(axis)) order_.push_back(axis);
+    }
+    if (param().permute_param().reverse()) {
+      if (!param().permute_param().order().empty())
+        FailField("permute_param.reverse", " is given beside an order; keep one");
+      std::ranges::reverse(order_);
     }
     Shape shape;
     shape.reserve(order_.size());

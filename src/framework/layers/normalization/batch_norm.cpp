@@ -6,6 +6,7 @@
 #include "framework/compute/batch_norm.hpp"
 
 #include "framework/kit/portable_layer.hpp"
+#include "framework/layers/filler.hpp"
 
 namespace framework {
 namespace {
@@ -28,8 +29,15 @@ class BatchNormLayer final : public PortableLayer {
     if (const float fraction = fields().moving_average_fraction(); !(fraction >= 0 && fraction <= 1)) {
       FailField("batch_norm_param.moving_average_fraction", " is ", fraction, "; use a value from 0 to 1");
     }
-    const std::int64_t channels = bottom[0]->channels();
-    for (const std::int64_t size : {channels, channels, std::int64_t{1}}) AddStatistic({size}, UsesBatchStatistics());
+    if (!(fields().initial_variance() >= 0)) {
+      FailField("batch_norm_param.initial_variance", " is ", fields().initial_variance(), "; use 0 or more");
+    }
+    const auto starting_at = [&](float value) {
+      return fields().has_initial_variance() ? std::optional(ConstantFiller(value)) : std::nullopt;
+    };
+    AddStatistic({bottom[0]->channels()}, UsesBatchStatistics());
+    AddStatistic({bottom[0]->channels()}, UsesBatchStatistics(), starting_at(fields().initial_variance()));
+    AddStatistic({1}, UsesBatchStatistics(), starting_at(1));
   }
 
   void Reshape(const Blobs& bottom, const Blobs& top) override {
@@ -63,7 +71,8 @@ class BatchNormLayer final : public PortableLayer {
             .eps = fields().eps(),
             .uses_batch_statistics = UsesBatchStatistics(),
             .moving_average_fraction = fields().moving_average_fraction(),
-            .stores_averages = fields().store_averages()};
+            .stores_averages = fields().store_averages(),
+            .stores_biased_variance = fields().biased_variance()};
   }
 
   BatchNormalizer normalizer_;

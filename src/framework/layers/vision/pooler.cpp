@@ -61,7 +61,7 @@ std::int64_t Pooler::saved_bytes() const {
 // A plain plane gets a block of threads to itself, so it has to be larger for that to pay.
 bool Pooler::AveragesPlanes(Device device, const Blob& bottom) const {
   const auto is_whole = [](const PoolingAxis& axis) {
-    return axis.out == 1 && axis.pad == 0 && axis.kernel == axis.in;
+    return axis.out == 1 && axis.pad == 0 && axis.kernel == axis.in && axis.divisor != PoolingDivisor::kOne;
   };
   const std::int64_t least = bottom.format(device).layout == Layout::kPlain ? 256 : 16;
   return method_ == PoolingMethod::kAverage && is_whole(rows_) && is_whole(columns_) && window_cells() >= least;

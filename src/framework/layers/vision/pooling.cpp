@@ -2,6 +2,7 @@
 // top's size is (size + 2 pad - kernel) / stride + 1, rounded up unless `round_mode` is FLOOR. With MAX, an optional
 // second top receives the position of each maximum.
 #include <array>
+#include <limits>
 
 #include "framework/kit/portable_layer.hpp"
 #include "framework/kit/role.hpp"
@@ -28,6 +29,7 @@ class PoolingLayer final : public PortableLayer {
   Role role() const override {
     const bool halves = stride_ == Pair{2, 2} && (kernel_ == Pair{2, 2} || kernel_ == Pair{3, 3});
     if (!halves || method() != PoolingMethod::kMaximum || param().top_size() != 1) return {};
+    if (keeps_every_window() && pad_ != Pair{0, 0}) return {};  // The role has no empty windows.
     return {HalvingPoolingRole{&pooler_.rows(), &pooler_.columns()}};
   }
 
@@ -40,6 +42,9 @@ class PoolingLayer final : public PortableLayer {
     stride_ = ReadPair("stride", p.has_stride(), p.stride(), "stride", p.has_stride_h() || p.has_stride_w(),
                        {p.stride_h(), p.stride_w()}, 1);
     pad_ = ReadPair("pad", p.has_pad(), p.pad(), "pad", p.has_pad_h() || p.has_pad_w(), {p.pad_h(), p.pad_w()}, 0);
+    if (p.has_divisor() && p.pool() != caffe::PoolingParameter::AVE) {
+      FailField("pooling_param.divisor", " is for AVE alone; remove it");
+    }
     const bool has_kernel_pair = p.has_kernel_h() || p.has_kernel_w();
     if (p.global_pooling()) {
       if (p.has_kernel_size() || has_kernel_pair || p.total_pad() > 0 || stride_ != Pair{1, 1} || pad_ != Pair{0, 0}) {
@@ -104,7 +109,10 @@ class PoolingLayer final : public PortableLayer {
     }
     PoolingAxis axis{.in = static_cast<int>(size), .kernel = kernel_[i], .stride = stride_[i], .pad = pad_[i]};
     if (fields().global_pooling()) axis.kernel = axis.in;
-    const bool round_up = fields().round_mode() == caffe::PoolingParameter::CEIL;
+    if (fields().divisor() == caffe::PoolingParameter::CELLS_INSIDE) axis.divisor = PoolingDivisor::kCellsInside;
+    if (fields().divisor() == caffe::PoolingParameter::ONE) axis.divisor = PoolingDivisor::kOne;
+    if (keeps_every_window()) axis.empty_maximum = std::numeric_limits<float>::lowest();
+    const bool round_up = fields().round_mode() != caffe::PoolingParameter::FLOOR;
     const int overhang = round_up ? axis.stride - 1 : 0;
     const int added = fields().has_total_pad() ? static_cast<int>(fields().total_pad()) : 2 * axis.pad + overhang;
     const int travel = axis.in + added - axis.kernel;
@@ -114,7 +122,7 @@ class PoolingLayer final : public PortableLayer {
     }
     axis.out = travel / axis.stride + 1;
     // Caffe drops a last window that starts outside the image, but only if either axis is padded.
-    if (pad_ != Pair{0, 0} && axis.Start(axis.out - 1) >= axis.in) --axis.out;
+    if (!keeps_every_window() && pad_ != Pair{0, 0} && axis.Start(axis.out - 1) >= axis.in) --axis.out;
     return axis;
   }
 
@@ -129,6 +137,7 @@ class PoolingLayer final : public PortableLayer {
 
   const caffe::PoolingParameter& fields() const { return param().pooling_param(); }
   PoolingMethod method() const { return MethodOf(fields(), phase()); }
+  bool keeps_every_window() const { return fields().round_mode() == caffe::PoolingParameter::FULL; }
 
   Pair kernel_{};
   Pair stride_{};

@@ -2,9 +2,9 @@
 
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <utility>
 
-#include "framework/families/detection/data/annotated_datum.hpp"
 #include "framework/families/detection/data/distortion.hpp"
 #include "framework/io/image/borders.hpp"
 
@@ -20,20 +20,20 @@ struct AnnotatedSource::Example {
 
 // A batch's records. The first is loaded already, since it gives the batch its shape.
 struct AnnotatedSource::FetchedBatch {
-  std::vector<Record> records;
+  std::vector<AnnotatedRecord> records;
   Example first_example;
   ImageForm form;
 };
 
-AnnotatedSource::AnnotatedSource(RecordStream records, Colour colour, Transform transform,
-                                 const caffe::LayerParameter& layer, const FieldChecker& check, std::uint64_t seed)
+AnnotatedSource::AnnotatedSource(AnnotatedRecords records, Transform transform, const caffe::LayerParameter& layer,
+                                 const FieldChecker& check, std::uint64_t seed)
     : records_(std::move(records)),
-      colour_(colour),
       transform_(std::move(transform)),
       window_sampler_(layer, check),
       distortion_(layer.transform_param().distort_param()),
       canvas_colour_(layer.transform_param().mean_value().begin(), layer.transform_param().mean_value().end()),
       seed_(seed) {
+  if (layer.transform_param().rgb()) std::ranges::reverse(canvas_colour_);
   CheckDistortion(distortion_, check.Inside("transform_param.distort_param"));
   const std::shared_ptr<const FetchedBatch> batch = Fetch(0, 1);
   first_form_ = batch->form;
@@ -55,7 +55,7 @@ RawBatch AnnotatedSource::Read(std::int64_t first, std::int64_t count) {
       if (index > 0) Load(batch->records[index], first + index, example);
       Pack(example, first + index, batch->form, tops[0]);
     } catch (const Error& error) {
-      throw records_.database().Blame(batch->records[index], error);
+      throw batch->records[index].blame(error);
     }
     (*boxes)[index] = example.content.boxes;
     if (!has_boxes_) *tops[1] = static_cast<float>(example.content.label);
@@ -72,24 +72,23 @@ RawBatch AnnotatedSource::Read(std::int64_t first, std::int64_t count) {
 
 std::shared_ptr<AnnotatedSource::FetchedBatch> AnnotatedSource::Fetch(std::int64_t first, std::int64_t count) {
   auto batch = std::make_shared<FetchedBatch>();
-  batch->records = records_.Read(first, count);
+  batch->records = records_.read(first, count);
   try {
     Load(batch->records[0], first, batch->first_example);
     batch->form = transform_.FormOf(batch->first_example.form());
   } catch (const Error& error) {
-    throw records_.database().Blame(batch->records[0], error);
+    throw batch->records[0].blame(error);
   }
   return batch;
 }
 
-void AnnotatedSource::Load(const Record& record, std::int64_t position, Example& example) const {
+void AnnotatedSource::Load(const AnnotatedRecord& record, std::int64_t position, Example& example) const {
   AnnotatedImage& content = example.content;
-  DecodeAnnotatedDatum(record.value(), colour_, content);
+  record.decode(content);
   const bool dropped =
       std::erase_if(content.boxes, [](const GroundTruth& ground_truth) { return !ground_truth.box.has_area(); }) > 0;
   if (dropped && !warned_of_empty_box_.test_and_set()) {
-    LOG(WARNING)
-        << records_.database().Blame(record, Error("has a box without width or height; all such are dropped")).what();
+    LOG(WARNING) << record.blame(Error("has a box without width or height; all such are dropped")).what();
   }
   RandomStream random(DeriveSeed(seed_, "framing"), position);
   example.window = window_sampler_.Choose({content.image.height, content.image.width}, random, content.boxes);

@@ -9,6 +9,23 @@
 namespace framework::detection {
 namespace {
 
+// `colour` applies to encoded images.
+AnnotatedRecords FromDatabase(RecordStream records, Colour colour) {
+  const auto stream = std::make_shared<RecordStream>(std::move(records));
+  const Database* database = &stream->database();
+  const auto read = [=](std::int64_t first, std::int64_t count) {
+    const auto batch = std::make_shared<const std::vector<Record>>(stream->Read(first, count));
+    std::vector<AnnotatedRecord> annotated;
+    for (const Record& each : *batch) {
+      const std::shared_ptr<const Record> record(batch, &each);
+      annotated.push_back({[=](AnnotatedImage& out) { DecodeAnnotatedDatum(record->value(), colour, out); },
+                           [=](const Error& error) { return database->Blame(*record, error); }});
+    }
+    return annotated;
+  };
+  return {[=] { return database->size(); }, read};
+}
+
 class AnnotatedDataLayer final : public PrefetchingLayer {
   Arity arity() const override { return {.max_bottoms = 0, .min_tops = 1, .max_tops = 2}; }
 
@@ -19,8 +36,8 @@ class AnnotatedDataLayer final : public PrefetchingLayer {
       FailField("data_param.batch_size", " is ", batch_size,
                 ", but FIT_SMALL_SIZE gives each image its own size; use 1");
     }
-    return {std::make_unique<AnnotatedSource>(RecordsOf(*this), ColourOfEncoded(*this), std::move(transform), param(),
-                                              FieldChecker(origin()), seed()),
+    return {std::make_unique<AnnotatedSource>(FromDatabase(RecordsOf(*this), ColourOfEncoded(*this)),
+                                              std::move(transform), param(), FieldChecker(origin()), seed()),
             batch_size};
   }
 };
