@@ -80,7 +80,7 @@ class Writer:
         self.emit("Slice", [self.blobs[node.args[0]]], tops)
         for unused in set(range(len(tops))) - {user.args[1] for user in node.users}:
             self.emit("Silence", [tops[unused]], [])
-        return node.name
+        return str(node.name)
 
     def call(self, node: torch.fx.Node) -> str:
         arguments = node.args

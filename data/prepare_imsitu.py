@@ -135,7 +135,7 @@ def make_nets(
         args.boxes and args.boxes.resolve(strict=True),
         args.boxes_per_image or 1,
     )
-    settings = {name: getattr(args, name) or default for name, default in NET_DEFAULTS.items()}
+    settings: dict[str, Any] = {name: getattr(args, name) or default for name, default in NET_DEFAULTS.items()}
     weights = args.weights and args.weights.resolve(strict=True)
     try:
         nets = SituationNets(

@@ -48,8 +48,7 @@ class Blob {
   // Returns how the elements are stored on the device. That is plain fp32, unless the layer's traits accept other
   // formats.
   Format format(Device device) const;
-  // Views the elements, as they lie in memory, as three axes with `axis` in the middle. For a channels-last blob,
-  // `axis` has to be 1.
+  // Views the elements, as they lie in memory, as three axes with `axis` in the middle.
   Extent ExtentAround(int axis, Device device) const;
 
   // The CPU's arrays are always plain fp32.

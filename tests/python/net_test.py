@@ -219,3 +219,12 @@ def test_timer_reads_the_last_interval(device, monkeypatch):
         timer.start()
         timer.stop()
     assert timer.ms == 250
+
+
+@pytest.mark.parametrize("axis", range(4))
+def test_a_softmax_after_a_convolution_takes_any_axis(axis, device):
+    softmax = f'layer {{ name: "p" type: "Softmax" bottom: "conv" top: "p" softmax_param {{ axis: {axis} }} }}'
+    net = load(CONVOLUTIONAL + softmax)
+    probabilities = net.forward(data=noise(2, 8, 6, 6))["p"]
+    weights = np.exp(net.blobs["conv"].data)
+    assert_near(probabilities, weights / weights.sum(axis, keepdims=True))

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "framework/io/prototxt.hpp"
-#include "framework/net/graph/input_shapes.hpp"
+#include "framework/layers/data/input_shapes.hpp"
 #include "tools/cli/flags.hpp"
 #include "tools/commands/commands.hpp"
 

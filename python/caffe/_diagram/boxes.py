@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._definition import DeclaredLayer, Definition, ResolvedLayer
+from .._shapes import find_shapes
 from .._types import Shape
 from ..layer import TEST
-from .._shapes import find_shapes
 
 _MAX_PARALLEL_BOXES = 16
 _MAX_SHORT_ARROW = 4  # An arrow that spans more boxes than this is long.

@@ -98,8 +98,8 @@ def run(flags: dict[str, str], operands: list[str]) -> None:
     drawings = _native.prepare_drawings(images, flags["draw"]) if "draw" in flags else []
     imsitu = None
     if "imsitu" in flags:
-        inputs = [recognizer.model.file, recognizer.model.weights, *filter(None, [flags.get("subset")]), *images]
-        refuse_overwriting(flags["imsitu"], *inputs)
+        subset = [flags["subset"]] if "subset" in flags else []
+        refuse_overwriting(flags["imsitu"], recognizer.model.file, recognizer.model.weights, *subset, *images)
         imsitu = _ImsituFile(flags["imsitu"], recognizer, names)
 
     describe = _as_json if flags.get("json") == "true" else _as_text

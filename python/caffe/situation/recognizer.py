@@ -198,7 +198,7 @@ class Recognizer:
         if np.isnan(scores).any():
             raise Error(f"{model.weights}: a frame's score is NaN; check the weights, the mean and the scale")
         frames = outputs[model.frames].reshape(*scores.shape, -1)
-        best_boxes = [None] * count
+        best_boxes: Iterable[Any] = [None] * count
         if model.scores_by_box is not None:
             best_boxes = outputs[model.scores_by_box].reshape(count, model.boxes_per_image, -1).argmax(axis=1)
         return [Prediction(*parts) for parts in zip(frames, scores, in_image, best_boxes, strict=True)]
@@ -215,7 +215,10 @@ def situate(
     *,
     top: int = 3,
     boxes: FilePath | None = None,
-    **options: Any,
+    weights: FilePath | None = None,
+    mean: float | Sequence[float] | None = None,
+    scale: float | None = None,
+    precision: str = "fp32",
 ) -> list[list[Situation]]:
-    """Returns the `top` best frames of each image, as `caffe situate` does. The options are those of Recognizer."""
-    return Recognizer(model, **options).situate(images, top, boxes)
+    """Returns the `top` best frames of each image, as `caffe situate` does. The other options are Recognizer's."""
+    return Recognizer(model, weights, mean=mean, scale=scale, precision=precision).situate(images, top, boxes)

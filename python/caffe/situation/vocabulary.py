@@ -74,7 +74,7 @@ class Vocabulary:
         return [(role.name, role.nouns) for role in self._verbs[verb][1]]
 
     def sentence(self, frame: Frame) -> str | None:
-        """Puts a frame's nouns into its verb's sentence, if it has one. A role that nothing fills stays, in brackets."""
+        """Puts a frame's nouns into its verb's sentence, if it has one. An unfilled role stays, in brackets."""
         if frame.verb not in self._sentences:
             return None
         nouns = {role.upper(): noun or f"[{role}]" for role, noun in frame.nouns.items()}

@@ -13,7 +13,7 @@ struct Epilogue {
   const Blob* bias = nullptr;
   const Blob* residual = nullptr;
   Activation activation;
-  // The residual is added after the activation, as in Darknet. The CPU's methods for fp32 are never asked for that.
+  // The residual is added after the activation. The CPU's methods for fp32 are never asked for that.
   bool residual_comes_last = false;
 
   bool empty() const { return bias == nullptr && residual == nullptr && activation.is_identity(); }

@@ -50,9 +50,9 @@ std::int64_t Blob::count(int first_axis, int end_axis) const {
 Extent Blob::ExtentAround(int axis, Device device) const {
   axis = CanonicalAxis(axis);
   const Extent plain{.outer = count(0, axis), .channels = shape_[axis], .inner = count(axis + 1)};
-  if (format(device).layout == Layout::kPlain) return plain;
-  if (axis != 1) throw Error(Text("a channels-last blob cannot be seen around axis ", axis));
-  return {.outer = plain.outer * plain.inner, .channels = plain.channels, .inner = 1};
+  if (format(device).layout == Layout::kPlain || axis == 0) return plain;
+  if (axis == 1) return {.outer = plain.outer * plain.inner, .channels = plain.channels, .inner = 1};
+  return {.outer = shape_[0] * count(2, axis), .channels = plain.channels, .inner = plain.inner * shape_[1]};
 }
 
 void Blob::ShareData(const Blob& other) {

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "framework/net/graph/input_shapes.hpp"
+#include "framework/layers/data/input_shapes.hpp"
 #include "framework/net/graph/resolve.hpp"
 #include "framework/net/inspect/debug_info.hpp"
 #include "framework/net/inspect/step_times.hpp"

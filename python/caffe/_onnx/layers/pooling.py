@@ -9,11 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._types import AnyArray, Message
-from ...proto import caffe_pb2
 from ..graph import FLOAT, INT64, Tensor
 from .converter import CaffeLayer, UnexportableError, converts
-
-_Fields = caffe_pb2.PoolingParameter
 
 
 @dataclass
@@ -33,13 +30,13 @@ class _Axis:
     def end_pad(self) -> int:
         return max((self.nonempty_windows - 1) * self.stride + self.kernel - self.pad - self.cells, 0)
 
-    def divisors(self, divisor: int) -> AnyArray:
+    def divisors(self, fields: Message) -> AnyArray:
         """Returns each window's size for averaging. The part that lies beyond the padding never counts."""
         starts = np.arange(self.nonempty_windows) * self.stride - self.pad
-        if divisor == _Fields.ONE:
+        if fields.divisor == fields.ONE:
             return np.ones_like(starts)
-        margin = 0 if divisor == _Fields.CELLS_INSIDE else self.pad
-        return np.diff(np.clip([starts, starts + self.kernel], -margin, self.cells + margin), axis=0)[0]
+        margin = 0 if fields.divisor == fields.CELLS_INSIDE else self.pad
+        return np.subtract(np.minimum(starts + self.kernel, self.cells + margin), np.maximum(starts, -margin))
 
 
 def _window(rows: _Axis, columns: _Axis) -> dict[str, list[int]]:
@@ -51,13 +48,13 @@ def _window(rows: _Axis, columns: _Axis) -> dict[str, list[int]]:
 
 
 def _average(layer: CaffeLayer, x: Tensor, rows: _Axis, columns: _Axis) -> Tensor:
-    divisor = layer.param.pooling_param.divisor
-    if rows.pad == columns.pad == 0 and divisor != _Fields.ONE:
+    fields = layer.param.pooling_param
+    if rows.pad == columns.pad == 0 and fields.divisor != fields.ONE:
         return x.op("AveragePool", **_window(rows, columns))
     # OpenCV ignores count_include_pad, so the zeros are added beforehand.
     padded = x.op("Pad", [0, 0, rows.pad, columns.pad, 0, 0, rows.end_pad, columns.end_pad])
     means = padded.op("AveragePool", **_window(rows, columns) | {"pads": [0] * 4})
-    factors = rows.kernel * columns.kernel / np.outer(rows.divisors(divisor), columns.divisors(divisor))
+    factors = rows.kernel * columns.kernel / np.outer(rows.divisors(fields), columns.divisors(fields))
     return means if (factors == 1).all() else means * layer.constant("overhang", factors)
 
 
@@ -76,7 +73,8 @@ def _pool(layer: CaffeLayer, fields: Message, rows: _Axis, columns: _Axis, with_
             tops[1] = tops[1].op("Mod", rows.cells * columns.cells).cast(FLOAT)
     empty = [rows.windows - rows.nonempty_windows, columns.windows - columns.nonempty_windows]
     if any(empty):
-        is_lowest = fields.pool == fields.MAX and layer.param.pooling_param.round_mode == _Fields.FULL
+        pooling = layer.param.pooling_param
+        is_lowest = pooling.pool == pooling.MAX and pooling.round_mode == pooling.FULL
         values = float(np.finfo(np.float32).min) if is_lowest else 0.0, -1.0
         tops = [top.op("Pad", [0] * 6 + empty, value) for top, value in zip(tops, values, strict=False)]
     return tops

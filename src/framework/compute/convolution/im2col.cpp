@@ -4,9 +4,9 @@
 #include "framework/compute/convolution/im2col_kernels.hpp"
 #include "framework/compute/convolution/method.hpp"
 #include "framework/core/buffer.hpp"
+#include "framework/core/convert.hpp"
 #include "framework/kit/gemm.hpp"
 #include "framework/kit/launch.hpp"
-#include "framework/core/convert.hpp"
 
 namespace framework {
 namespace {

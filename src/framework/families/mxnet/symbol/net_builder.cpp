@@ -23,6 +23,10 @@ void ReadInitializer(const SymbolNode& variable, const std::function<caffe::Fill
     return has_settings && parsed[1].contains(key) && parsed[1][key].is_number() ? parsed[1][key].get<float>()
                                                                                  : fallback;
   };
+  const auto is_set_to = [&](const char* key, const char* value) {
+    return has_settings && parsed[1].contains(key) && parsed[1][key] == value;
+  };
+  const bool is_gaussian = is_set_to("rnd_type", "gaussian");
   caffe::FillerParameter result;
   if (kind == "constant" || kind == "zero" || kind == "zeros" || kind == "one" || kind == "ones") {
     result.set_value(setting("value", kind.starts_with("one") ? 1 : 0));
@@ -33,6 +37,11 @@ void ReadInitializer(const SymbolNode& variable, const std::function<caffe::Fill
   } else if (kind == "normal") {
     result.set_type("gaussian");
     result.set_std(setting("sigma", 0.01F));
+  } else if (kind == "xavier" && setting("magnitude", 3) == (is_gaussian ? 2.F : 3.F)) {
+    result.set_type(is_gaussian ? "msra" : "xavier");
+    result.set_variance_norm(is_set_to("factor_type", "in")    ? caffe::FillerParameter::FAN_IN
+                             : is_set_to("factor_type", "out") ? caffe::FillerParameter::FAN_OUT
+                                                               : caffe::FillerParameter::AVERAGE);
   } else if (kind == "bilinear") {
     result.set_type("bilinear");
   } else {

@@ -1,4 +1,4 @@
-#include "framework/net/graph/input_shapes.hpp"
+#include "framework/layers/data/input_shapes.hpp"
 
 #include <algorithm>
 #include <vector>
