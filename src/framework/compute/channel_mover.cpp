@@ -57,7 +57,7 @@ void ChannelMover::Forward(Device device, const Blobs& bottom, std::int64_t grou
 // Transposing the matrix of channels once more undoes the shuffle.
 void ChannelMover::Backward(Device device, const Blobs& top, std::int64_t groups,
                             const std::vector<bool>& propagate_down, const Blobs& bottom) {
-  const std::int64_t rows = Max<std::int64_t>(ChannelsIn(top) / groups, 1);
+  const auto rows = Max<std::int64_t>(ChannelsIn(top) / groups, 1);
   const auto table = backward_table_.Publish(device, ShuffledSources(device, &Blob::diff_buffer, top, rows));
   Gather(device, &Blob::diff_buffer, table.entries, bottom, propagate_down);
 }

@@ -3,7 +3,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
 
 #include "framework/error.hpp"
@@ -29,7 +28,7 @@ class ByteReader {
   template <class T>
   T Take() {
     T value;
-    std::memcpy(&value, TakeBytes(sizeof(T)).data(), sizeof(T));
+    TakeBytes(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

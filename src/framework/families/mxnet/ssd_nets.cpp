@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <ranges>
 #include <utility>
 
 #include "framework/io/files.hpp"
@@ -81,8 +82,7 @@ struct Draft {
 // The scores are cut into a row for each anchor by a Reshape, which so has the number of classes. Returns 0 without
 // one.
 int CountClasses(Draft& net, std::string blob) {
-  for (auto entry = net.layers.rbegin(); entry != net.layers.rend(); ++entry) {
-    const caffe::LayerParameter& layer = entry->first;
+  for (const auto& [layer, origin] : std::views::reverse(net.layers)) {
     if (std::ranges::count(layer.top(), blob) == 0 || layer.bottom().empty()) continue;
     const auto& sizes = layer.reshape_param().shape().dim();
     if (sizes.size() == 3 && sizes[2] > 1) return static_cast<int>(sizes[2]) - 1;

@@ -79,7 +79,7 @@ __device__ __forceinline__ void RunPipeline(int steps, const Fill& fill, const M
 template <bool kTransposed>
 __device__ __forceinline__ void LoadMatrices(unsigned address, std::uint32_t& first, std::uint32_t& second,
                                              std::uint32_t& third, std::uint32_t& fourth) {
-  if constexpr (kTransposed) {
+  if constexpr (kTransposed) {  // NOLINT(bugprone-branch-clone): the instructions exist only from Ampere on.
     AMPERE_ASM_VOLATILE("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(first),
                         "=r"(second), "=r"(third), "=r"(fourth) : "r"(address) : "memory");
   } else {
@@ -96,7 +96,8 @@ __device__ __forceinline__ void Mma(const std::uint32_t (&a)[4], const std::uint
              ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" : "+f"(sum[0]),            \
              "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), \
              "r"(b[1]))
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (std::is_same_v<T,
+                               float>) {  // NOLINT(bugprone-branch-clone): the instructions exist only from Ampere on.
     FRAMEWORK_MMA("m16n8k8", "tf32");
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     FRAMEWORK_MMA("m16n8k16", "bf16");

@@ -19,7 +19,7 @@ class MakeLossLayer final : public PortableLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const caffe::MakeLossParameter& fields = param().make_loss_param();
     const Blob& x = *bottom[0];
-    const std::int64_t rows = Max<std::int64_t>(x.count(0, Max(x.num_axes() - 1, 0)), 1);
+    const auto rows = Max<std::int64_t>(x.count(0, Max(x.num_axes() - 1, 0)), 1);
     const std::int64_t divisor = fields.normalization() == caffe::MakeLossParameter::ROWS   ? rows
                                  : fields.normalization() == caffe::MakeLossParameter::NONE ? 1
                                                                                             : 0;

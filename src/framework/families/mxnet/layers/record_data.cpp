@@ -19,7 +19,7 @@ using detection::AnnotatedRecords;
 
 // Serves the entries of a file that can be read in any order.
 template <class EntryAt>
-AnnotatedRecords InOrder(std::int64_t size, const ItemOrder::Options& options, EntryAt entry_at) {
+AnnotatedRecords InOrder(std::int64_t size, const ItemOrder::Options& options, const EntryAt& entry_at) {
   return {[size] { return size; },
           [order = ItemOrder(size, options), entry_at](std::int64_t first, std::int64_t count) mutable {
             std::vector<AnnotatedRecord> records;

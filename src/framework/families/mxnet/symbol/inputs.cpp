@@ -102,9 +102,8 @@ std::vector<MapSize> AssumeImageSizes(const Symbol& symbol, std::map<int, InputS
   return std::vector<MapSize>(symbol.nodes.size());
 }
 
-}  // namespace
-
-std::map<int, InputShape> FindInputs(const Symbol& symbol) {
+// A variable is a parameter if it is an operator's weights, or has a stated shape and no input's name.
+std::map<int, InputShape> ListInputs(const Symbol& symbol) {
   constexpr std::size_t kMostInputs = 64;
   std::map<int, InputShape> inputs;
   for (const SymbolNode& node : symbol.nodes) {
@@ -121,6 +120,13 @@ std::map<int, InputShape> FindInputs(const Symbol& symbol) {
       inputs[index] = {stated.value_or(is_label ? Shape{1} : Shape{1, ChannelsOf(symbol, index), 1, 1}), !stated};
     }
   }
+  return inputs;
+}
+
+}  // namespace
+
+std::map<int, InputShape> FindInputs(const Symbol& symbol) {
+  std::map<int, InputShape> inputs = ListInputs(symbol);
   const std::vector<MapSize> sizes = AssumeImageSizes(symbol, inputs);
 
   const auto stated = std::ranges::find(inputs, false, [](const auto& input) { return input.second.is_assumed; });

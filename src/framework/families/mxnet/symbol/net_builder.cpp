@@ -212,7 +212,7 @@ const SymbolNode* NetBuilder::VariableIn(int slot) const {
 }
 
 caffe::ParamSpec& NetBuilder::Bind(caffe::LayerParameter& layer, int slot, std::string_view role,
-                                   const std::function<caffe::FillerParameter*()>& filler) {
+                                   const std::function<caffe::FillerParameter*()>& filler) const {
   const SymbolNode implied{.op = "null", .name = Text(node().name, '_', role), .origin = node().origin};
   const SymbolNode& variable = VariableIn(slot) != nullptr ? *VariableIn(slot) : implied;
   if (!variable.is_variable())

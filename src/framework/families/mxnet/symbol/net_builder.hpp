@@ -48,7 +48,7 @@ class NetBuilder {
   // Names the layer's next parameter after the variable in a slot. The oldest files leave some variables out, and
   // those are called NODE_role. If the variable says how it starts, that goes to `filler`.
   caffe::ParamSpec& Bind(caffe::LayerParameter& layer, int slot, std::string_view role,
-                         const std::function<caffe::FillerParameter*()>& filler = nullptr);
+                         const std::function<caffe::FillerParameter*()>& filler = nullptr) const;
   const SymbolNode* VariableIn(int slot) const;
 
  private:
