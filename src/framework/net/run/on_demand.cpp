@@ -68,6 +68,7 @@ bool OnDemandBlobs::Keep(int name, const std::function<PlanRunner&()>& replan) {
   BlobCopies visible(Device::kCpu);
   if (repeats) CopyWhatIsVisible(visible);
   std::vector<Shape> shapes;  // The script may have reshaped the net since.
+  shapes.reserve(graph_.blobs.size());
   for (const auto& blob : graph_.blobs) shapes.push_back(blob->shape());
   const auto restore = [&] {
     for (std::size_t i = 0; repeats && i < shapes.size(); ++i) {
