@@ -60,7 +60,8 @@ class Track:
     """What the processes share. Each races one net."""
 
     time_step: Path
-    gpu: AbstractContextManager[object]
+    gpu: AbstractContextManager[object]  # Held while timing.
+    tuning: AbstractContextManager[object]  # Held while PyTorch's cuDNN chooses its engines.
     everyone: Barrier
 
 
@@ -107,17 +108,25 @@ def time_pytorch(step: Step, event: Event) -> Score:
 
 
 def race(net: RaceNet, track: Track) -> tuple[Scores, Scores]:
-    """Returns our scores and PyTorch's. Nothing is timed while any process compiles."""
+    """Returns our scores and PyTorch's. Nothing is timed while any process tunes or compiles."""
     prepare_pytorch("bf16")
     model, folded, theirs = net.make(), fuse(net.make().eval()), {}
+    track.everyone.wait()
+    with track.tuning:
+        for event in EVENTS[1:]:
+            pytorch_step(net, folded, event)()
+        torch.cuda.empty_cache()
     track.everyone.wait()
     with track.gpu, tempfile.TemporaryDirectory() as scratch:
         ours = run_ours(net, model, track.time_step, Path(scratch))
         for event in EVENTS[1:]:
             theirs[event] = report(net, "PyTorch", event, time_pytorch(pytorch_step(net, folded, event), event))
         del folded
+        torch.cuda.empty_cache()
+    track.everyone.wait()
+    with track.tuning:
         step = pytorch_step(net, model, TRAINING)
-        with torch.compiler.set_stance("force_eager"):  # This lets cuDNN choose its engines on a quiet GPU.
+        with torch.compiler.set_stance("force_eager"):
             step()
         torch.cuda.empty_cache()
     track.everyone.wait()
@@ -158,6 +167,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=at_hand, default=at_hand, help="the nets to race")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="Demitasse's build folder")
+    parser.add_argument(
+        "--tune_together",
+        type=int,
+        choices=range(1, 5),
+        default=1,
+        help="the nets for which PyTorch times engines at once; more ends sooner, but may mislead its choice",
+    )
     args = parser.parse_args()
     time_step = args.build.resolve() / "benchmarks/time_step"
     if not time_step.is_file():
@@ -165,7 +181,8 @@ def main() -> None:
 
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, context.Pool(len(args.only)) as pool:
-        track = Track(time_step, manager.Lock(), manager.Barrier(len(args.only), timeout=1200))
+        everyone = manager.Barrier(len(args.only), timeout=1200)
+        track = Track(time_step, manager.Lock(), manager.Semaphore(args.tune_together), everyone)
         results = pool.starmap(race_or_stop_all, [(name, track) for name in args.only], chunksize=1)
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
     for event in EVENTS:
