@@ -1,5 +1,6 @@
 """Checks that the benchmarks' scripts can read the output of the program that they run. No timing is checked."""
 
+import re
 import sys
 
 import pytest
@@ -27,5 +28,5 @@ def test_the_cpu_comparison_times_both_interfaces():
 
 def test_the_sweep_gives_a_layers_share_of_the_peak():
     table = run(BUILD / "benchmarks/sweep_layers", "--cpu", "--only=ReLU", "--batch=1", "--iterations=1").stdout
-    assert "| ReLU" in table
-    assert "%" in table
+    assert table.startswith("Percent of ")
+    assert re.search(r"^\| ReLU( \| \d+ / \d+){3} \|$", table, re.MULTILINE)

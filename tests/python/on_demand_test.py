@@ -51,7 +51,7 @@ def test_a_blob_has_the_last_passes_values_whatever_has_changed_since():
         for images in IMAGES:
             output = net.forward(data=images)["out"]
             net.backward(out=images[:, :, 0, 0])
-        net.blobs["data"].data[...] = 7
+        net.blobs["data"].data[...] = IMAGES[0]  # A constant would leave BatchNorm nothing but rounding errors.
         net.params["conv"][0].data[...] *= 2
         output += 1
         seen = state(net, ["drop", "conv", "out", "data"])

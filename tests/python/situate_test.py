@@ -14,7 +14,7 @@ from PIL import Image
 
 import caffe
 from caffe.situation import Recognizer, situate
-from pycaffe_support import BUILD, ROOT, run, tool, write
+from pycaffe_support import ROOT, run, tool, write
 
 COLOURS = {"n01": ("apple", (255, 30, 30)), "n02": ("leaf", (30, 255, 30)), "n03": ("ocean", (30, 30, 255))}
 # The rows that each role's noun covers. Mirroring changes nothing.
@@ -75,7 +75,8 @@ def follow_the_manual(*more):
     with Path("imsitu/solver.prototxt").open("a") as solver:
         solver.write("random_seed: 1\n")
     for _, *words in commands:
-        printed.append(run(BUILD / "tools/caffe", *(re.sub(r"_iter_\d+", "_iter_120", word) for word in words)).stdout)
+        words = [re.sub(r"_iter_\d+", "_iter_120", word) for word in words]
+        printed.append(run(sys.executable, "-m", "caffe", *words).stdout)
     return printed
 
 
