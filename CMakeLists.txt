@@ -29,7 +29,8 @@ add_subdirectory(tools)  # CTest stays off: its `test` target would collide with
 set_property(DIRECTORY tools APPEND PROPERTY COMPILE_DEFINITIONS "FRAMEWORK_VERSION=\"${PROJECT_VERSION}\"")
 get_property(tool_targets DIRECTORY tools PROPERTY BUILDSYSTEM_TARGETS)
 add_custom_target(all_tools)
-add_dependencies(all_tools demitasse ${tool_targets})
+add_subdirectory(compat)
+add_dependencies(all_tools demitasse darknet ${tool_targets})
 
 if(DEMITASSE_WITH_PYTHON)
   add_subdirectory(python)

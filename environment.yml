@@ -31,6 +31,8 @@ dependencies:
   - liblzf
   - expat
   - nlohmann_json
+  - yaml-cpp
+  - ffmpeg
   # Python, with what export, draw and plot need
   - python>=3.10
   - pip

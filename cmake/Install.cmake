@@ -1,5 +1,5 @@
-# The library, its public headers, schema and CMake package, and `caffe`. Names like `train` and `test` do not belong on
-# a PATH. python/CMakeLists.txt installs the Python module.
+# The library, its public headers, schema and CMake package, `caffe` and `darknet`. Names like `train` and `test` do not
+# belong on a PATH. python/CMakeLists.txt installs the Python module.
 
 set_target_properties(demitasse PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # Keeps the OpenMP build of OpenBLAS.
 install(TARGETS demitasse layer_test EXPORT demitasse INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
@@ -19,6 +19,6 @@ install(EXPORT demitasse NAMESPACE demitasse:: FILE demitasseTargets.cmake DESTI
 
 if(TARGET caffe)
   file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-  set_target_properties(caffe PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS caffe)
+  set_target_properties(caffe caffe_darknet PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS caffe caffe_darknet)
 endif()

@@ -90,7 +90,8 @@ add_library(demitasse_dependencies INTERFACE)
 target_link_libraries(demitasse_dependencies INTERFACE
   demitasse_settings OpenBLAS::OpenBLAS JPEG::JPEG PNG::PNG TIFF::TIFF webp::webp
   ZLIB::ZLIB EXPAT::EXPAT lmdb::lmdb leveldb::leveldb
-  opencv_imgproc::opencv_imgproc opencv_core::opencv_core exif::exif lzf::lzf Iconv::Iconv nlohmann_json::nlohmann_json
+  opencv_imgproc::opencv_imgproc opencv_core::opencv_core exif::exif lzf::lzf Iconv::Iconv
+  nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp
   Threads::Threads ${CMAKE_DL_LIBS} $<${DEMITASSE_WITH_ONEDNN}:dnnl::dnnl> $<${DEMITASSE_WITH_CUDA}:CUDA::cudart_static>)
 # Symbols stay visible, since tools and tests use the internal headers; this lets GCC inline them all the same.
 target_compile_options(demitasse_dependencies INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>")

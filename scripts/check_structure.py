@@ -31,7 +31,7 @@ LEVELS = (
     ("framework/families/detection/", "framework/families/situation/"),
     ("framework/families/darknet/", "framework/families/mxnet/"),
     ("framework/catalog/", "layer_test/", "mpi/"),
-    ("tools/",),
+    ("tools/", "compat/"),
     ("python/",),
 )
 # Each of these headers counts as part of another folder than its own. All other public headers are on the lowest level.
@@ -70,7 +70,7 @@ def level_of(folder: str) -> int:
 
 def sources(root: Path) -> dict[str, Path]:
     """Returns every C++ file of the product, by the path under which it would be included."""
-    bases = {"include": "include", "src": "src", "tools": "", "python": ""}
+    bases = {"include": "include", "src": "src", "tools": "", "compat": "", "python": ""}
     return {
         file.relative_to(root / base).as_posix(): file
         for top, base in bases.items()

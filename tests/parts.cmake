@@ -23,7 +23,8 @@ if(DEMITASSE_SANITIZE MATCHES "thread")
                      ../src/layer_test/tensor.cpp)
   target_link_libraries(demitasse_pipeline_tests PRIVATE GTest::gtest GTest::gmock GTest::gtest_main)
 else()
-  string(JOIN "|" parsers "darknet/(weights_file|data/dataset)" "detection/(label_map|data/(annotat(ed_datum|ion_files)|coco_json))"
+  string(JOIN "|" parsers "darknet/(weights_file|data/(dataset|coco_dataset|data_file|data_yaml))"
+                          "detection/(label_map|data/(annotat(ed_datum|ion_files)|coco_json))"
                           "mxnet/(params_file|records)" "situation/(frame_structure|label_list)")
   demitasse_add_part(demitasse_fuzz "families/(${parsers})" fuzz/main.cpp fuzz/seeds.cpp fuzz/targets.cpp)
   # A Clang from conda would otherwise mix its own OpenSSL and zlib with those that the system's libraries need.

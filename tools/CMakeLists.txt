@@ -1,5 +1,5 @@
 # The commands are a library, so that Python's `caffe` command can run them too.
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp commands/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS cli/*.cpp commands/*.cpp)
 add_library(demitasse_commands STATIC ${sources})
 target_include_directories(demitasse_commands PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(demitasse_commands PUBLIC demitasse gflags::gflags PRIVATE nlohmann_json::nlohmann_json)
@@ -15,7 +15,7 @@ function(demitasse_add_tool target command)
 endfunction()
 
 demitasse_add_tool(caffe "")
-foreach(command IN ITEMS train test convert_imageset convert_annoset compute_image_mean extract_features
+foreach(command IN ITEMS train test darknet convert_imageset convert_annoset compute_image_mean extract_features
                          convert_mnist_data convert_mnist_siamese_data convert_cifar_data upgrade_net_proto_text
                          upgrade_net_proto_binary upgrade_solver_proto_text)
   demitasse_add_tool(caffe_${command} ${command})  # CMake reserves the target name `test`.

@@ -16,5 +16,11 @@ def main() -> int:
     return _tools.main([os.fsencode(argument) for argument in sys.argv], sys.executable, Path(__file__).parents[1])
 
 
+def darknet() -> int:
+    """The `darknet` command, which is `caffe darknet`."""
+    sys.argv.insert(1, "darknet")
+    return main()
+
+
 if __name__ == "__main__":
     sys.exit(main())

@@ -23,6 +23,9 @@ struct Command {
   std::size_t min_operands = 0;
   std::size_t max_operands = 0;
   void (*run_on)(const Operands& operands) = nullptr;
+
+  // A command that stands in for another program may translate that program's spellings. It gets all its arguments.
+  std::vector<std::string> (*respell)(std::vector<std::string> arguments) = nullptr;
 };
 
 }  // namespace framework::tools

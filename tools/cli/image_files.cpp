@@ -9,6 +9,7 @@
 #include "framework/image.hpp"
 #include "framework/io/files.hpp"
 #include "framework/io/foreign_formats.hpp"
+#include "framework/io/video.hpp"
 
 namespace framework::tools {
 namespace {
@@ -27,6 +28,8 @@ bool IsImage(const fs::path& file) {
 
 fs::path DrawingOf(const fs::path& image, const fs::path& folder) {
   fs::path drawing = folder / image.filename();
+  if (HasVideoExtension(image))
+    return image.extension() == ".mp4" || image.extension() == ".avi" ? drawing : drawing += ".mp4";
   const std::optional<ImageFormat> format = ImageFormatOfExtension(image.extension().string());
   if (!format || !CanEncode(*format)) drawing += ".png";
   return drawing;

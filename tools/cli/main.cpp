@@ -60,6 +60,14 @@ Command FindCommand(std::string_view name) {
   throw Error(Text("there is no command \"", name, '"', guess.empty() ? "; caffe --help lists them" : guess));
 }
 
+std::vector<std::string> Respelled(std::vector<std::string> line, std::string_view only_command) {
+  const std::string name(only_command.empty() && !line.empty() ? line.front() : only_command);
+  for (const Command& command : Commands()) {
+    if (command.name == name && command.respell != nullptr) return command.respell(std::move(line));
+  }
+  return line;
+}
+
 void Run(Arguments arguments, std::string_view only_command) {
   if (arguments.version) {
     std::cout << VersionText();
@@ -101,7 +109,7 @@ int Main(int argc, char** argv, std::string_view command) {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A file beyond `ulimit -f` then fails with a message.
   try {
     const gflags::FlagSaver saved_flags;
-    Run(SplitArguments({argv + std::min(argc, 1), argv + argc}), command);
+    Run(SplitArguments(Respelled({argv + std::min(argc, 1), argv + argc}, command)), command);
     return std::cout.flush() ? EXIT_SUCCESS : Report("cannot write to standard output");
   } catch (const std::bad_alloc&) {
     return Report("out of memory on the host; use a smaller batch_size, or close other programs");

@@ -11,6 +11,7 @@
 #include "framework/detector.hpp"
 #include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
+#include "framework/io/video.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/device_choice.hpp"
 #include "tools/cli/flags.hpp"
@@ -55,11 +56,37 @@ detection::Preprocessing PreprocessingFromFlags() {
   return preprocessing;
 }
 
+// Prints the detections in an image or a frame, and draws them if that is asked for.
+void Report(detection::Detector& detector, const detection::ClassNames& names, const fs::path& file, int frame,
+            Image& image) {
+  const std::vector<detection::Detection> detections = detector.Detect(image, static_cast<float>(FLAGS_threshold));
+  LOG_IF(INFO, frame == 0) << file.string() << ": " << Plural(std::ssize(detections), "detection");
+  for (const detection::Detection& detection : detections)
+    std::cout << detection::JsonLine(file.string(), detection, names, frame) << '\n';
+  std::cout.flush();
+  if (!FLAGS_draw.empty()) detection::DrawDetections(detections, names, image);
+}
+
+void ReportVideo(detection::Detector& detector, const detection::ClassNames& names, const fs::path& file,
+                 const fs::path& drawing) {
+  VideoReader video(file);
+  std::optional<VideoWriter> drawn;
+  if (!drawing.empty()) drawn.emplace(drawing, video.frame_rate());
+  int frames = 0;
+  for (Image frame; video.Read(frame);) {
+    Report(detector, names, file, ++frames, frame);
+    if (drawn) drawn->Write(frame);
+  }
+  LOG(INFO) << file.string() << ": " << Plural(frames, "frame");
+  if (drawn) drawn->Commit();
+  video.RequireIntact();
+}
+
 void Detect(const Operands& operands) {
   const detection::Preprocessing preprocessing = PreprocessingFromFlags();
   detection::LabelMap labels = FLAGS_labels.empty() ? detection::LabelMap{} : detection::ReadLabelMap(FLAGS_labels);
   const std::vector<fs::path> images = FindImages({operands.begin(), operands.end()});
-  const auto drawings = FLAGS_draw.empty() ? std::vector<fs::path>() : PrepareDrawings(images, FLAGS_draw);
+  const auto drawings = FLAGS_draw.empty() ? std::vector<fs::path>(images.size()) : PrepareDrawings(images, FLAGS_draw);
 
   const detection::DetectorOptions options{.preprocessing = preprocessing,
                                            .least_score = static_cast<float>(FLAGS_threshold),
@@ -76,20 +103,19 @@ void Detect(const Operands& operands) {
   const detection::ClassNames names = labels.Utf8DisplayNames();
 
   Image image;
-  fs::path folder;
+  fs::path clip;
   for (std::size_t i = 0; i < images.size(); ++i) {
     const fs::path& file = images[i];
-    if (std::exchange(folder, file.parent_path()) != file.parent_path())
-      detector.net()->ResetState();  // Each folder is one video.
-    ReadImage(file, Colour::kBgr, image);
-    const std::vector<detection::Detection> detections = detector.Detect(image, static_cast<float>(FLAGS_threshold));
-    LOG(INFO) << file.string() << ": " << Plural(std::ssize(detections), "detection");
-    for (const detection::Detection& detection : detections)
-      std::cout << detection::JsonLine(file.string(), detection, names) << '\n';
-    std::cout.flush();
-    if (FLAGS_draw.empty()) continue;
-    detection::DrawDetections(detections, names, image);
-    WriteImage(drawings[i], image);
+    const bool is_video = HasVideoExtension(file);
+    const fs::path own_clip = is_video ? file : file.parent_path();  // Each folder of images counts as one video.
+    if (std::exchange(clip, own_clip) != own_clip || is_video) detector.net()->ResetState();
+    if (is_video) {
+      ReportVideo(detector, names, file, drawings[i]);
+    } else {
+      ReadImage(file, Colour::kBgr, image);
+      Report(detector, names, file, 0, image);
+      if (!drawings[i].empty()) WriteImage(drawings[i], image);
+    }
   }
 }
 
@@ -97,10 +123,10 @@ void Detect(const Operands& operands) {
 
 Command DetectCommand() {
   return {.name = "detect",
-          .summary = "Finds objects in images",
+          .summary = "Finds objects in images and videos",
           .usage = "--model FILE --weights FILE [FLAGS] IMAGES...",
           .details =
-              "IMAGES are files or folders. Each detection goes to standard output as a line of JSON, with its box\n"
+              "IMAGES are files, videos or folders. Each detection is printed as a line of JSON, with its box\n"
               "as [left, top, right, bottom] in pixels. The --mean and --scale are those of training, if the weights\n"
               "record them. An MXNet symbol gets mxnet-ssd's, and needs --input_height and --input_width.",
           .required_flags = {"model", "weights"},

@@ -21,7 +21,10 @@ _ITERATION = re.compile(r"Iteration (\d+)(?: \(.*?\))?, (.*)")
 _SETTING = re.compile(rf"(loss|lr) = ({_NUMBER})", re.IGNORECASE)
 _TESTING = re.compile(r"Testing net(?: \(#(\d+)\))?")
 _OUTPUT = re.compile(rf"(Train|Test) net output #\d+: (.*) = ({_NUMBER})( \(\* .* loss\))?$", re.IGNORECASE)
-_DARKNET = re.compile(rf"(\d+): ({_NUMBER}), ({_NUMBER}) avg(?: loss)?, ({_NUMBER}) rate, ({_NUMBER}) seconds")
+_DARKNET = re.compile(
+    rf"(\d+)(?:, [\d.]+)?: ({_NUMBER}), ({_NUMBER}) avg(?: loss)?, ({_NUMBER}) rate, ({_NUMBER}) seconds"
+)
+_DARKNET_SCORE = re.compile(rf"(?:mean average precision \((mAP@[\d.]+)\)|accuracy (top\d+)) = ({_NUMBER})")
 
 
 class Quantity(NamedTuple):
@@ -78,6 +81,8 @@ class _Reader:
             self.start_iteration(int(match[1]))
             self.add(LOSS, float(match[2]))
             self.add(LEARNING_RATE, float(match[4]))
+        elif match := _DARKNET_SCORE.match(line):
+            self.add(Quantity("test", match[1] or match[2]), float(match[3]))
 
     def advance_clock(self, prefix: re.Match[str] | None) -> None:
         """Adds the time since the previous line.

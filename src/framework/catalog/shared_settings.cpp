@@ -33,6 +33,7 @@ const std::map<std::string, std::vector<std::string>>& SharedSettings() {
       {"RecordData", {"annotated_data", "transform"}},
       {"ReLU6", {"relu"}},
       {"RNN", {"recurrent"}},
+      {"SampleLike", {}},
       {"SigmoidCrossEntropyLoss", {}},
       {"Silence", {}},
       {"SoftmaxWithLoss", {"softmax"}},

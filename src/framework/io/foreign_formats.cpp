@@ -82,7 +82,7 @@ bool IsOnnx(std::string_view head) {
 std::string_view RemedyFor(Kind kind) {
   switch (kind) {
     case Kind::kVideo:
-      return "extract its frames, as with: ffmpeg -i VIDEO frames/%06d.jpg";
+      return "give it to caffe detect or detector demo, or extract its frames with: ffmpeg -i VIDEO frames/%06d.jpg";
     case Kind::kModel:
       return "convert it to Caffe's, Darknet's or MXNet's format";
     case Kind::kWeights:

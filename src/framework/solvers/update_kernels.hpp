@@ -48,6 +48,7 @@ struct StepSizes {
   float learning_rate;
   float corrected_learning_rate;  // The rule is given this one.
   float gradient_scale;
+  std::int64_t iteration;
 };
 
 // What is the same for every rule. Values that change between steps are in memory, since a graph freezes arguments.
@@ -75,6 +76,7 @@ struct Update : UpdateInputs {
 
   template <int N>
   HOST_DEVICE void Run(const ParameterEntry& entry, std::int64_t offset) const {
+    if (sizes->iteration < entry.first_update) return;
     const auto weights = Load<N>(entry.weights + offset);
     const auto gradient = Load<N>(entry.gradient + offset);
     Pack<float, N> histories[Rule::kHistories];
@@ -99,7 +101,10 @@ struct Update : UpdateInputs {
     UNROLL
     for (int h = 0; h < Rule::kHistories; ++h) Store(History(h, entry) + offset, histories[h]);
     Store(entry.gradient + offset, step);
-    Store(entry.weights + offset, MakeLanes<N>([&](int j) { return weights[j] - step[j]; }));
+    Store(entry.weights + offset, MakeLanes<N>([&](int j) {
+            const float updated = weights[j] - step[j];
+            return fabsf(updated) > entry.max_magnitude ? copysignf(entry.max_magnitude, updated) : updated;
+          }));
   }
 
   HOST_DEVICE float* History(int index, const ParameterEntry& entry) const {

@@ -28,7 +28,8 @@ std::size_t Updater::history_bytes() const {
 
 void Updater::SetLearningRate(float learning_rate, float gradient_scale, std::int64_t iteration) {
   const double correction = rule_.bias_correction ? rule_.bias_correction(iteration) : 1;
-  *sizes_.Overwrite(Device::kCpu) = {learning_rate, static_cast<float>(learning_rate * correction), gradient_scale};
+  *sizes_.Overwrite(Device::kCpu) = {learning_rate, static_cast<float>(learning_rate * correction), gradient_scale,
+                                     iteration};
 }
 
 bool Updater::HoldsSquares(std::size_t history_blob) const {

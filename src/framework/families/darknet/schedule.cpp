@@ -13,10 +13,14 @@ namespace {
 
 using Fields = caffe::DarknetSchedule;
 
+double LastIteration(const caffe::SolverParameter& solver) {
+  return static_cast<double>(solver.max_iter()) * solver.darknet_schedule().stride();
+}
+
 // Returns how far iteration k has come in its cycle between two warm restarts, from 0 to 1.
 double PhaseInCycle(const caffe::SolverParameter& solver, double k) {
   const Fields& fields = solver.darknet_schedule();
-  auto length = static_cast<double>(fields.has_sgdr_cycle() ? fields.sgdr_cycle() : solver.max_iter());
+  double length = fields.has_sgdr_cycle() ? static_cast<double>(fields.sgdr_cycle()) : LastIteration(solver);
   if (fields.sgdr_mult() == 1) return (std::fmod(k - 1, length) + 1) / length;
   while (k > length) {
     k -= length;
@@ -34,6 +38,7 @@ void Check(const SolverDefinition& solver) {
   const auto need_positive = [&](const char* field, std::int64_t value) {
     if (value < 1) FailField(solver, field, " is ", value, "; use 1 or more");
   };
+  need_positive("darknet_schedule.stride", fields.stride());
   need_positive("darknet_schedule.step", fields.step());
   need_positive("darknet_schedule.sgdr_mult", fields.sgdr_mult());
   if (fields.has_sgdr_cycle()) need_positive("darknet_schedule.sgdr_cycle", fields.sgdr_cycle());
@@ -59,19 +64,19 @@ LearningRatePolicy SchedulePolicy() {
 
 double LearningRate(const caffe::SolverParameter& solver, std::int64_t iteration) {
   const Fields& fields = solver.darknet_schedule();
-  const auto k = static_cast<double>(iteration + 1);
+  const std::int64_t counted = (iteration + 1) * fields.stride();
+  const auto k = static_cast<double>(counted);
   const auto step = static_cast<double>(fields.step());
   double learning_rate = solver.base_lr();
-  if (iteration + 1 < fields.burn_in())
+  if (counted < fields.burn_in())
     return learning_rate * std::pow(k / static_cast<double>(fields.burn_in()), fields.power());
   switch (fields.policy()) {
     case Fields::CONSTANT:
       break;
     case Fields::POLY:
-      return learning_rate * std::pow(std::max(1 - k / solver.max_iter(), 0.0), fields.power());
+      return learning_rate * std::pow(std::max(1 - k / LastIteration(solver), 0.0), fields.power());
     case Fields::STEPS:
-      for (int j = 0; j < fields.steps_size(); ++j)
-        learning_rate *= fields.steps(j) <= iteration + 1 ? fields.scales(j) : 1;
+      for (int j = 0; j < fields.steps_size(); ++j) learning_rate *= fields.steps(j) <= counted ? fields.scales(j) : 1;
       break;
     case Fields::STEP:
       return learning_rate * std::pow(fields.scale(), std::floor(k / step));

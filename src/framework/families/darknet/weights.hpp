@@ -1,6 +1,5 @@
 // Loads and saves a net's parameters in the order of Darknet's weights files. The net may have only those layers with
-// parameters that a cfg translates to: ConvLSTM, and Convolution or InnerProduct with a bias or with BatchNorm and
-// Scale.
+// parameters that a cfg translates to.
 #pragma once
 
 #include <cstdint>
@@ -15,6 +14,8 @@ WeightsReport LoadWeights(const Net& net, const std::filesystem::path& file);
 // Weights for more classes than the net has would be misread from the first head on. Of such a file, this loads the
 // sections before that head and returns true. It leaves any other file alone.
 bool LoadBackboneOfLargerNet(const Net& net, const std::filesystem::path& file);
+// Loads the net from the start of a file that may go on beyond it.
+WeightsReport LoadFirstSections(const Net& net, const std::filesystem::path& file);
 void SaveWeights(const Net& net, const std::filesystem::path& file);
 
 // Returns the count of the net's ImageCounter, or 0 if the net has none.

@@ -10,10 +10,13 @@ namespace framework::darknet {
 struct WeightsFile {
   std::uint64_t seen = 0;  // The number of images that the weights were trained on.
   std::vector<float> values;
-  int spare_bytes = 0;  // The number of bytes after the last whole value.
+  int spare_bytes = 0;               // The number of bytes after the last whole value.
+  bool has_short_count = false;      // The header's version says that `seen` takes 32 bits.
+  bool transposes_matrices = false;  // The oldest files hold the matrices of [connected] sections transposed.
 };
 
-// Recognises the file by its header, since it may also have a name such as yolov4-tiny.conv.29.
+// Recognises the file by its header, since it may also have a name such as yolov4-tiny.conv.29. A header without a
+// version counts only under a name of those two kinds.
 bool IsWeightsFile(const std::filesystem::path& file);
 
 WeightsFile ReadWeightsFile(const std::filesystem::path& file);

@@ -56,14 +56,16 @@ void DrawCaption(const std::string& text, const cv::Rect& box, const cv::Scalar&
 
 }  // namespace
 
-std::string JsonLine(std::string_view image, const Detection& detection, const ClassNames& names) {
+std::string JsonLine(std::string_view image, const Detection& detection, const ClassNames& names, int frame) {
   const Box& box = detection.box;
   const auto pixels = [](float value) { return RoundToDecimals(value, 2); };
-  return Serialize({{"picture", image},
-                    {"label", detection.label},
-                    {"name", NameOf(detection.label, names)},
-                    {"score", RoundToSignificantDigits(detection.score, 6)},
-                    {"box", {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)}}});
+  Json line = {{"picture", image},
+               {"label", detection.label},
+               {"name", NameOf(detection.label, names)},
+               {"score", RoundToSignificantDigits(detection.score, 6)},
+               {"box", {pixels(box.x1), pixels(box.y1), pixels(box.x2), pixels(box.y2)}}};
+  if (frame > 0) line["frame"] = frame;
+  return Serialize(line);
 }
 
 void DrawDetections(std::span<const Detection> detections, const ClassNames& names, Image& image) {

@@ -108,6 +108,9 @@ void ParameterStore::Register(int layer_id, int index, std::map<std::string, int
     MergeMultiplier(layer, spec, "lr_mult", spec.lr_mult(), parameter.lr_mult);
   }
   if (spec.has_decay_mult()) MergeMultiplier(layer, spec, "decay_mult", spec.decay_mult(), parameter.decay_mult);
+  if (!(spec.max_magnitude() > 0)) layer.Fail("a param has max_magnitude ", spec.max_magnitude(), "; use more than 0");
+  parameter.first_update = std::max(parameter.first_update, spec.first_update());
+  parameter.max_magnitude = std::min(parameter.max_magnitude, spec.max_magnitude());
 }
 
 // Returns, for each parameter, the blob of the other net that it is to share, or null.
@@ -252,7 +255,9 @@ ParameterTable ParameterStore::Publish(Device device, bool with_weights) {
                        .gradient = with_weights ? blob.mutable_diff(device)
                                                 : static_cast<float*>(blob.diff_buffer()->Overwrite(device)),
                        .lr_mult = parameter.lr_mult.value_or(1),
-                       .decay_mult = parameter.decay_mult.value_or(1)});
+                       .decay_mult = parameter.decay_mult.value_or(1),
+                       .first_update = parameter.first_update,
+                       .max_magnitude = parameter.max_magnitude});
   }
   return {(with_weights ? update_table_ : gradient_table_).Publish(device, std::move(entries)), flat_size_ / kWide};
 }

@@ -2,6 +2,7 @@
 // Gradients lie in the same order in one allocation.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -21,6 +22,8 @@ class ParameterStore {
     Net::ParameterId owner;
     std::optional<float> lr_mult;  // These are unset if no layer states them.
     std::optional<float> decay_mult;
+    std::int64_t first_update = 0;
+    float max_magnitude = INFINITY;
     std::int64_t start = 0;
     Shape shape;  // The declared shape, since a script can reshape the blob.
   };

@@ -15,6 +15,8 @@ struct ParameterEntry {
   float* gradient;
   float lr_mult;
   float decay_mult;
+  std::int64_t first_update;
+  float max_magnitude;
 
   bool operator==(const ParameterEntry&) const = default;
 };

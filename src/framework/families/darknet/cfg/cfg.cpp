@@ -47,10 +47,22 @@ void AddLine(std::string_view line, int number, Section& section) {
   section.Add(std::string(Trimmed(line.substr(0, equals))), std::string(Trimmed(line.substr(equals + 1))), number);
 }
 
+// A key that has lost its "=", as in "filters 4" or "activation: leaky", is no mere remark.
+bool ResemblesKey(std::string_view line) {
+  const std::size_t end = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+  if (end == 0 || end == std::string_view::npos) return false;
+  return line[end] == ':' || line.find_first_not_of("-+.,0123456789", end) == std::string_view::npos;
+}
+
 Section OpenSection(std::string_view line, const Origin& origin) {
-  static const std::map<std::string_view, std::string_view> kAbbreviations = {
-      {"network", "net"}, {"conv", "convolutional"}, {"max", "maxpool"},
-      {"avg", "avgpool"}, {"conn", "connected"},     {"soft", "softmax"}};
+  static const std::map<std::string_view, std::string_view> kAbbreviations = {{"network", "net"},
+                                                                              {"conv", "convolutional"},
+                                                                              {"max", "maxpool"},
+                                                                              {"avg", "avgpool"},
+                                                                              {"conn", "connected"},
+                                                                              {"soft", "softmax"},
+                                                                              {"local_avg", "local_avgpool"},
+                                                                              {"silence", "empty"}};
   const std::string_view header = line.substr(0, line.find_first_of("#;"));
   if (!header.ends_with(']')) {
     throw Error(origin, Text('"', Excerpt(line), "\" does not end in ]; give a section's name a line of its own"));
@@ -174,6 +186,8 @@ const Section* Cfg::LastHead() const {
   return found == backwards.end() ? nullptr : &*found;
 }
 
+bool Cfg::Has(std::string_view section) const { return std::ranges::count(sections, section, &Section::name) > 0; }
+
 bool LooksLikeCfg(std::string_view text) {
   bool opens_section = false;
   ForEachLine(text, [&](std::string_view line, int /*number*/) {
@@ -199,7 +213,9 @@ Cfg ParseCfg(std::string_view text, const std::string& name) {
       throw Error(file.AtLine(number), Text("a Darknet cfg starts with [net], and this starts with \"", Excerpt(spaced),
                                             "\"; check whether two files are swapped"));
     }
-    if (line[0] != '[') AddLine(line, number, sections.back());
+    if (line[0] == '[') return true;
+    const bool is_stray = line.find('=') == std::string::npos && !ResemblesKey(line) && !line.ends_with(']');
+    is_stray ? sections.back().AddStrayLine(number) : AddLine(line, number, sections.back());
     return true;
   });
   if (sections.size() < 2) throw Error(file, "has no layers; a Darknet cfg has [net] and then a section for each");

@@ -35,6 +35,9 @@ class Section {
   const std::vector<Entry>& entries() const { return entries_; }
   // Skips an empty value. Of a key that is given twice, the first value counts.
   void Add(std::string key, std::string value, int line);
+  // Notes a line that is neither a key nor a comment.
+  void AddStrayLine(int line) { stray_lines_.push_back(line); }
+  const std::vector<int>& stray_lines() const { return stray_lines_; }
   void Replace(const std::string& key, std::string value);
 
   bool Has(std::string_view key) const { return Find(key) != nullptr; }
@@ -72,17 +75,22 @@ class Section {
   std::string name_;
   Origin origin_;
   std::vector<Entry> entries_;
+  std::vector<int> stray_lines_;
 };
 
 struct Cfg {
   Section net;
   std::vector<Section> sections;  // The sections after [net].
 
-  // Returns the last [region] or [yolo] section, or null.
+  // Returns the last section that puts out boxes, or null.
   const Section* LastHead() const;
+  bool Has(std::string_view section) const;
 };
 
-inline bool IsHead(const Section& section) { return section.name() == "region" || section.name() == "yolo"; }
+inline bool IsHead(const Section& section) {
+  const std::string& name = section.name();
+  return name == "yolo" || name == "region" || name == "Gaussian_yolo" || name == "detection";
+}
 
 // Returns whether the first line that is not a comment opens a section. That never happens in a prototxt.
 bool LooksLikeCfg(std::string_view text);

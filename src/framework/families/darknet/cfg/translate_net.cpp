@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -12,12 +13,23 @@ namespace {
 using Translation = FeatureMap (*)(NetBuilder&);
 
 Translation TranslationOf(const Section& section) {
-  static const std::map<std::string, Translation> kTranslations = {{"avgpool", AddAveragePool},
+  static const std::map<std::string, Translation> kTranslations = {{"Gaussian_yolo", AddYolo},
+                                                                   {"activation", AddActivationSection},
+                                                                   {"avgpool", AddAveragePool},
+                                                                   {"batchnorm", AddBatchNorm},
                                                                    {"connected", AddConnected},
+                                                                   {"contrastive", AddContrastive},
                                                                    {"conv_lstm", AddConvLstm},
                                                                    {"convolutional", AddConvolutional},
+                                                                   {"cost", AddCost},
+                                                                   {"crnn", AddCrnn},
+                                                                   {"crop", AddCrop},
+                                                                   {"detection", AddDetection},
                                                                    {"dropout", AddDropout},
-                                                                   {"maxpool", AddMaxPool},
+                                                                   {"empty", AddEmpty},
+                                                                   {"local", AddLocal},
+                                                                   {"local_avgpool", AddPool},
+                                                                   {"maxpool", AddPool},
                                                                    {"region", AddRegion},
                                                                    {"reorg", AddReorg},
                                                                    {"reorg3d", AddReorg},
@@ -39,38 +51,60 @@ void AddShape(caffe::LayerParameter& input, const Shape& shape) {
   input.mutable_input_param()->add_shape()->mutable_dim()->Add(shape.begin(), shape.end());
 }
 
-void AddInputs(NetBuilder& builder) {
+// The TRAIN phase's input and counter. Later sections decide which tops they need.
+struct Inputs {
+  caffe::LayerParameter& train;
+  caffe::LayerParameter& counter;
+};
+
+Inputs AddInputs(NetBuilder& builder) {
   const FeatureMap& image = builder.batching().input;
-  const std::int64_t rows = builder.batching().rows;
   caffe::LayerParameter& train = OnlyIn(caffe::TRAIN, builder.Add("Input", kData, {}, {kData}));
-  AddShape(train, {rows, image.channels, image.height, image.width});
-  if (const Section* head = builder.cfg().LastHead()) {
-    train.add_top(kLabel);
-    AddShape(train, {rows, MaxBoxes(*head), 5});
-  }
+  AddShape(train, {builder.batching().rows, image.channels, image.height, image.width});
   AddShape(OnlyIn(caffe::TEST, builder.Add("Input", kData, {}, {kData})),
            {1, image.channels, image.height, image.width});
 
   // In TEST the counter only stores the number of images seen, so that loading and saving weights preserves it.
   caffe::LayerParameter& counter = OnlyIn(caffe::TRAIN, builder.Add("ImageCounter", kSeen, {kData}, {}));
-  if (builder.UsesSeen()) counter.add_top(kSeen);
   OnlyIn(caffe::TEST, builder.Add("ImageCounter", kSeen, {}, {}));
+  return {train, counter};
+}
+
+void FinishInputs(const NetBuilder& builder, const Inputs& inputs) {
+  if (builder.UsesSeen()) inputs.counter.add_top(kSeen);
+  const Section* head = builder.cfg().LastHead();
+  if (head == nullptr && builder.target_count() == 0) return;
+  const std::int64_t rows = builder.batching().rows;
+  inputs.train.add_top(kLabel);
+  AddShape(inputs.train, head != nullptr ? Shape{rows, MaxBoxes(*head), 5} : Shape{rows, builder.target_count()});
+}
+
+void CheckKeys(NetBuilder& builder) {
+  const Section& section = builder.section();
+  RefuseUnsupportedKeys(section);
+  for (const std::string& key : UntrainableKeys(section)) {
+    builder.ForTraining([&] { section.Fail(key, " is not supported in training; remove it"); });
+  }
 }
 
 }  // namespace
 
-NetDefinition TranslateNet(const Cfg& cfg) {
-  RefuseUnsupportedKeys(cfg.net);
-  NetBuilder builder(cfg);
-  AddInputs(builder);
-  WarnOfIneffectiveLines(cfg.net);
+NetDefinition TranslateNet(const Cfg& cfg, const TranslationOptions& options) {
+  if (cfg.net.Has("inputs") && !cfg.net.Has("width")) {
+    cfg.net.Fail("inputs", " is not supported: this is a model of text, and only nets for images are");
+  }
+  NetBuilder builder(cfg, options);
+  const Inputs inputs = AddInputs(builder);
+  CheckKeys(builder);
   for (const Section& section : cfg.sections) {
     const Translation translation = TranslationOf(section);
-    RefuseUnsupportedKeys(section);
     builder.BeginSection();
+    CheckKeys(builder);
     builder.EndSection(translation(builder));
-    WarnOfIneffectiveLines(section);
   }
+  FinishInputs(builder, inputs);
+  WarnOfIneffectiveLines(cfg.net);
+  std::ranges::for_each(cfg.sections, WarnOfIneffectiveLines);
   NetDefinition net = std::move(builder).Finish();
   net.param.set_force_backward(true);
   net.param.set_force_backward_phase(caffe::TRAIN);

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
+#include "framework/families/detection/report.hpp"
 #include "framework/io/image/borders.hpp"
 #include "framework/io/image/opencv.hpp"
 #include "framework/io/image/resize.hpp"
+#include "framework/kit/launch.hpp"
 
 namespace framework::darknet {
 namespace {
@@ -40,6 +43,10 @@ int StartOfPart(int tile_start, int tile_size, int size, float first, float end)
   return static_cast<int>(std::clamp(start, 0.F, static_cast<float>(size - tile_size)));
 }
 
+cv::Mat MatOf(const ImageForm& form, std::uint8_t* pixels) {
+  return {form.height, form.width, CV_8UC(form.channels), pixels};
+}
+
 }  // namespace
 
 float DrawFactor(float largest, RandomStream& random) {
@@ -59,9 +66,37 @@ Augmentation::Augmentation(const caffe::DarknetDataParameter& fields, RandomStre
   const float near = zoom();
   const float far = zoom();
   window = {near + jitter(), near + jitter(), 1 - far - jitter(), 1 - far - jitter()};
-  colours = {Between(-fields.hue(), fields.hue(), random), DrawFactor(fields.saturation(), random),
-             DrawFactor(fields.exposure(), random)};
+  colours = DrawColourChange(fields, random);
 }
+
+std::shared_ptr<const DecodedImage> DecodedImages::At(std::int64_t index) {
+  std::unique_lock lock(mutex_);
+  if (cache_[index]) return cache_[index];
+  lock.unlock();
+  auto decoded = std::make_shared<const DecodedImage>(images_[index], colour_);
+  lock.lock();
+  if (const std::size_t bytes = decoded->image.values.capacity(); !cache_[index] && bytes <= room_) {
+    cache_[index] = decoded;
+    room_ -= bytes;
+  }
+  return decoded;
+}
+
+Packing Canvas::PackingOf(const ImageForm& form) {
+  constexpr auto kWord = std::int64_t{sizeof(float)};
+  const std::int64_t words = CeilDiv(std::int64_t{sizeof(Tiling)} + form.count(), kWord);
+  return {words, [form, words](Device device, const void* items, std::int64_t count, float* top) {
+            Launch(device, Indices{count * form.height * form.width, 16},
+                   Recolour{static_cast<const std::uint8_t*>(items), words * kWord, form.channels, form.height,
+                            form.width, top});
+          }};
+}
+
+Canvas::Canvas(ImageForm form, void* item)
+    : form_(form), item_(static_cast<std::uint8_t*>(item)), pixels_(item_ + sizeof(Tiling)) {}
+
+Canvas::Canvas(ImageForm form)
+    : form_(form), own_item_(sizeof(Tiling) + form.count()), item_(own_item_.data()), pixels_(item_ + sizeof(Tiling)) {}
 
 void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation, const Region& tile, bool bound) {
   thread_local Image cropped;
@@ -87,7 +122,7 @@ void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation
     // Only the part that the tile shows is mirrored, so it is taken from the opposite side.
     const int unmirrored_left = augmentation.mirrored ? form_.width - left - tile.width : left;
     const cv::Mat part = AsMat(resized)(cv::Rect(unmirrored_left, top, tile.width, tile.height));
-    const cv::Mat out = cv::Mat(form_.height, form_.width, part.type(), pixels_)(AsRect(tile));
+    const cv::Mat out = MatOf(form_, pixels_)(AsRect(tile));
     augmentation.mirrored ? cv::flip(part, out, kFlipLeftRight) : part.copyTo(out);
   });
 
@@ -99,6 +134,85 @@ void Canvas::Paint(const DecodedImage& decoded, const Augmentation& augmentation
     const detection::Box box = detection::Intersection(moved, bound ? BoxOf(tile) : canvas);
     if (box.width() >= 1 && box.height() >= 1) boxes_.push_back({labelled.label, box});
   }
+}
+
+void Canvas::PaintWarped(const Image& image, const std::array<float, 6>& to_image) {
+  RunOpenCv([&] {
+    const cv::Mat out = MatOf(form_, pixels_);
+    cv::warpAffine(AsMat(image), out, cv::Matx23f(to_image.data()), out.size(),
+                   cv::INTER_LINEAR + cv::WARP_INVERSE_MAP);
+  });
+}
+
+void Canvas::ApplyColours() {
+  if (std::exchange(has_applied_colours_, true)) return;
+  const std::int64_t area = std::int64_t{form_.height} * form_.width;
+  std::vector<float> planes(form_.count());
+  const Recolour recolour{item_, 0, form_.channels, form_.height, form_.width, planes.data()};
+  for (std::int64_t i = 0; i < area; ++i) {
+    recolour(i);
+    for (int c = 0; c < form_.channels; ++c) {
+      pixels_[(i + 1) * form_.channels - 1 - c] = cv::saturate_cast<std::uint8_t>(255 * planes[c * area + i]);
+    }
+  }
+  SetTiling({});
+}
+
+void Canvas::Blur(int kernel_size, bool spares_boxes) {
+  ApplyColours();
+  RunOpenCv([&] {
+    const cv::Mat out = MatOf(form_, pixels_);
+    const cv::Mat sharp = out.clone();
+    cv::GaussianBlur(sharp, out, {kernel_size | 1, kernel_size | 1}, 0);
+    for (const auto& [label, box] : spares_boxes ? std::span(boxes_) : std::span<LabelledBox>()) {
+      const cv::Rect inside(cv::Point(cvRound(box.x1), cvRound(box.y1)), cv::Point(cvRound(box.x2), cvRound(box.y2)));
+      sharp(inside).copyTo(out(inside));
+    }
+  });
+}
+
+void Canvas::AddNoise(float deviation, RandomStream& random) {
+  ApplyColours();
+  RunOpenCv([&] {
+    const cv::Mat out = MatOf(form_, pixels_);
+    cv::Mat noise(out.size(), out.type());
+    cv::RNG(random.Below(std::numeric_limits<std::int64_t>::max()))
+        .fill(noise, cv::RNG::NORMAL, cv::Scalar::all(0), cv::Scalar::all(deviation));
+    cv::add(out, noise, out);
+  });
+}
+
+void Canvas::MixWith(Canvas& other) {
+  ApplyColours();
+  other.ApplyColours();
+  RunOpenCv(
+      [&] { cv::addWeighted(MatOf(form_, pixels_), 0.5, MatOf(form_, other.pixels_), 0.5, 0, MatOf(form_, pixels_)); });
+  boxes_.insert(boxes_.end(), other.boxes_.begin(), other.boxes_.end());
+}
+
+void Canvas::Paste(Canvas& other, const Region& region) {
+  ApplyColours();
+  other.ApplyColours();
+  if (region.height == 0 || region.width == 0) return;
+  RunOpenCv([&] { MatOf(form_, other.pixels_)(AsRect(region)).copyTo(MatOf(form_, pixels_)(AsRect(region))); });
+}
+
+void Canvas::Save(const std::filesystem::path& file) {
+  ApplyColours();
+  Image image;
+  CopyToImage({.form = form_, .values = pixels_}, image);
+  ConvertChannels(Colour::kBgr, image);
+  std::vector<detection::Detection> drawn;
+  drawn.reserve(boxes_.size());
+  for (const auto& [label, box] : boxes_) drawn.push_back({.label = label, .score = 1, .box = box});
+  detection::DrawDetections(drawn, {}, image);
+  WriteImage(file, image);
+}
+
+float Canvas::ShortestSideOfBoxes() const {
+  float shortest = INFINITY;
+  for (const auto& [label, box] : boxes_) shortest = std::min({shortest, box.width(), box.height()});
+  return shortest;
 }
 
 void Canvas::WriteLabels(RandomStream& random, std::span<float> rows) {

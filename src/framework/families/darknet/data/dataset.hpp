@@ -1,48 +1,22 @@
-// Reads Darknet's data sets. A .data file names lists of images, and each image has a label file.
+// Reads a detector's images and boxes. A source is a list of images or a folder of them, where each image has a label
+// file, or else a COCO annotation file.
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "framework/box.hpp"
-#include "framework/families/darknet/cfg/cfg.hpp"
-#include "framework/families/detection/label_map.hpp"
+#include "framework/core/problems.hpp"
 #include "framework/image.hpp"
 
 namespace framework::darknet {
-
-struct LabelledImage;
-
-// A .data file. A path in it is tried from the working directory, and then beside the file.
-class DataFile {
- public:
-  // Throws if a key seems to be a misspelling of one that the file lacks.
-  explicit DataFile(const std::filesystem::path& file);
-
-  // Throws if the file states another number of classes.
-  void RequireClasses(int classes) const;
-  // These throw if the key or its file is missing.
-  std::filesystem::path TrainList() const { return Named("train"); }
-  std::filesystem::path ValidList() const { return Named(keys_.Has("valid") ? "valid" : "train"); }
-  // Returns the images to score on, with the boxes that the list `difficult` gives them.
-  std::vector<LabelledImage> ReadValidImages(int classes) const;
-  detection::LabelMap ReadNames(int classes) const;  // The map is empty if the file has no `names` key.
-  std::filesystem::path BackupFolder() const;
-
- private:
-  std::filesystem::path Named(const char* key) const;
-
-  Section keys_;
-};
 
 struct LabelledBox {
   int label = 0;
   detection::Box box;
 };
-
-// Parses a line of a label file: `class x y width height`.
-LabelledBox ParseLabelLine(const std::string& line, const Origin& origin);
 
 struct LabelledImage {
   std::filesystem::path file;
@@ -53,8 +27,28 @@ struct LabelledImage {
   void Read(Colour colour, Image& image) const;  // An error names the list's line too.
 };
 
-// Reads a list of images, with their boxes. An image without a label file shows nothing. Throws an error that lists
-// the missing images and the faulty labels, or if no image has a label file.
-std::vector<LabelledImage> ReadLabelledImages(const std::filesystem::path& list, int classes);
+// Parses a line of a label file: `class x y width height`. With `takes_polygons` it may also be `class x y x y ...`,
+// with three or more corners, which stands for the box around them.
+LabelledBox ParseLabelLine(const std::string& line, const Origin& origin, bool takes_polygons = false);
+std::vector<LabelledBox> ReadLabelFile(const std::filesystem::path& file, int classes, Problems& problems,
+                                       bool takes_polygons = false);
+
+// Returns the places where an image's label file may be. The first is the one where Darknet looks.
+std::vector<std::filesystem::path> LabelPlaces(const std::filesystem::path& image);
+std::optional<std::filesystem::path> FindLabelFile(const std::filesystem::path& image);
+
+using Sources = std::vector<std::filesystem::path>;
+
+struct ImageNeeds {
+  static constexpr int kAnyClasses = 1 << 24;
+
+  int classes = kAnyClasses;
+  bool pixels = true;  // The images' files have to exist.
+  bool labels = true;
+};
+
+// An image without a label file shows nothing. Throws an error that lists the missing images and the faulty labels, or
+// if no image has a label file.
+std::vector<LabelledImage> ReadLabelledImages(const Sources& sources, const ImageNeeds& needs);
 
 }  // namespace framework::darknet

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "framework/families/darknet/data/clips.hpp"
-#include "framework/kit/launch.hpp"
 
 namespace framework::darknet {
 namespace {
@@ -18,25 +16,16 @@ int DrawMosaicCut(int size, RandomStream& random) {
 }  // namespace
 
 Source::Source(std::vector<LabelledImage> images, caffe::DarknetDataParameter fields, std::uint64_t seed, int ranks)
-    : images_(std::move(images)),
+    : images_(std::move(images), static_cast<int>(fields.channels()), fields.cache_megabytes()),
       fields_(std::move(fields)),
       seed_(seed),
-      ranks_(ranks),
-      cache_(images_.size()),
-      cache_room_(std::size_t{fields_.cache_megabytes()} << 20) {}
+      ranks_(ranks) {}
 
 RawBatch Source::Read(std::int64_t first, std::int64_t /*count*/) {
-  constexpr auto kWord = std::int64_t{sizeof(float)};
   const ImageForm form = FormIn(IterationOf(first));
-  const std::int64_t words = CeilDiv(std::int64_t{sizeof(Tiling)} + form.count(), kWord);
-  const auto unpack = [form, words](Device device, const void* items, std::int64_t count, float* top) {
-    Launch(
-        device, Indices{count * form.height * form.width, 16},
-        Recolour{static_cast<const std::uint8_t*>(items), words * kWord, form.channels, form.height, form.width, top});
-  };
   return {ShapesOf(form),
           [this, first, form](std::int64_t index, std::span<float* const> tops) { Write(first + index, form, tops); },
-          Packing{words, unpack}};
+          Canvas::PackingOf(form)};
 }
 
 Source::ClipFrame Source::ClipFrameOf(std::int64_t position) const {
@@ -73,14 +62,27 @@ void Source::Write(std::int64_t position, const ImageForm& form, std::span<float
   RandomStream for_stream(DeriveSeed(seed_, "stream"), place.clip + place.stream);
   RandomStream for_item(DeriveSeed(seed_, "item"), position);
 
+  Canvas canvas(form, tops[0]);
+  Compose(place.frame, form, for_clip, for_stream, canvas);
+  Degrade(for_clip, for_item, canvas);
+  if (fields_.mixup() && for_clip.Below(2) == 1) {
+    Canvas other(form);
+    Compose(place.frame, form, for_clip, for_stream, other);
+    Degrade(for_clip, for_item, other);
+    canvas.MixWith(other);
+  }
+  if (fields_.has_save_prefix()) canvas.Save(Text(fields_.save_prefix(), '_', position, ".jpg"));
+  canvas.WriteLabels(for_item, {tops[1], std::size_t{5} * fields_.max_boxes()});
+}
+
+void Source::Compose(std::int64_t frame, const ImageForm& form, RandomStream& for_clip, RandomStream& for_stream,
+                     Canvas& canvas) {
   Tiling tiling{.cut_x = form.width, .cut_y = form.height, .colours = {}};
   if (fields_.mosaic() && for_clip.Below(2) == 1) {
     tiling.cut_x = DrawMosaicCut(form.width, for_clip);
     tiling.cut_y = DrawMosaicCut(form.height, for_clip);
   }
   const std::int64_t step = 1 + for_clip.Below(fields_.augment_speed());
-  auto* item = reinterpret_cast<std::uint8_t*>(tops[0]);
-  Canvas canvas(form, item + sizeof(Tiling));
   for (int i = 0; i < 4; ++i) {
     const bool is_low = i >= 2;
     const bool is_right = i % 2 == 1;
@@ -90,26 +92,26 @@ void Source::Write(std::int64_t position, const ImageForm& form, std::span<float
                       .width = is_right ? form.width - tiling.cut_x : tiling.cut_x};
     if (tile.height == 0 || tile.width == 0) continue;
     const Augmentation augmentation(fields_, for_clip);
-    const std::int64_t entry = (for_stream.Below(num_items()) + place.frame * step) % num_items();
-    canvas.Paint(*Decoded(entry), augmentation, tile, fields_.mosaic_bound());
+    const std::int64_t entry = (for_stream.Below(num_items()) + frame * step) % num_items();
+    canvas.Paint(*images_.At(entry), augmentation, tile, fields_.mosaic_bound());
     tiling.colours[i] = augmentation.colours;
   }
-  std::memcpy(item, &tiling, sizeof(tiling));
-  canvas.WriteLabels(for_item, {tops[1], std::size_t{5} * fields_.max_boxes()});
+  canvas.SetTiling(tiling);
 }
 
-std::shared_ptr<const DecodedImage> Source::Decoded(std::int64_t entry) {
-  std::unique_lock lock(cache_mutex_);
-  if (cache_[entry]) return cache_[entry];
-  lock.unlock();
-  auto decoded =
-      std::make_shared<const DecodedImage>(images_[entry], fields_.channels() == 1 ? Colour::kGrey : Colour::kBgr);
-  lock.lock();
-  if (const std::size_t bytes = decoded->image.values.capacity(); !cache_[entry] && bytes <= cache_room_) {
-    cache_[entry] = decoded;
-    cache_room_ -= bytes;
+void Source::Degrade(RandomStream& for_clip, RandomStream& for_item, Canvas& canvas) const {
+  constexpr int kBackgroundKernel = 17;
+  constexpr std::uint32_t kLargestDeviation = 127;
+  const std::int64_t blur = fields_.blur() > 0 ? for_clip.Below(3) : 0;
+  if (blur == 2 && fields_.blur() > 1) {
+    canvas.Blur(static_cast<int>(std::min(static_cast<float>(fields_.blur()), canvas.ShortestSideOfBoxes() / 8)),
+                /*spares_boxes=*/false);
+  } else if (blur > 0) {
+    canvas.Blur(kBackgroundKernel, /*spares_boxes=*/true);
   }
-  return decoded;
+  if (fields_.gaussian_noise() > 0 && for_clip.Below(2) == 1) {
+    canvas.AddNoise(static_cast<float>(std::min(fields_.gaussian_noise(), kLargestDeviation)), for_item);
+  }
 }
 
 }  // namespace framework::darknet

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <mutex>
 #include <vector>
 
 #include "framework/data/item_source.hpp"
@@ -16,7 +14,7 @@ class Source final : public ItemSource {
  public:
   Source(std::vector<LabelledImage> images, caffe::DarknetDataParameter fields, std::uint64_t seed, int ranks);
 
-  std::int64_t num_items() const override { return std::ssize(images_); }
+  std::int64_t num_items() const override { return images_.size(); }
   std::vector<Shape> item_shapes() const override { return ShapesOf(FormIn(0)); }
   int useful_threads(std::int64_t batch_size) const override { return DecodingThreads(batch_size); }
   RawBatch Read(std::int64_t first, std::int64_t count) override;
@@ -36,16 +34,15 @@ class Source final : public ItemSource {
   ImageForm FormIn(std::int64_t iteration) const;
   std::vector<Shape> ShapesOf(const ImageForm& form) const { return {form.shape(), {fields_.max_boxes(), 5}}; }
   void Write(std::int64_t position, const ImageForm& form, std::span<float* const> tops);
-  std::shared_ptr<const DecodedImage> Decoded(std::int64_t entry);
+  // The frames of a clip draw the same numbers from `for_clip`, and those of one stream also from `for_stream`.
+  void Compose(std::int64_t frame, const ImageForm& form, RandomStream& for_clip, RandomStream& for_stream,
+               Canvas& canvas);
+  void Degrade(RandomStream& for_clip, RandomStream& for_item, Canvas& canvas) const;
 
-  std::vector<LabelledImage> images_;
+  DecodedImages images_;
   caffe::DarknetDataParameter fields_;
   std::uint64_t seed_;
   int ranks_;  // In one iteration, each rank takes a batch for every subdivision.
-
-  std::mutex cache_mutex_;
-  std::vector<std::shared_ptr<const DecodedImage>> cache_;  // The images that were decoded while the cache had room.
-  std::size_t cache_room_;
 };
 
 }  // namespace framework::darknet

@@ -22,7 +22,9 @@ class DarknetDataLayer final : public PrefetchingLayer {
     const std::int64_t batch_size = BatchSizeField(*this, kMessage, p.batch_size());
     CheckFields(p);
     const std::filesystem::path list = SourceField(*this, kMessage, p.source(), "a text file that lists the images");
-    std::vector<LabelledImage> images = ReadLabelledImages(list, static_cast<int>(p.classes()));
+    Sources sources = {list};
+    for (const std::string& more : p.more_sources()) sources.push_back(SourceField(*this, kMessage, more, "a list"));
+    std::vector<LabelledImage> images = ReadLabelledImages(sources, {.classes = static_cast<int>(p.classes())});
     LOG(INFO) << "Found " << images.size() << " images in " << list.string();
     return {std::make_unique<Source>(std::move(images), p, seed(), CurrentRanks().count), batch_size};
   }
@@ -47,6 +49,7 @@ class DarknetDataLayer final : public PrefetchingLayer {
     check("hue", p.hue(), 0, kMost);
     check("saturation", p.saturation(), 1, kMost);
     check("exposure", p.exposure(), 1, kMost);
+    check("blur", p.blur(), 0, kLongestSide);
     check("resize", p.resize(), 1, 10);
     check("random", p.random(), 1, 10);
     if (p.channels() != 1 && p.channels() != 3) {

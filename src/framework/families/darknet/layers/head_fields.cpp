@@ -43,14 +43,22 @@ void HeadFields::ReadYolo(const Layer& layer) {
   const caffe::YoloParameter& fields = layer.param().yolo_param();
   message_ = "yolo_param";
   squares_sizes_ = fields.new_coords();
+  grid_.gaussian = fields.gaussian();
+  corner_ = fields.yolo_point() == caffe::YoloParameter::CENTER     ? 0
+            : fields.yolo_point() == caffe::YoloParameter::LEFT_TOP ? 0.5F
+                                                                    : -0.5F;
+  if (fields.gaussian() && (fields.new_coords() || fields.focal_loss())) {
+    layer.FailField("yolo_param.gaussian", " goes with neither new_coords nor focal_loss");
+  }
   Read(layer, fields, {fields.mask().begin(), fields.mask().end()});
 }
 
 void HeadFields::Fit(const Layer& layer, const Blob& head, const std::string& described) {
-  const std::int64_t channels = std::int64_t{grid_.slots} * grid_.entries();
+  const std::int64_t channels = std::int64_t{grid_.slots} * grid_.channels_per_slot();
   if (head.num_axes() != 4 || head.channels() != channels || std::max(head.height(), head.width()) > kLargest) {
-    layer.Fail(described, " has to be images x ", channels, " x height x width, for ", grid_.slots, " anchors of 5 + ",
-               grid_.classes, " entries each; give the layer before that many outputs");
+    layer.Fail(described, " has to be images x ", channels, " x height x width, for ", grid_.slots, " anchors of ",
+               grid_.channels_per_slot() - grid_.classes, " + ", grid_.classes,
+               " entries each; give the layer before that many outputs");
   }
   grid_.images = head.num();
   grid_.height = static_cast<int>(head.height());

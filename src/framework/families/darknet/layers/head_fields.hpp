@@ -23,7 +23,7 @@ class HeadFields {
   const Grid& grid() const { return grid_; }
   int anchors() const { return static_cast<int>(anchors_.size()); }
   BoxCoding CodingOn(Device device) const {
-    return {anchors_.Read(device), anchor_of_slot_.Read(device), unit_, squares_sizes_};
+    return {anchors_.Read(device), anchor_of_slot_.Read(device), unit_, squares_sizes_, corner_};
   }
 
  private:
@@ -36,6 +36,7 @@ class HeadFields {
   Array<int> anchor_of_slot_;
   Size unit_{};
   bool squares_sizes_ = false;
+  float corner_ = 0;
 };
 
 }  // namespace framework::darknet::yolo

@@ -1,4 +1,4 @@
-// The base of RegionLoss and YoloLoss. Bottom 0 is a head before its activation, and bottom 1 is the ground truth,
+// The base of the heads' losses. Bottom 0 is a head before its activation, and bottom 1 is the ground truth,
 // (images, boxes, 5).
 //
 // Darknet defines these losses by their gradient, and derives the loss that it reports from that gradient. So the
@@ -30,6 +30,8 @@ class HeadLossLayer : public PortableLayer {
 
  protected:
   void Reshape(const Blobs& bottom, const Blobs& top) override;
+  // Does the part of Reshape that holds for a head without anchors too.
+  void FitArrays(const Blobs& bottom, const Blobs& top, std::int64_t predictors);
 
   HeadFields& head() { return head_; }
   GroundTruthBoxes GroundTruthOn(Device device, const Blob& labels) const {
@@ -43,6 +45,7 @@ class HeadLossLayer : public PortableLayer {
 
  private:
   HeadFields head_;
+  std::int64_t images_ = 0;
   Array<float> deltas_;
   Array<PredictorLoss> losses_;
 };

@@ -1,7 +1,8 @@
 // ImageCounter counts the images that a net has been trained on. In TRAIN, each forward pass adds the batch size of its
-// bottom, and the optional top receives the count. Without a bottom the layer only stores the count.
+// bottom on all ranks, and the optional top receives the count. Without a bottom the layer only stores the count.
 #include "framework/families/darknet/layers/image_counter.hpp"
 
+#include "framework/core/ranks.hpp"
 #include "framework/kit/portable_layer.hpp"
 
 namespace framework::darknet {
@@ -29,9 +30,11 @@ class ImageCounterLayer final : public PortableLayer {
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     if (bottom.empty()) return;
     Launch(device, Indices{1},
-           CountImages{phase() == caffe::TRAIN ? bottom[0]->num() : 0, blobs()[0]->mutable_data(device),
+           CountImages{phase() == caffe::TRAIN ? bottom[0]->num() * ranks_ : 0, blobs()[0]->mutable_data(device),
                        top.empty() ? nullptr : top[0]->mutable_data(device)});
   }
+
+  int ranks_ = CurrentRanks().count;
 };
 REGISTER_LAYER("ImageCounter", ImageCounterLayer);
 

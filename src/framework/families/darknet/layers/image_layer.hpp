@@ -1,4 +1,4 @@
-// The base of Reorg, Reorg3D and DepthPooling, which map one batch of images to another in any format.
+// The base of the layers that map one batch of images to another in any format.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 namespace framework::darknet {
 
 class ImageLayer : public PortableLayer {
-  Arity arity() const final { return Arity::Exactly(1, 1); }
+  Arity arity() const override { return Arity::Exactly(1, 1); }
 
  protected:
   static constexpr std::int64_t kLargest = 1 << 24;
@@ -20,8 +20,10 @@ class ImageLayer : public PortableLayer {
   }
 
   void RequireImages(const Blobs& bottom) const {
-    if (bottom[0]->num_axes() == 4 && std::ranges::max(bottom[0]->shape()) <= kLargest) return;
-    Fail(Describe(bottom, 0), " has to be images x channels x height x width, each at most ", kLargest);
+    for (int i = 0; i < std::ssize(bottom) && i < traits().formatted_bottoms; ++i) {
+      if (bottom[i]->num_axes() == 4 && std::ranges::max(bottom[i]->shape()) <= kLargest) continue;
+      Fail(Describe(bottom, i), " has to be images x channels x height x width, each at most ", kLargest);
+    }
   }
 };
 

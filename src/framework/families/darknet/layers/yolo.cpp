@@ -1,6 +1,6 @@
 // Yolo activates a YOLOv3 or YOLOv4 head: a sigmoid for x, y, the objectness and each class, after which x and y are
 // stretched by scale_x_y. With new_coords the sigmoid is left to the convolution before. The bottom and the top are
-// (images, anchors x (5 + classes), height, width).
+// (images, anchors x (5 + classes), height, width). A Gaussian head (Choi et al., 2019) has four uncertainties more.
 #include "framework/families/darknet/layers/yolo.hpp"
 
 #include "framework/families/darknet/layers/head_layer.hpp"

@@ -29,7 +29,10 @@ struct ActivateYolo {
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t plane = i;
     TakeCoordinate(plane, grid.area());
-    y[i] = activation(static_cast<int>(TakeCoordinate(plane, grid.entries())), x[i]);
+    int entry = static_cast<int>(TakeCoordinate(plane, grid.channels_per_slot()));
+    // An uncertainty is activated like the objectness.
+    if (grid.gaussian) entry = entry < 8 && entry % 2 == 0 ? entry / 2 : int{kObjectness};
+    y[i] = activation(entry, x[i]);
   }
 };
 

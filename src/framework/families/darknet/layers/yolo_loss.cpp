@@ -54,6 +54,7 @@ class YoloLossLayer final : public HeadLossLayer {
                       .iou_normalizer = p.iou_normalizer(),
                       .obj_normalizer = p.obj_normalizer(),
                       .cls_normalizer = p.cls_normalizer(),
+                      .uc_normalizer = p.uc_normalizer(),
                       .max_delta = p.max_delta(),
                       .label_smooth_eps = p.label_smooth_eps(),
                       .objectness_smooth = p.objectness_smooth(),

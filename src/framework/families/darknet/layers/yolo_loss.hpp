@@ -34,6 +34,7 @@ struct YoloDeltas {
   float iou_normalizer;
   float obj_normalizer;
   float cls_normalizer;
+  float uc_normalizer;
   float max_delta;
   float label_smooth_eps;
   bool objectness_smooth;
@@ -50,15 +51,16 @@ struct YoloDeltas {
     p.entries = MakeLanes<4>([&](int e) { return Activated(p, e); });
     p.box = coding.Decode(grid, p, p.entries.lane);
     p.objectness = Activated(p, kObjectness);
-    for (int e = 0; e < grid.entries(); ++e) deltas[p.At(e)] = 0;
+    for (int c = 0; c < grid.channels_per_slot(); ++c) deltas[p.start + c * p.stride] = 0;
 
     ApplyIoUThresholds(p);
     PredictorLoss loss;
     ground_truths.ForEach(p.image, [&](const GroundTruthBox& ground_truth) {
-      if (!ground_truth.IsInCellOf(grid, p) || !IsAssigned(coding.anchor_of_slot[p.slot], ground_truth)) return;
+      const GroundTruthBox point{coding.PointOf(ground_truth), ground_truth.label};
+      if (!point.IsInCellOf(grid, p) || !IsAssigned(coding.anchor_of_slot[p.slot], ground_truth)) return;
       AddBoxDeltas(p, ground_truth);
       float& objectness = deltas[p.At(kObjectness)];
-      if (!objectness_smooth || objectness == 0) {
+      if (!objectness_smooth || objectness == 0 || grid.gaussian) {
         objectness = Weight(ground_truth) * obj_normalizer * (1 - p.objectness);
       }
       SetClassDeltas(p, ground_truth);
@@ -67,7 +69,7 @@ struct YoloDeltas {
                                                        : detection::IoU(box, ground_truth.corners()));
       loss.ground_truths += 1;
     });
-    if (iou_thresh < 1 && deltas[p.At(kObjectness)] != 0) AverageBoxDeltasOverClasses(p);
+    if (grid.gaussian || (iou_thresh < 1 && deltas[p.At(kObjectness)] != 0)) AverageBoxDeltasOverClasses(p);
 
     for (int e = iou_loss == Measure::kMse ? kX : kObjectness; e < grid.entries(); ++e) {
       loss.squares += deltas[p.At(e)] * deltas[p.At(e)];
@@ -85,7 +87,10 @@ struct YoloDeltas {
   HOST_DEVICE void ApplyIoUThresholds(const Prediction& p) const {
     const GroundTruthBoxes::BestMatch best = ground_truths.Best(p.image, p.box.corners());
     float target = 0;
-    if (best.iou > ignore_thresh && IsConfident(p)) target = objectness_smooth ? best.iou : p.objectness;
+    if (best.iou > ignore_thresh && IsConfident(p)) {
+      target = !objectness_smooth ? p.objectness : grid.gaussian ? best.iou * best.iou : best.iou;
+      if (objectness_smooth && grid.gaussian) SetClassDeltas(p, best.ground_truth);
+    }
     if (best.iou > truth_thresh && best.iou > 0) {
       target = objectness_smooth ? best.iou * best.iou : 1;
       SetClassDeltas(p, best.ground_truth);
@@ -119,24 +124,47 @@ struct YoloDeltas {
 
   HOST_DEVICE void AddBoxDeltas(const Prediction& p, const GroundTruthBox& ground_truth) const {
     const float weight = Weight(ground_truth) * iou_normalizer;
-    if (iou_loss == Measure::kMse) {
-      const Lanes<4> target = coding.Encode(grid, p, ground_truth);
-      const float size_weight = 2 - ground_truth.size.width * ground_truth.size.height;
-      for (int e = 0; e < 4; ++e) deltas[p.At(e)] += weight * size_weight * (target[e] - p.entries[e]);
-      return;
+    const float size_weight = 2 - ground_truth.size.width * ground_truth.size.height;
+    const Lanes<4> target = coding.Encode(grid, p, ground_truth);
+    for (int e = 0; e < 4; ++e) {
+      const float residual = target[e] - p.entries[e];
+      if (grid.gaussian) {
+        AddLikelihoodDeltas(p, e, residual, size_weight, weight);
+      } else if (iou_loss == Measure::kMse) {
+        deltas[p.At(e)] += weight * size_weight * residual;
+      }
     }
+    if (iou_loss == Measure::kMse) return;
     const Lanes<4> box_deltas = BoxDeltas(iou_loss, p.box, ground_truth);
     for (int e = 0; e < 4; ++e) {
-      const float step = box_deltas[e] * (e >= kWidth && !activation.new_coords ? expf(p.entries[e]) : 1) * weight;
-      if (std::isfinite(step)) deltas[p.At(e)] += Min(Max(step, -max_delta), max_delta);
+      const float step = e < kWidth ? box_deltas[e] - coding.corner * box_deltas[e + 2]
+                                    : box_deltas[e] * (activation.new_coords ? 1 : expf(p.entries[e]));
+      AddClipped(p.At(e), step * weight);
     }
+  }
+
+  // Raises the likelihood of the residual under a normal distribution whose deviation is the entry's uncertainty.
+  HOST_DEVICE void AddLikelihoodDeltas(const Predictor& p, int entry, float residual, float size_weight,
+                                       float weight) const {
+    constexpr float kRootOfTwoPi = 2.5066283F;
+    constexpr float kLeastDeviation = 0.3F;
+    const float u = Logistic(x[p.UncertaintyAt(entry)]);
+    const float z = residual / u;
+    const float density = expf(-z * z / 2) / (kRootOfTwoPi * (u + kLeastDeviation));
+    const float factor = size_weight * density / (2 * (density + 1e-9F));
+    if (iou_loss == Measure::kMse) AddClipped(p.At(entry), weight * factor * z / u);
+    AddClipped(p.UncertaintyAt(entry), uc_normalizer * factor * (z * z / u - 1 / (u + kLeastDeviation)));
+  }
+
+  HOST_DEVICE void AddClipped(std::int64_t index, float step) const {
+    if (std::isfinite(step)) deltas[index] += Min(Max(step, -max_delta), max_delta);
   }
 
   HOST_DEVICE void SetClassDeltas(const Predictor& p, const GroundTruthBox& ground_truth) const {
     const int own = kFirstClass + ground_truth.label;
     const auto target = [&](int entry) { return (entry == own ? 1 - label_smooth_eps : 0) + label_smooth_eps / 2; };
     // An earlier box has set the delta of every class, and that box's class has to stay a positive.
-    if (deltas[p.At(own)] != 0) {
+    if (deltas[p.At(grid.gaussian ? int{kFirstClass} : own)] != 0) {
       deltas[p.At(own)] = Weight(ground_truth) * (target(own) - Activated(p, own));
     } else if (focal_loss) {
       const float weight = FocalWeight(Activated(p, own));
@@ -152,7 +180,7 @@ struct YoloDeltas {
   HOST_DEVICE void AverageBoxDeltasOverClasses(const Predictor& p) const {
     float classes = 0;
     for (int e = kFirstClass; e < grid.entries(); ++e) classes += deltas[p.At(e)] > 0 ? 1 : 0;
-    for (int e = 0; e < 4; ++e) deltas[p.At(e)] /= Max(classes, 1.F);
+    for (std::int64_t i = p.start; i < p.At(kObjectness); i += p.stride) deltas[i] /= Max(classes, 1.F);
   }
 };
 

@@ -1,9 +1,9 @@
-#include "framework/families/darknet/layers/conv_lstm_bank.hpp"
+#include "framework/families/darknet/layers/bank.hpp"
 
 #include "framework/kit/arithmetic.hpp"
 #include "framework/kit/launch.hpp"
 
-namespace framework::darknet::conv_lstm {
+namespace framework::darknet {
 namespace {
 
 constexpr float kEps = 1e-5F;
@@ -11,19 +11,19 @@ constexpr float kAverageFraction = 0.99F;
 
 }  // namespace
 
-Bank::Bank(const Layer& layer, LayerContext& context, int first_parameter)
-    : layer_(layer), context_(context), first_parameter_(first_parameter) {
+Bank::Bank(const Layer& layer, LayerContext& context, const BankSettings& settings, int first_parameter)
+    : layer_(layer), context_(context), settings_(settings), first_parameter_(first_parameter) {
   *weight_sum_.mutable_cpu_data() = 1;
 }
 
 void Bank::Reshape(int frames, const Blob& input) {
-  const std::int64_t kernel = fields().kernel_size();
-  const std::int64_t dilation = fields().dilation();
+  const std::int64_t kernel = settings_.kernel_size;
+  const std::int64_t dilation = settings_.dilation;
   const std::int64_t channels = Parameter(kKernel).num();
   geometry_.batch = input.num();
   geometry_.in_channels = input.channels();
   geometry_.out_channels = channels;
-  geometry_.groups = fields().group();
+  geometry_.groups = settings_.groups;
   geometry_.num_axes = 2;
   for (const int i : {0, 1}) {
     const std::int64_t cells = input.shape(2 + i);
@@ -47,10 +47,6 @@ void Bank::SetFormat(Device device, Format format) {
   }
 }
 
-bool Bank::UsesBatchStatistics() const {
-  return fields().has_use_global_stats() ? !fields().use_global_stats() : layer_.phase() == caffe::TRAIN;
-}
-
 ConvolutionProblem Bank::Convolution(Device device, const Blob& input) const {
   return ConvolutionProblem::Of(device, geometry_, context_, input, gradient_);
 }
@@ -60,7 +56,7 @@ BatchNormProblem Bank::Normalization() {
                             .variance_sum = &Parameter(kVariance),
                             .weight_sum = &weight_sum_,
                             .eps = kEps,
-                            .uses_batch_statistics = UsesBatchStatistics(),
+                            .uses_batch_statistics = settings_.uses_batch_statistics,
                             .moving_average_fraction = kAverageFraction,
                             .stores_averages = true},
           .affine = {.scale = {&Parameter(kScale), Learns(kScale)}, .shift = {&Parameter(kBias), Learns(kBias)}}};
@@ -88,4 +84,4 @@ void Bank::Backward(Device device, int frame, const Blob& input, Buffer* input_g
   if (input_gradient != nullptr) convolver_.BackwardData(problem, gradient, Parameter(kKernel), *input_gradient);
 }
 
-}  // namespace framework::darknet::conv_lstm
+}  // namespace framework::darknet

@@ -1,4 +1,4 @@
-// The weights that `detector train` saves as PREFIX_TAG.weights. The tag is an iteration, "last", "best" or "final".
+// The weights that training saves as PREFIX_TAG.weights. The tag is an iteration, "last", "best", "final" or "ema".
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-#include "tools/commands/darknet_backups.hpp"
+#include "tools/commands/darknet/backups.hpp"
 
 #include <glog/logging.h>
 
@@ -16,7 +16,7 @@ bool IsTagAndExtension(std::string_view ending) {
   if (!ending.ends_with(kExtension)) return false;
   ending.remove_suffix(kExtension.size());
   const bool is_number = !ending.empty() && ending.find_first_not_of("0123456789") == std::string_view::npos;
-  return is_number || ending == "last" || ending == "best" || ending == "final";
+  return is_number || ending == "last" || ending == "best" || ending == "final" || ending == "ema";
 }
 
 // An update can overflow while the loss that it came from is still finite.

@@ -1,5 +1,5 @@
-// One filter bank of a ConvLSTM: a convolution with its bias or its batch normalisation, which runs once for each
-// frame.
+// One filter bank of a recurrent layer: a convolution with its bias or its batch normalisation, which runs once for
+// each frame.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,33 @@
 #include "framework/kit/context.hpp"
 #include "framework/layer.hpp"
 
-namespace framework::darknet::conv_lstm {
+namespace framework::darknet {
 
 // The order of a bank's parameters. The last three exist only with batch normalisation.
 enum ParameterId : std::uint8_t { kKernel, kBias, kScale, kMean, kVariance };
 
-inline int ParametersPerBank(const caffe::ConvLSTMParameter& fields) { return fields.batch_normalize() ? 5 : 2; }
+inline int ParametersPerBank(bool normalizes) { return normalizes ? 5 : 2; }
+
+struct BankSettings {
+  // `fields` is a ConvLSTMParameter or a CRNNParameter.
+  BankSettings(const auto& fields, caffe::Phase phase)
+      : kernel_size(fields.kernel_size()),
+        dilation(fields.dilation()),
+        groups(fields.group()),
+        normalizes(fields.batch_normalize()),
+        uses_batch_statistics(fields.has_use_global_stats() ? !fields.use_global_stats() : phase == caffe::TRAIN) {}
+
+  std::int64_t kernel_size;
+  std::int64_t dilation;
+  std::int64_t groups;
+  bool normalizes;
+  bool uses_batch_statistics;
+};
 
 class Bank {
  public:
   // The bank uses the layer's parameters from the index `first_parameter` on.
-  Bank(const Layer& layer, LayerContext& context, int first_parameter);
+  Bank(const Layer& layer, LayerContext& context, const BankSettings& settings, int first_parameter);
 
   void Reshape(int frames, const Blob& input);
   void SetFormat(Device device, Format format);
@@ -41,9 +57,7 @@ class Bank {
     BatchNormalizer normalizer;
   };
 
-  const caffe::ConvLSTMParameter& fields() const { return layer_.param().conv_lstm_param(); }
-  bool normalizes() const { return fields().batch_normalize(); }
-  bool UsesBatchStatistics() const;
+  bool normalizes() const { return settings_.normalizes; }
   Blob& Parameter(ParameterId id) const { return *layer_.blobs()[first_parameter_ + id]; }
   bool Learns(ParameterId id) const { return layer_.param_propagate_down(first_parameter_ + id); }
   ConvolutionProblem Convolution(Device device, const Blob& input) const;
@@ -51,6 +65,7 @@ class Bank {
 
   const Layer& layer_;
   LayerContext& context_;
+  BankSettings settings_;
   int first_parameter_;
   ConvolutionGeometry geometry_;
   std::deque<Frame> frames_;
@@ -59,4 +74,4 @@ class Bank {
   Blob weight_sum_{Shape{1}};  // The statistics are stored as averages, so this is always 1.
 };
 
-}  // namespace framework::darknet::conv_lstm
+}  // namespace framework::darknet
