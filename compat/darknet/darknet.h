@@ -11,7 +11,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 /* The centre and the size. */
 typedef struct box {
@@ -125,7 +124,6 @@ bool built_with_cuda(void);
 bool built_with_cudnn(void);
 bool built_with_opencv(void);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

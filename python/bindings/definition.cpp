@@ -100,7 +100,7 @@ void BindDefinition(nb::module_& module) {
       .def_static("from_message", FromMessage)
       .def("to_message", ToMessage)
       .def("line", [](const NetDefinition& self, int layer) { return self.origin.Field("layer", layer).line(); })
-      .def("add_detections", darknet::AddDetectionOutput)
+      .def("add_detections", [](NetDefinition& net, float threshold) { darknet::AddDetectionOutput(net, threshold); })
       .def("resolve", Resolve, nb::arg(), nb::arg().none(), nb::arg())
       .def("build", Build, nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
   module.def("resolve_path", ResolvePath);

@@ -71,7 +71,7 @@ class Definition:
             layer_count = len(self._message().layer)
             self._native.add_detections(detection_threshold)
             added = self._message().layer[layer_count:]
-            self.yolo_heads = [layer.bottom[0] for layer in added if layer.type == "YoloBoxes"]
+            self.yolo_heads = [layer.bottom[0] for layer in added if layer.type in ("YoloBoxes", "YoloV1Boxes")]
         self.param = self._message()
         self.layers = [DeclaredLayer(param, index) for index, param in enumerate(self.param.layer)]
         for layer in self.layers:

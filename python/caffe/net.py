@@ -229,7 +229,7 @@ class Net:
             self.__native.clear_param_diffs()
 
     def reset_state(self) -> None:
-        """Resets the hidden state of the ConvLSTM layers. Call it between two videos."""
+        """Resets the hidden state of the ConvLSTM and CRNN layers. Call it between two videos."""
         with self.__lock:
             self.__native.reset_state()
 

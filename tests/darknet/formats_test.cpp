@@ -7,6 +7,7 @@
 
 #include "framework/families/darknet/cfg/translate.hpp"
 #include "framework/families/darknet/schedule.hpp"
+#include "framework/families/darknet/weight_average.hpp"
 #include "framework/families/darknet/weights.hpp"
 #include "framework/families/darknet/weights_file.hpp"
 #include "framework/net/internals.hpp"
@@ -43,13 +44,15 @@ float LargestGradient(const Net& net, const char* parameter) {
 TEST(DarknetCfg, NamesTheLineAndKeyOfAMistake) {
   const std::vector<std::pair<const char*, const char*>> mistakes = {
       {"[conv]\nxnor=1", "net.cfg:7: [convolutional] xnor=1 is not supported"},
-      {"[conv]\nclip=0.5", "clip=0.5 is not supported"},
-      {"[conv]\nshare_index=0", "share_index=0 is not supported"},
-      {"adam=1\n[conv]", "net.cfg:6: [net] adam=1 is not supported"},
-      {"[conv]\n[shortcut]\nfrom=0\nweights_type=per_channel", "weights_type=per_channel is not supported"},
+      {"[conv]\nshare_index=0", "share_index=0 is too large"},
+      {"[max]\n[conv]\nshare_index=0", "share_index=0 has to name a [convolutional]"},
+      {"[conv]\n[shortcut]\nfrom=0\nweights_type=per_pixel", "weights_type=per_pixel is not supported"},
+      {"[conv]\n[max]\nstride_x=2\n[shortcut]\nfrom=0", "cannot combine layer_1 (1 x 8 x 4) with layer_0"},
+      {"[crop]\ncrop_height=9", "crop_height=9 is too large"},
+      {"[connected]\n[detection]", "has to have 294 values for each image"},
       {"[region]\ncoords=5", "coords=5 is not supported"},
-      {"[crnn]", "net.cfg:6: [crnn] is not supported"},
-      {"[conv]\nactivation=elu", "activation=elu is not supported; use one of"},
+      {"[gru]", "net.cfg:6: [gru] is not supported"},
+      {"[conv]\nactivation=leeky", "activation=leeky is not supported; use one of"},
       {"[conv]\nfilters=many", "filters=many has \"many\" in place of a finite number"},
       {"[conv]\nfilters=0", "filters=0 is too small"},
       {"[conv]\nfilters=1e30", "filters=1e30 is too large"},
@@ -69,6 +72,29 @@ TEST(DarknetCfg, NamesTheLineAndKeyOfAMistake) {
   EXPECT_THAT(ErrorOf([] { ParseNet("[net]\nwidth=8\nchannels=3\n[conv]"); }), HasSubstr("[net] height is missing"));
   EXPECT_THAT(ErrorOf([] { ParseNet("[conv]\n[net]"); }), HasSubstr("starts with [net]"));
   EXPECT_THAT(ErrorOf([] { ParseSolver(kNet); }), HasSubstr("caffe darknet detector train"));
+}
+
+TEST(DarknetCfg, StopsOnlyTrainingForWhatOnlyTrainingReads) {
+  const std::vector<std::pair<std::string, const char*>> cfgs = {
+      {"[conv]\ngrad_centr=1", "net.cfg:7"},
+      {"adversarial_lr=1\n[conv]", "adversarial_lr=1 is not supported in training"},
+      {Text(kHead, "iou_loss=siou"), "iou_loss=siou is not supported"},
+      {"[conv]\n[cost]\ntype=wgan", "type=wgan is not supported"},
+      {Text(kHead, "[contrastive]\nyolo_layer=-1"), "[contrastive] is not supported in training"}};
+  for (const auto& cfg : cfgs) {
+    EXPECT_THAT(ErrorOf([&] { CfgNet(cfg.first); }), HasSubstr(cfg.second));
+    EXPECT_NO_THROW(CfgNet(cfg.first, {.phase = caffe::TEST})->Forward());
+  }
+}
+
+TEST(DarknetCfg, PassesNoGradientThroughASectionThatIsOnlyForward) {
+  const auto net = CfgNet(Text(kNormalized, kNormalized, "onlyforward=1\n", kHead));
+  Feed(*net);
+  net->Forward();
+  net->Backward();
+  EXPECT_EQ(LargestGradient(*net, "layer_0/0"), 0);
+  EXPECT_EQ(net->layer("layer_1").param().param(0).lr_mult(), 0);
+  EXPECT_GT(LargestGradient(*net, "layer_2/0"), 0);
 }
 
 TEST(DarknetCfg, WarnsOnlyOfKeysThatMeanNothing) {
@@ -125,7 +151,8 @@ TEST(DarknetCfg, FreezesAndScalesRates) {
 
 TEST(DarknetWeights, SurviveEveryFormatByteForByte) {
   const ScratchDir scratch;
-  for (const char* name : {"layers/connected", "lstm/time_steps_peephole_bn", "region/mini_yolov2"}) {
+  for (const char* name : {"layers/connected", "lstm/time_steps_peephole_bn", "region/mini_yolov2", "more/crnn",
+                           "more/local", "more/shared_weights", "more/shortcut_weights", "more/small_sections"}) {
     const std::string stem = SourceDir() / "tests/conformance/darknet" / name;
     std::string last = stem + ".weights";
     for (const char* next : {"net.caffemodel", "net.h5", "net.weights"}) {
@@ -155,6 +182,32 @@ TEST(DarknetWeights, MayEndOnlyBetweenSections) {
   EXPECT_THAT(ErrorOf([&] { net->LoadWeights("stub.weights"); }), HasSubstr("lacks the whole header"));
   const auto other = MakeNet(InputLayer("x", {1, 2}) + LayerText(R"(type: "PReLU")", {"x"}, {"y"}));
   EXPECT_THAT(ErrorOf([&] { other->SaveWeights("other.weights"); }), HasSubstr("no place for its parameters"));
+}
+
+TEST(DarknetWeights, TakeNoValuesForWhatIsNotToBeLoaded) {
+  const ScratchDir scratch;
+  const auto net = CfgNet("[conv]\ndontload=1\n[conv]\nbatch_normalize=1\ndontloadscales=1\n[conv]\n");
+  darknet::WriteWeightsFile("net.weights", {.values = {1, 2, 3, 4}});
+  EXPECT_THAT(net->LoadWeights("net.weights").left_alone, ElementsAre("layer_0"));
+  EXPECT_THAT(Values(Parameter(*net, "layer_1/0")), Near({2}));
+  EXPECT_THAT(Values(*net->layer("layer_1/scale").blobs()[0]), Near({1}));
+  EXPECT_THAT(Values(Parameter(*net, "layer_2/0")), Near({4}));
+}
+
+TEST(DarknetWeights, LoadUnderTheHeadersOfOtherWriters) {
+  const ScratchDir scratch;
+  const auto net = CfgNet("[avgpool]\n[connected]\noutput=2\n");
+  const auto load = [&](std::vector<float> words) {
+    words.insert(words.end(), {7, 8, 1, 2, 3, 4});
+    WriteFile("net.weights", {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(float)});
+    net->LoadWeights("net.weights");
+    return Values(Parameter(*net, "layer_1/0"));
+  };
+  EXPECT_THAT(load({0, 0, 0, 0}), Near({1, 2, 3, 4}));
+  EXPECT_THAT(load({0, 0, 0, 0, 0}), Near({1, 2, 3, 4}));
+  EXPECT_THAT(load({0.01, 0.9, 0.0005, 0}), Near({1, 3, 2, 4}));  // The oldest files hold the transpose.
+  WriteFile("net.weights", std::string(40, '\0'));
+  EXPECT_THAT(ErrorOf([&] { net->LoadWeights("net.weights"); }), HasSubstr("nothing but zeros"));
 }
 
 // Two groups are two LSTMs side by side. In each array of the file, the first group's half comes first.
@@ -205,6 +258,53 @@ TEST(DarknetSolver, FollowsEveryPolicy) {
   EXPECT_DOUBLE_EQ(rate("policy=sgdr\nsgdr_cycle=10\nsgdr_mult=1\nlearning_rate_min=0", 35), 0.5);
   EXPECT_THAT(ErrorOf([] { SolverOf("policy=random"); }), HasSubstr("net.cfg:6: [net] policy=random is not supported"));
   EXPECT_THAT(ErrorOf([] { SolverOf("policy=steps"); }), HasSubstr("steps is missing"));
+}
+
+// Trains one 1 x 1 convolution on an input of ones, towards 0. Returns its kernel before and after each iteration.
+std::vector<Tensor> Kernels(const char* net_keys, const char* keys, int iterations) {
+  const darknet::Cfg cfg = darknet::ParseCfg(Text(kNet, "max_batches=9\nlearning_rate=.1\n", net_keys,
+                                                  "\n[avgpool]\n[conv]\nactivation=linear\n", keys, "\n[cost]"),
+                                             "net.cfg");
+  SolverDefinition definition = darknet::TranslateSolver(cfg);
+  *definition.param.mutable_train_net_param() = darknet::TranslateNet(cfg).param;
+  Solver solver(definition);
+  SetValues(solver.net()->blob("data"), Filled({2, 2, 8, 8}, 1));
+  Blob& kernel = Parameter(*solver.net(), "layer_1/0");
+  SetValues(kernel, {kernel.shape(), {2, -1}});
+  std::vector<Tensor> kernels = {Values(kernel)};
+  for (int i = 0; i < iterations; ++i) {
+    solver.Step(1);
+    kernels.push_back(Values(kernel));
+  }
+  return kernels;
+}
+
+TEST_ON_DEVICES(DarknetSolver, HonoursTheKeysThatChangeAnUpdate) {
+  EXPECT_THAT(Kernels("decay=0", "", 1)[1], Near({1.9, -1.1}));
+  EXPECT_THAT(Kernels("decay=0", "clip=1.5", 1)[1], Near({1.5, -1.1}));
+  EXPECT_THAT(Kernels("adam=1\ndecay=2", "", 1)[1], Near({1.9, -0.9}, 1e-4F));  // The decay outweighs the gradient.
+  EXPECT_THAT(Kernels("", "train_only_bn=1", 1)[1], Near({2, -1}));
+  for (const auto& [net_keys, keys] : {std::pair{"", "dont_update=2"}, {"burn_in=1", "burnin_update=3"}}) {
+    const std::vector<Tensor> kernels = Kernels(net_keys, keys, 3);
+    EXPECT_EQ(kernels[2], kernels[0]);
+    EXPECT_THAT(kernels[3], Near({1.9, -1.1}, 1e-4F));
+  }
+}
+
+TEST_ON_DEVICES(DarknetSolver, AveragesTheWeightsFromHalfwayUntilAThousandBeforeTheEnd) {
+  const auto net = CfgNet("[conv]\n");
+  Blob& bias = Parameter(*net, "layer_0/1");
+  darknet::WeightAverage average(*net, 0.75F, 2006);
+  for (int iteration = 1002; iteration <= 1006; ++iteration) {
+    SetValues(bias, {{1}, {static_cast<float>(iteration - 1003) * 16}});
+    average.Update(iteration - 1, iteration);
+    EXPECT_EQ(average.has_started(), iteration >= 1003);
+  }
+  EXPECT_THAT(Values(bias), Near({11}));
+  SetValues(bias, {{1}, {5}});
+  average.Update(1006, 1007);
+  average.WithAverage([&] { EXPECT_THAT(Values(bias), Near({11})); });
+  EXPECT_THAT(Values(bias), Near({5}));
 }
 
 // The only weight has a gradient of 1 in each of two passes, each of one row.

@@ -51,6 +51,88 @@ TEST_ON_DEVICES(Softmax, TakesGroups) {
   CheckLayer(R"(type: "Softmax" softmax_param { groups: 3 })", {.shape = {2, 2, 3, 2}});
 }
 
+TEST_ON_DEVICES(DarknetActivation, AllPathsAgree) {
+  const std::vector<std::pair<const char*, float>> kinks = {{"RAMP", 0},  {"SELU", 0},  {"GELU", 0},  {"HARD_MISH", -2},
+                                                            {"LOGGY", 0}, {"LHTAN", 0}, {"PLSE", -4}, {"STAIR", 0}};
+  for (const auto& [function, kink] : kinks) {
+    CheckLayer(Text(R"(type: "DarknetActivation" darknet_activation_param { function: )", function, '}'),
+               {.bottoms = {{.shape = {1, 3, 2, 3}, .low = kink - 0.9F, .high = kink + 0.9F}}, .kink = kink});
+  }
+}
+
+TEST_ON_DEVICES(NormalizeChannels, AllPathsAgree) {
+  for (const char* term : {"RELU", "EXP", "EXP_BELOW_MAX"}) {
+    CheckLayer(Text(R"(type: "NormalizeChannels" normalize_channels_param { term: )", term, '}'),
+               {.bottoms = {{.shape = {2, 9, 1, 2}, .low = -0.5}}, .kink = 0});
+  }
+}
+
+TEST_ON_DEVICES(SampleLike, AllPathsAgree) {
+  CheckLayer(R"(type: "SampleLike")", {.bottoms = {{.shape = {1, 3, 5, 4}}, {.shape = {1, 8, 2, 2}, .classes = 2}}});
+  CheckLayer(R"(type: "SampleLike")", {.bottoms = {{.shape = {1, 8, 2, 2}}, {.shape = {1, 5, 4, 5}, .classes = 2}}});
+}
+
+TEST_ON_DEVICES(LocalProduct, AllPathsAgree) {
+  CheckLayer(R"(type: "LocalProduct" local_product_param { num_output: 3 })",
+             {.bottoms = {{.shape = {2, 3, 2, 5}, .next_shape = Shape{2, 3, 4, 5}}}});
+}
+
+TEST_ON_DEVICES(CRNN, AllPathsAgree) {
+  CheckLayer(R"(type: "CRNN" crnn_param { num_output: 2 num_hidden: 4 group: 2 time_steps: 2 shortcut: true })",
+             {.shape = {4, 2, 3, 2}});
+  CheckLayer(
+      R"(type: "CRNN" crnn_param { num_output: 1 num_hidden: 2 kernel_size: 1 batch_normalize: true activation: TANH })",
+      {.shape = {2, 3, 3, 3}});
+}
+
+TEST_ON_DEVICES(CentreCrop, AllPathsAgree) {
+  constexpr char kCrop[] =
+      R"(type: "CentreCrop" centre_crop_param { height: 3 width: 2 flip: true angle: 9 saturation: 2 })";
+  CheckLayer(kCrop, {.shape = {2, 3, 5, 5}, .has_gradient = false});
+  CheckLayer(kCrop, {.shape = {2, 3, 5, 5}, .phase = caffe::TEST, .has_gradient = false});
+}
+
+TEST_ON_DEVICES(CentreCrop, InterpolatesAHalfOffsetAndMovesInTraining) {
+  const std::string net =
+      InputLayer("x", {1, 1, 1, 3}) + LayerText(R"(type: "CentreCrop" centre_crop_param { width: 2 })", {"x"}, {"y"});
+  const auto crop = [&](caffe::Phase phase) {
+    const auto made = MakeNet(net, {.phase = phase});
+    SetValues(made->blob("x"), {{1, 1, 1, 3}, {0, 1, 2}});
+    made->Forward();
+    return Values(made->blob("y")).values;
+  };
+  EXPECT_THAT(crop(caffe::TEST), testing::ElementsAre(0, 2));
+  const std::vector<float> moved = crop(caffe::TRAIN);
+  EXPECT_NE(moved[0], 0);
+  EXPECT_NEAR(moved[1] - moved[0], 2, 1e-5);
+}
+
+TEST_ON_DEVICES(DropBlock, AllPathsAgree) {
+  CheckLayer(R"(type: "DropBlock" drop_block_param { size: 2 probability: 0.3 })",
+             {.bottoms = {{.shape = {2, 8, 3, 4}}, {.shape = {1}, .classes = 1, .next_shape = Shape{1}}}});
+}
+
+TEST_ON_DEVICES(DropBlock, ZeroesOneSquareThatGrowsWithTheImagesSeen) {
+  for (const float seen : {50.F, 100.F}) {
+    const Tensor y = Forward(R"(type: "DropBlock" drop_block_param { size: 4 probability: 1 full_after: 100 })",
+                             {.bottoms = {Filled({1, 2, 20, 20}, 1), Filled({1}, seen)}});
+    EXPECT_EQ(std::ranges::count(y.values, 0), seen == 50 ? 2 * 4 : 2 * 16);
+    EXPECT_NEAR(std::accumulate(y.values.begin(), y.values.end(), 0.0), 800, 1e-2);
+  }
+}
+
+TEST_ON_DEVICES(DarknetLoss, ReportsWhatDarknetPrints) {
+  const auto loss = [](const char* type) {
+    const Tensor predictions{{2, 1}, {0.5, 0.25}};
+    return Forward(Text(R"(type: "DarknetLoss" darknet_loss_param { scale: 9 type: )", type, '}'),
+                   {.bottoms = {predictions, predictions, {{2, 1}, {0, 2.25}}}})
+        .values[0];
+  };
+  EXPECT_NEAR(loss("CROSS_ENTROPY"), std::log(4) / 2, 1e-6);
+  EXPECT_NEAR(loss("SSE"), (0.25 + 4) / 2, 1e-6);
+  EXPECT_NEAR(loss("SMOOTH"), (0.25 + 3) / 2, 1e-6);
+}
+
 TEST(DarknetLayers, NameTheBadField) {
   EXPECT_THAT(SetUpError(R"(type: "Reorg3D" reorg_param { stride: 2 })"), HasSubstr("reorg_param.stride is 2"));
   EXPECT_THAT(SetUpError(R"(type: "DepthPooling" depth_pooling_param { num_output: 4 })"),

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <functional>
+#include <numeric>
+#include <ranges>
 #include <regex>
 #include <set>
 #include <string>
@@ -114,6 +117,55 @@ TEST_ON_DEVICES(DarknetData, MovesBoxesWithTheirPixels) {
   }
 }
 
+TEST(DarknetData, MixesBlursAndAddsNoiseToItsShareOfTheImages) {
+  const Squares squares;
+  WriteFile("train.txt", "JPEGImages/5.png");
+  // The square covers the columns 12 to 23 and the rows 7 to 18.
+  const auto count = [](const char* fields, const std::function<bool(const Net&, int)>& holds) {
+    const auto net = DataNet(Text("batch_size: 120 height: 32 width: 48 jitter: 0 flip: false max_boxes: 2 ", fields));
+    net->Forward();
+    return std::ranges::count_if(std::views::iota(0, 120), [&](int image) { return holds(*net, image); });
+  };
+  const auto has_halo = [](const Net& net, int image) { return At(net.blob("data"), image, 0, 12, 10) > 0.1F; };
+  const auto is_sharp = [](const Net& net, int image) { return At(net.blob("data"), image, 0, 12, 12) > 0.99F; };
+  const auto has_blue = [](const Net& net, int image) {
+    return std::ranges::max(net.blob("data").values().subspan((3 * image + 2) * 32 * 48, 48)) > 0.05F;
+  };
+  const auto has_two_boxes = [](const Net& net, int image) { return net.blob("label").values()[10 * image + 5] > 0; };
+  EXPECT_EQ(count("", has_halo) + count("", has_blue) + count("", has_two_boxes), 0);
+  EXPECT_NEAR(count("blur: 1", has_halo), 80, 16);
+  EXPECT_EQ(count("blur: 1", is_sharp), 120);
+  EXPECT_NEAR(count("gaussian_noise: 30", has_blue), 60, 17);
+  EXPECT_NEAR(count("mixup: true", has_two_boxes), 60, 17);
+}
+
+// The red and green images are of one class each, so an input's mean colour has to be its target.
+TEST_ON_DEVICES(DarknetClassifierData, MixesTargetsAsItMixesPixels) {
+  const ScratchDir scratch;
+  for (const auto& [name, channel] : {std::pair{"red_or_green/red.png", 2}, {"red_or_green/green.png", 1}}) {
+    Image image{3, 40, 60, std::vector<std::uint8_t>(3 * 40 * 60)};
+    for (std::size_t i = channel; i < image.values.size(); i += 3) image.values[i] = 255;
+    WriteImage(name, image);
+  }
+  WriteFile("train.txt", "red_or_green/red.png\nred_or_green/green.png\n");
+  WriteFile("labels.txt", "red\ngreen\n");
+  for (const char* fields : {"mixup: true", "cutmix: true", "mosaic: true label_smooth_eps: 0.001"}) {
+    const auto net =
+        MakeNet(LayerText(Text(R"(type: "DarknetClassifierData" darknet_classifier_data_param { source: "train.txt"
+        labels: "labels.txt" batch_size: 40 height: 10 width: 10 min_crop: 11 max_crop: 30 )",
+                               fields, '}'),
+                          {}, {"data", "label"}),
+                {.seed = 1});
+    net->Forward();
+    const std::span<const float> targets = net->blob("label").values();
+    for (int i = 0; i < 2 * 40; ++i) {
+      const std::span<const float> plane = net->blob("data").values().subspan((i / 2 * 3 + i % 2) * 100, 100);
+      EXPECT_NEAR(std::accumulate(plane.begin(), plane.end(), 0.0) / 100, targets[i], 0.01) << fields;
+    }
+    EXPECT_GT(std::ranges::count_if(targets, [](float target) { return target > 0.05F && target < 0.95F; }), 8);
+  }
+}
+
 TEST(DarknetData, LetterboxesOnTheMeanColour) {
   const Squares squares;
   WriteFile("train.txt", "JPEGImages/0.png");
@@ -219,7 +271,7 @@ TEST_ON_DEVICES(DarknetCommand, TrainsScoresAndDetects) {
   EXPECT_THAT(
       Darknet("detector test obj.data net.cfg net.weights JPEGImages/5.png -ext_output -out r.json -thresh 0.5").out,
       ContainsRegex("red \"square\": [0-9]+%\t.left_x: +1[0-4] +top_y: +[5-9] +width: +1[0-4] "));
-  EXPECT_THAT(ReadFile("r.json"), HasSubstr(R"("name": "red \"square\"", "relative_coordinates": {"center_x": 0.3)"));
+  EXPECT_THAT(ReadFile("r.json"), HasSubstr(R"("name":"red \"square\"", "relative_coordinates":{"center_x":0.3)"));
   EXPECT_TRUE(std::filesystem::exists("predictions.jpg"));
 
   EXPECT_EQ(RunTool("caffe convert --model net.cfg --weights net.weights").status, 0);
@@ -281,8 +333,8 @@ TEST_ON_GPU(DarknetCommand, SaysWhichSubdivisionsFit) {
 
 TEST(DarknetCommand, ExplainsWrongCommandLines) {
   const Squares squares;
-  EXPECT_THAT(Darknet("detector demo obj.data", 1).err,
-              Mentions({"\"detector demo\" is not supported", "detector map"}));
+  EXPECT_THAT(Darknet("detector draw obj.data", 1).err,
+              Mentions({"\"detector draw\" is not supported", "detector map"}));
   EXPECT_THAT(Darknet("detector map obj.data net.cfg", 1).err, HasSubstr("too few arguments"));
   EXPECT_THAT(Darknet("detector train net.cfg obj.data", 1).err, HasSubstr("net.cfg: is a cfg, not a .data file"));
   EXPECT_THAT(Darknet("detector train obj.data net.cfg -thresh 25", 1).err, HasSubstr("-thresh is 25"));

@@ -176,12 +176,34 @@ Seeds CfgSeeds() {
           "group_id=1\n[conv_lstm]\noutput=4\nsize=3\npad=1\n[convolutional]\nfilters=7\nsize=1\nactivation=linear\n"
           "[yolo]\nmask=1\nanchors=4,4, 9,9\nnum=2\nclasses=2\nrandom=1\n",
       start + "[reorg]\nstride=2\n[convolutional]\nfilters=6\nsize=1\n[region]\nanchors=1,2\nnum=1\nclasses=1\n",
-      start + "[avgpool]\n[dropout]\nprobability=.5\n[connected]\noutput=3\n[softmax]\n"};
+      start + "[avgpool]\n[dropout]\nprobability=.5\n[connected]\noutput=3\n[softmax]\n",
+      start +
+          "[crop]\ncrop_height=9\ncrop_width=9\n[conv]\nfilters=8\nstride=2\nantialiasing=1\n[conv]\nfilters=8\nshare_"
+          "index=2\n"
+          "[shortcut]\nfrom=1\nweights_type=per_channel\nweights_normalization=relu\n[crnn]\nsize=1\n[dropout]"
+          "\ndropblock=1\n"
+          "[local]\nsize=2\n[reorg]\nextra=1\n[softmax]\n[cost]\n",
+      start + "[conv]\nfilters=10\n[Gaussian_yolo]\nclasses=1\n[connected]\noutput=24\n[detection]\nside=2\n"};
 }
 
 Seeds DarknetFileSeeds() {
-  return {Words({0, 2, 5, 64, 0, 0x3F800000}), Words({0, 1, 0, 64, 0x3F800000}), "classes = 2\nbackup=runs\n",
-          "1 0.5 +0.5 0.25 1e-1", R"(item { name: "cat" label: 1 display_name: "Cat" })"};
+  return {Words({0, 2, 5, 64, 0, 0x3F800000}),
+          Words({0, 1, 0, 64, 0x3F800000}),
+          "classes = 2\nbackup=runs\n",
+          "1 0.5 +0.5 0.25 1e-1",
+          "0 .1 .1 .9 .2 .5 .8",
+          R"(item { name: "cat" label: 1 display_name: "Cat" })"};
+}
+
+Seeds CocoDatasetSeeds() {
+  return {R"({"info": {"year": 1}, "images": [{"id": 7, "file_name": "a.jpg", "width": 40, "height": 20}],
+"annotations": [{"image_id": 7, "category_id": 3, "bbox": [1, 2.5, 10, 10], "iscrowd": 0, "segmentation": [[1, 2]]}],
+"categories": [{"id": 3, "name": "cat"}, {"id": 1, "name": "dog"}]})"};
+}
+
+Seeds DataYamlSeeds() {
+  return {"train: ../train/images\nval: [a, b]\nnc: 2\nnames: ['cat', dog]\n",
+          "path: sets\ntrain: a.txt\nnames:\n  0: cat\n  1: dog\n"};
 }
 
 Seeds SymbolSeeds() {

@@ -24,6 +24,8 @@ Seeds AnnotationSeeds();
 Seeds AnnotatedDatumSeeds();
 Seeds CfgSeeds();
 Seeds DarknetFileSeeds();
+Seeds CocoDatasetSeeds();
+Seeds DataYamlSeeds();
 Seeds SymbolSeeds();
 Seeds ParamsSeeds();
 Seeds RecordSeeds();

@@ -13,7 +13,9 @@
 
 #include "framework/definition.hpp"
 #include "framework/families/darknet/cfg/translate.hpp"
-#include "framework/families/darknet/data/dataset.hpp"
+#include "framework/families/darknet/data/coco_dataset.hpp"
+#include "framework/families/darknet/data/data_file.hpp"
+#include "framework/families/darknet/data/data_yaml.hpp"
 #include "framework/families/darknet/weights_file.hpp"
 #include "framework/families/detection/data/annotated_datum.hpp"
 #include "framework/families/detection/data/annotation_files.hpp"
@@ -261,7 +263,8 @@ void Cfg(std::string_view bytes) {
   const auto net = [&] {
     NetDefinition definition = darknet::TranslateNet(cfg);
     Require(definition.param.layer_size() > 0);
-    darknet::AttachImages(cfg, "list", definition);
+    cfg.LastHead() != nullptr ? void(darknet::AttachBoxes(cfg, definition))
+                              : void(darknet::AttachClasses(cfg, definition));
   };
   TryEach(net, [&] { Require(darknet::TranslateSolver(cfg).param.iter_size() >= 1); });
 }
@@ -277,8 +280,19 @@ void DarknetFiles(std::string_view bytes) {
   };
   TryEach([&] { Require(darknet::ReadWeightsFile(file).values.size() * sizeof(float) < bytes.size()); },
           [&] { darknet::DataFile(file).RequireClasses(2); },
-          [&] { Require(IsFinite(darknet::ParseLabelLine(std::string(bytes), {}).box)); }, names);
+          [&] { Require(IsFinite(darknet::ParseLabelLine(std::string(bytes), {}, /*takes_polygons=*/true).box)); },
+          names);
 }
+
+void CocoDataset(std::string_view bytes) {
+  const darknet::CocoDataset dataset = darknet::ReadCocoDataset(AsFile(bytes), darknet::ImageNeeds::kAnyClasses);
+  for (const darknet::LabelledImage& image : dataset.images) {
+    for (const auto& [label, box] : image.boxes)
+      Require(label >= 0 && label < std::ssize(dataset.names) && box.width() >= 0);
+  }
+}
+
+void DataYaml(std::string_view bytes) { Require(!darknet::ReadDataYaml(AsFile(bytes)).names.empty()); }
 
 // Every bottom of the translated net has to be a top of an earlier layer.
 void MxnetSymbol(std::string_view bytes) {
@@ -343,6 +357,8 @@ const std::vector<FuzzTarget>& FuzzTargets() {
       {"annotated_datum", AnnotatedDatum, AnnotatedDatumSeeds},
       {"cfg", Cfg, CfgSeeds},
       {"darknet_files", DarknetFiles, DarknetFileSeeds},
+      {"coco_dataset", CocoDataset, CocoDatasetSeeds},
+      {"data_yaml", DataYaml, DataYamlSeeds},
       {"mxnet_symbol", MxnetSymbol, SymbolSeeds},
       {"mxnet_params", MxnetParams, ParamsSeeds},
       {"mxnet_records", MxnetRecords, RecordSeeds},

@@ -305,10 +305,10 @@ def write_darknet_files(cfg=CFG, labels="1 0.5 0.5 0.2 0.2", data=""):
 
 
 def test_darknets_training_lists_all_the_lines_that_it_would_not_honour():
-    write_darknet_files(CFG.replace("[net]", "[net]\nlearning_rate=0,01\nmomentun=0.5\nmixup=1\nflip=0\nflip=1"))
+    write_darknet_files(CFG.replace("[net]", "[net]\nlearning_rate=0,01\nmomentun=0.5\nattention=1\nflip=0\nflip=1"))
     error = tool("darknet detector train obj.data net.cfg", status=1).stderr.split("Error: ")[1]
     assert error.startswith("there are 4 problems")
-    assert all(key in error for key in ("learning_rate=0,01", "momentun", "mixup", "flip"))
+    assert all(key in error for key in ("learning_rate=0,01", "momentun", "attention", "flip"))
     assert caffe.Net("net.cfg", caffe.TEST).forward()
 
 

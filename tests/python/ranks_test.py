@@ -1,5 +1,6 @@
 """Training in several processes, through Caffe's API and under mpirun."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import caffe
+from darknet_support import write_data_set, write_detector
 from pycaffe_support import BUILD, assert_near, environment, run, run_script, write
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -122,6 +124,18 @@ def test_a_python_layer_knows_its_rank_and_its_test_net_runs_on_the_first():
     log = run("mpirun", "-n", "2", *train, timeout=60, **LOCAL).stderr
     assert "Test net output #0: count = 2\n" in log
     assert "Train net output #0: count = 50\n" in log
+
+
+@needs_mpi
+def test_darknets_iterations_and_rate_count_each_rank():
+    write_data_set()
+    write_detector("max_batches=6\nlearning_rate=.001\npolicy=steps\nsteps=5\nscales=.1")
+    train = ("mpirun", "-n", "2", BUILD / "tools/darknet", "detector", "train", "obj.data", "net.cfg", "-nogpu", "-map")
+    lines = re.findall(r" (\d+): .* ([\d.]+) rate, .* (\d+) images", run(*train, timeout=60, **LOCAL).stdout)
+    assert lines == [("2", "0.002000", "4"), ("4", "0.002000", "8"), ("6", "0.000200", "12")]
+    write_detector("max_batches=8")
+    assert re.findall(r" (\d+): .* rate", run(*train, "backup/net_last.weights", timeout=60, **LOCAL).stdout) == ["8"]
+    assert np.fromfile("backup/net_final.weights", np.int32, 4)[3] == 16
 
 
 @needs_mpi

@@ -15,9 +15,10 @@ from .layers import CONVERTERS
 # These layer types only train or score a net. Each slice selects the bottoms that are the net's predictions.
 _PREDICTIONS = {
     "ContrastiveLoss": slice(2),
+    "DarknetLoss": slice(1, 2),
     "MultiBoxLoss": slice(3),
     "StructureFrameAccuracy": slice(1, 3),
-    **dict.fromkeys(("Accuracy", "DetectionEvaluate", "HDF5Output", "RegionLoss", "YoloLoss"), slice(1)),
+    **dict.fromkeys(("Accuracy", "DetectionEvaluate", "HDF5Output", "RegionLoss", "YoloLoss", "YoloV1Loss"), slice(1)),
     **dict.fromkeys(("EuclideanLoss", "HingeLoss", "InfogainLoss", "MultinomialLogisticLoss"), slice(1)),
     **dict.fromkeys(("SigmoidCrossEntropyLoss", "SmoothL1Loss", "SoftmaxWithLoss"), slice(1)),
 }

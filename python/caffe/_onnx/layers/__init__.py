@@ -4,6 +4,7 @@ from . import (  # noqa: F401
     activation,
     arithmetic,
     convolution,
+    darknet,
     detection,
     mxnet,
     normalization,

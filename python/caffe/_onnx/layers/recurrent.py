@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..._types import Array
+from ..._types import Message
 from ..graph import FLOAT, Tensor
 from .activation import mish, relu, swish
-from .converter import CaffeLayer, converts
+from .converter import CaffeLayer, UnexportableError, converts
 from .normalization import normalize_batch, uses_stored_statistics
 
 
@@ -69,24 +69,44 @@ _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def _gate_convolutions(layer: CaffeLayer, arrays: list[Array]) -> Callable[[Tensor], list[Tensor]]:
-    """Returns a function that applies those convolutions of a ConvLSTM that read one blob, giving a term per gate."""
-    fields = layer.param.conv_lstm_param
+def _bank(layer: CaffeLayer, fields: Message, index: int) -> Callable[[Tensor], Tensor]:
+    """Returns a function that applies one of a layer's convolutions, with its normalization and activation."""
+    blobs_each = 5 if fields.batch_normalize else 2
+    arrays = layer.weights[index * blobs_each : (index + 1) * blobs_each]
     kernels, bias, *normalization = arrays
     operands = [layer.constant("weights", kernels), *([] if normalization else [layer.constant("bias", bias)])]
-    gates = len(kernels) // fields.num_output
     pads = [fields.kernel_size // 2 * fields.dilation] * 4
 
-    def terms(x: Tensor) -> list[Tensor]:
+    def apply(x: Tensor) -> Tensor:
         y = x.op("Conv", *operands, group=fields.group, pads=pads, dilations=[fields.dilation] * 2)
         if normalization:
             scale, mean, variance = normalization
             y = normalize_batch(layer, y, 4, [scale, bias, mean, variance], 1e-5, uses_stored_statistics(layer, fields))
-        if fields.group > 1:  # The channels are ordered by group and then by gate, but have to be split by gate.
-            y = y.op("Gather", np.arange(len(kernels)).reshape(fields.group, gates, -1).swapaxes(0, 1).ravel(), axis=1)
-        return _ACTIVATIONS[fields.Activation.Name(fields.activation)](y).split(gates, axis=1)
+        return _ACTIVATIONS[fields.DESCRIPTOR.fields_by_name["activation"].enum_type.values[fields.activation].name](y)
 
-    return terms
+    return apply
+
+
+def _gate_convolutions(layer: CaffeLayer, index: int, gates: int) -> Callable[[Tensor], list[Tensor]]:
+    """Returns a function that applies those convolutions of a ConvLSTM that read one blob, giving a term per gate."""
+    fields = layer.param.conv_lstm_param
+    bank = _bank(layer, fields, index)
+    # The channels are ordered by group and then by gate, but have to be split by gate.
+    order = np.arange(gates * fields.num_output).reshape(fields.group, gates, -1).swapaxes(0, 1).ravel()
+    return lambda x: (bank(x).op("Gather", order, axis=1) if fields.group > 1 else bank(x)).split(gates, axis=1)
+
+
+@converts("CRNN")
+def _crnn(layer: CaffeLayer) -> Tensor:
+    if layer.is_training:
+        raise UnexportableError("it forgets its state after each pass; remove its `phase: TRAIN`")
+    x, fields = layer.x, layer.param.crnn_param
+    from_input, from_hidden, to_output = (_bank(layer, fields, index) for index in range(3))
+    old, carry = layer.state("h", [x.size(0), fields.num_hidden, x.static_size(2), x.static_size(3)], batch_axis=0)
+    h = from_input(x) + from_hidden(old)
+    h = h + old if fields.shortcut else h
+    carry(h)
+    return to_output(h)
 
 
 @converts("ConvLSTM")
@@ -94,12 +114,8 @@ def _conv_lstm(layer: CaffeLayer) -> Tensor:
     x, fields = layer.x, layer.param.conv_lstm_param
     steps = fields.time_steps if layer.is_training else fields.test_time_steps
     limit = float(fields.state_constrain if fields.HasField("state_constrain") else 32 * steps)
-    blobs_each = 5 if fields.batch_normalize else 2
-    convolutions = [
-        _gate_convolutions(layer, layer.weights[first : first + blobs_each])
-        for first in range(0, len(layer.weights), blobs_each)
-    ]
-    from_input, from_hidden, *peepholes = convolutions
+    gates_of_banks = [4, 4, 2, 1] if fields.peephole else [4, 4]
+    from_input, from_hidden, *peepholes = (_gate_convolutions(layer, *bank) for bank in enumerate(gates_of_banks))
     sizes = [x.size(0) // steps, fields.num_output, x.static_size(2), x.static_size(3)]
     (h, carry_h), (c, carry_c) = (layer.state(role, sizes, batch_axis=0) for role in "hc")
 
