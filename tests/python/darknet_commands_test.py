@@ -197,7 +197,7 @@ def test_a_classifier_trains_scores_and_predicts():
 
 def write_video(name):
     write_image("frame.png")
-    run("ffmpeg", *"-v error -loop 1 -framerate 5 -i frame.png -frames:v 3 -c:v mjpeg".split(), f"file:{name}")
+    run(*f"ffmpeg -v error -loop 1 -framerate 5 -i frame.png -frames:v 3 -c:v mjpeg file:{name}".split())
 
 
 @needs_ffmpeg

@@ -120,7 +120,14 @@ def test_a_layer(layers):
 
 def test_every_layer_type_is_exported_or_known_not_to_be():
     for_training = {name for name in caffe.layer_type_list() if "Loss" in name or "Accuracy" in name or "Data" in name}
-    for_training |= {"BoxLabels", "DetectionEvaluate", "DetectionRows", "DropBlock", "MultiBoxTarget", "SituationEvaluate"}
+    for_training |= {
+        "BoxLabels",
+        "DetectionEvaluate",
+        "DetectionRows",
+        "DropBlock",
+        "MultiBoxTarget",
+        "SituationEvaluate",
+    }
     others = {"HDF5Output", "ImageCounter", "Input", "Python", "Silence", "Untrainable"}
     assert set(caffe.layer_type_list()) - for_training - CONVERTERS.keys() == others
 

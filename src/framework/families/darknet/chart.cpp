@@ -71,11 +71,11 @@ void Chart::AddLoss(std::int64_t iteration, float loss) {
 
 void Chart::AddScore(std::int64_t iteration, double score) {
   constexpr int kCaptionWidth = 40;
-  const auto [last_iteration, last] = last_score_.value_or(std::pair(iteration, score));
+  const std::pair<std::int64_t, double> last = last_score_.value_or(std::pair(iteration, score));
   last_score_.emplace(iteration, score);
   const cv::Point point = PointAt(Share(iteration, iterations_), score);
   RunOpenCv([&] {
-    cv::line(AsMat(image_), PointAt(Share(last_iteration, iterations_), last), point, kRed, 2, cv::LINE_AA);
+    cv::line(AsMat(image_), PointAt(Share(last.first, iterations_), last.second), point, kRed, 2, cv::LINE_AA);
     if (point.x < last_caption_x_ + kCaptionWidth) return;
     last_caption_x_ = point.x;
     Write(AsMat(image_), Text(cvRound(100 * score), '%'), point + cv::Point(-30, -8), kRed);

@@ -15,7 +15,7 @@ constexpr std::size_t kMaxBytes = 16 << 20;
 
 class Reader {
  public:
-  Reader(const fs::path& file, const std::string& text) : file_(file), root_(YAML::Load(text)) {}
+  Reader(fs::path file, const std::string& text) : file_(std::move(file)), root_(YAML::Load(text)) {}
 
   DataYaml Read() const {
     if (!root_.IsMap() || !root_["names"])
