@@ -89,6 +89,18 @@ std::vector<Case> Cases() {
       {"Accuracy", "", "", "xl"},
       {"EuclideanLoss", "", "", "xy"},
       {"SmoothL1Loss", "", "", "xy"},
+      {"L1Loss", "", "", "xy"},
+      {"BN", "", "bn_param { slope_filler { value: 1 } }"},
+      {"ScaledBatchNorm"},
+      {"ChannelNorm"},
+      {"Correlation", "", "correlation_param { pad: 2 kernel_size: 1 max_displacement: 2 }", "xy"},
+      {"CropCenter", "", "crop_center_param { crop_size: [0, 0, 1, 1] }"},
+      {"Downsample", "", "downsample_param { top_height: 7 top_width: 7 }"},
+      {"MaskResize", "", "mask_resize_param { output_height: 7 output_width: 7 }"},
+      {"PSROIPooling", "", "psroi_pooling_param { spatial_scale: 1 output_dim: $C group_size: 1 }", "xr"},
+      {"Resample", "", "resample_param { height: 28 width: 28 }"},
+      {"Reverse", "", "reverse_param { axis: 3 }"},
+      {"Unpooling", "", "unpooling_param { kernel_size: 2 stride: 2 unpool_size: 112 }"},
   };
   for (const char* type : {"ReLU", "ReLU6", "PReLU", "ELU", "Sigmoid", "TanH", "Swish", "Mish", "BNLL", "AbsVal",
                            "Threshold", "Exp", "Dropout", "Softmax", "BatchNorm", "Bias", "LRN", "MVN"}) {

@@ -28,7 +28,7 @@ LEVELS = (
     ("framework/net/inspect/",),
     ("framework/net/",),
     ("framework/solvers/",),
-    ("framework/families/detection/", "framework/families/situation/"),
+    ("framework/families/detection/", "framework/families/segmentation/", "framework/families/situation/"),
     ("framework/families/darknet/", "framework/families/mxnet/"),
     ("framework/catalog/", "layer_test/", "mpi/"),
     ("tools/", "compat/"),

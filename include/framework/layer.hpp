@@ -63,7 +63,8 @@ class Layer {
   // Returns whether a bottom holds class numbers. An image that goes there is read as a mask.
   virtual bool TakesClasses(int /*bottom*/) const { return false; }
   // For a top of means, returns how many items each element has counted in the last pass. A test weights its batches by
-  // that. An empty list means that every item of the batch counts.
+  // that. An empty list means that every item of the batch counts. A list of another length than the top's is for a
+  // score that knows the layer.
   virtual std::vector<float> CountedItems(int /*top*/) const { return {}; }
   // Says what the layer computes, if that is something that the planner can fuse. kit/role.hpp lists the roles.
   virtual Role role() const;

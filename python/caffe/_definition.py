@@ -26,7 +26,8 @@ class DeclaredLayer:
     @property
     def is_source(self) -> bool:
         """Whether this is an Input layer or a data layer."""
-        return bool(self.param.top) and not self.param.bottom and self.param.type != "Parameter"
+        is_constant = self.param.type in ("ContinuationIndicator", "Parameter")
+        return bool(self.param.top) and not self.param.bottom and not is_constant
 
     def as_input(self, top: str, shape: Sequence[int]) -> DeclaredLayer:
         """Returns an Input layer that supplies one of this layer's tops."""

@@ -136,7 +136,8 @@ void Lists(std::string_view bytes) {
     for (const situation::PixelBox& box : situation::ReadBoxFile(file, 3))
       Require(std::isfinite(box.x1) && std::isfinite(box.y2));
   };
-  TryEach([&] { Require(ReadImageList(file).size() == lines.size()); }, labels, boxes);
+  TryEach([&] { Require(ReadImageList(file).size() == lines.size()); },
+          [&] { Require(ReadPairList(file).size() == lines.size()); }, labels, boxes);
 }
 
 void Windows(std::string_view bytes) {

@@ -107,6 +107,9 @@ def test_every_pooling_geometry():
         layer("Pooling", tops="a", fields="pooling_param { global_pooling: true }") + layer("Axpy", "a x x"),
         layer("LRN", fields="lrn_param { local_size: 3 beta: -0.5 k: 2 }"),
         layer("ArgMax", fields="argmax_param { axis: 0 }"),
+        layer("BN", fields="bn_param { spread: INVERSE_DEVIATION }"),
+        layer("MaskResize", fields="mask_resize_param { output_height: 4 output_width: 11 }"),
+        layer("Scale", fields="scale_param { min_value: 0.2 max_value: 0.3 }"),
         layer("DummyData", "", "c", "dummy_data_param { shape { dim: 6 } data_filler { value: 2 } }")
         + layer("Scale", "x c"),
         layer("ConvLSTM", fields="conv_lstm_param { num_output: 4 group: 2 peephole: true test_time_steps: 2 }"),
@@ -121,14 +124,22 @@ def test_a_layer(layers):
 def test_every_layer_type_is_exported_or_known_not_to_be():
     for_training = {name for name in caffe.layer_type_list() if "Loss" in name or "Accuracy" in name or "Data" in name}
     for_training |= {
+        "AnchorTarget",
+        "BoxAnnotatorOHEM",
         "BoxLabels",
         "DetectionEvaluate",
         "DetectionRows",
         "DropBlock",
+        "LabelSpecificAdd",
+        "LargeMarginInnerProduct",
+        "MarginInnerProduct",
         "MultiBoxTarget",
+        "ProposalTarget",
         "SituationEvaluate",
     }
     others = {"HDF5Output", "ImageCounter", "Input", "Python", "Silence", "Untrainable"}
+    others |= {"Correlation", "CTCGreedyDecoder", "Downsample", "FlowWarp", "Resample", "ROIWarping", "Unpooling"}
+    others |= {"Yolov2DetectionOutput", "Yolov3DetectionOutput"}
     assert set(caffe.layer_type_list()) - for_training - CONVERTERS.keys() == others
 
 

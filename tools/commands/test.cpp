@@ -13,6 +13,7 @@
 #include "framework/core/units.hpp"
 #include "framework/families/detection/detection_score.hpp"
 #include "framework/families/mxnet/ssd_nets.hpp"
+#include "framework/families/segmentation/segmentation_score.hpp"
 #include "framework/families/situation/situation_score.hpp"
 #include "framework/layers/data/input_shapes.hpp"
 #include "framework/net.hpp"
@@ -119,12 +120,14 @@ bool EvaluatesDetections(const Net& net) {
 std::unique_ptr<Score> ScoreFor(const Net& net, detection::ApVersion version) {
   if (EvaluatesDetections(net)) return std::make_unique<detection::DetectionScore>(version, /*logs_classes=*/true);
   if (situation::SituationScore::Suits(net)) return std::make_unique<situation::SituationScore>();
+  if (segmentation::SegmentationScore::Suits(net)) return std::make_unique<segmentation::SegmentationScore>();
   return std::make_unique<MeanScore>();
 }
 
 // An SSD's symbol has no data layer. It gets one for --records, of the batch and image size in --shape.
 NetDefinition NetToScore(NetOptions& options) {
   NetDefinition definition = ReadNet(FLAGS_model);
+  segmentation::AddSegAccuracy(definition);
   if (FLAGS_records.empty()) {
     if (IsGiven("root_folder") || IsGiven("shape"))
       throw Error("--root_folder and --shape go with --records; add that");

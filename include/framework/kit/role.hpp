@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <variant>
 
 #include "framework/blob.hpp"
@@ -10,6 +11,8 @@
 #include "framework/kit/convolution_geometry.hpp"
 
 namespace framework {
+
+class LayerContext;
 
 // One of a layer's parameters. Its blob is null if the layer does without it.
 struct Operand {
@@ -50,7 +53,7 @@ struct ChannelShuffleRole {
   std::int64_t groups = 1;
 };
 
-// y = (x - mean) / sqrt(variance + eps), for each channel.
+// y = (x - mean) / sqrt(variance + eps) for each channel, and then `affine` if the layer has its own.
 struct NormalizationRole {
   // Caffe's running sums: of the batches' means, of their variances, and of their weights.
   Blob* mean_sum = nullptr;
@@ -60,8 +63,13 @@ struct NormalizationRole {
   // Whether the moments are the batch's own, which then join the running sums. Otherwise they come from those sums.
   bool uses_batch_statistics = false;
   float moving_average_fraction = 0;
-  bool stores_averages = false;         // The running sums are kept as averages, with a weight of 1.
-  bool stores_biased_variance = false;  // A batch's variance joins them without the factor m / (m - 1).
+  bool stores_averages = false;           // The running sums are kept as averages, with a weight of 1.
+  bool stores_biased_variance = false;    // A batch's variance joins them without the factor m / (m - 1).
+  bool stores_inverse_deviation = false;  // `variance_sum` averages 1 / sqrt(variance + eps) instead.
+  // In this many first passes of the context's net, the batch's moments replace the averages.
+  int replacing_passes = 0;
+  const LayerContext* context = nullptr;
+  std::optional<ChannelAffineRole> affine{};
 };
 
 // y = convolution(x, weights) + bias, for one bottom with its channels along axis 1.

@@ -21,6 +21,9 @@ _PREDICTIONS = {
     **dict.fromkeys(("Accuracy", "DetectionEvaluate", "HDF5Output", "RegionLoss", "YoloLoss", "YoloV1Loss"), slice(1)),
     **dict.fromkeys(("EuclideanLoss", "HingeLoss", "InfogainLoss", "MultinomialLogisticLoss"), slice(1)),
     **dict.fromkeys(("SigmoidCrossEntropyLoss", "SmoothL1Loss", "SoftmaxWithLoss"), slice(1)),
+    **dict.fromkeys(
+        ("CenterLoss", "CtcLoss", "L1Loss", "LabelsequenceAccuracy", "SegAccuracy", "WarpCTCLoss"), slice(1)
+    ),
 }
 
 

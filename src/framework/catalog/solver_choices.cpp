@@ -2,6 +2,7 @@
 #include "framework/families/darknet/sgd.hpp"
 #include "framework/families/detection/detection_score.hpp"
 #include "framework/families/mxnet/ssd_nets.hpp"
+#include "framework/families/segmentation/segmentation_score.hpp"
 #include "framework/families/situation/situation_score.hpp"
 #include "framework/solvers/choices.hpp"
 
@@ -23,6 +24,7 @@ std::map<std::string, ScoreFactory> EvaluationTypes() {
   const ScoreFactory means = [](const SolverDefinition& solver, const Net& test_net) -> std::unique_ptr<Score> {
     detection::ApVersionOf(solver);  // A misspelt value is an error even where it is not used.
     if (situation::SituationScore::Suits(test_net)) return std::make_unique<situation::SituationScore>();
+    if (segmentation::SegmentationScore::Suits(test_net)) return std::make_unique<segmentation::SegmentationScore>();
     return std::make_unique<MeanScore>();
   };
   return {{"classification", means}, {"detection", detection::MakeDetectionScore}};

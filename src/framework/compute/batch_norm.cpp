@@ -1,6 +1,7 @@
 #include "framework/compute/batch_norm.hpp"
 
 #include "framework/core/buffer.hpp"
+#include "framework/kit/context.hpp"
 #include "framework/kit/launch.hpp"
 
 namespace framework {
@@ -24,7 +25,11 @@ RunningSums RunningSumsOf(Device device, const NormalizationRole& role, double v
           .variance_sum = role.variance_sum->mutable_data(device),
           .weight_sum = role.weight_sum->mutable_data(device),
           .stores_averages = role.stores_averages,
-          .unbiasing = role.stores_biased_variance ? 1 : values_per_channel / Max(values_per_channel - 1, 1.0)};
+          .unbiasing = role.stores_biased_variance ? 1 : values_per_channel / Max(values_per_channel - 1, 1.0),
+          .stores_inverse_deviation = role.stores_inverse_deviation,
+          .eps = role.eps,
+          .pass = role.replacing_passes > 0 ? role.context->pass_on(device) : nullptr,
+          .replacing_passes = role.replacing_passes};
 }
 
 bool BatchNormProblem::BackwardReadsInput() const {
@@ -46,7 +51,7 @@ void BatchNormalizer::FindMoments(Device device, const NormalizationRole& role, 
     stored_moments_.Update(device, {role.mean_sum, role.variance_sum, role.weight_sum}, [=] {
       Launch(device, Indices{extent.channels},
              MomentsFromRunningSums{role.eps, role.mean_sum->data(device), role.variance_sum->data(device),
-                                    role.weight_sum->data(device), moments()});
+                                    role.weight_sum->data(device), role.stores_inverse_deviation, moments()});
     });
     return;
   }

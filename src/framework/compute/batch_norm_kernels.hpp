@@ -35,13 +35,19 @@ struct RunningSums {
   float* weight_sum;
   bool stores_averages;  // If set, the running sums hold averages, and their weight is 1.
   double unbiasing;      // The factor m / (m - 1) for a variance of m values.
+  bool stores_inverse_deviation;
+  float eps;
+  const std::int64_t* pass;  // It is null unless the first passes replace the averages.
+  int replacing_passes;
 
   HOST_DEVICE void Add(std::int64_t channel, float mean, double variance) const {
-    const float weight = stores_averages ? 1 - fraction : 1;
+    const float kept = pass != nullptr && *pass < replacing_passes ? 0 : fraction;
+    const float weight = stores_averages ? 1 - kept : 1;
+    const auto spread = static_cast<float>(variance * unbiasing);
     const float old_mean = mean_sum[channel];
-    const float old_variance = variance_sum[channel];
-    mean_sum[channel] = fraction * old_mean + weight * mean;
-    variance_sum[channel] = fraction * old_variance + weight * static_cast<float>(variance * unbiasing);
+    const float old_spread = variance_sum[channel];
+    mean_sum[channel] = kept * old_mean + weight * mean;
+    variance_sum[channel] = kept * old_spread + weight * (stores_inverse_deviation ? 1 / sqrtf(spread + eps) : spread);
     if (channel == 0) *weight_sum = stores_averages ? 1 : fraction * *weight_sum + 1;
   }
 };
@@ -89,11 +95,13 @@ struct MomentsFromRunningSums {
   const float* mean_sum;
   const float* variance_sum;
   const float* weight_sum;
+  bool stores_inverse_deviation;
   ChannelMoments* moments;
 
   HOST_DEVICE void operator()(std::int64_t channel) const {
     const float scale = *weight_sum == 0 ? 0 : 1 / *weight_sum;
-    moments[channel] = {scale * mean_sum[channel], 1 / sqrtf(scale * variance_sum[channel] + eps)};
+    const float spread = scale * variance_sum[channel];
+    moments[channel] = {scale * mean_sum[channel], stores_inverse_deviation ? spread : 1 / sqrtf(spread + eps)};
   }
 };
 

@@ -2,11 +2,17 @@
 
 namespace framework {
 
+void RecordStream::Shuffle(std::uint64_t seed) {
+  database_->Rewind();
+  while (std::optional<Record> record = database_->Next()) shuffled_.push_back(std::move(*record));
+  order_.emplace(std::ssize(shuffled_), ItemOrder::Options{.shuffle = true, .seed = seed});
+}
+
 std::vector<Record> RecordStream::Read(std::int64_t first, std::int64_t count) {
-  MoveTo(skip_ + first);
+  if (!order_) MoveTo(skip_ + first);
   std::vector<Record> records;
   records.reserve(count);
-  while (std::ssize(records) < count) records.push_back(Take());
+  for (std::int64_t i = 0; i < count; ++i) records.push_back(order_ ? shuffled_[order_->At(first + i)] : Take());
   return records;
 }
 

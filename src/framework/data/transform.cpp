@@ -57,6 +57,9 @@ Transform::Transform(const caffe::TransformationParameter& param, const Origin& 
       random_crop_(phase == caffe::TRAIN),
       mirror_(param.mirror()),
       rgb_(param.rgb()),
+      flow_(param.is_flow() ? FlowChannels::kEven
+            : param.flow()  ? FlowChannels::kThird
+                            : FlowChannels::kNone),
       scale_(param.scale()),
       seed_(DeriveSeed(seed, "transform")),
       mean_(ReadMean(param, origin)) {
@@ -106,9 +109,10 @@ Packing Transform::PackingOf(const ImageForm& batch) const {
   return {words, [this, batch, words](Device device, const void* items, std::int64_t count, float* top) {
             const Images images{.num = count, .channels = batch.channels, .height = batch.height, .width = batch.width};
             const auto launch = [&]<class T>(T /*value*/) {
-              Launch(device, images,
-                     UnpackImages<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
-                                     MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, rgb_, top});
+              Launch(
+                  device, images,
+                  UnpackImages<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
+                                  MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, rgb_, flow_, top});
             };
             batch.floats ? launch(float{}) : launch(std::uint8_t{});
           }};

@@ -31,6 +31,7 @@ class Transform {
     crop_ = crop;
     mirror_ = mirror;
   }
+  const Mean& mean() const { return mean_; }
   const std::optional<Resizing>& resizing() const { return resizing_; }
 
   ImageForm ResizedFormOf(const ImageForm& original) const;
@@ -55,6 +56,7 @@ class Transform {
   bool random_crop_;
   bool mirror_;
   bool rgb_;
+  FlowChannels flow_;
   float scale_;
   std::uint64_t seed_;
   Mean mean_;

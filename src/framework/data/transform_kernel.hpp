@@ -15,6 +15,9 @@ struct Placement {
   bool planar = false;  // Whether the order is (channel, row, column) rather than (row, column, channel).
 };
 
+// The channels that hold horizontal flow, which mirroring turns from v into 255 - v.
+enum class FlowChannels : std::uint8_t { kNone, kEven, kThird };
+
 // This kernel runs over Images, and computes (value - mean) * scale. A mean image is cropped and mirrored along with
 // the image. T is a byte or a float.
 template <class T>
@@ -27,6 +30,7 @@ struct UnpackImages {
   int mean_width;
   float scale;
   bool reverses_channels;  // The mean has the order of the result.
+  FlowChannels flow;
   float* out;
 
   template <int N>
@@ -43,7 +47,9 @@ struct UnpackImages {
                 values[placement.planar ? from * images.height * images.width + pixel : pixel * images.channels + from];
             const std::int64_t in_mean =
                 mean_width == 0 ? c : (c * mean_height + placement.top + at.row) * mean_width + placement.left + column;
-            return (static_cast<float>(value) - mean[in_mean]) * scale;
+            const bool is_flow = flow == FlowChannels::kEven ? c % 2 == 0 : flow == FlowChannels::kThird && c == 2;
+            const auto number = static_cast<float>(value);
+            return ((is_flow && placement.mirrored ? 255 - number : number) - mean[in_mean]) * scale;
           }));
   }
 };

@@ -1,5 +1,6 @@
 // A .caffemodel is a NetParameter in the wire format. Forks give the same field numbers different meanings, so only
-// each layer's name, blobs and transform_param are parsed.
+// each layer's name, blobs and transform_param are parsed. The messages after those of Caffe's first release are kept
+// as bytes.
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
@@ -17,6 +18,8 @@ namespace {
 
 constexpr std::string_view kExpected = "a weights file";
 constexpr int kReadBlockBytes = 1 << 18;
+constexpr int kFirstForkField = 131;
+constexpr std::size_t kMostSettings = 4;  // A real layer has one or two.
 
 enum WireType : std::uint8_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
@@ -101,6 +104,9 @@ class Reader {
       std::string bytes;
       Require(in_.ReadString(&bytes, in_.BytesUntilLimit()));
       if (!layer.transform.emplace().ParseFromString(bytes)) layer.transform.reset();  // A fork's fields may clash.
+    }
+    if (number >= kFirstForkField && layer.settings.size() < kMostSettings) {
+      Require(in_.ReadString(&layer.settings[number], in_.BytesUntilLimit()));
     }
     if (number != fields.blobs) return;
     CountItem();

@@ -7,6 +7,7 @@
 #include "framework/io/encoding.hpp"
 #include "framework/io/file_formats.hpp"
 #include "framework/io/files.hpp"
+#include "framework/io/list_fields.hpp"
 #include "framework/io/prototxt.hpp"
 #include "framework/io/syntax_error.hpp"
 
@@ -31,7 +32,9 @@ Definition Parse(const std::string& text, const std::string& name, const char* m
     definition.origin = ParsePrototxt(text, name, definition.param);
   } catch (const Error&) {
     if (ParsesAs<Other>(text)) throw Error(Origin(name), mix_up);
-    throw;
+    const std::optional<std::string> renamed = RenameListFields(text);
+    if (!renamed) throw;
+    definition.origin = ParsePrototxt(*renamed, name, definition.param);
   }
   Upgrade(definition);
   return definition;

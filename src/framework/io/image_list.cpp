@@ -44,7 +44,33 @@ bool EndsInLabels(std::string_view text) {
   return ImageFormatOfExtension(std::filesystem::path(Unquote(text.substr(0, gap))).extension().string()).has_value();
 }
 
+// Returns where the first path of a line ends: after the first extension of an image, or else at the first separator.
+std::size_t EndOfImage(std::string_view text) {
+  constexpr std::size_t kLongestEnding = 8;
+  for (std::size_t gap = 0; gap < text.size();) {
+    gap = std::min(text.find_first_of(kSeparators, gap + 1), text.size());
+    std::string_view ending = text.substr(0, gap).substr(gap - std::min(gap, kLongestEnding));
+    if (ending.ends_with('"')) ending.remove_suffix(1);
+    const std::size_t dot = ending.rfind('.');
+    if (dot != std::string_view::npos && ImageFormatOfExtension(ending.substr(dot))) return gap;
+  }
+  return std::min(text.find_first_of(kSeparators), text.size());
+}
+
 }  // namespace
+
+std::vector<ListedPair> ReadPairList(const std::filesystem::path& list) {
+  std::vector<ListedPair> pairs;
+  for (const ListLine& line : ReadList(list)) {
+    const std::string_view text = line.text;
+    const std::size_t gap = EndOfImage(text);
+    const std::size_t second = std::min(text.find_first_not_of(kSeparators, gap), text.size());
+    pairs.push_back(
+        {std::string(Unquote(text.substr(0, gap))), std::string(Unquote(text.substr(second))), line.number});
+  }
+  if (pairs.empty()) throw Error(Origin(list.string()), "is empty; list an image and its labels on each line");
+  return pairs;
+}
 
 std::vector<ListedImage> ReadImageList(const std::filesystem::path& list) {
   std::vector<ListedImage> images;

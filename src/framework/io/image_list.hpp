@@ -18,6 +18,15 @@ struct ListedImage {
 // have a label, or none. Throws if there is no line.
 std::vector<ListedImage> ReadImageList(const std::filesystem::path& list);
 
+struct ListedPair {
+  std::string image;
+  std::string second;  // A path or a label. It is empty if the line has only an image.
+  int line = 0;
+};
+
+// Lines are split after the image's extension, so both paths may have spaces. Throws if there is no line.
+std::vector<ListedPair> ReadPairList(const std::filesystem::path& list);
+
 // Looks for `root` + `name` in the working directory, and then beside the list. Failing that, it tries again with a
 // slash between the two, and with backslashes turned into slashes. If no such file exists, it returns `root` + `name`.
 std::filesystem::path FindListedFile(const std::string& root, const std::string& name,

@@ -12,6 +12,7 @@
 #include "caffe.pb.h"
 #include "framework/io/content.hpp"
 #include "framework/io/encoding.hpp"
+#include "framework/io/known_forks.hpp"
 #include "framework/io/prototxt.hpp"
 
 namespace framework {
@@ -191,6 +192,7 @@ std::string UnknownField(const ErrorContext& context, const std::string& word) {
   if (Is<caffe::LayerParameter>(block) && (word == "blobs_lr" || word == "weight_decay")) {
     return problem + "; write param { lr_mult: ... decay_mult: ... } for each parameter";
   }
+  if (const std::string fork = ForkRemedy(word); !fork.empty()) return problem + fork;
   if (Is<caffe::V1LayerParameter>(block) && caffe::LayerParameter::descriptor()->FindFieldByName(word) != nullptr) {
     return problem + R"(; it needs the current syntax, with "layer" in place of "layers")";
   }
@@ -222,6 +224,7 @@ std::string EnumRemedy(const pb::EnumDescriptor& type, const Token& value) {
                ? R"(; a type in quotes needs "layer" in place of "layers")"
                : "; write it without quotes";
   }
+  if (std::string fork = ForkRemedy(value.text); !fork.empty()) return fork;
   std::vector<std::string> names;
   std::string all;
   for (int i = 0; i < type.value_count(); ++i) {

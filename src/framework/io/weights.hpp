@@ -27,6 +27,8 @@ struct StoredLayer {
   std::string name;
   std::map<int, StoredBlob> blobs;  // By index. An HDF5 file omits the blobs that another layer owns.
   std::optional<StoredTransform> transform;
+  // The layer's other messages, unparsed, by their field numbers. These show which fork wrote a .caffemodel.
+  std::map<int, std::string> settings;
 };
 
 // Detects the file's format from its content.

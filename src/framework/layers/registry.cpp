@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "framework/io/known_forks.hpp"
 #include "framework/io/plugin_fields.hpp"
 #include "framework/layer.hpp"
 
@@ -75,7 +76,8 @@ std::shared_ptr<Layer> CreateLayer(const caffe::LayerParameter& param) {
   if (const LayerFactory factory = FindFactory(param.type())) return factory(param);
   if (param.type().empty()) throw Error("it has no type; add one, such as type: \"ReLU\"");
   const std::vector<std::string> types = LayerTypes();
-  std::string remedy = DidYouMean(param.type(), types);
+  std::string remedy = ForkRemedy(param.type());
+  if (remedy.empty()) remedy = DidYouMean(param.type(), types);
   if (remedy.empty()) {
     for (const std::string& type : types) {
       remedy += (remedy.empty() ? "; load its plugin, or use one of " : ", ") + type;

@@ -48,7 +48,10 @@ std::vector<Error> FindUnreadSettings(const caffe::LayerParameter& param, const 
     if (field == own || !name.ends_with(kSuffix)) continue;
     const std::string_view stem = name.substr(0, name.size() - kSuffix.size());
     // Each loss checks loss_param itself. A loss that was turned into a Softmax for deployment often keeps it.
-    if (stem == "loss" || (shared != SharedSettings().end() && std::ranges::count(shared->second, stem) > 0)) continue;
+    // quantization_param is a hint for any type.
+    if (stem == "loss" || stem == "quantization" ||
+        (shared != SharedSettings().end() && std::ranges::count(shared->second, stem) > 0))
+      continue;
     if (caffe::LayerParameter::GetReflection()->GetMessage(param, field).ByteSizeLong() == 0) continue;
     unread.emplace_back(origin.Field(name), Text(name, " has no effect on this type; remove it, or correct the type"))
         .BlameLayer(origin, param.name(), param.type());

@@ -7,6 +7,7 @@
 
 #include "framework/core/units.hpp"
 #include "framework/io/weights.hpp"
+#include "framework/layers/stored_forms.hpp"
 #include "framework/net/internals.hpp"
 
 namespace framework {
@@ -15,7 +16,7 @@ namespace {
 // Reads and checks everything that a file has for a net, without changing the net.
 class Loader {
  public:
-  Loader(const Net& net, std::filesystem::path file) : net_(net), file_(std::move(file)) {
+  Loader(const Net& net, std::filesystem::path file) : net_(net), file_(std::move(file)), units_(net.layers()) {
     for (int i = 0; i < std::ssize(net.layers()); ++i) {
       Namesakes& namesakes = by_name_[layer(i).name()];
       if (!layer(i).blobs().empty()) namesakes.with_parameters.push_back(i);
@@ -57,8 +58,11 @@ class Loader {
     }
     Namesakes& namesakes = found->second;
     namesakes.in_file = true;
-    if (stored.blobs.empty()) return;
     const std::vector<int>& candidates = namesakes.with_parameters;
+    if (!candidates.empty()) {
+      AdaptToLayer(layer(candidates[std::min(namesakes.matched, candidates.size() - 1)]), file_, stored);
+    }
+    if (stored.blobs.empty()) return;
     const int index =
         candidates.empty() ? namesakes.any : candidates[std::min(namesakes.matched++, candidates.size() - 1)];
     const int highest = stored.blobs.rbegin()->first;
@@ -80,6 +84,7 @@ class Loader {
     } catch (const Error& error) {
       target.Fail("parameter ", index, " cannot be read from ", file_, ": ", error.message());
     }
+    units_.FromFile(blob, values);
     copies_.emplace_back(&blob, std::move(values));
     filled_.insert(Owner(layer_index, index));
   }
@@ -114,6 +119,7 @@ class Loader {
 
   const Net& net_;
   std::filesystem::path file_;
+  StoredUnits units_;
   std::unordered_map<std::string, Namesakes> by_name_;
   std::unordered_map<int, std::size_t> stored_counts_;  // The file's number of blobs, for each layer that it has.
   std::set<std::pair<int, int>> filled_;                // The owners of the parameters that the file fills.
@@ -121,13 +127,14 @@ class Loader {
   WeightsReport report_;
 };
 
-std::vector<LayerToSave> LayersToSave(const Net& net) {
+std::vector<LayerToSave> LayersToSave(const Net& net, StoredUnits& units) {
   std::vector<LayerToSave> saved(net.layers().size());
   for (int i = 0; i < std::ssize(saved); ++i) {
     const Layer& source = *net.layers()[i];
     saved[i].param = &source.param();
     for (int j = 0; j < std::ssize(source.blobs()); ++j) {
-      saved[i].parameters.push_back({source.blobs()[j].get(), net.parameter_owner({i, j}) == Net::ParameterId{i, j}});
+      saved[i].parameters.push_back(
+          {&units.ForFile(*source.blobs()[j]), net.parameter_owner({i, j}) == Net::ParameterId{i, j}});
     }
   }
   AttachTransforms(saved, GraphOf(net).recorded_transform);
@@ -139,11 +146,13 @@ std::vector<LayerToSave> LayersToSave(const Net& net) {
 WeightsReport LoadWeightsByName(const Net& net, const std::filesystem::path& file) { return Loader(net, file).Apply(); }
 
 void SaveCaffemodel(const Net& net, const std::filesystem::path& file, bool with_diffs) {
-  WriteCaffemodel(file, net.name(), LayersToSave(net), with_diffs);
+  StoredUnits units(net.layers());
+  WriteCaffemodel(file, net.name(), LayersToSave(net, units), with_diffs);
 }
 
 void SaveHdf5Weights(const Net& net, const std::filesystem::path& file, bool with_diffs) {
-  WriteHdf5Weights(file, LayersToSave(net), with_diffs);
+  StoredUnits units(net.layers());
+  WriteHdf5Weights(file, LayersToSave(net, units), with_diffs);
 }
 
 }  // namespace framework

@@ -38,6 +38,16 @@ bool IsAllZero(const Layer& layer) {
          std::ranges::all_of(blobs, [](const auto& blob) { return IsZero(*blob); });
 }
 
+bool KeepsZero(const Role& role) {
+  const auto adds_nothing = [](const ChannelAffineRole& affine) {
+    return affine.shift.blob == nullptr || IsZero(*affine.shift.blob);
+  };
+  if (role.Is<ChannelAffineRole>()) return adds_nothing(role.As<ChannelAffineRole>());
+  if (!role.Is<NormalizationRole>()) return false;
+  const auto normalization = role.As<NormalizationRole>();
+  return normalization.uses_batch_statistics && adds_nothing(normalization.affine.value_or(ChannelAffineRole{}));
+}
+
 // Returns whether a value that is 0 everywhere gets no gradient, now or later, because it reaches a ReLU as 0.
 bool IsDeadEnd(const Graph& graph, const std::vector<int>& consumers, int value) {
   for (; graph.values[value].loss_weight == 0 && consumers[value] != kNone;
@@ -49,11 +59,7 @@ bool IsDeadEnd(const Graph& graph, const std::vector<int>& consumers, int value)
       const auto relu = role.As<ActivationRole>().activation.relu();
       return relu && relu->negative_slope == 0 && !role.As<ActivationRole>().activation.is_identity();
     }
-    const Blob* shift = role.Is<ChannelAffineRole>() ? role.As<ChannelAffineRole>().shift.blob : nullptr;
-    const bool stays_zero = role.Is<ChannelAffineRole>()
-                                ? shift == nullptr || IsZero(*shift)
-                                : role.Is<NormalizationRole>() && role.As<NormalizationRole>().uses_batch_statistics;
-    if (!stays_zero) return false;
+    if (!KeepsZero(role)) return false;
   }
   return false;
 }

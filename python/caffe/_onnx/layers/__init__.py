@@ -6,6 +6,7 @@ from . import (  # noqa: F401
     convolution,
     darknet,
     detection,
+    forks,
     mxnet,
     normalization,
     pooling,

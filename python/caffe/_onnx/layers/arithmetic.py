@@ -3,6 +3,8 @@
 import functools
 import operator
 
+import numpy as np
+
 from ..graph import FLOAT, INT64, Tensor
 from .converter import CaffeLayer, converts
 
@@ -12,7 +14,10 @@ def _inner_product(layer: CaffeLayer) -> Tensor:
     x, fields = layer.x, layer.param.inner_product_param
     axis = x.axis(fields.axis)
     rows = x if (x.rank, axis) == (2, 1) else x.op("Flatten", axis=axis)
-    y = rows.op("Gemm", *map(layer.constant, ("weights", "bias"), layer.weights), transB=int(not fields.transpose))
+    weights, *bias = layer.weights
+    if fields.normalize:
+        weights = weights / np.sqrt(np.square(weights).sum(axis=1, keepdims=True) + np.float32(1e-6))
+    y = rows.op("Gemm", *map(layer.constant, ("weights", "bias"), [weights, *bias]), transB=int(not fields.transpose))
     return y if axis == 1 else y.reshape(*x.sizes(0, axis), fields.num_output)
 
 
@@ -35,7 +40,10 @@ def _broadcast_operands(layer: CaffeLayer, axis: int, roles: tuple[str, ...]) ->
 
 @converts("Scale")
 def _scale(layer: CaffeLayer) -> Tensor:
-    scale, *bias = _broadcast_operands(layer, layer.param.scale_param.axis, ("scale", "bias"))
+    fields = layer.param.scale_param
+    scale, *bias = _broadcast_operands(layer, fields.axis, ("scale", "bias"))
+    if fields.HasField("min_value") or fields.HasField("max_value"):
+        scale = scale.op("Clip", fields.min_value, fields.max_value)
     return layer.x * scale + bias[0] if bias else layer.x * scale
 
 

@@ -40,12 +40,12 @@ def _convolve(layer: CaffeLayer, operator: str, operands: Sequence[Tensor], grou
     return tops
 
 
-@converts("Convolution", "ConvolutionDepthwise", "DepthwiseConvolution", "Deconvolution")
+@converts("Convolution", "Convolution3D", "ConvolutionDepthwise", "DepthwiseConvolution", "Deconvolution")
 def _convolution(layer: CaffeLayer) -> list[Tensor]:
     fields, (kernels, *bias) = layer.param.convolution_param, layer.weights
     transposed = layer.param.type == "Deconvolution"
     groups = (fields.num_output if transposed else layer.x.static_size(fields.axis)) // kernels.shape[1]
-    operands = list(map(layer.constant, ("weights", "bias"), [np.atleast_3d(kernels), *bias]))
+    operands = list(map(layer.constant, ("weights", "bias"), [np.atleast_3d(kernels), *map(np.ravel, bias)]))
     return _convolve(layer, "ConvTranspose" if transposed else "Conv", operands, groups)
 
 

@@ -57,8 +57,14 @@ def _mvn(layer: CaffeLayer) -> Tensor:
 
 
 @converts("Normalize")
-def _normalize(layer: CaffeLayer) -> Tensor:
+def _normalize(layer: CaffeLayer) -> Tensor | list[Tensor]:
     x, fields = layer.x, layer.param.norm_param
+    if layer.param.HasField("normalize_param"):
+        x = x.unsqueeze(*range(x.rank, 4))
+        is_l1 = layer.param.normalize_param.normalize_type == "L1"
+        sums = (x.op("Abs") if is_l1 else x * x).reduce("Sum", [1]) + 1e-6
+        norms = sums if is_l1 else sums.op("Sqrt")
+        return [x / norms, norms] if len(layer.top_shapes) == 2 else x / norms
     axes = range(1 if fields.across_channels else 2, x.rank if fields.across_spatial else 2)
     norms = ((x * x).reduce("Sum", axes) + float(fields.eps)).op("Sqrt")
     if not fields.scale_term:

@@ -58,8 +58,9 @@ def _average(layer: CaffeLayer, x: Tensor, rows: _Axis, columns: _Axis) -> Tenso
     return means if (factors == 1).all() else means * layer.constant("overhang", factors)
 
 
-def _pool(layer: CaffeLayer, fields: Message, rows: _Axis, columns: _Axis, with_mask: bool = False) -> list[Tensor]:
-    x = layer.x
+def _pool(
+    layer: CaffeLayer, x: Tensor, fields: Message, rows: _Axis, columns: _Axis, with_mask: bool = False
+) -> list[Tensor]:
     if fields.pool == fields.AVE:
         tops = [_average(layer, x, rows, columns)]
     elif fields.pool == fields.STOCHASTIC:
@@ -88,6 +89,8 @@ def _pooling(layer: CaffeLayer) -> list[Tensor]:
 
     def along(axis: int, side: str) -> _Axis:
         def size(both: str, pair: str) -> int:
+            if listed := getattr(fields, f"{both}s"):
+                return int(listed[axis - 2])
             is_paired = fields.HasField(f"{pair}_h") or fields.HasField(f"{pair}_w")
             return int(getattr(fields, f"{pair}_{side}" if is_paired else both))
 
@@ -95,7 +98,14 @@ def _pooling(layer: CaffeLayer) -> list[Tensor]:
         pad = fields.total_pad // 2 if fields.HasField("total_pad") else size("pad", "pad")
         return _Axis(x.static_size(axis), layer.top_size(axis), kernel, size("stride", "stride"), pad)
 
-    return _pool(layer, fields, along(2, "h"), along(3, "w"), with_mask)
+    rows, columns = along(x.rank - 2, "h"), along(x.rank - 1, "w")
+    if x.rank == 4:
+        return _pool(layer, x, fields, rows, columns, with_mask)
+    # A video is pooled over its frames first, and then as images.
+    frames, pixels = along(2, ""), rows.cells * columns.cells
+    [y] = _pool(layer, x.reshape(0, 0, 0, pixels), fields, frames, _Axis(pixels, pixels, 1, 1, 0))
+    [y] = _pool(layer, y.reshape(0, -1, rows.cells, columns.cells), fields, rows, columns)
+    return [y.reshape(0, -1, frames.windows, rows.windows, columns.windows)]
 
 
 @converts("SPP")
@@ -106,7 +116,7 @@ def _pyramid(layer: CaffeLayer) -> Tensor:
 
     x, fields = layer.x, layer.param.spp_param
     sides = [2**level for level in range(fields.pyramid_height)]
-    levels = [_pool(layer, fields, into(bins, x.static_size(2)), into(bins, x.static_size(3)))[0] for bins in sides]
+    levels = [_pool(layer, x, fields, into(bins, x.static_size(2)), into(bins, x.static_size(3)))[0] for bins in sides]
     return levels[0] if len(levels) == 1 else layer.graph.op("Concat", *(y.op("Flatten") for y in levels), axis=1)
 
 

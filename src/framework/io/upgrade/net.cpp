@@ -22,6 +22,10 @@ void Upgrade(NetDefinition& net) {
   UpgradeTransformFields(net);
   UpgradeV1Layers(net);
   UpgradeInputs(net);
+  InferForkMeanings(net);
+  RespellForkLayers(net);
+  WorkOutCrops(net);
+  InferDetectorSettings(net);
   FreezeBatchNormStatistics(net);
 }
 

@@ -16,6 +16,11 @@ void UpgradeTransformFields(NetDefinition& net);  // Moves a V1 data layer's fie
 void UpgradeV1Layers(NetDefinition& net);         // Turns `layers` into `layer`.
 void UpgradeInputs(NetDefinition& net);           // Turns `input` into an Input layer.
 
+void InferForkMeanings(NetDefinition& net);      // States which fork's layer a name means, where the net shows that.
+void RespellForkLayers(NetDefinition& net);      // Turns the forks' spellings of our layers and fields into ours.
+void WorkOutCrops(NetDefinition& net);           // Turns AutoCrop into a Crop with offsets.
+void InferDetectorSettings(NetDefinition& net);  // States what detectors' forks kept in their code or their options.
+
 // Returns the origins of a field's `count` entries, even if the message was not read from text.
 std::vector<Origin> EntryOrigins(const Origin& origin, std::string_view field, int count);
 

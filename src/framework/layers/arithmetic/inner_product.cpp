@@ -1,9 +1,11 @@
 // InnerProduct is a fully connected layer: y = x W^T + b. The axes of x from `axis` on are flattened into K inputs, and
 // the top replaces them by one axis of num_output. W is (num_output, K), or with `transpose` (K, num_output).
+// With `normalize`, each pass first overwrites the rows of W with rows of length 1.
 #include "framework/compute/bias.hpp"
 #include "framework/kit/gemm.hpp"
 #include "framework/kit/portable_layer.hpp"
 #include "framework/kit/weight_cache.hpp"
+#include "framework/layers/forks/unit_rows.hpp"
 
 namespace framework {
 namespace {
@@ -13,7 +15,7 @@ class InnerProductLayer final : public PortableLayer {
   Traits traits() const override {
     return {.types = Types::kCompute,
             .backward_reads = param_propagate_down(0) ? Reads::kBottom : Reads::kNothing,
-            .replayable = true};
+            .replayable = !fields().normalize()};
   }
 
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& top) const override {
@@ -27,6 +29,9 @@ class InnerProductLayer final : public PortableLayer {
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     outputs_ = fields().num_output();
     if (outputs_ == 0) FailField("inner_product_param.num_output", " is 0 or missing; use 1 or more");
+    if (fields().normalize() && fields().transpose()) {
+      FailField("inner_product_param.normalize", " cannot be combined with transpose; remove one");
+    }
     inputs_ = bottom[0]->count(FirstFlattenedAxis(*bottom[0]));
     AddParameter(fields().transpose() ? Shape{inputs_, outputs_} : Shape{outputs_, inputs_}, fields().weight_filler());
     if (fields().bias_term()) AddParameter({outputs_}, fields().bias_filler());
@@ -45,6 +50,7 @@ class InnerProductLayer final : public PortableLayer {
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    if (fields().normalize()) unit_rows_.Apply(device, *blobs()[0], 1e-6F);
     WithType(top[0]->format(device).type, [&]<class T>() {
       Gemm(device, workspace(),
            {.m = rows_, .n = outputs_, .k = inputs_, .transpose_b = !fields().transpose(), .tf32 = tf32()},
@@ -93,6 +99,7 @@ class InnerProductLayer final : public PortableLayer {
   std::int64_t inputs_ = 0;
   std::int64_t outputs_ = 0;
   WeightCache weights_;
+  UnitRows unit_rows_;
 };
 REGISTER_LAYER("InnerProduct", InnerProductLayer);
 

@@ -5,6 +5,7 @@
 #include "framework/kit/role.hpp"
 #include "framework/layers/arithmetic/broadcast_layer.hpp"
 #include "framework/layers/filler.hpp"
+#include "framework/layers/forks/clamp.hpp"
 
 namespace framework {
 namespace {
@@ -14,16 +15,26 @@ class ScaleLayer final : public BroadcastLayer {
     return TraitsReading(param().bottom_size() == 2 || param_propagate_down(0) ? Reads::kBottom : Reads::kNothing);
   }
 
-  Role role() const override { return per_channel() ? Role{ChannelAffineRole{OperandAt(0), OperandAt(1)}} : Role{}; }
+  Role role() const override {
+    return per_channel() && !has_bounds() ? Role{ChannelAffineRole{OperandAt(0), OperandAt(1)}} : Role{};
+  }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     const caffe::ScaleParameter& p = param().scale_param();
     const Shape shape = SetUpOperand("scale_param", p.axis(), p.num_axes(), bottom);
+    if (has_bounds() && (bottom.size() == 2 || !(p.min_value() <= p.max_value()))) {
+      FailField("scale_param.min_value",
+                " and max_value bound a learned scale; give one bottom, and the lower bound first");
+    }
     if (bottom.size() == 1) AddParameter(shape, p.has_filler() ? p.filler() : ConstantFiller(1));
     if (p.bias_term()) AddParameter(shape, p.bias_filler());
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
+    if (const caffe::ScaleParameter& p = param().scale_param(); has_bounds()) {
+      Launch(device, Indices{blobs()[0]->count()},
+             ClampValues{blobs()[0]->mutable_data(device), p.min_value(), p.max_value()});
+    }
     WithType(top[0]->format(device).type, [&]<class T>() {
       Launch(device, DomainOf(*top[0], device),
              ScaleAndShift<T>{bottom[0]->data<T>(device), BroadcastOperand(bottom).data(device),
@@ -57,6 +68,7 @@ class ScaleLayer final : public BroadcastLayer {
     });
   }
 
+  bool has_bounds() const { return param().scale_param().has_min_value() || param().scale_param().has_max_value(); }
   bool has_bias() const { return param().scale_param().bias_term(); }
 };
 REGISTER_LAYER("Scale", ScaleLayer);

@@ -54,8 +54,10 @@ RecordStream RecordsOf(const Layer& layer) {
   const caffe::DataParameter& settings = layer.param().data_param();
   RefuseMisplacedTransformFields(layer, settings);
   const Backend backend = settings.backend() == caffe::DataParameter::LMDB ? Backend::kLmdb : Backend::kLevelDb;
-  return {Database::Open(SourceField(layer, "data_param", settings.source(), "a database"), backend),
-          RandomSkip(settings.rand_skip(), layer.seed())};
+  RecordStream records(Database::Open(SourceField(layer, "data_param", settings.source(), "a database"), backend),
+                       RandomSkip(settings.rand_skip(), layer.seed()));
+  if (settings.shuffle()) records.Shuffle(layer.seed());
+  return records;
 }
 
 Colour ColourOfEncoded(const Layer& layer) {

@@ -9,7 +9,8 @@ namespace {
 
 struct Order {
   explicit Order(const caffe::LayerParameter& param)
-      : shuffle(param.image_data_param().shuffle() || param.hdf5_data_param().shuffle()),
+      : shuffle(param.data_param().shuffle() || param.image_data_param().shuffle() ||
+                param.hdf5_data_param().shuffle()),
         rand_skip(std::max(param.data_param().rand_skip(), param.image_data_param().rand_skip())) {}
 
   bool shuffle;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "framework/kit/arithmetic.hpp"
+#include "framework/kit/math.hpp"
 
 namespace framework {
 
@@ -13,6 +14,7 @@ struct NormalizeShape {
   Extent extent;  // items x channels x positions
   bool whole_items;
   bool one_scale;
+  bool sums_magnitudes = false;  // The norm is L1, and not L2.
 
   HOST_DEVICE Lines lines() const {
     return {whole_items ? Extent{extent.outer, extent.channels * extent.inner, 1} : extent};
@@ -30,7 +32,7 @@ struct NormalizeShape {
   }
 };
 
-// Runs over Lines, one for each norm.
+// Runs over Lines, one for each norm. `y` may be `x`.
 struct Normalize {
   NormalizeShape shape;
   float eps;
@@ -38,12 +40,18 @@ struct Normalize {
   const float* scale;
   float* inverse_norms;
   float* y;
+  float* norms = nullptr;
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
-    double squares = 0;  // The sum is a double, because a whole item can be a long line.
-    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) squares += x[line.At(k)] * x[line.At(k)];
-    const float inverse = 1 / sqrtf(team.Sum(static_cast<float>(squares)) + eps);
+    double terms = 0;  // The sum is a double, because a whole item can be a long line.
+    for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
+      const float value = x[line.At(k)];
+      terms += shape.sums_magnitudes ? fabsf(value) : value * value;
+    }
+    const float sum = team.Sum(static_cast<float>(terms)) + eps;
+    const float inverse = 1 / (shape.sums_magnitudes ? sum : sqrtf(sum));
+    if (team.rank() == 0 && norms != nullptr) norms[line.index] = 1 / inverse;
     if (team.rank() == 0) inverse_norms[line.index] = inverse;
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
       y[line.At(k)] = x[line.At(k)] * inverse * shape.ScaleAt(scale, k);
@@ -59,6 +67,8 @@ struct NormalizeGradient {
   const float* inverse_norms;
   const float* dy;
   float* dx;
+  const float* d_norms = nullptr;
+  bool divides = true;  // If false, the gradient is the true one times the norm.
 
   template <class Team>
   HOST_DEVICE void operator()(Team team, const Line& line) const {
@@ -66,9 +76,12 @@ struct NormalizeGradient {
     double dot = 0;
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) dot += scaled_dy(k) * x[line.At(k)];
     const float inverse = inverse_norms[line.index];
-    const float projection = team.Sum(static_cast<float>(dot)) * inverse * inverse;
+    // This is the gradient with respect to the norm, negated and multiplied by the norm.
+    const float through_norm =
+        team.Sum(static_cast<float>(dot)) * inverse - (d_norms != nullptr ? d_norms[line.index] / inverse : 0);
     for (std::int64_t k = team.rank(); k < line.length; k += team.size()) {
-      dx[line.At(k)] = (scaled_dy(k) - x[line.At(k)] * projection) * inverse;
+      const float derivative = shape.sums_magnitudes ? Sign(x[line.At(k)]) : x[line.At(k)] * inverse;
+      dx[line.At(k)] = (scaled_dy(k) - derivative * through_norm) * (divides ? inverse : 1);
     }
   }
 };

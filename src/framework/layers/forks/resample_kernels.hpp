@@ -1,4 +1,4 @@
-// The kernel that resizes feature maps, for Upsample and Interp. It treats rows and columns separately. A Rule
+// The kernel that resizes feature maps. It treats rows and columns separately. A Rule
 // describes one axis, and says how much each old position contributes to each new position:
 //
 //   Span Sources(int position) const;           // The old positions that may contribute to a new one.

@@ -1,4 +1,4 @@
-// The base of Upsample and Interp, which change the height and width of (N, C, H, W) feature maps. resample_kernels.hpp
+// The base of the layers that change the height and width of (N, C, H, W) feature maps. resample_kernels.hpp
 // says what a Rule is.
 #pragma once
 
@@ -18,7 +18,7 @@ class ResampleLayer : public PortableLayer {
   // Returns the rule for axis 2, the rows, or for axis 3, the columns.
   virtual Rule RuleFor(const Blobs& bottom, int axis) const = 0;
 
-  Arity arity() const final { return {.min_bottoms = 1, .max_bottoms = 2, .min_tops = 1, .max_tops = 1}; }
+  Arity arity() const override { return {.min_bottoms = 1, .max_bottoms = 2, .min_tops = 1, .max_tops = 1}; }
   Traits traits() const override {
     return {.types = Types::kAny, .layouts = Layouts::kAny, .backward_reads = Reads::kNothing, .replayable = true};
   }

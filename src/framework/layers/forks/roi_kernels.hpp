@@ -67,6 +67,7 @@ struct ComputeBins {
   Bins bins;
   const float* boxes;
   float scale;
+  bool covers_whole_pixels;  // The corners are rounded before they are scaled, and the far ones count as inside.
   IndexGuard image_guard;
   IndexGuard coordinate_guard;  // Its limit is 0, so it reports every value that it is given.
 
@@ -81,7 +82,8 @@ struct ComputeBins {
   }
 
   HOST_DEVICE float InCells(std::int64_t box, int field) const {
-    const float coordinate = boxes[box * kBoxFields + field];
+    float coordinate = boxes[box * kBoxFields + field];
+    if (covers_whole_pixels) coordinate = roundf(coordinate) + (field > 2 ? 1.F : 0.F);
     if (std::isfinite(coordinate)) return Min(Max(coordinate * scale, -kLargestCoordinate), kLargestCoordinate);
     coordinate_guard.Admit(coordinate, box);
     return 0;

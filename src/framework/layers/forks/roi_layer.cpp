@@ -32,7 +32,8 @@ void RoiLayer::ReadGrid(const char* message, std::uint32_t pooled_h, std::uint32
   }
 }
 
-void RoiLayer::ReshapeTables(const Blobs& bottom, const Blobs& top, bool weighted) {
+void RoiLayer::ReshapeTables(const Blobs& bottom, const Blobs& top, bool weighted,
+                             std::optional<std::int64_t> outputs) {
   const Blob& features = *bottom[0];
   if (features.num_axes() != 4 || Min(features.height(), features.width()) < 1 ||
       Max(features.height(), features.width()) > kLargestSide) {
@@ -43,7 +44,7 @@ void RoiLayer::ReshapeTables(const Blobs& bottom, const Blobs& top, bool weighte
   if (bottom[1]->num_axes() < 2 || bottom[1]->count(1) != kBoxFields || boxes > kUnlimited) {
     Fail(Describe(bottom, 1), " has to have a row for each box, of five numbers: image, x1, y1, x2, y2");
   }
-  top[0]->Reshape({boxes, features.channels(), height_, width_});
+  top[0]->Reshape({boxes, outputs.value_or(features.channels()), height_, width_});
   rows_.Resize(boxes, features.height(), height_, weighted);
   columns_.Resize(boxes, features.width(), width_, weighted);
   image_of_box_.Resize(boxes);

@@ -1,4 +1,4 @@
-// The base of ROIPooling and ROIAlign, which pool a grid of fixed size from each region of interest of a feature map.
+// The base of the layers that pool a grid of fixed size from each region of interest of a feature map.
 //
 // The bottoms are the features (N, C, H, W), and R boxes, each a row of `image, x1, y1, x2, y2`. The top is
 // (R, C, pooled_h, pooled_w).
@@ -19,17 +19,28 @@ class RoiLayer : public PortableLayer {
  protected:
   static constexpr std::int64_t kLargestSide = 1 << 15;  // The index of a cell in its feature map then fits in 32 bits.
 
-  // Checks and stores the fields that both layers have. `message` is the name of their message, for errors.
+  Traits traits() const override {
+    return {.types = Types::kAny,
+            .layouts = Layouts::kAny,
+            .formatted_bottoms = 1,
+            .backward_reads = Reads::kNothing,
+            .replayable = true};
+  }
+  bool HasGradient(int bottom) const override { return bottom == 0; }
+
+  // Checks and stores the fields that most of these layers have. `message` is the name of their message, for errors.
   void ReadGrid(const char* message, std::uint32_t pooled_h, std::uint32_t pooled_w, float spatial_scale);
   // Checks the bottoms, and sizes the top and the tables. With `weighted` the tables have room for a weight per cell.
-  void ReshapeTables(const Blobs& bottom, const Blobs& top, bool weighted);
+  // The top has `outputs` channels, or else those of the features.
+  void ReshapeTables(const Blobs& bottom, const Blobs& top, bool weighted, std::optional<std::int64_t> outputs = {});
 
   // Fills the tables that say which cells each bin covers.
   template <class Bins>
-  RoiGeometry PrepareForward(Device device, const Blobs& bottom, const Bins& bins) {
+  RoiGeometry PrepareForward(Device device, const Blobs& bottom, const Bins& bins, bool covers_whole_pixels = false) {
     const RoiGeometry geometry = GeometryOn(device, *bottom[0]);
     Launch(device, Indices{geometry.top.num * (height_ + width_), geometry.bottom.width},
-           ComputeBins<Bins>{geometry, bins, bottom[1]->data(device), scale_, ImageGuard(device, geometry.bottom.num),
+           ComputeBins<Bins>{geometry, bins, bottom[1]->data(device), scale_, covers_whole_pixels,
+                             ImageGuard(device, geometry.bottom.num),
                              context().Guard(device, *this, kCoordinateGuard, 0, "")});
     return geometry;
   }
@@ -54,14 +65,6 @@ class RoiLayer : public PortableLayer {
   };
 
   Arity arity() const final { return Arity::Exactly(2, 1); }
-  Traits traits() const final {
-    return {.types = Types::kAny,
-            .layouts = Layouts::kAny,
-            .formatted_bottoms = 1,
-            .backward_reads = Reads::kNothing,
-            .replayable = true};
-  }
-  bool HasGradient(int bottom) const final { return bottom == 0; }
   std::optional<std::string> DescribeFault(std::string_view what, const std::string& value, int box) const final;
 
   IndexGuard ImageGuard(Device device, std::int64_t images) const;

@@ -29,4 +29,18 @@ struct SmoothL1Error {
   }
 };
 
+// Runs over Indices, one for each position of each item, and sums its terms over the channels.
+struct SmoothL1ByPosition {
+  SmoothL1Error formula;
+  Lines lines;
+  float* losses;
+
+  HOST_DEVICE void operator()(std::int64_t position) const {
+    const Line line = lines.LineAt(position);
+    float sum = 0;
+    for (std::int64_t k = 0; k < line.length; ++k) sum += formula.At(line.At(k)).first;
+    losses[position] = sum;
+  }
+};
+
 }  // namespace framework

@@ -1,4 +1,4 @@
-// Copies an array into another order of its elements, for Permute and ShuffleChannel.
+// Copies an array into another order of its elements.
 #pragma once
 
 #include <cstdint>

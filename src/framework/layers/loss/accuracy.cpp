@@ -31,7 +31,7 @@ class AccuracyLayer final : public ClassifierLayer {
     ItemResult* results = results_.Overwrite(device);
     Launch(device, lines_,
            CheckTopK{bottom[0]->data(device), Labels(device, bottom, classes(), IgnoredLabelOf(fields())),
-                     static_cast<float>(fields().top_k()), results});
+                     static_cast<float>(fields().top_k()), fields().min_is_better() ? -1.F : 1.F, results});
     for (Blob* result : top) {
       AddUp(device, workspace(), lines_.count(),
             AccuracyTerms{results, lines_.count(), result != top[0], result->mutable_data(device)}, result->count());

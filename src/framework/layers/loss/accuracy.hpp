@@ -18,6 +18,7 @@ struct CheckTopK {
   const float* scores;
   ClassLabels labels;
   float top_k;
+  float sign;  // It is -1 if the lowest score ranks first.
   ItemResult* results;
 
   template <class Team>
@@ -25,7 +26,7 @@ struct CheckTopK {
     const std::int64_t label = labels.At(line.index);
     float outranking = 0;
     for (std::int64_t k = team.rank(); label >= 0 && k < line.length; k += team.size()) {
-      if (k != label && !(scores[line.At(k)] < scores[line.At(label)])) ++outranking;
+      if (k != label && !(sign * scores[line.At(k)] < sign * scores[line.At(label)])) ++outranking;
     }
     outranking = team.Sum(outranking);
     if (team.rank() == 0) results[line.index] = {label, outranking < top_k};

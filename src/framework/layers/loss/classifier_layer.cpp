@@ -12,6 +12,7 @@ LossDivisor DivisorOf(const caffe::LossParameter& fields, caffe::LossParameter::
   if (fields.has_normalization()) mode = fields.normalization();
   if (mode == Fields::VALID) return {.counts_valid = true};
   if (mode == Fields::NONE) return {};
+  if (mode == Fields::PRE_FIXED) return {.fixed = fields.pre_fixed_normalizer()};
   if (mode == Fields::POSITIONS)
     return {.fixed = static_cast<float>(positions) / static_cast<float>(Max(batch, std::int64_t{1}))};
   return {.fixed = static_cast<float>(mode == Fields::FULL ? positions : batch)};

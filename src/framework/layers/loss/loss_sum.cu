@@ -11,6 +11,7 @@ namespace framework {
 
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SquaredError>>);
 INSTANTIATE_KERNEL(Indices, FormulaGradient<SquaredError>);
+INSTANTIATE_KERNEL(ChannelSums, Total<BalanceTargets>);
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<SigmoidCrossEntropy>>);
 INSTANTIATE_KERNEL(Indices, FormulaGradient<SigmoidCrossEntropy>);
 INSTANTIATE_KERNEL(ChannelSums, Total<FormulaTerms<Hinge>>);

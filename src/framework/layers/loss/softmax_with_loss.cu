@@ -4,6 +4,7 @@
 namespace framework {
 
 INSTANTIATE_KERNEL(ChannelSums, Total<SoftmaxLossTerms>);
+INSTANTIATE_KERNEL(Indices, SoftmaxLossByPosition);
 INSTANTIATE_KERNEL(Lines, SoftmaxLossGradient);
 
 }  // namespace framework

@@ -7,11 +7,12 @@
 
 #include "framework/kit/portable_layer.hpp"
 #include "framework/layers/filler.hpp"
+#include "framework/layers/stored_forms.hpp"
 
 namespace framework {
 namespace {
 
-class BatchNormLayer final : public PortableLayer {
+class BatchNormLayer final : public PortableLayer, public AdaptsStoredLayer {
   Arity arity() const override { return Arity::Exactly(1, 1); }
 
   Traits traits() const override {
@@ -56,6 +57,13 @@ class BatchNormLayer final : public PortableLayer {
                 const Blobs& bottom) override {
     normalizer_.Backward(device, {Normalization()}, workspace(), *bottom[0], nullptr,
                          {.y = top[0]->diff_buffer().get(), .x = bottom[0]->diff_buffer().get()});
+  }
+
+  void Adapt(StoredLayer& stored, const std::filesystem::path& file) const override {
+    constexpr std::size_t kBlobsOfNvCaffe = 5;
+    if (stored.blobs.size() != kBlobsOfNvCaffe) return;
+    Fail("it has three blobs, but five in ", file, ", as NVCaffe and DIGITS save it with a scale and a bias; add ",
+         "scale_bias: true to its batch_norm_param");
   }
 
   const caffe::BatchNormParameter& fields() const { return param().batch_norm_param(); }

@@ -127,6 +127,11 @@ struct LstmStepGradient {
   StepGradient dh;
   float* d_previous_c;
   float* d_sums;
+  float limit = 0;  // If it is above 0, each of `d_sums` is clamped to this magnitude.
+
+  HOST_DEVICE void Put(std::int64_t unit, int gate, float gradient) const {
+    d_sums[cell.SumIndex(unit, gate)] = limit > 0 ? Min(Max(gradient, -limit), limit) : gradient;
+  }
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     const LstmCell::Gates gates = cell.GatesOf(i);
@@ -135,10 +140,10 @@ struct LstmStepGradient {
     const float total_dc = dc[i] + total_dh * gates.output * (1 - tanh_c * tanh_c);
     if (d_previous_c != nullptr) d_previous_c[i] = cell.continuation.Apply(i, total_dc * gates.forget);
     if (d_sums == nullptr) return;
-    d_sums[cell.SumIndex(i, 0)] = total_dc * gates.candidate * gates.input * (1 - gates.input);
-    d_sums[cell.SumIndex(i, 1)] = total_dc * cell.PreviousCell(i) * gates.forget * (1 - gates.forget);
-    d_sums[cell.SumIndex(i, 2)] = total_dh * tanh_c * gates.output * (1 - gates.output);
-    d_sums[cell.SumIndex(i, 3)] = total_dc * gates.input * (1 - gates.candidate * gates.candidate);
+    Put(i, 0, total_dc * gates.candidate * gates.input * (1 - gates.input));
+    Put(i, 1, total_dc * cell.PreviousCell(i) * gates.forget * (1 - gates.forget));
+    Put(i, 2, total_dh * tanh_c * gates.output * (1 - gates.output));
+    Put(i, 3, total_dc * gates.input * (1 - gates.candidate * gates.candidate));
   }
 };
 

@@ -1,14 +1,14 @@
 // LSTM runs a long short-term memory over whole sequences. cells.hpp has the formulas of one step, and
-// recurrent_layer.hpp lists the bottoms and tops.
+// recurrent_layer.hpp lists the bottoms and tops. Lstm is the same in the form of CTPN's fork.
 #include "framework/kit/array.hpp"
 #include "framework/layers/recurrent/recurrent_layer.hpp"
 
 namespace framework {
 namespace {
 
-class LstmLayer final : public RecurrentLayer {
+class LstmLayer : public RecurrentLayer {
  public:
-  LstmLayer() : RecurrentLayer(LstmCell::kGates, /*states=*/2) {}
+  explicit LstmLayer(Form form = Form::kCaffe) : RecurrentLayer(LstmCell::kGates, /*states=*/2, form) {}
 
  private:
   static constexpr int kCellState = 1;
@@ -22,6 +22,7 @@ class LstmLayer final : public RecurrentLayer {
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
     const std::int64_t size = units().count;
+    StartPass(device);
     float* c = c_.Overwrite(device);
     Launch(device, units(), CarryState{InitialState(bottom, kCellState).data(device), c});
     RunSteps(device, bottom, top, *top[0], [&](std::int64_t step, const float* sums, const StepOutput& output) {
@@ -38,7 +39,8 @@ class LstmLayer final : public RecurrentLayer {
     RunStepsBackward(device, top, propagate_down, bottom, *top[0],
                      [&](std::int64_t step, const float* sums, const StepGradient& dh, float* d_sums) {
                        const LstmCell cell{sums, c + step * units().count, ContinuationAt(device, bottom, step)};
-                       Launch(device, units(), LstmStepGradient{cell, dc, dh, dc, d_sums});
+                       Launch(device, units(),
+                              LstmStepGradient{cell, dc, dh, dc, d_sums, fields().clipping_threshold()});
                      });
     if (float* d_initial = InitialStateGradient(device, propagate_down, bottom, kCellState)) {
       Launch(device, units(), CarryState{dc, d_initial});
@@ -48,6 +50,12 @@ class LstmLayer final : public RecurrentLayer {
   Array<float> c_;  // (T + 1, N, H): the cell state before each step, and after the last.
 };
 REGISTER_LAYER("LSTM", LstmLayer);
+
+class CtpnLstmLayer final : public LstmLayer {
+ public:
+  CtpnLstmLayer() : LstmLayer(Form::kCtpn) {}
+};
+REGISTER_LAYER("Lstm", CtpnLstmLayer);
 
 }  // namespace
 }  // namespace framework

@@ -10,13 +10,13 @@ namespace framework {
 namespace {
 
 constexpr int kInputWeights = 0;
-constexpr int kBias = 1;
 constexpr int kStaticWeights = 2;
 constexpr int kStaticBottom = 2;
 
 }  // namespace
 
 Arity RecurrentLayer::arity() const {
+  if (form_ == Form::kCtpn) return {1, 2, 1, 1};
   const int states = exposed_states();
   return {2 + states, 3 + states, 1 + states, 1 + states};
 }
@@ -25,6 +25,12 @@ void RecurrentLayer::LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) {
   if (width() == 0) FailField("recurrent_param.num_output", " is 0 or missing; use 1 or more");
   CheckAxes(bottom);
   AddParameter({sum_width(), bottom[0]->count(2)}, fields().weight_filler());
+  if (form_ == Form::kCtpn) {
+    if (fields().expose_hidden()) FailField("recurrent_param.expose_hidden", " needs the type LSTM");
+    AddParameter({sum_width(), width()}, fields().weight_filler());
+    AddParameter({sum_width()}, fields().bias_filler());
+    return;
+  }
   AddParameter({sum_width()}, fields().bias_filler());
   if (has_static_input()) AddParameter({sum_width(), bottom[kStaticBottom]->count(1)}, fields().weight_filler());
   AddParameter({sum_width(), width()}, fields().weight_filler());
@@ -35,6 +41,7 @@ void RecurrentLayer::CheckAxes(const Blobs& bottom) const {
   if (x.num_axes() < 2 || x.shape(0) == 0) {
     Fail(Describe(bottom, 0), " is not a sequence; give it the shape T x N x ..., for T time steps of N streams");
   }
+  if (!has_cont()) return;
   const Blob& cont = *bottom[1];
   if (cont.num() != x.shape(0) || cont.count() != x.count(0, 2)) {
     Fail(Describe(bottom, 1), " has to be ", ToString({x.shape(0), x.shape(1)}), ", like the first two axes of ",
@@ -82,7 +89,7 @@ void RecurrentLayer::Reshape(const Blobs& bottom, const Blobs& top) {
 
 void RecurrentLayer::SumInputs(Device device, const Blobs& bottom) {
   Project(device, kInputWeights, rows(), bottom[0]->data(device), sums_.mutable_data(device));
-  AddBias(device, *blobs()[kBias], {rows(), sum_width()}, sums_);
+  AddBias(device, *blobs()[bias()], {rows(), sum_width()}, sums_);
   if (!has_static_input()) return;
   Project(device, kStaticWeights, streams_, bottom[kStaticBottom]->data(device), static_sums_.mutable_data(device));
   AddBias(device, static_sums_, {steps_, static_sums_.count()}, sums_);
@@ -96,7 +103,8 @@ void RecurrentLayer::SumInputsBackward(Device device, const std::vector<bool>& p
     }
   };
   backward_to(sums_, rows(), kInputWeights, 0);
-  if (param_propagate_down(kBias)) AddBiasGradient(device, sums_, {rows(), sum_width()}, *blobs()[kBias], workspace());
+  if (param_propagate_down(bias()))
+    AddBiasGradient(device, sums_, {rows(), sum_width()}, *blobs()[bias()], workspace());
   if (!has_static_input()) return;
   Fill(device, *static_sums_.diff_buffer(), 0);
   AddBiasGradient(device, sums_, {steps_, static_sums_.count()}, static_sums_, workspace());
@@ -140,6 +148,11 @@ void RecurrentLayer::RunStepsBackward(Device device, const Blobs& top, const std
   SumInputsBackward(device, propagate_down, bottom);
 }
 
+void RecurrentLayer::StartPass(Device device) {
+  if (has_cont()) return;
+  for (const Blob& state : states_) Fill(device, *state.data_buffer(), 0);
+}
+
 const Blob& RecurrentLayer::InitialState(const Blobs& bottom, int state) const {
   return fields().expose_hidden() ? *bottom[StateBottom(state)] : states_[state];
 }
@@ -165,7 +178,7 @@ float* RecurrentLayer::InitialStateGradient(Device device, const std::vector<boo
 
 // The state after the last step is left unchanged, because the cont that applies to it comes with the next pass.
 Continuation RecurrentLayer::ContinuationAt(Device device, const Blobs& bottom, std::int64_t step) const {
-  return {step < steps_ ? bottom[1]->data(device) + step * streams_ : nullptr, width()};
+  return {step < steps_ && has_cont() ? bottom[1]->data(device) + step * streams_ : nullptr, width()};
 }
 
 void RecurrentLayer::Project(Device device, int weights, std::int64_t rows, const float* x, float* y,

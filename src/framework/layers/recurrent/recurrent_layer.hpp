@@ -26,11 +26,19 @@ class RecurrentLayer : public PortableLayer {
   Footprint footprint(const Blobs& /*bottom*/, const Blobs& /*top*/) const final {
     return {.per_batch = (2 * sums_.count() + 3 * previous_h_.size()) * std::int64_t{sizeof(float)}};
   }
-  std::span<Blob> carried_state() final { return fields().expose_hidden() ? std::span<Blob>() : states_; }
+  std::span<Blob> carried_state() final {
+    return fields().expose_hidden() || !has_cont() ? std::span<Blob>() : states_;
+  }
 
  protected:
+  enum class Form : std::uint8_t {
+    kCaffe,
+    kCtpn,  // The bottoms are x and optionally cont, and the bias is the last blob. Without cont, each pass starts at
+            // 0.
+  };
+
   // The cell takes `gates` sums for each unit, and carries `states` states from step to step.
-  RecurrentLayer(int gates, int states) : gates_(gates), states_(states) {}
+  RecurrentLayer(int gates, int states, Form form = Form::kCaffe) : gates_(gates), form_(form), states_(states) {}
 
   using Cell = std::function<void(std::int64_t step, const float* sums, const StepOutput& output)>;
   using CellGradient = std::function<void(std::int64_t step, const float* sums, const StepGradient& dh, float* d_sums)>;
@@ -40,6 +48,8 @@ class RecurrentLayer : public PortableLayer {
   void RunStepsBackward(Device device, const Blobs& top, const std::vector<bool>& propagate_down, const Blobs& bottom,
                         const Blob& hidden, const CellGradient& cell);
 
+  // Sets the states to 0 if there is no cont to say where sequences start.
+  void StartPass(Device device);
   // Without expose_hidden these two return the same blob, which carries the state from one pass to the next.
   const Blob& InitialState(const Blobs& bottom, int state) const;
   Blob& FinalState(const Blobs& top, int state);
@@ -60,9 +70,11 @@ class RecurrentLayer : public PortableLayer {
   std::int64_t rows() const { return steps_ * streams_; }
   Indices units() const { return {streams_ * width(), kCellCost}; }  // The domain of one step's kernels.
   Continuation ContinuationAt(Device device, const Blobs& bottom, std::int64_t step) const;
-  int hidden_weights() const { return has_static_input() ? 3 : 2; }  // The index of Wh.
+  int hidden_weights() const { return form_ == Form::kCtpn ? 1 : has_static_input() ? 3 : 2; }  // The index of Wh.
 
  private:
+  bool has_cont() const { return param().bottom_size() > 1; }
+  int bias() const { return form_ == Form::kCtpn ? 2 : 1; }
   int exposed_states() const { return fields().expose_hidden() ? static_cast<int>(states_.size()) : 0; }
   bool has_static_input() const { return param().bottom_size() - exposed_states() == 3; }
   int StateBottom(int state) const { return param().bottom_size() - exposed_states() + state; }
@@ -73,6 +85,7 @@ class RecurrentLayer : public PortableLayer {
   void SumInputsBackward(Device device, const std::vector<bool>& propagate_down, const Blobs& bottom);
 
   int gates_;
+  Form form_;
   std::int64_t steps_ = 0;
   std::int64_t streams_ = 0;
   std::vector<Blob> states_;

@@ -42,7 +42,7 @@ void ConvolutionBase::LayerSetUp(const Blobs& bottom, const Blobs& top) {
   Shape shape = transposed_ ? Shape{inputs_, outputs / groups} : Shape{outputs, inputs_ / groups};
   for (const std::int64_t size : window_.kernel_shape()) shape.push_back(size);
   AddParameter(shape, fields().weight_filler());
-  if (fields().bias_term()) AddParameter({outputs}, fields().bias_filler());
+  if (fields().bias_term()) AddParameter(BiasShape(), fields().bias_filler());
 }
 
 void ConvolutionBase::Reshape(const Blobs& bottom, const Blobs& top) {

@@ -35,6 +35,7 @@ class ConvolutionBase : public PortableLayer {
 
  private:
   virtual std::int64_t Groups() const { return fields().group(); }
+  virtual Shape BiasShape() const { return {fields().num_output()}; }
   void FitGeometry(const Blobs& bottom);
 
   bool transposed_;

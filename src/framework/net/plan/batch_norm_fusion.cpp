@@ -95,10 +95,8 @@ std::optional<Step> Fuse(Plan& plan, Chain& chain) {
   const Role role = chain.first().layer->role();
   if (!role.Is<NormalizationRole>()) return std::nullopt;
   BatchNormProblem problem{.normalization = role.As<NormalizationRole>()};
-  if (const auto affine = chain.Extend<ChannelAffineRole>()) {
-    problem.affine = *affine;
-    if (!chain.last().needs_backward) problem.affine.scale.learns = problem.affine.shift.learns = false;
-  }
+  problem.affine = chain.AffineOf(problem.normalization);
+  if (!chain.last().needs_backward) problem.affine.scale.learns = problem.affine.shift.learns = false;
   problem.adds_residual = chain.Extend<SumRole>().has_value();
   if (const auto activation = chain.Extend<ActivationRole>()) problem.activation = activation->activation;
   problem.needs_backward = chain.last().needs_backward;

@@ -35,6 +35,14 @@ class Chain {
     return extended ? std::optional(last().layer->role().As<Kind>()) : std::nullopt;
   }
 
+  // Returns the affine map of the normalisation that ends the chain: its own, or else that of the next step, which is
+  // then added. It is the identity if there is neither.
+  ChannelAffineRole AffineOf(const NormalizationRole& normalization,
+                             const std::function<bool(const Step&, const ChannelAffineRole&)>& accept = nullptr) {
+    if (normalization.affine) return *normalization.affine;
+    return Extend<ChannelAffineRole>(accept).value_or(ChannelAffineRole{});
+  }
+
   // Returns the step in which `operation` does the whole chain's work. Its bottoms are those from outside the chain, in
   // order.
   Step ToStep(std::shared_ptr<Operation> operation) const;

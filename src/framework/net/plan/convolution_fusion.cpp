@@ -108,9 +108,7 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
     fused.normalization = chain.Extend<NormalizationRole>([](const Step& step, const NormalizationRole& next) {
       return !step.needs_backward && !next.uses_batch_statistics;
     });
-    if (fused.normalization) {
-      fused.affine = chain.Extend<ChannelAffineRole>(RunsForwardOnly<ChannelAffineRole>).value_or(ChannelAffineRole{});
-    }
+    if (fused.normalization) fused.affine = chain.AffineOf(*fused.normalization, RunsForwardOnly<ChannelAffineRole>);
     fused.adds_residual = chain.Extend<SumRole>(RunsForwardOnly<SumRole>).has_value();
   }
   const auto activation = chain.Extend<ActivationRole>(

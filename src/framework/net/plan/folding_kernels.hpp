@@ -17,6 +17,7 @@ struct FoldNormalization {
   const float* mean_sum;
   const float* variance_sum;
   const float* weight_sum;
+  bool stores_inverse_deviation;
   float eps;
   const float* gamma;
   const float* beta;
@@ -27,7 +28,9 @@ struct FoldNormalization {
     std::int64_t filter = i;
     const bool is_first = TakeCoordinate(filter, filter_size) == 0;
     const float share = *weight_sum == 0 ? 0 : 1 / *weight_sum;
-    const float gain = (gamma != nullptr ? gamma[filter] : 1) / sqrtf(share * variance_sum[filter] + eps);
+    const float spread = share * variance_sum[filter];
+    const float scale = gamma != nullptr ? gamma[filter] : 1;
+    const float gain = stores_inverse_deviation ? scale * spread : scale / sqrtf(spread + eps);
     folded_weights[i] = gain * weights[i];
     if (!is_first) return;
     const float centred = (bias != nullptr ? bias[filter] : 0) - share * mean_sum[filter];

@@ -97,7 +97,7 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
       [](const Step& /*step*/, const NormalizationRole& next) { return next.uses_batch_statistics; });
   if (!normalization) return std::nullopt;
 
-  const ChannelAffineRole affine = chain.Extend<ChannelAffineRole>().value_or(ChannelAffineRole{});
+  const ChannelAffineRole affine = chain.AffineOf(*normalization);
   Ending ending{.adds_residual = chain.Extend<SumRole>().has_value()};
   if (const auto activation = chain.Extend<ActivationRole>()) ending.activation = activation->activation;
   chain.ExtendIf(SumsTwoGradients);

@@ -1,5 +1,6 @@
 #include "framework/families/detection/layers/multibox_loss.hpp"
 #include "framework/families/detection/layers/proposal_kernels.hpp"
+#include "framework/families/detection/layers/raw_yolo_kernels.hpp"
 #include "framework/kit/gpu/loops.cuh"
 
 namespace framework {
@@ -18,5 +19,8 @@ INSTANTIATE_KERNEL(Indices, FormulaGradient<detection::ConfidenceDerivatives>);
 
 INSTANTIATE_KERNEL(Indices, detection::DecodeAnchors);
 INSTANTIATE_KERNEL(Indices, detection::WriteProposals);
+
+INSTANTIATE_KERNEL(Indices, detection::DecodeRawHead);
+INSTANTIATE_KERNEL(Indices, detection::WriteRawDetections);
 
 }  // namespace framework

@@ -14,6 +14,7 @@ namespace framework::detection {
 namespace {
 
 using Size = LayOutPriors::Size;
+using Prior = LayOutPriors::Prior;
 
 class PriorBoxLayer final : public PortableLayer {
   Arity arity() const override { return {.min_bottoms = 1, .max_bottoms = 2, .min_tops = 1, .max_tops = 1}; }
@@ -28,9 +29,9 @@ class PriorBoxLayer final : public PortableLayer {
   bool HasGradient(int /*bottom*/) const override { return false; }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
-    const std::vector<Size> sizes = SizesInCell();
-    sizes_.Resize(std::ssize(sizes));
-    std::ranges::copy(sizes, sizes_.Overwrite(Device::kCpu));
+    const std::vector<Prior> priors = fields().face_boxes() ? FacePriors() : PriorsInCell();
+    priors_.Resize(std::ssize(priors));
+    std::ranges::copy(priors, priors_.Overwrite(Device::kCpu));
     image_ = StatedSize("img_size", "img_h", "img_w");
     step_ = StatedSize("step", "step_h", "step_w");
     if (!image_ && bottom.size() < 2) Fail("it needs the images as a second bottom, or prior_box_param.img_size");
@@ -47,7 +48,7 @@ class PriorBoxLayer final : public PortableLayer {
     for (int i = 0; i < (image_ ? 1 : 2); ++i) {
       if (bottom[i]->num_axes() != 4 || bottom[i]->count(2) == 0) Fail(Describe(bottom, i), " has to be N x C x H x W");
     }
-    top[0]->Reshape({1, 2, Count({4, bottom[0]->count(2), sizes_.size()})});
+    top[0]->Reshape({1, 2, Count({4, bottom[0]->count(2), priors_.size()})});
   }
 
   void Forward(Device device, const Blobs& bottom, const Blobs& top) override {
@@ -56,13 +57,12 @@ class PriorBoxLayer final : public PortableLayer {
     const auto& variances = fields().variance();
     const std::int64_t count = top[0]->count() / 8;
     Launch(device, Indices{count, 8},
-           LayOutPriors{.sizes = sizes_.Read(device),
-                        .per_cell = sizes_.size(),
+           LayOutPriors{.priors = priors_.Read(device),
+                        .per_cell = priors_.size(),
                         .columns = bottom[0]->width(),
                         .count = count,
                         .image = image,
                         .step = step_.value_or(Size{image.width / map.width, image.height / map.height}),
-                        .offset = fields().offset(),
                         .clip = fields().clip(),
                         .variance = MakeLanes<4>(
                             [&](int k) { return variances.empty() ? 0.1F : variances[k % variances.size()]; }),
@@ -110,6 +110,48 @@ class PriorBoxLayer final : public PortableLayer {
     return sizes;
   }
 
+  // Returns each size at each of the offsets.
+  std::vector<Prior> PriorsInCell() const {
+    const caffe::PriorBoxParameter& p = fields();
+    if (p.offset_h_size() != p.offset_w_size() ||
+        (!p.offset_h().empty() && (p.has_offset() || p.denser_prior_boxes()))) {
+      FailField("prior_box_param.offset_h",
+                " needs an offset_w for each entry, and neither offset nor denser_prior_boxes");
+    }
+    std::vector<Size> offsets;
+    for (int i = 0; i < p.offset_h_size(); ++i) {
+      FieldChecker(origin()).Range("prior_box_param.offset_h", p.offset_h(i));
+      FieldChecker(origin()).Range("prior_box_param.offset_w", p.offset_w(i));
+      offsets.push_back({p.offset_w(i), p.offset_h(i)});
+    }
+    if (offsets.empty()) offsets.push_back({p.offset(), p.offset()});
+    if (p.denser_prior_boxes()) offsets.push_back({p.offset(), 1});
+    std::vector<Prior> priors;
+    for (const Size& size : SizesInCell()) {
+      for (const Size& offset : offsets) priors.push_back({size, offset, {}});
+    }
+    return priors;
+  }
+
+  // FaceBoxes repeats its small squares on a grid, so that all sizes are equally dense (Zhang et al., 2017).
+  std::vector<Prior> FacePriors() const {
+    const caffe::PriorBoxParameter& p = fields();
+    if (!p.max_size().empty() || !p.aspect_ratio().empty() || !p.offset_h().empty() || p.denser_prior_boxes()) {
+      FailField("prior_box_param.face_boxes", " has only the squares of min_size; remove the other sizes and offsets");
+    }
+    std::vector<Prior> priors;
+    for (const Size& size : SizesInCell()) {
+      const int repeats = size.width == 32 ? 4 : size.width == 64 ? 2 : 1;
+      const int middle = repeats / 2;
+      const auto shift = [&](int index) { return static_cast<float>(index - middle) * size.width / 4; };
+      for (int i = 0; i < repeats * repeats; ++i) {
+        priors.push_back(
+            {{size.width - 1, size.height - 1}, {p.offset(), p.offset()}, {shift(i % repeats), shift(i / repeats)}});
+      }
+    }
+    return priors;
+  }
+
   // Reads a size from one field for both axes, or from a pair of fields. Returns nothing if neither is set.
   std::optional<Size> StatedSize(const char* both, const char* height, const char* width) const {
     const std::optional<float> side = Stated(both);
@@ -135,7 +177,7 @@ class PriorBoxLayer final : public PortableLayer {
 
   const caffe::PriorBoxParameter& fields() const { return param().prior_box_param(); }
 
-  Array<Size> sizes_;
+  Array<Prior> priors_;
   std::optional<Size> image_;
   std::optional<Size> step_;
 };

@@ -16,22 +16,28 @@ struct LayOutPriors {
     float height;
   };
 
-  const Size* sizes;  // The sizes of one cell's priors, in pixels.
+  // One of a cell's priors.
+  struct Prior {
+    Size size;    // In pixels.
+    Size offset;  // Of its centre within the cell, in steps.
+    Size shift;   // This moves the centre on, in pixels.
+  };
+
+  const Prior* priors;
   std::int64_t per_cell;
   std::int64_t columns;
   std::int64_t count;
   Size image;
   Size step;
-  float offset;
   bool clip;
   Lanes<4> variance;
   float* out;
 
   HOST_DEVICE void operator()(std::int64_t i) const {
     std::int64_t row = i;
-    const Size size = sizes[TakeCoordinate(row, per_cell)];
-    const float x = (static_cast<float>(TakeCoordinate(row, columns)) + offset) * step.width;
-    const float y = (static_cast<float>(row) + offset) * step.height;
+    const auto [size, offset, shift] = priors[TakeCoordinate(row, per_cell)];
+    const float x = (static_cast<float>(TakeCoordinate(row, columns)) + offset.width) * step.width + shift.width;
+    const float y = (static_cast<float>(row) + offset.height) * step.height + shift.height;
     const Box box = RelativeTo(Box::Around(x, y, size.width, size.height), {0, 0, image.width, image.height});
     (clip ? Clamped(box) : box).CopyTo(out + 4 * i);
     for (int k = 0; k < 4; ++k) out[4 * (count + i) + k] = variance[k];
