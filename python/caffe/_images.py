@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from . import _native, proto
+from . import _native
 from ._types import AnyArray, Array, FilePath, Message, as_path
 
 ImageSource: TypeAlias = FilePath | AnyArray  # A file, or RGB or grey pixels.
@@ -54,7 +54,7 @@ class Preprocessor:
     """Resizes an image to `size`, unless that is (0, 0), and applies what is not random in a transform_param."""
 
     def __init__(self, transform: Message, named_in: FilePath, *, colour: bool, size: Sequence[int]) -> None:
-        fixed = proto.caffe_pb2.TransformationParameter()
+        fixed = type(transform)()
         fixed.CopyFrom(transform)
         for field in ("mirror", "distort_param", "expand_param", "emit_constraint"):
             fixed.ClearField(field)

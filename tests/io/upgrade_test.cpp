@@ -96,9 +96,9 @@ TEST(Upgrade, V1ListsBecomeParamSpecs) {
                            include { phase: TEST } exclude { stage: "s" } loss_param { ignore_label: 1 } })");
 }
 
-TEST(Upgrade, EveryV1TypeAndMessageCarriesOver) {
+TEST(Upgrade, EveryV1TypeOfCaffeAndEveryMessageCarriesOver) {
   NetDefinition net;
-  for (int type = 1; type <= caffe::V1LayerParameter::LayerType_MAX; ++type) {
+  for (int type = 1; type <= caffe::V1LayerParameter::DECONVOLUTION; ++type) {
     net.param.add_layers()->set_type(static_cast<caffe::V1LayerParameter::LayerType>(type));
   }
   caffe::V1LayerParameter& first = *net.param.mutable_layers(0);

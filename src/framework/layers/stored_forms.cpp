@@ -55,16 +55,16 @@ void StoredUnits::FromFile(const Blob& parameter, std::span<float> values) const
   for (std::size_t i = 0; i < values.size(); ++i) values[i] /= found->second[i / run];
 }
 
-const Blob& StoredUnits::ForFile(const Blob& parameter) {
-  const auto found = sizes_.find(&parameter);
+const Blob* StoredUnits::ForFile(const Blob* parameter) {
+  const auto found = sizes_.find(parameter);
   if (found == sizes_.end()) return parameter;
-  Blob& copy = copies_[&parameter];
-  copy.ReshapeLike(parameter);
-  const std::span<const float> from = parameter.values();
+  Blob& copy = copies_[parameter];
+  copy.ReshapeLike(*parameter);
+  const std::span<const float> from = parameter->values();
   const std::span<float> to = copy.mutable_values();
   const std::size_t run = from.size() / found->second.size();
   for (std::size_t i = 0; i < from.size(); ++i) to[i] = from[i] * found->second[i / run];
-  return copy;
+  return &copy;
 }
 
 }  // namespace framework

@@ -51,7 +51,7 @@ class StoredUnits {
 
   void FromFile(const Blob& parameter, std::span<float> values) const;
   // Returns the parameter itself, or a converted copy that lives as long as this object.
-  const Blob& ForFile(const Blob& parameter);
+  const Blob* ForFile(const Blob* parameter);
 
  private:
   std::map<const Blob*, std::vector<float>> sizes_;

@@ -134,7 +134,7 @@ std::vector<LayerToSave> LayersToSave(const Net& net, StoredUnits& units) {
     saved[i].param = &source.param();
     for (int j = 0; j < std::ssize(source.blobs()); ++j) {
       saved[i].parameters.push_back(
-          {&units.ForFile(*source.blobs()[j]), net.parameter_owner({i, j}) == Net::ParameterId{i, j}});
+          {units.ForFile(source.blobs()[j].get()), net.parameter_owner({i, j}) == Net::ParameterId{i, j}});
     }
   }
   AttachTransforms(saved, GraphOf(net).recorded_transform);

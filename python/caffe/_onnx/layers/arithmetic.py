@@ -16,7 +16,7 @@ def _inner_product(layer: CaffeLayer) -> Tensor:
     rows = x if (x.rank, axis) == (2, 1) else x.op("Flatten", axis=axis)
     weights, *bias = layer.weights
     if fields.normalize:
-        weights = weights / np.sqrt(np.square(weights).sum(axis=1, keepdims=True) + np.float32(1e-6))
+        weights = (weights / np.sqrt(np.square(weights).sum(axis=1, keepdims=True) + 1e-6)).astype(np.float32)
     y = rows.op("Gemm", *map(layer.constant, ("weights", "bias"), [weights, *bias]), transB=int(not fields.transpose))
     return y if axis == 1 else y.reshape(*x.sizes(0, axis), fields.num_output)
 

@@ -13,7 +13,7 @@ def _bn(layer: CaffeLayer) -> list[Tensor]:
     x, fields, arrays = layer.x, layer.param.bn_param, [array.ravel() for array in layer.weights]
     if len(arrays) == 4:
         if fields.spread == fields.INVERSE_DEVIATION:
-            arrays[3] = 1 / np.square(arrays[3]) - np.float32(fields.eps)
+            arrays[3] = (1 / np.square(arrays[3]) - fields.eps).astype(np.float32)
         return [normalize_batch(layer, x, x.rank, arrays, fields.eps, fields.frozen or not layer.is_training)]
     arrays += [np.zeros_like(arrays[0]), np.ones_like(arrays[0])]
     tops = [normalize_batch(layer, x, x.rank, arrays, 1e-9, fields.bn_mode == fields.INFERENCE)]

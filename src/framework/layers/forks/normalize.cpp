@@ -50,7 +50,7 @@ class NormalizeLayer final : public PortableLayer, public AdaptsStoredLayer {
   // Without settings, only the weights show whether this is SSD's layer. The others have no scale, and agree with each
   // other on feature vectors.
   void Adapt(StoredLayer& stored, const std::filesystem::path& file) const override {
-    if (!stored.blobs.empty() || param().has_norm_param()) return;
+    if (!stored.blobs.empty() || param().has_norm_param() || !param().param().empty()) return;
     if (shape_.extent.inner > 1) {
       Fail("it has no scale in ", file, ", so it is not SSD's Normalize; add normalize_param { } for a norm at each ",
            "position, as in caffe-windows, or norm_param { scale_term: false } for one norm of each item");

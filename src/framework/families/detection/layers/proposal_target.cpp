@@ -50,6 +50,7 @@ class ProposalTargetLayer final : public Layer, public ScalesTargets {
   void Forward_cpu(const Blobs& bottom, const Blobs& top) override {
     const std::vector<LabelledBox> truths = ReadTrueBoxes(*this, *bottom[1], Describe(bottom, 1));
     std::vector<Box> regions;
+    regions.reserve(bottom[0]->num() + truths.size());
     for (std::int64_t i = 0; i < bottom[0]->num(); ++i) regions.push_back(Box::From(bottom[0]->cpu_data() + 5 * i + 1));
     for (const LabelledBox& truth : truths) regions.push_back(truth.box);
 

@@ -22,7 +22,7 @@ struct WarpSample {
     if (!(x >= 0 && y >= 0 && x < static_cast<float>(images.width) && y < static_cast<float>(images.height))) return {};
     const auto left = static_cast<std::int64_t>(x);
     const auto top = static_cast<std::int64_t>(y);
-    const std::int64_t right = Min<std::int64_t>(left + 1, images.width - 1);
+    const auto right = Min<std::int64_t>(left + 1, images.width - 1);
     const std::int64_t upper = top * images.width;
     const std::int64_t lower = Min<std::int64_t>(top + 1, images.height - 1) * images.width;
     return {true,
