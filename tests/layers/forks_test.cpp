@@ -178,6 +178,13 @@ TEST_ON_DEVICES(ProposalTarget, PutsObjectsFirstAndAddsTheTrueBoxes) {
   EXPECT_FLOAT_EQ(net->blob("y2").values()[4], -0.1F);
 }
 
+TEST(ProposalTarget, GivesFourAxesForHardExampleMining) {
+  const auto net = LayerNet("type: 'ProposalTarget' proposal_target_param { num_classes: 2 batch_size: 0 }",
+                            {.bottoms = {{{1, 5}, {0, 50, 50, 59, 59}}, {{1, 5}, {0, 0, 9, 9, 7}}}, .tops = 5});
+  net->Forward();
+  EXPECT_EQ(net->blob("y1").shape(), (Shape{2, 1, 1, 1}));
+}
+
 TEST(Forks, WhatIsNotSupportedNamesItsFork) {
   EXPECT_THAT(SetUpError("type: 'MultiStageMeanfield'"), HasSubstr("CRF-RNN"));
   EXPECT_THAT(SetUpError("type: 'Mean' mean_param { }"), HasSubstr("FlowNet"));

@@ -99,10 +99,15 @@ class ProposalTargetLayer final : public Layer, public ScalesTargets {
     }
   }
 
+  // Regions that are not sampled go on to hard example mining, and py-R-FCN gives those four axes.
   void ReshapeTops(std::int64_t rows, const Blobs& top) const {
-    top[0]->Reshape({rows, 5});
-    top[1]->Reshape({rows});
-    for (const int i : {2, 3, 4}) top[i]->Reshape({rows, 4 * classes()});
+    const auto reshape = [&](Blob* blob, Shape shape) {
+      if (fields_.batch_size() == 0) shape.resize(4, 1);
+      blob->Reshape(shape);
+    };
+    reshape(top[0], {rows, 5});
+    reshape(top[1], {rows});
+    for (const int i : {2, 3, 4}) reshape(top[i], {rows, 4 * classes()});
   }
 
   std::int64_t classes() const { return fields_.num_classes(); }
