@@ -21,7 +21,7 @@ class ProposalLayer final : public PortableLayer {
   bool HasGradient(int /*bottom*/) const override { return false; }
 
   void LayerSetUp(const Blobs& /*bottom*/, const Blobs& top) override {
-    if (param().has_python_param() && phase() == caffe::TRAIN) {  // These are py-faster-rcnn's numbers for training.
+    if (type() == "Python" && phase() == caffe::TRAIN) {  // These are py-faster-rcnn's numbers for training.
       fields_.set_pre_nms_topn(12000);
       fields_.set_post_nms_topn(2000);
     }

@@ -45,6 +45,7 @@ void MergeEntry(const Layer& layer, const std::string& key, const YAML::Node& va
 
 void MergeParamStr(const Layer& layer, google::protobuf::Message& fields) {
   constexpr std::size_t kLongest = 1 << 16;
+  if (layer.type() != "Python") return;
   const std::string& text = layer.param().python_param().param_str();
   if (text.size() > kLongest) layer.FailField(kParamStr, " has ", text.size(), " characters; the limit is ", kLongest);
   try {
