@@ -1,10 +1,10 @@
 #include "framework/io/known_forks.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <vector>
 
 #include "framework/error.hpp"
+#include "framework/io/folded_name.hpp"
 
 namespace framework {
 namespace {
@@ -18,11 +18,7 @@ struct Fork {
 std::string Folded(std::string_view name) {
   constexpr std::string_view kEnding = "_param";
   if (name.ends_with(kEnding)) name.remove_suffix(kEnding.size());
-  std::string folded;
-  for (const unsigned char c : name) {
-    if (c != '_') folded += static_cast<char>(std::tolower(c));
-  }
-  return folded;
+  return FoldedName(name);
 }
 
 const std::vector<Fork>& Forks() {

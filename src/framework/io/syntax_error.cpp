@@ -12,6 +12,7 @@
 #include "caffe.pb.h"
 #include "framework/io/content.hpp"
 #include "framework/io/encoding.hpp"
+#include "framework/io/folded_name.hpp"
 #include "framework/io/known_forks.hpp"
 #include "framework/io/prototxt.hpp"
 
@@ -173,16 +174,11 @@ std::string GuessField(const std::string& word, std::vector<std::string> names) 
 // A block such as warp_roi_pooling_param is named after its layer's type. If the schema lacks that very block, it lacks
 // the type too, and a block with a similar name would not help.
 bool BelongsToUnknownType(const std::string& field, const std::string& type) {
-  const auto letters = [](std::string text) {
-    std::erase(text, '_');
-    std::ranges::transform(text, text.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-    return text;
-  };
   const google::protobuf::Descriptor& layer = *caffe::LayerParameter::descriptor();
   for (int i = 0; i < layer.field_count(); ++i) {
-    if (letters(std::string(layer.field(i)->name())) == letters(field)) return false;
+    if (FoldedName(layer.field(i)->name()) == FoldedName(field)) return false;
   }
-  return letters(field) == letters(type + "param");
+  return FoldedName(field) == FoldedName(type + "param");
 }
 
 std::string UnknownField(const ErrorContext& context, const std::string& word) {

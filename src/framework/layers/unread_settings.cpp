@@ -3,8 +3,9 @@
 #include <google/protobuf/descriptor.h>
 
 #include <algorithm>
-#include <cctype>
 #include <string_view>
+
+#include "framework/io/folded_name.hpp"
 
 namespace framework {
 namespace {
@@ -13,23 +14,14 @@ using Field = google::protobuf::FieldDescriptor;
 
 constexpr std::string_view kSuffix = "_param";
 
-// Both "InnerProduct" and "inner_product" give "innerproduct".
-std::string Folded(std::string_view name) {
-  std::string folded;
-  for (const unsigned char c : name) {
-    if (c != '_') folded += static_cast<char>(std::tolower(c));
-  }
-  return folded;
-}
-
 const Field* MessageNamedAfter(const std::string& type) {
   static const auto kMessages = [] {
     std::map<std::string, const Field*> messages;
     const google::protobuf::Descriptor& schema = *caffe::LayerParameter::GetDescriptor();
-    for (int i = 0; i < schema.field_count(); ++i) messages[Folded(schema.field(i)->name())] = schema.field(i);
+    for (int i = 0; i < schema.field_count(); ++i) messages[FoldedName(schema.field(i)->name())] = schema.field(i);
     return messages;
   }();
-  const auto found = kMessages.find(Folded(Text(type, kSuffix)));
+  const auto found = kMessages.find(FoldedName(Text(type, kSuffix)));
   return found == kMessages.end() ? nullptr : found->second;
 }
 
