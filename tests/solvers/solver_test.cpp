@@ -218,6 +218,7 @@ TEST(Solver, OptionsOverrideTheFile) {
 }
 
 TEST(Solver, StopsWhenAsked) {
+  const ScratchDir scratch;
   Solver solver(FixedLine("max_iter: 100"));
   solver.SetActionFunction([&] { return solver.iter() == 3 ? SolverAction::kStop : SolverAction::kNone; });
   const LogCapture log;
