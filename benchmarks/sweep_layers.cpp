@@ -7,7 +7,9 @@
 #include <exception>
 #include <iostream>
 #include <random>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "framework/compute/timing.hpp"
@@ -34,14 +36,30 @@ struct Map {
 constexpr Map kMaps[] = {{64, 112}, {1024, 14}, {116, 56}};
 
 // The letters of `bottoms` stand for blobs. x and y are feature maps that come from a convolution, and so have the
-// format that they would have inside a net. g is a gate, with a value for each channel of each item. l has a label for
-// each pixel, and r has regions.
+// format that they would have inside a net. The others are inputs, and kInputs has their shapes.
 struct Case {
   std::string type;
   std::string variant{};
   std::string fields{};  // $C stands for the number of channels.
   std::string bottoms = "x";
   int tops = 1;
+};
+
+struct Input {
+  char name;
+  const char* shape;  // $N stands for the batch, and $S for the map's side.
+  bool is_integer = false;
+};
+
+constexpr Input kInputs[] = {
+    {'g', "$N, $C"},             // A value for each channel of each item.
+    {'f', "$N, 2, $S, $S"},      // A flow field.
+    {'s', "32, $N, $C"},         // Sequences.
+    {'v', "$N, $C, 4, 14, 14"},  // Clips.
+    {'c', "$N", true},           // A class for each item.
+    {'l', "$N, $S, $S", true},   // A class for each pixel.
+    {'w', "$N, 8", true},        // A word for each sequence.
+    {'r', "$N, 5", true},        // Regions.
 };
 
 std::vector<Case> Cases() {
@@ -99,6 +117,17 @@ std::vector<Case> Cases() {
       {"MaskResize", "", "mask_resize_param { output_height: 7 output_width: 7 }"},
       {"PSROIPooling", "", "psroi_pooling_param { spatial_scale: 1 output_dim: $C group_size: 1 }", "xr"},
       {"Resample", "", "resample_param { height: 28 width: 28 }"},
+      {"ROIWarping", "", "roi_warping_param { pooled_h: 7 pooled_w: 7 } loss_weight: 1", "xr"},
+      {"FlowWarp", "", "", "xf"},
+      {"BroadcastEltwise", "", "", "xy"},
+      {"Convolution3D", "", "convolution3d_param { num_output: $C kernel_size: 3 kernel_depth: 3 }", "v"},
+      {"DenseBlock", "", "denseblock_param { numTransition: 2 growthRate: 32 }"},
+      {"Lstm", "", "lstm_param { num_output: 256 }", "s"},
+      {"CtcLoss", "", "", "sw"},
+      {"CenterLoss", "", "center_loss_param { num_output: 64 }", "gc"},
+      {"LabelSpecificAdd", "", "label_specific_add_param { bias: 1 }", "gc"},
+      {"MarginInnerProduct", "", "margin_inner_product_param { num_output: 10000 type: QUADRUPLE }", "gc", 2},
+      {"LargeMarginInnerProduct", "", "largemargin_inner_product_param { num_output: 10000 type: TRIPLE }", "gc", 2},
       {"Reverse", "", "reverse_param { axis: 3 }"},
       {"Unpooling", "", "unpooling_param { kernel_size: 2 stride: 2 unpool_size: 112 }"},
   };
@@ -110,42 +139,56 @@ std::vector<Case> Cases() {
   return cases;
 }
 
+const Input* InputNamed(char name) {
+  const auto* const found = std::ranges::find(kInputs, name, &Input::name);
+  return found == std::end(kInputs) ? nullptr : found;
+}
+
 std::string Prototxt(const Case& test, const Map& map) {
-  const auto input = [](const char* name, const std::string& dims) {
-    return Text("layer { name: '", name, "' type: 'Input' top: '", name, "' input_param { shape { dim: [", FLAGS_batch,
-                ", ", dims, "] } } }\n");
+  const auto input_layer = [](const auto& name, const char* shape) {
+    return Text("layer { name: '", name, "' type: 'Input' top: '", name, "' input_param { shape { dim: [", shape,
+                "] } } }\n");
   };
-  const std::string pixels = Text(map.side, ", ", map.side);
-  std::string net = input("data", "8, " + pixels);
+  std::string net = input_layer("data", "$N, 8, $S, $S");
   std::string wires;
   for (const char name : test.bottoms) {
-    if (name == 'g') net += input("g", "$C");
-    if (name == 'l') net += input("l", pixels);
-    if (name == 'r') net += input("r", "5");
-    if (name == 'x' || name == 'y') {
-      net += Text("layer { name: '", name, "' type: 'Convolution' bottom: 'data' top: '", name,
-                  "' convolution_param { num_output: $C kernel_size: 1 weight_filler { type: 'xavier' } } }\n");
-    }
+    const Input* input = InputNamed(name);
+    net += input != nullptr
+               ? input_layer(name, input->shape)
+               : Text("layer { name: '", name, "' type: 'Convolution' bottom: 'data' top: '", name,
+                      "' convolution_param { num_output: $C kernel_size: 1 weight_filler { type: 'xavier' } } }\n");
     wires += Text(" bottom: '", name, '\'');
+    if (input != nullptr && input->is_integer) wires += " propagate_down: [true, false]";
   }
   for (int top = 0; top < test.tops; ++top) wires += Text(" top: 'top", top, '\'');
-  const bool has_integer_bottom = test.bottoms.find_first_of("lr") != std::string::npos;
-  net += Text("layer { name: 'timed' type: '", test.type, '\'', wires, ' ', test.fields,
-              has_integer_bottom ? " propagate_down: [true, false]" : "", " }\n");
-  if (test.type != "ArgMax" && test.type != "Accuracy" && test.type != "Threshold") net += "force_backward: true\n";
-  for (std::size_t at = 0; (at = net.find("$C")) != std::string::npos;) net.replace(at, 2, Text(map.channels));
+  net += Text("layer { name: 'timed' type: '", test.type, '\'', wires, ' ', test.fields, " }\n");
+  constexpr const char* kLackingAGradient[] = {"Accuracy", "ArgMax", "ROIWarping", "Threshold"};
+  if (std::ranges::count(kLackingAGradient, test.type) == 0) net += "force_backward: true\n";
+  for (const auto& [mark, value] : {std::pair{"$N", FLAGS_batch}, {"$C", map.channels}, {"$S", map.side}}) {
+    for (std::size_t at = 0; (at = net.find(mark)) != std::string::npos;) net.replace(at, 2, Text(value));
+  }
   return net;
 }
 
 void FillInputs(const Net& net, const Case& test, const Map& map) {
   std::mt19937 generator(1);
-  std::normal_distribution<float> value;
-  std::ranges::generate(net.blob("data").mutable_values(), [&] { return value(generator); });
-  if (test.bottoms.find('r') == std::string::npos) return;
-  const auto regions = net.blob("r").mutable_values();
-  for (int item = 0; item < FLAGS_batch; ++item) {  // Each image has one region, which covers it.
-    regions[5 * item] = static_cast<float>(item);
-    regions[5 * item + 3] = regions[5 * item + 4] = static_cast<float>(map.side - 1);
+  std::normal_distribution<float> normal;
+  const auto fill = [&](std::span<float> values) { std::ranges::generate(values, [&] { return normal(generator); }); };
+  fill(net.blob("data").mutable_values());
+  for (const char name : test.bottoms) {
+    const Input* input = InputNamed(name);
+    if (input == nullptr) continue;
+    const auto values = net.blob(std::string{name}).mutable_values();
+    if (name == 'r') {
+      for (int item = 0; item < FLAGS_batch; ++item) {  // Each image has one region, which covers it.
+        values[5 * item] = static_cast<float>(item);
+        values[5 * item + 3] = values[5 * item + 4] = static_cast<float>(map.side - 1);
+      }
+    } else if (input->is_integer) {
+      std::ranges::generate(values, [&] { return static_cast<float>(1 + generator() % 32); });
+    } else {
+      fill(values);
+    }
   }
 }
 

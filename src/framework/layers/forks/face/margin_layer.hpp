@@ -23,6 +23,9 @@ class MarginLayer : public ClassifierLayer {
  private:
   Arity arity() const final { return Arity::Exactly(2, 2); }
   Traits traits() const final { return {.backward_reads = Reads::kBottom, .replayable = !is_spherical_}; }
+  double operations(const Blobs& /*bottom*/, const Blobs& top) const final {
+    return 2 * static_cast<double>(top[0]->count() * features());
+  }
   void LayerSetUp(const Blobs& bottom, const Blobs& top) final;
   void Reshape(const Blobs& bottom, const Blobs& top) final;
   void Forward(Device device, const Blobs& bottom, const Blobs& top) final;

@@ -26,8 +26,8 @@ class DenseBlockLayer final : public PortableLayer {
 
   // A normalisation, a ReLU and a convolution.
   struct Unit {
-    int filters =
-        0;  // These are indices of blobs. The bias, the mean and the variance follow the scale by a group each.
+    // These are indices of blobs. The bias, the mean and the variance follow the scale by a group each.
+    int filters = 0;
     int scale = 0;
     ConvolutionGeometry geometry;
     Blob input;
@@ -40,6 +40,12 @@ class DenseBlockLayer final : public PortableLayer {
 
   Arity arity() const override { return Arity::Exactly(1, 1); }
   Traits traits() const override { return {.backward_reads = Reads::kNothing}; }
+
+  double operations(const Blobs& bottom, const Blobs& /*top*/) const override {
+    double weights = 0;
+    for (const Unit& unit : units_) weights += static_cast<double>(blobs()[unit.filters]->count());
+    return 2 * weights * static_cast<double>(bottom[0]->num() * bottom[0]->count(2));
+  }
 
   void LayerSetUp(const Blobs& bottom, const Blobs& /*top*/) override {
     const caffe::DenseBlockParameter& p = fields();
