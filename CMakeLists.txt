@@ -12,6 +12,7 @@ set_property(CACHE DEMITASSE_MPI PROPERTY STRINGS AUTO ON OFF)
 option(DEMITASSE_CUDA_DEBUG "Compile kernels for cuda-gdb (nvcc -G), which makes them very slow" OFF)
 set(DEMITASSE_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread or fuzzer-no-link,...")
 option(DEMITASSE_TESTS "Build the tests and benchmarks" ON)
+option(DEMITASSE_UNITY "Compile the files of each folder together: faster from scratch, slower after an edit" OFF)
 option(DEMITASSE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(GNUInstallDirs)

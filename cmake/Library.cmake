@@ -11,7 +11,7 @@ add_custom_command(
   DEPENDS "${schema}"
   COMMENT "Generating C++ from caffe.proto"
   VERBATIM)
-file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*)
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*.hpp include/*.cuh)
 set(stamp "${DEMITASSE_GENERATED_DIR}/framework/interface_stamp.hpp")
 add_custom_command(
   OUTPUT "${stamp}"
@@ -114,12 +114,14 @@ add_library(demitasse_lower_levels OBJECT ${lower_sources})
 add_dependencies(demitasse_lower_levels schema)
 target_link_libraries(demitasse_lower_levels PRIVATE demitasse_dependencies)
 demitasse_precompile_headers(demitasse_lower_levels)
+demitasse_unite_folders(demitasse_lower_levels)
 
 add_library(demitasse SHARED ${sources} $<TARGET_OBJECTS:demitasse_lower_levels>
                              "${DEMITASSE_GENERATED_DIR}/caffe.pb.cc")
 add_library(demitasse::demitasse ALIAS demitasse)
 add_dependencies(demitasse schema)
 demitasse_precompile_headers(demitasse caffe.pb.h)
+demitasse_unite_folders(demitasse)
 # A release keeps programs' source working, but not their binaries.
 set_target_properties(demitasse PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
                                            SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
@@ -131,7 +133,8 @@ target_compile_options(demitasse INTERFACE
                        "$<INSTALL_INTERFACE:$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--extended-lambda>>")
 
 # These live on fused multiply-add. They pass wide vectors only between functions of their own.
-foreach(method IN ITEMS direct pointwise winograd)
+foreach(method IN ITEMS direct indirect method narrow_groups winograd)
   set_source_files_properties(src/framework/compute/convolution/cpu/${method}.cpp
                               PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-Wno-psabi")
 endforeach()
+set_source_files_properties(src/framework/compute/host_kernels.cpp PROPERTIES COMPILE_OPTIONS -Wno-psabi)

@@ -7,6 +7,7 @@ target_compile_options(demitasse_tests PRIVATE -O0)  # Tests take longer to comp
 set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS
                             "DEMITASSE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"" SKIP_PRECOMPILE_HEADERS ON)
 demitasse_precompile_headers(demitasse_tests caffe.pb.h gtest/gtest.h gmock/gmock.h)
+demitasse_unite_folders(demitasse_tests)
 add_dependencies(demitasse_tests all_tools)
 
 add_subdirectory(plugins)

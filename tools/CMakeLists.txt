@@ -5,6 +5,9 @@ target_include_directories(demitasse_commands PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(demitasse_commands PUBLIC demitasse gflags::gflags PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(demitasse_commands PRIVATE -O1)  # Nothing here is hot.
 demitasse_precompile_headers(demitasse_commands caffe.pb.h)
+demitasse_unite_folders(demitasse_commands)
+# Python's bindings link to these, and must not get the flags with them.
+set_source_files_properties(cli/console.cpp cli/image_files.cpp cli/progress_bar.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(cli/python_command.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_DEFINITIONS
                             "FRAMEWORK_PYTHON=\"$<${DEMITASSE_WITH_PYTHON}:${Python_EXECUTABLE}>\"")
 

@@ -23,8 +23,8 @@ std::string DataLayer(const std::string& settings) {
   return "layer { name: 'samples' type: 'HDF5Data' top: 'x' top: 'label'\n hdf5_data_param { " + settings + " } }";
 }
 
-constexpr char kInOrder[] = "source: 'my data/list.txt' batch_size: 4";
-constexpr char kShuffled[] = "source: 'my data/list.txt' batch_size: 4 shuffle: true";
+constexpr char kLayerInOrder[] = "source: 'my data/list.txt' batch_size: 4";
+constexpr char kShuffledLayer[] = "source: 'my data/list.txt' batch_size: 4 shuffle: true";
 
 std::vector<float> NextLabels(Net& net) {
   net.Forward();
@@ -37,7 +37,7 @@ std::vector<float> Labels(std::initializer_list<float> labels) { return labels; 
 
 TEST_ON_DEVICES(Hdf5Data, WrapsAroundMidBatch) {
   const Samples samples;
-  const auto net = MakeNet(DataLayer(kInOrder));
+  const auto net = MakeNet(DataLayer(kLayerInOrder));
   EXPECT_EQ(net->blob("x").shape(), (Shape{4, 2, 3}));
   EXPECT_EQ(net->layer("samples").source()->num_items(), 10);
   for (int batch = 0; batch < 100; ++batch) {
@@ -48,11 +48,11 @@ TEST_ON_DEVICES(Hdf5Data, WrapsAroundMidBatch) {
 
 TEST_ON_DEVICES(Hdf5Data, SeeksToWhereARunWouldBe) {
   const Samples samples;
-  const auto straight = MakeNet(DataLayer(kShuffled));
+  const auto straight = MakeNet(DataLayer(kShuffledLayer));
   std::vector<std::vector<float>> batches(12);
   for (auto& labels : batches) labels = NextLabels(*straight);
   EXPECT_NE(batches[0], Labels({0, 1, 2, 3}));
-  const auto net = MakeNet(DataLayer(kShuffled));
+  const auto net = MakeNet(DataLayer(kShuffledLayer));
   for (const int batch : {7, 2, 4, 10}) {
     net->Seek(batch);
     EXPECT_EQ(NextLabels(*net), batches[batch]);
@@ -62,7 +62,7 @@ TEST_ON_DEVICES(Hdf5Data, SeeksToWhereARunWouldBe) {
 
 TEST_ON_DEVICES(Hdf5Data, TruncatesOneBatch) {
   const Samples samples;
-  const auto net = MakeNet(DataLayer(kInOrder));
+  const auto net = MakeNet(DataLayer(kLayerInOrder));
   DataSource& source = *net->layer("samples").source();
   source.TruncateNextBatch(1);
   net->Reshape();
@@ -77,7 +77,7 @@ TEST_ON_DEVICES(Hdf5Data, TruncatesOneBatch) {
 
 TEST_ON_GPU(Hdf5Data, KeepsItsPlaceAcrossDevices) {
   const Samples samples;
-  const auto net = MakeNet(DataLayer(kInOrder));
+  const auto net = MakeNet(DataLayer(kLayerInOrder));
   EXPECT_EQ(NextLabels(*net), Labels({0, 1, 2, 3}));
   {
     const OnCpu cpu;
@@ -96,7 +96,7 @@ TEST(Hdf5Data, FindsItsListBesideTheNet) {
 
 TEST(Hdf5Data, ReadsNothingBeforeTheFirstPass) {
   const Samples samples;
-  const auto net = MakeNet(DataLayer(kInOrder));
+  const auto net = MakeNet(DataLayer(kLayerInOrder));
   std::filesystem::remove("my data/ten rows.h5");
   EXPECT_THAT(ErrorOf([&] { net->Forward(); }), Mentions({"layer \"samples\"", "list.txt:1", "ten rows.h5: no such"}));
 }
@@ -107,7 +107,8 @@ TEST(Hdf5Data, NamesTheBadSetting) {
   EXPECT_THAT(error("batch_size: 1"), Mentions({"net.prototxt:2: layer \"samples\"", "source is missing"}));
   EXPECT_THAT(error("source: 'a' batch_size: 0"), Mentions({"net.prototxt:2:", "batch_size is 0"}));
   EXPECT_THAT(error("source: 'a.txt' batch_size: 1"), Mentions({"layer \"samples\"", "a.txt: no such file"}));
-  EXPECT_THAT(error(Text(kInOrder, "}\ntransform_param { scale: 2")), Mentions({"net.prototxt:3:", "transform_param"}));
+  EXPECT_THAT(error(Text(kLayerInOrder, "}\ntransform_param { scale: 2")),
+              Mentions({"net.prototxt:3:", "transform_param"}));
 }
 
 }  // namespace

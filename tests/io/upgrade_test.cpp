@@ -20,7 +20,7 @@ NetDefinition ExpectUpgrade(const std::string& old_text, const std::string& new_
   return net;
 }
 
-std::string NetError(const std::string& text) {
+std::string UpgradeError(const std::string& text) {
   return ErrorOf([&] { ParseNet(text, "n"); });
 }
 
@@ -76,9 +76,9 @@ TEST(Upgrade, V0FieldsFindTheirMessages) {
 }
 
 TEST(Upgrade, ExplainsV0Mistakes) {
-  EXPECT_EQ(NetError("layers { layer { name: 'a'\ntype: 'sofmax' } }"),
+  EXPECT_EQ(UpgradeError("layers { layer { name: 'a'\ntype: 'sofmax' } }"),
             R"(n:2: layer "a" (sofmax): unknown type "sofmax"; did you mean "softmax"?)");
-  EXPECT_THAT(NetError(R"(layers { layer { name: "p" type: "padding" } bottom: "x" top: "y" }
+  EXPECT_THAT(UpgradeError(R"(layers { layer { name: "p" type: "padding" } bottom: "x" top: "y" }
                           layers { layer { name: "r" type: "relu" } bottom: "y" top: "z" })"),
               Mentions({"n:2: layer \"r\"", "padding layer \"p\""}));
   const LogCapture log;
@@ -143,10 +143,10 @@ TEST(Upgrade, InputsBecomeTheFirstLayer) {
 }
 
 TEST(Upgrade, ExplainsNetMistakes) {
-  EXPECT_THAT(NetError("input: 'x'\ninput_dim: [1, 2, 3]"), Mentions({"n:2:", "3 input_dim for 1 input"}));
-  EXPECT_THAT(NetError("input: ['x', 'y']\ninput_shape {}"), Mentions({"n:2:", "1 input_shape for 2 input"}));
-  EXPECT_THAT(NetError("input: 'x'"), Mentions({"n:1:", "\"x\" has no shape"}));
-  EXPECT_THAT(NetError("layer {}\nlayers {}"), Mentions({"n:2:", "mixed"}));
+  EXPECT_THAT(UpgradeError("input: 'x'\ninput_dim: [1, 2, 3]"), Mentions({"n:2:", "3 input_dim for 1 input"}));
+  EXPECT_THAT(UpgradeError("input: ['x', 'y']\ninput_shape {}"), Mentions({"n:2:", "1 input_shape for 2 input"}));
+  EXPECT_THAT(UpgradeError("input: 'x'"), Mentions({"n:1:", "\"x\" has no shape"}));
+  EXPECT_THAT(UpgradeError("layer {}\nlayers {}"), Mentions({"n:2:", "mixed"}));
 }
 
 TEST(Upgrade, FreezesBatchNormWithThreeParams) {

@@ -20,7 +20,7 @@ namespace {
 
 using testing::Contains;
 
-struct Block {
+struct ConvolutionBlock {
   const char* convolution = "kernel_size: 3 pad: 1";
   bool batch_norm = false;
   bool scale = false;
@@ -28,7 +28,7 @@ struct Block {
   const char* relu = "";  // The ReLU's fields, or null for a block without a ReLU.
 };
 
-std::string NetText(const Block& block, const Shape& shape, int outputs) {
+std::string NetText(const ConvolutionBlock& block, const Shape& shape, int outputs) {
   const std::string convolution =
       Text("type: 'Convolution' convolution_param { num_output: ", outputs, ' ', block.convolution, " }");
   std::string text = "force_backward: true\n" + InputLayer("x", shape);
@@ -49,7 +49,7 @@ PlanOptions ForwardOnly(PlanOptions plan) {
   return plan;
 }
 
-void CheckInEveryPrecision(const Block& block, const Shape& shape, int outputs, bool forward_only) {
+void CheckInEveryPrecision(const ConvolutionBlock& block, const Shape& shape, int outputs, bool forward_only) {
   for (const Precision precision : {Precision::kFp32, Precision::kTf32, Precision::kBf16, Precision::kFp16}) {
     const double tolerance = precision == Precision::kBf16 ? 2e-2 : precision == Precision::kFp32 ? 2e-4 : 4e-3;
     EXPECT_TRUE(MatchesReference(NetText(block, shape, outputs),
@@ -78,10 +78,10 @@ TEST_ON_DEVICES(ConvolutionFusion, MatchesInInference) {
   for (const int channels : {5, 8}) {
     for (int bits = 0; bits < 8; ++bits) {
       const bool normalizes = (bits & 1) != 0;
-      const Block block{.batch_norm = normalizes,
-                        .scale = normalizes && channels == 8,
-                        .eltwise = (bits & 2) != 0,
-                        .relu = (bits & 4) != 0 ? "" : nullptr};
+      const ConvolutionBlock block{.batch_norm = normalizes,
+                                   .scale = normalizes && channels == 8,
+                                   .eltwise = (bits & 2) != 0,
+                                   .relu = (bits & 4) != 0 ? "" : nullptr};
       CheckInEveryPrecision(block, {2, channels, 5, 3}, channels, true);
     }
   }

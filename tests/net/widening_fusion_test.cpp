@@ -14,7 +14,7 @@ namespace {
 
 using testing::Contains;
 
-struct Block {
+struct WideningBlock {
   bool scale = true;
   bool residual = false;
   const char* activation = nullptr;
@@ -23,7 +23,7 @@ struct Block {
 };
 
 // The input passes a ReLU, so that its mean is not near zero.
-std::string NetText(const Block& block) {
+std::string NetText(const WideningBlock& block) {
   std::string text = "force_backward: true\n" + InputLayer("x", {3, 8, 7, 5}) + FormatLayer("x", "narrow") +
                      LayerText("name: 'positive' type: 'ReLU'", {"narrow"}, {"narrow"});
   text += LayerText(
@@ -48,11 +48,12 @@ std::vector<std::string> StepNames(const std::string& text, const PlanOptions& p
 }
 
 TEST_ON_DEVICES(WideningFusion, MatchesTheLayersOneByOne) {
-  for (const Block& block :
-       {Block{.scale = false}, Block{.activation = "ReLU6"}, Block{.activation = "Swish", .split = true},
-        Block{.residual = true}, Block{.residual = true, .activation = "ReLU", .split = true},
-        Block{.residual = true, .activation = "Mish"},
-        Block{.activation = "TanH", .convolution = "param { lr_mult: 0 }"}}) {
+  for (const WideningBlock& block :
+       {WideningBlock{.scale = false}, WideningBlock{.activation = "ReLU6"},
+        WideningBlock{.activation = "Swish", .split = true}, WideningBlock{.residual = true},
+        WideningBlock{.residual = true, .activation = "ReLU", .split = true},
+        WideningBlock{.residual = true, .activation = "Mish"},
+        WideningBlock{.activation = "TanH", .convolution = "param { lr_mult: 0 }"}}) {
     EXPECT_TRUE(MatchesReference(NetText(block), {.plan = Planned(Precision::kBf16), .tolerance = 2e-2}));
   }
 }

@@ -1,6 +1,7 @@
 #include "tools/cli/console.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -51,9 +52,10 @@ ConsoleLog::~ConsoleLog() {
 void ConsoleLog::send(google::LogSeverity severity, const char* /*path*/, const char* file, int line,
                       const google::LogMessageTime& time, const char* message, std::size_t length) {
   if (quiet_scopes > 0 && severity == google::GLOG_INFO) return;
-  const std::string text = Text(google::GetLogSeverityName(severity)[0], std::put_time(&time.tm(), "%m%d %H:%M:%S."),
-                                std::setfill('0'), std::setw(6), time.usec(), ' ', std::setfill(' '), std::setw(5),
-                                gettid(), ' ', file, ':', line, "] ", std::string_view(message, length), '\n');
+  const std::string text =
+      Text(google::GetLogSeverityName(severity)[0], std::put_time(&time.tm(), "%m%d %H:%M:%S."), std::setfill('0'),
+           std::setw(6), time.usec(), ' ', std::setfill(' '), std::setw(5), syscall(SYS_gettid), ' ', file, ':', line,
+           "] ", std::string_view(message, length), '\n');
   const std::lock_guard lock(console_mutex);
   Write(status_line.empty() ? text : Text(kEraseLine, text, status_line));
 }

@@ -19,7 +19,7 @@
 namespace framework::tools {
 namespace {
 
-constexpr std::int64_t kDefaultIterations = 50;
+constexpr std::int64_t kTimedIterations = 50;
 constexpr int kWarmUpPasses = 4;  // The third is captured as a CUDA graph, and the fourth is its first replay.
 
 // Describes some work as a percentage of the device's peak bandwidth or peak arithmetic, whichever is higher.
@@ -79,7 +79,7 @@ Row TimeWholePasses(Net& net, std::int64_t iterations) {
 }
 
 void Time() {
-  const std::int64_t iterations = IterationsFlag().value_or(kDefaultIterations);
+  const std::int64_t iterations = IterationsFlag().value_or(kTimedIterations);
   const NetOptions options = NetOptionsFromFlags(PhaseFlag());
   ChooseDevice();
   LogPrecision(options.plan);

@@ -94,7 +94,7 @@ void WindowSource::Warp(const ListedWindow& window, bool mirrored, float* out) c
       float* row = out + (c * size + rows.to + y) * size + columns.to;
       for (int x = 0; x < warped.width; ++x) {
         const float value = warped.row(y)[(mirrored ? warped.width - 1 - x : x) * channels_ + c];
-        row[x] = (value - mean.At(c, mean_top + y, mean_left + x)) * options_.scale;
+        row[x] = (value - mean.At(c, mean_top + y, mean_left + x)) * (options_.scale / mean.DeviationOf(c));
       }
     }
   }

@@ -23,8 +23,6 @@ namespace fs = std::filesystem;
 
 std::string Reason(int error) { return Decapitalize(std::generic_category().message(error)); }
 
-fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
-
 // Finds a file whose name differs only in case, which Windows and macOS overlook. It gives up on a large folder.
 std::optional<fs::path> FindInAnotherCase(const fs::path& file) {
   constexpr int kMaxEntries = 2000;
@@ -78,6 +76,13 @@ void SyncFolder(const fs::path& folder) {
 }
 
 }  // namespace
+
+fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+bool Exists(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
 
 fs::path ResolvePath(const fs::path& named, const fs::path& named_in) {
   std::error_code ignored;

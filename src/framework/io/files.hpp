@@ -15,6 +15,11 @@
 
 namespace framework {
 
+// Returns the folder that holds a file, which is "." for a bare name.
+std::filesystem::path FolderOf(const std::filesystem::path& file);
+// A path that cannot be examined counts as missing.
+bool Exists(const std::filesystem::path& path);
+
 // A relative path is tried from the working directory, then beside the file that names it. Returns `named` if neither
 // exists, so that the error which follows shows what the user wrote.
 std::filesystem::path ResolvePath(const std::filesystem::path& named, const std::filesystem::path& named_in);

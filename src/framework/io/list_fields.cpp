@@ -15,13 +15,13 @@ namespace {
 
 using Tokenizer = google::protobuf::io::Tokenizer;
 
-struct Token {
+struct Lexeme {
   std::string text;
   int line = 0;
 };
 
 // A pair of braces, or the file itself.
-struct Block {
+struct OpenMessage {
   std::string name;
   std::map<std::string, std::vector<std::size_t>> mentions;  // The tokens that name each field that may be a list.
 };
@@ -32,13 +32,13 @@ bool MayBeList(std::string_view block, std::string_view field) {
 }
 
 // Returns no tokens for a text that has a fault below the level of fields.
-std::vector<Token> Tokenize(const std::string& text) {
+std::vector<Lexeme> Tokenize(const std::string& text) {
   google::protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   FirstSyntaxError errors;
   Tokenizer tokenizer(&stream, &errors);
   tokenizer.set_comment_style(Tokenizer::SH_COMMENT_STYLE);
   tokenizer.set_allow_f_after_float(true);
-  std::vector<Token> tokens;
+  std::vector<Lexeme> tokens;
   while (tokenizer.Next()) {
     if (!errors.error().message.empty()) return {};
     tokens.push_back({tokenizer.current().text, tokenizer.current().line});
@@ -47,7 +47,7 @@ std::vector<Token> Tokenize(const std::string& text) {
 }
 
 // A list is in brackets, or has three entries or more. A field that is given twice is more likely a mistake.
-bool Rename(const Block& block, std::vector<Token>& tokens) {
+bool Rename(const OpenMessage& block, std::vector<Lexeme>& tokens) {
   bool has_renamed = false;
   for (const auto& [field, places] : block.mentions) {
     const bool has_bracket = places[0] + 2 < tokens.size() && tokens[places[0] + 2].text == "[";
@@ -63,8 +63,8 @@ bool Rename(const Block& block, std::vector<Token>& tokens) {
 std::optional<std::string> RenameListFields(const std::string& text) {
   if (text.find("pooling_param") == std::string::npos && text.find("device_id") == std::string::npos)
     return std::nullopt;
-  std::vector<Token> tokens = Tokenize(text);
-  std::vector<Block> blocks(1);
+  std::vector<Lexeme> tokens = Tokenize(text);
+  std::vector<OpenMessage> blocks(1);
   bool has_renamed = false;
   for (std::size_t i = 0; i < tokens.size() && blocks.size() <= kMaxPrototxtNesting; ++i) {
     const std::string& word = tokens[i].text;
@@ -81,7 +81,7 @@ std::optional<std::string> RenameListFields(const std::string& text) {
 
   std::string renamed;
   int line = 0;
-  for (const Token& token : tokens) {
+  for (const Lexeme& token : tokens) {
     renamed.append(token.line - line, '\n');
     line = token.line;
     renamed += token.text + ' ';

@@ -9,7 +9,7 @@
 namespace framework {
 namespace {
 
-constexpr int kTypeField = 10;
+constexpr int kRawTypeField = 10;
 constexpr int kBytesField = 12;
 constexpr std::array kWidths = {8, 4, 2};  // The bytes in a DOUBLE, a FLOAT and a FLOAT16.
 
@@ -35,7 +35,7 @@ RawValues::RawValues(const caffe::BlobProto& proto) {
   using Field = google::protobuf::UnknownField;
   for (int i = 0; i < proto.unknown_fields().field_count(); ++i) {
     const Field& field = proto.unknown_fields().field(i);
-    if (field.number() == kTypeField && field.type() == Field::TYPE_VARINT && field.varint() < kWidths.size()) {
+    if (field.number() == kRawTypeField && field.type() == Field::TYPE_VARINT && field.varint() < kWidths.size()) {
       width_ = kWidths[field.varint()];
     } else if (field.number() == kBytesField && field.type() == Field::TYPE_LENGTH_DELIMITED) {
       bytes_ = field.length_delimited();

@@ -19,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path FolderOf(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
-
 }  // namespace
 
 // A lock on one byte of the folder, whose offset stands for the prefix. It needs no file, and ends with the process. A

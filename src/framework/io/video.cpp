@@ -12,18 +12,18 @@ namespace framework {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
+using CommandLine = std::vector<std::string>;
 
 constexpr char kRemedy[] = "video needs FFmpeg, so install the package ffmpeg";
 
-Words Joined(std::initializer_list<Words> parts) {
-  Words words;
-  for (const Words& part : parts) words.insert(words.end(), part.begin(), part.end());
+CommandLine Joined(std::initializer_list<CommandLine> parts) {
+  CommandLine words;
+  for (const CommandLine& part : parts) words.insert(words.end(), part.begin(), part.end());
   return words;
 }
 
 // The prefix "file:" keeps FFmpeg from taking a file's name for a protocol or an option.
-Words InputOptions(const std::string& source) {
+CommandLine InputOptions(const std::string& source) {
   if (source.starts_with("rtsp://")) return {"-rtsp_transport", "tcp", "-i", source};
   if (source.starts_with("http://") || source.starts_with("https://") || source.starts_with("rtmp://"))
     return {"-i", source};
@@ -33,7 +33,7 @@ Words InputOptions(const std::string& source) {
 }
 
 // A stream may state no rate. It then gets that of European television.
-std::string ProbeFrameRate(const Words& input) {
+std::string ProbeFrameRate(const CommandLine& input) {
   HelperProgram probe(Joined({{"ffprobe", "-v", "error", "-select_streams", "v:0", "-show_entries",
                                "stream=avg_frame_rate", "-of", "csv=p=0"},
                               input}),
@@ -60,7 +60,7 @@ bool HasVideoExtension(const fs::path& file) {
 // Frames are renumbered to one a second, so that FFmpeg neither repeats nor drops any. They come as PPM, which states
 // their size after any rotation.
 VideoReader::VideoReader(const std::string& source) : source_(source), is_file_(fs::is_regular_file(source)) {
-  const Words input = InputOptions(source);
+  const CommandLine input = InputOptions(source);
   rate_ = ProbeFrameRate(input);
   decoder_.emplace(Joined({{"ffmpeg", "-nostdin", "-v", "error"},
                            input,
@@ -103,9 +103,9 @@ VideoWriter::VideoWriter(const fs::path& file, std::string frame_rate)
 
 void VideoWriter::Write(const Image& frame) {
   if (!encoder_) {
-    encoder_.emplace(Words{"ffmpeg", "-v", "error", "-f", "rawvideo", "-pix_fmt", "bgr24", "-video_size",
-                           Text(frame.width, 'x', frame.height), "-framerate", frame_rate_, "-i", "pipe:0", "-c:v",
-                           "mpeg4", "-q:v", "3", Text("file:", unfinished_)},
+    encoder_.emplace(CommandLine{"ffmpeg", "-v", "error", "-f", "rawvideo", "-pix_fmt", "bgr24", "-video_size",
+                                 Text(frame.width, 'x', frame.height), "-framerate", frame_rate_, "-i", "pipe:0",
+                                 "-c:v", "mpeg4", "-q:v", "3", Text("file:", unfinished_)},
                      kRemedy);
   }
   if (!encoder_->Write({reinterpret_cast<const char*>(frame.values.data()), frame.values.size()})) Commit();

@@ -44,7 +44,7 @@ void CheckStep(const SolverDefinition& solver) {
   if (solver.param.max_iter() == 0 || solver.param.stepsize() < solver.param.max_iter()) CheckGamma(solver);
 }
 
-double Step(const Fields& p, std::int64_t iteration, ScheduleState& state) {
+double FixedSteps(const Fields& p, std::int64_t iteration, ScheduleState& state) {
   state.current_step = static_cast<int>(iteration / p.stepsize());
   return AfterDrops(p, state);
 }
@@ -126,7 +126,7 @@ double Cosine(const Fields& p, std::int64_t iteration, ScheduleState& /*state*/)
 
 std::map<std::string, LearningRatePolicy> StandardPolicies() {
   return {{"fixed", {Fixed}},
-          {"step", {Step, CheckStep}},
+          {"step", {FixedSteps, CheckStep}},
           {"multistep", {Multistep, CheckMultistep}},
           {"plateau", {Plateau, CheckPlateau, /*follows_loss=*/true}},
           {"exp", {Exponential, CheckGamma}},

@@ -100,7 +100,7 @@ double Score(const Classifier& classifier, const darknet::ClassList& list, int t
 
 int Top(const darknet::DataFile& data) { return data.keys().Integer("top", 1, 1); }
 
-void AttachImages(const darknet::Cfg& cfg, const darknet::DataFile& data, NetDefinition& net) {
+void AttachClassifierImages(const darknet::Cfg& cfg, const darknet::DataFile& data, NetDefinition& net) {
   const caffe::InputParameter inputs = net.param.layer(0).input_param();
   caffe::DarknetClassifierDataParameter& fields = darknet::AttachClasses(cfg, net);
   fields.set_source(data.Named("train"));
@@ -111,7 +111,7 @@ void AttachImages(const darknet::Cfg& cfg, const darknet::DataFile& data, NetDef
   RequireLabels(data, std::ssize(ReadList(fields.labels())), classes);
 }
 
-Validation MakeValidation(const NetDefinition& net, const darknet::DataFile& data, const Net* trained) {
+Validation MakeTopKValidation(const NetDefinition& net, const darknet::DataFile& data, const Net* trained) {
   const Classifier classifier(net, trained);
   return {classifier.net(),
           [classifier, list = ReadValidList(data, classifier.classes()), top = Top(data)](bool prints) {
@@ -121,7 +121,7 @@ Validation MakeValidation(const NetDefinition& net, const darknet::DataFile& dat
           }};
 }
 
-void Print(const TrainingProgress& now) {
+void PrintClassifierProgress(const TrainingProgress& now) {
   std::cout << Text(std::fixed, now.iteration, ", ", Fixed(now.epochs, 3), ": ", now.loss, ", ", now.average_loss,
                     " avg, ", now.learning_rate, " rate, ", now.seconds, " seconds, ", now.images, " images, ",
                     now.hours_left, " hours left\n")
@@ -133,9 +133,9 @@ void Print(const TrainingProgress& now) {
 void TrainDarknetClassifier(const Operands& operands) {
   Train({.is_classifier = true,
          .epochs_between_scores = FLAGS_topk ? 2 : 0,
-         .attach_images = AttachImages,
-         .make_validation = MakeValidation,
-         .print = Print},
+         .attach_images = AttachClassifierImages,
+         .make_validation = MakeTopKValidation,
+         .print = PrintClassifierProgress},
         operands);
 }
 

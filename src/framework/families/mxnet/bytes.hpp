@@ -27,7 +27,7 @@ class ByteReader {
 
   template <class T>
   T Take() {
-    T value;
+    T value{};
     TakeBytes(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }

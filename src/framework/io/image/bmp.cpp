@@ -19,9 +19,9 @@ enum Compression : std::uint8_t { kNone = 0, kRuns8 = 1, kRuns4 = 2, kMasks = 3 
 
 std::int64_t RowBytes(std::int64_t width, int bits) { return (width * bits + 31) / 32 * 4; }
 
-class Decoder {
+class BmpDecoder {
  public:
-  Decoder(std::string_view bytes, Image& image) : bytes_(bytes), image_(image) {}
+  BmpDecoder(std::string_view bytes, Image& image) : bytes_(bytes), image_(image) {}
 
   void Decode() {
     const std::uint32_t header = Number(14, 4);
@@ -140,7 +140,7 @@ class Decoder {
 
 }  // namespace
 
-void DecodeBmp(std::string_view bytes, Image& image) { Decoder(bytes, image).Decode(); }
+void DecodeBmp(std::string_view bytes, Image& image) { BmpDecoder(bytes, image).Decode(); }
 
 std::string EncodeBmp(const Image& image) {
   const int greys = image.channels == 1 ? 256 : 0;

@@ -19,11 +19,11 @@ namespace {
 // Warnings are about chunks that leave the pixels alone, such as colour profiles.
 void Ignore(png_structp /*png*/, const char* /*warning*/) {}
 
-struct Decoder {
-  Decoder() = default;
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { png_destroy_read_struct(&png, &info, nullptr); }
+struct PngDecoder {
+  PngDecoder() = default;
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
 
   png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, FailToRead, Ignore);
   png_infop info = png_create_info_struct(png);
@@ -81,7 +81,7 @@ void NarrowToClasses(Image& image) {
 }  // namespace
 
 int DecodePng(std::string_view bytes, Colour colour, Image& image) {
-  const Decoder decoder;
+  const PngDecoder decoder;
   const auto [png, info] = std::pair(decoder.png, decoder.info);
   if (info == nullptr) throw std::bad_alloc();
   png_set_read_fn(png, &bytes, TakeBytes);

@@ -44,7 +44,7 @@ void LogBackward(const StepRunner& runner) {
 
 void LogMagnitudes(Moment moment, const StepRunner& runner) {
   if (moment == Moment::kAfterForward) LogForward(runner);
-  if (moment == Moment::kAfterBackward) LogBackward(runner);
+  if (moment == Moment::kAfterBackward && runner.step().needs_backward) LogBackward(runner);
 }
 
 }  // namespace framework

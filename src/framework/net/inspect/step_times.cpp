@@ -5,7 +5,7 @@
 namespace framework {
 namespace {
 
-StepTime Describe(const Step& step) {
+StepTime UntimedStep(const Step& step) {
   if (step.converts) return {.name = "input of " + step.layer->name()};
   StepTime time;
   for (const Step& part : step.declared_steps()) {
@@ -21,7 +21,7 @@ std::vector<StepTime> TimeSteps(Executor& executor, int iterations) {
   const Plan& plan = executor.PlanFor(CurrentDevice());
   std::vector<StepTime> times;
   times.reserve(plan.steps.size());
-  for (const Step& step : plan.steps) times.push_back(Describe(step));
+  for (const Step& step : plan.steps) times.push_back(UntimedStep(step));
 
   const auto adding_to = [&](double StepTime::* milliseconds) {
     return [&, milliseconds](const StepRunner& runner, const Task& task) {

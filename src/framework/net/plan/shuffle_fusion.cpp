@@ -29,7 +29,7 @@ class FusedShuffle final : public Operation {
   ChannelMover mover_;
 };
 
-std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
+std::optional<Step> TryFusingShuffle(const Plan& plan, Chain& chain) {
   const Role role = chain.first().layer->role();
   std::optional<ChannelShuffleRole> shuffle;
   if (role.Is<ChannelShuffleRole>()) shuffle = role.As<ChannelShuffleRole>();
@@ -43,7 +43,7 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
 }  // namespace
 
 void FuseShuffles(Plan& plan) {
-  FuseChains(plan, [&](Chain& chain) { return Fuse(plan, chain); });
+  FuseChains(plan, [&](Chain& chain) { return TryFusingShuffle(plan, chain); });
 }
 
 }  // namespace framework

@@ -86,7 +86,7 @@ bool HasPrivateDiff(const Plan& plan, const Chain& chain) {
   return !top.diff_is_visible() && top.loss_weight == 0 && chain.last().needs_backward;
 }
 
-std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
+std::optional<Step> TryFusingWidening(const Plan& plan, Chain& chain) {
   constexpr Format kFormat{DataType::kBFloat16, Layout::kChannelsLast};
   const Step& first = chain.first();
   const Role role = first.layer->role();
@@ -113,7 +113,7 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
 }  // namespace
 
 void FuseWidenings(Plan& plan) {
-  FuseChains(plan, [&](Chain& chain) { return Fuse(plan, chain); });
+  FuseChains(plan, [&](Chain& chain) { return TryFusingWidening(plan, chain); });
 }
 
 }  // namespace framework

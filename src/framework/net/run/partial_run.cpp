@@ -57,12 +57,12 @@ void RunLayersForward(PlanRunner& runner, int first, int last) {
 void RunLayersBackward(PlanRunner& runner, int first, int last) {
   const auto run = [&](StepRunner& step) {
     const int layer = step.step().declared;
-    if (step.step().needs_backward && first <= layer && layer <= last) runner.BackwardTask(step)();
+    if (first <= layer && layer <= last) runner.BackwardTask(step)();
   };
   const std::vector<int> ids = runner.index().StepsIn(first, last);
   for (const int id : ids | std::views::reverse) {
     StepRunner& step = runner.steps()[id];
-    if (!step.step().needs_backward) continue;
+    if (!step.step().needs_backward && !step.parts().empty()) continue;
     const bool is_cut = step.first_layer() < first || step.step().declared > last;
     if (is_cut && !step.ran_as_parts()) RepeatAsParts(runner, step, step.step().declared + 1);
     if (step.ran_as_parts()) {

@@ -43,11 +43,13 @@ Task PlanRunner::ForwardTask(StepRunner& step) {
 Task PlanRunner::BackwardTask(StepRunner& step) {
   const auto run = [this, &step] {
     Notify(Moment::kBeforeBackward, step);
-    step.Backward();
+    if (step.step().needs_backward) step.Backward();  // Observers hear of the other steps too.
     Notify(Moment::kAfterBackward, step);
     Poison(step.step().dead_after_backward);
   };
-  return {.run = run, .replayable = step.step().traits.replayable, .prepare = [&step] { step.CheckShapes(); }};
+  return {.run = run, .replayable = step.step().traits.replayable, .prepare = [&step] {
+            if (step.step().needs_backward) step.CheckShapes();
+          }};
 }
 
 // Before a pass first uses memory, that memory is fitted to as many of the pass's shapes as can be known by then.

@@ -18,12 +18,12 @@ using Event = json::parse_event_t;
 
 // Takes each image, annotation and category from the parser as soon as it is complete, and has the parser discard it.
 // So a file takes little more memory than its text.
-class Reader {
+class CocoReader {
  public:
-  explicit Reader(const fs::path& file) : origin_(file.string()) {
+  explicit CocoReader(const fs::path& file) : origin_(file.string()) {
     try {
       static_cast<void>(
-          json::parse(ReadText(file, "a COCO annotation file"), std::bind_front(&Reader::Keeps, this)).size());
+          json::parse(ReadText(file, "a COCO annotation file"), std::bind_front(&CocoReader::Keeps, this)).size());
     } catch (const json::exception& error) {
       const std::string_view reason = error.what();
       throw Error(origin_, Text("is not JSON in COCO's format",
@@ -164,7 +164,7 @@ std::optional<fs::path> FindCocoFile(const fs::path& source) {
 }
 
 CocoDataset ReadCocoDataset(const fs::path& file, int classes) {
-  CocoDataset dataset = Reader(file).Finish(classes);
+  CocoDataset dataset = CocoReader(file).Finish(classes);
   const fs::path folder = FindFolderOfImages(file, dataset.images.front().file);
   for (LabelledImage& image : dataset.images) image.file = folder / image.file;
   return dataset;

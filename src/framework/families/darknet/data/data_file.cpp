@@ -13,11 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool Exists(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 fs::path DescriptionIn(const fs::path& folder) {
   for (const char* name : {"data.yaml", "dataset.yaml", "train/_annotations.coco.json"}) {
     if (Exists(folder / name)) return folder / name;

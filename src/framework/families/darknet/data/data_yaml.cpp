@@ -13,9 +13,9 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxBytes = 16 << 20;
 
-class Reader {
+class YamlReader {
  public:
-  Reader(fs::path file, const std::string& text) : file_(std::move(file)), root_(YAML::Load(text)) {}
+  YamlReader(fs::path file, const std::string& text) : file_(std::move(file)), root_(YAML::Load(text)) {}
 
   DataYaml Read() const {
     if (!root_.IsMap() || !root_["names"])
@@ -79,7 +79,7 @@ DataYaml ReadDataYaml(const fs::path& file) {
   if (text.size() > kMaxBytes)
     throw Error(Origin(file.string()), "is larger than 16 MiB, which is the limit of a data.yaml");
   try {
-    return Reader(file, text).Read();
+    return YamlReader(file, text).Read();
   } catch (const YAML::Exception& error) {
     throw Error(Origin(file.string(), error.mark.line + 1),
                 Text("this is not the YAML of a YOLO data set: ", error.msg));

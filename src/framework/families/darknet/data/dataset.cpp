@@ -19,11 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool Exists(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 // Returns the path with its last component named `folder` replaced by "labels", or nothing if it has none.
 std::optional<fs::path> InLabelsFolder(const fs::path& file, std::string_view folder) {
   std::string path = '/' + file.string();

@@ -5,6 +5,8 @@
 // width, and optionally the image. The tops are labels (1, 1, A H, W), which are 1 for an object, 0 for the background
 // and -1 for neither, and the offsets, their inside weights and their outside weights, each (1, 4 A, H, W).
 #include <algorithm>
+#include <ranges>
+#include <span>
 #include <vector>
 
 #include "framework/families/detection/layers/rcnn.hpp"
@@ -76,9 +78,8 @@ class AnchorTargetLayer final : public Layer {
     const std::array outputs{top[0]->mutable_cpu_data(), top[1]->mutable_cpu_data(), top[2]->mutable_cpu_data(),
                              top[3]->mutable_cpu_data()};
     const auto [labels, targets, inside, outside] = outputs;
-    std::vector<std::int64_t> sampled = std::move(objects);
-    sampled.insert(sampled.end(), background.begin(), background.end());
-    for (const std::int64_t i : sampled) {
+    const std::array sampled{std::span(objects), std::span(background)};
+    for (const std::int64_t i : sampled | std::views::join) {
       const Candidate& chosen = candidates[i];
       labels[chosen.index] = chosen.is_object ? 1 : 0;
       const auto offsets =
