@@ -73,6 +73,11 @@ struct CorrelationGradient {
 
   // Sums the gradients of one displacement over the patches that hold a pixel of the first bottom.
   HOST_DEVICE float Through(const float* plane, int row, int column) const {
+    if (g.patch == 1 && g.patch_stride == 1) {  // FlowNet's and PWC-Net's patches are single pixels.
+      const int y = row - g.corner;
+      const int x = column - g.corner;
+      return y >= 0 && y < g.top.height && x >= 0 && x < g.top.width ? plane[std::int64_t{y} * g.top.width + x] : 0;
+    }
     float sum = 0;
     for (int y = g.FirstPatch(row); y <= g.LastPatch(row, g.top.height); ++y) {
       for (int x = g.FirstPatch(column); x <= g.LastPatch(column, g.top.width); ++x) {
@@ -87,13 +92,15 @@ struct CorrelationGradient {
     const float* others = other + g.bottom.PlaneStart(p.image, p.channel);
     const int step = is_second ? -g.step : g.step;
     float sum = 0;
-    for (int channel = 0; channel < g.top.channels; ++channel) {
-      const int row = p.row + (channel / g.side() - g.radius) * step;
-      const int column = p.column + (channel % g.side() - g.radius) * step;
-      const float partner = g.At(others, row, column);
-      const float* plane = dy + g.top.PlaneStart(p.image, channel);
-      sum += (g.subtracts ? Sign(own[i] - partner) : partner) *
-             (is_second ? Through(plane, row, column) : Through(plane, p.row, p.column));
+    const float* plane = dy + g.top.PlaneStart(p.image, 0);
+    for (int down = -g.radius; down <= g.radius; ++down) {
+      for (int across = -g.radius; across <= g.radius; ++across, plane += std::int64_t{g.top.height} * g.top.width) {
+        const int row = p.row + down * step;
+        const int column = p.column + across * step;
+        const float partner = g.At(others, row, column);
+        sum += (g.subtracts ? Sign(own[i] - partner) : partner) *
+               (is_second ? Through(plane, row, column) : Through(plane, p.row, p.column));
+      }
     }
     dx[i] = sum * g.share();
   }

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "framework/compute/copy.hpp"
+#include "framework/gpu_options.hpp"
 #include "framework/kit/portable_layer.hpp"
 #include "framework/layers/vision/images.hpp"
 
@@ -40,8 +42,10 @@ class FlowWarpLayer final : public PortableLayer {
     const float* flow = bottom[1]->data(device);
     const float* dy = top[0]->diff(device);
     if (propagate_down[0]) {
-      Launch(device, Indices{top[0]->count(0, 2), top[0]->count(2)},
-             WarpImageGradient{images, flow, dy, bottom[0]->mutable_diff(device)});
+      const bool by_planes = device == Device::kCpu || CurrentGpuOptions().deterministic;
+      Fill(device, *bottom[0]->diff_buffer(), 0);
+      Launch(device, by_planes ? Indices{top[0]->count(0, 2), top[0]->count(2)} : Indices{top[0]->count()},
+             WarpImageGradient{images, flow, dy, bottom[0]->mutable_diff(device), by_planes});
     }
     if (propagate_down[1]) {
       Launch(device, Pixels(bottom),

@@ -83,27 +83,35 @@ struct WarpFlowGradient {
   }
 };
 
-// Runs over Indices, one for each plane. Any number of pixels may lead to one place, and one thread for the whole plane
-// adds them up in the same order on every run.
+// Any number of pixels may lead to one place. This adds their gradients to `dx`, and runs over Indices: one for each
+// plane, which keeps the order of the sums the same on every run, or on a GPU one for each element.
 struct WarpImageGradient {
   Images images;
   const float* flow;
   const float* dy;
   float* dx;
+  bool by_planes;
 
   HOST_DEVICE void operator()(std::int64_t plane) const {
     const std::int64_t area = std::int64_t{images.height} * images.width;
-    float* sums = dx + plane * area;
-    for (std::int64_t pixel = 0; pixel < area; ++pixel) sums[pixel] = 0;
-    for (std::int64_t pixel = 0; pixel < area; ++pixel) {
+    const std::int64_t first = by_planes ? 0 : TakeCoordinate(plane, area);
+    for (std::int64_t pixel = first; pixel < (by_planes ? area : first + 1); ++pixel) {
       const WarpSample sample = WarpSample::Of(images, flow, plane / images.channels, pixel);
       if (!sample.is_inside) continue;
       for (int row = 0; row < 2; ++row) {
         const float gradient = dy[plane * area + pixel] * (row == 0 ? 1 - sample.down : sample.down);
-        sums[sample.corner[row][0]] += gradient * (1 - sample.across);
-        sums[sample.corner[row][1]] += gradient * sample.across;
+        Add(gradient * (1 - sample.across), dx + plane * area + sample.corner[row][0]);
+        Add(gradient * sample.across, dx + plane * area + sample.corner[row][1]);
       }
     }
+  }
+
+  HOST_DEVICE static void Add(float term, float* sum) {
+#ifdef __CUDA_ARCH__
+    atomicAdd(sum, term);
+#else
+    *sum += term;
+#endif
   }
 };
 
