@@ -131,8 +131,9 @@ std::vector<Case> Cases() {
       {"Reverse", "", "reverse_param { axis: 3 }"},
       {"Unpooling", "", "unpooling_param { kernel_size: 2 stride: 2 unpool_size: 112 }"},
   };
-  for (const char* type : {"ReLU", "ReLU6", "PReLU", "ELU", "Sigmoid", "TanH", "Swish", "Mish", "BNLL", "AbsVal",
-                           "Threshold", "Exp", "Dropout", "Softmax", "BatchNorm", "Bias", "LRN", "MVN"}) {
+  for (const char* type : {"ReLU", "ReLU6",  "PReLU",     "ELU",         "Sigmoid",   "TanH",     "Swish",     "Mish",
+                           "BNLL", "AbsVal", "Threshold", "Exp",         "Dropout",   "Softmax",  "BatchNorm", "Bias",
+                           "LRN",  "MVN",    "GELU",      "HardSigmoid", "HardSwish", "LayerNorm"}) {
     cases.push_back({type});
   }
   std::ranges::stable_sort(cases, {}, &Case::type);

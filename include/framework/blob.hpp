@@ -85,6 +85,11 @@ class Blob {
   std::span<float> mutable_values() { return {mutable_cpu_data(), size()}; }
   std::span<float> mutable_gradients() { return {mutable_cpu_diff(), size()}; }
 
+  // These return the CPU's array for a caller that keeps it across passes, until the blob grows. While it is held, each
+  // pass takes it to have changed, and ends by bringing it up to date.
+  std::shared_ptr<float> ViewData();
+  std::shared_ptr<float> ViewDiff();
+
   // Uses the other blob's storage from now on. The counts must be equal.
   void ShareData(const Blob& other);
   void ShareDiff(const Blob& other);

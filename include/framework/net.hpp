@@ -113,6 +113,11 @@ class Net {
 
   const PlanOptions& plan_options() const;
   void SetPlanOptions(PlanOptions options);
+  // For a net without `keep`, before its first pass. It then keeps only the blobs that Demand has named, and gives a
+  // newly named one its values by repeating the last pass. Call Demand before reading or writing any other blob than an
+  // input or an output. A net that cannot repeat its passes goes on keeping all blobs.
+  void KeepOnDemand();
+  void Demand(int blob);
   // Logs the mean magnitude of every blob and gradient as it is computed.
   void set_debug_info(bool enabled);
 

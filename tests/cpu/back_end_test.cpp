@@ -78,6 +78,30 @@ TEST(CpuConvolution, RandomGeometriesAgreeWithColumns) {
   }
 }
 
+TEST(CpuConvolution, NarrowGroupsAgreeWithColumns) {
+  for (const int group : {1, 2, 4, 8, 16}) {
+    for (const char* window : {"kernel_size: 3 pad: 1", "kernel_size: 3 stride: 2", "kernel_size: 5 pad: 2",
+                               "kernel_size: 5 pad: 2 stride: 2", "kernel_size: 7 pad: 3"}) {
+      for (const int groups : {7, 32}) {
+        const std::string fields = Text("num_output: ", group * groups, " group: ", groups, ' ', window);
+        ExpectLikeColumns({2, std::int64_t{group} * groups, 6, 19}, Convolution(fields));
+      }
+    }
+  }
+}
+
+TEST(CpuConvolution, AppliesAnyActivationAfterAFoldedScale) {
+  for (const char* window : {"kernel_size: 1", "kernel_size: 3 pad: 1", "kernel_size: 3 group: 40"}) {
+    for (const char* type : {"ReLU6", "Swish", "HardSwish", "Mish"}) {
+      ExpectLikeColumns({2, 40, 9, 11},
+                        Convolution(Text("num_output: 40 ", window)) +
+                            Text("layer { name: 'scale' type: 'Scale' bottom: 'y' top: 'y' }\n",
+                                 "layer { name: 'last' type: '", type, "' bottom: 'y' top: 'y' }"),
+                        /*backward=*/false);
+    }
+  }
+}
+
 TEST(CpuConvolution, SmallOnesAgreeWithColumnsForAnyNumberOfOutputs) {
   for (int outputs = 1; outputs <= 35; ++outputs) {
     ExpectLikeColumns({2, 3, 9, outputs + 2}, Convolution(Text("kernel_size: 3 num_output: ", outputs)) + kRelu,

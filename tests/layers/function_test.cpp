@@ -6,6 +6,7 @@
 #include <limits>
 #include <string>
 
+#include "framework/kit/math.hpp"
 #include "tests/support/layers.hpp"
 
 namespace framework::test {
@@ -16,6 +17,10 @@ constexpr char kTanH[] = "type: 'TanH'";
 constexpr char kBnll[] = "type: 'BNLL'";
 constexpr char kAbsVal[] = "type: 'AbsVal'";
 constexpr char kThreshold[] = "type: 'Threshold' threshold_param { threshold: 0.5 }";
+constexpr char kGelu[] = "type: 'GELU'";
+constexpr char kApproximateGelu[] = "type: 'GELU' gelu_param { approximate: true }";
+constexpr char kHardSigmoid[] = "type: 'HardSigmoid'";
+constexpr char kHardSwish[] = "type: 'HardSwish'";
 
 std::string Elu(const char* fields) { return Text("type: 'ELU' elu_param { ", fields, " }"); }
 std::string Swish(const char* fields) { return Text("type: 'Swish' swish_param { ", fields, " }"); }
@@ -38,6 +43,10 @@ TEST_ON_DEVICES(Activations, GiveTheirValues) {
   EXPECT_THAT(Forward(kThreshold, {0.25, 0.5, 0.75}), Near({0, 0, 1}));
   EXPECT_THAT(Forward(Elu("alpha: 0.5"), {2, 0, -std::log(2.0F)}), Near({2, 0, -0.25}));
   EXPECT_THAT(Forward(Swish("beta: 0.5"), {std::log(9.0F)}), Near({0.75F * std::log(9.0F)}));
+  EXPECT_THAT(Forward(kGelu, {-1, 0, 2}), Near({-0.1586553, 0, 1.9544997}));
+  EXPECT_THAT(Forward(kApproximateGelu, {-1, 0, 2}), Near({-0.158808, 0, 1.9545977}));
+  EXPECT_THAT(Forward(kHardSigmoid, {-4, 1.5, 4}), Near({0, 0.75, 1}));
+  EXPECT_THAT(Forward(kHardSwish, {-4, 1.5, 4}), Near({0, 1.125, 4}));
   EXPECT_THAT(Forward(Clip("min: 0 max: 6"), {-1, 2, 7}), Near({0, 2, 6}));
   EXPECT_THAT(Forward(Power("power: 3 scale: 2 shift: 1"), {1, -1.5}), Near({27, -8}));
   EXPECT_THAT(Forward(Exp("base: 2 scale: 2 shift: 1"), {1, -1}), Near({8, 0.5}));
@@ -50,6 +59,23 @@ TEST_ON_DEVICES(Activations, SaturateWithoutOverflow) {
   EXPECT_THAT(Slopes(kBnll, {-1000, 1000}), Near({0, 1}));
   EXPECT_THAT(Slopes(Swish(""), {-1000, 1000}), Near({0, 1}));
   EXPECT_THAT(Slopes(Elu(""), {-1000, 1000}), Near({0, 1}));
+}
+
+TEST(Activations, FunctionsOfTheExponentialAreAccurate) {
+  const auto units_off = [](float value, double exact) {
+    return std::abs(value - exact) / std::ldexp(1.0, std::ilogb(exact) - 23);
+  };
+  for (int step = 0; step < 175000; ++step) {
+    const float x = -86.9995F + 0.001F * static_cast<float>(step);
+    ASSERT_LE(units_off(Exponential(x), std::exp(double{x})), 2) << x;
+    ASSERT_LE(units_off(HyperbolicTangent(x / 16), std::tanh(double{x / 16})), 6) << x / 16;
+    ASSERT_LE(units_off(Logistic(x / 2), 1 / (1 + std::exp(double{-x / 2}))), 4 + std::abs(x)) << x / 2;
+  }
+  EXPECT_EQ(Logistic(-INFINITY), 0);
+  EXPECT_EQ(Logistic(INFINITY), 1);
+  EXPECT_TRUE(std::isnan(Logistic(NAN)));
+  EXPECT_TRUE(std::isnan(Exponential(NAN)));
+  EXPECT_TRUE(std::isnan(HyperbolicTangent(NAN)));
 }
 
 TEST_ON_DEVICES(Activations, HaveSlopesAtTheirAwkwardPoints) {
@@ -73,7 +99,8 @@ TEST_ON_DEVICES(Activations, AllPathsAgree) {
   for (const std::string& layer :
        {std::string(kSigmoid), std::string(kTanH), std::string(kBnll), Swish("beta: 1.5"), Exp("base: 3 shift: -1"),
         Log("base: 2 scale: 0.5 shift: 2"), Power("scale: -2 shift: 1"), Power("power: 2 scale: 0.5"),
-        Power("power: -0.5 shift: 3")}) {
+        Power("power: -0.5 shift: 3"), std::string(kGelu), std::string(kApproximateGelu), std::string(kHardSigmoid),
+        std::string(kHardSwish)}) {
     CheckLayer(layer, {.shape = odd});
   }
   for (const std::string& layer :

@@ -1,4 +1,4 @@
-// BatchNorm, Scale and Bias.
+// BatchNorm, LayerNorm, Scale and Bias.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -20,6 +20,20 @@ Tensor Batch(float offset = 0) { return {{2, 1, 1, 2}, {offset + 1, offset + 3, 
 
 TEST_ON_DEVICES(BatchNorm, DividesByTheBiasedDeviation) {
   EXPECT_THAT(Forward(kWideEps, {.bottoms = {Batch()}}), Near({-1, -1 / 3.0F, 1 / 3.0F, 1}));
+}
+
+TEST_ON_DEVICES(LayerNorm, NormalisesAlongItsAxis) {
+  const Tensor x = {{1, 2, 1, 2}, {1, 3, 7, 9}};
+  EXPECT_THAT(Forward("type: 'LayerNorm' layer_norm_param { eps: 7 }", {.bottoms = {x}}),
+              Near({-0.75, -0.75, 0.75, 0.75}));
+  EXPECT_THAT(Forward("type: 'LayerNorm' layer_norm_param { axis: -1 eps: 3 }", {.bottoms = {x}}),
+              Near({-0.5, 0.5, -0.5, 0.5}));
+}
+
+TEST_ON_DEVICES(LayerNorm, AllPathsAgree) {
+  for (const int axis : {1, 2, -1}) {
+    CheckLayer(Text("type: 'LayerNorm' layer_norm_param { eps: 0.1 axis: ", axis, " }"), {.shape = {2, 37, 3, 5}});
+  }
 }
 
 TEST_ON_DEVICES(BatchNorm, IsAccurateFarFromZero) {

@@ -1,10 +1,9 @@
-"""On the GPU a script's net keeps only the blobs that it reads. Any other still has the values of the last pass."""
+"""A script's net keeps only the blobs that it reads. Any other still has the values of the last pass."""
 
 import numpy as np
 import pytest
 
 import caffe
-from caffe import _native
 from pycaffe_support import load, write
 
 pytestmark = pytest.mark.usefixtures("scratch", "device")
@@ -27,11 +26,7 @@ IMAGES = np.random.default_rng(0).standard_normal((5, 4, 3, 6, 6), np.float32)
 
 def twins(make):
     """Returns what `make` gives twice: once keeping its blobs on demand, and once keeping them all."""
-    _native.keep_on_demand_on_cpu(True)
-    try:
-        made = [(caffe.set_random_seed(1), make())[1] for _ in range(2)]
-    finally:
-        _native.keep_on_demand_on_cpu(False)
+    made = [(caffe.set_random_seed(1), make())[1] for _ in range(2)]
     getattr(made[1], "net", made[1]).after_forward(lambda layer: None)  # An observed net runs layer by layer.
     return made
 

@@ -66,6 +66,19 @@ class Activation {
     return activation.Map<Result::kDerivativeAtInput>(x);
   }
 
+  // Calls `visitor` with the function, as its own type.
+  template <class Visitor>
+  HOST_DEVICE auto Visit(const Visitor& visitor) const -> decltype(visitor(activations::Relu{})) {
+    switch (kind_) {
+#define FRAMEWORK_VISIT(Function, name) \
+  case Kind::k##Function:               \
+    return visitor(name##_);
+      FRAMEWORK_ACTIVATIONS(FRAMEWORK_VISIT)
+#undef FRAMEWORK_VISIT
+    }
+    __builtin_unreachable();
+  }
+
  private:
 #define FRAMEWORK_ENUMERATE(Function, name) k##Function,
   enum class Kind : std::uint8_t { FRAMEWORK_ACTIVATIONS(FRAMEWORK_ENUMERATE) };
@@ -95,18 +108,6 @@ class Activation {
     FRAMEWORK_ACTIVATIONS(FRAMEWORK_MAP_INLINE)
 #undef FRAMEWORK_MAP_INLINE
     return MapWithAny<kResult>(*this, x);
-  }
-
-  template <class Visitor>
-  HOST_DEVICE auto Visit(const Visitor& visitor) const -> decltype(visitor(activations::Relu{})) {
-    switch (kind_) {
-#define FRAMEWORK_VISIT(Function, name) \
-  case Kind::k##Function:               \
-    return visitor(name##_);
-      FRAMEWORK_ACTIVATIONS(FRAMEWORK_VISIT)
-#undef FRAMEWORK_VISIT
-    }
-    __builtin_unreachable();
   }
 
   Kind kind_;

@@ -31,7 +31,12 @@ void BlobCopies::Take() {
     Buffer& original = entry.original();
     if (std::exchange(entry.version, original.version()) == original.version()) continue;
     entry.copy.ReshapeLike(*entry.blob);
+    if (entry.lender && entry.lender.get() != &original)
+      entry.copy.ShareData(Blob(entry.copy.shape()));  // It cancels a promise.
     Buffer& copy = *entry.copy.data_buffer();
+    entry.lender =
+        is_lazy_ && original.CopyBeforeChange(entry.copy.data_buffer()) ? original.shared_from_this() : nullptr;
+    if (entry.lender) continue;
     const bool is_on_gpu = original.IsCurrentOn(kGpu) && (preferred_ == kGpu || !original.IsCurrentOn(Device::kCpu));
     if (!is_on_gpu || original.count() != copy.count()) {
       CopyOnHost(original, copy);
@@ -51,7 +56,8 @@ void BlobCopies::Restore() {
   for (Entry& entry : entries_) {
     if (entry.version == entry.original().version()) continue;
     entry.blob->ReshapeLike(entry.copy);
-    CopyOnHost(*entry.copy.data_buffer(), entry.original());
+    const bool is_lent = entry.lender && entry.lender->version() == entry.version;
+    CopyOnHost(is_lent ? *entry.lender : *entry.copy.data_buffer(), entry.original());
   }
 }
 

@@ -37,8 +37,9 @@ class BlobCopies {
  public:
   enum class Side : std::uint8_t { kData, kDiff };
 
-  // Values that both devices have are copied on `preferred`.
-  explicit BlobCopies(Device preferred) : preferred_(preferred) {}
+  // Values that both devices have are copied on `preferred`. With `is_lazy`, those on the host are copied only when
+  // they are about to change, which needs them to have memory of their own.
+  explicit BlobCopies(Device preferred, bool is_lazy = false) : preferred_(preferred), is_lazy_(is_lazy) {}
 
   void Add(std::shared_ptr<Blob> blob, Side side);
 
@@ -52,11 +53,13 @@ class BlobCopies {
     Side side = Side::kData;
     Blob copy;
     std::uint64_t version = 0;
+    std::shared_ptr<Buffer> lender;  // While this keeps that version, it has the values and `copy` does not.
 
     Buffer& original() const { return side == Side::kData ? *blob->data_buffer() : *blob->diff_buffer(); }
   };
 
   Device preferred_;
+  bool is_lazy_;
   std::deque<Entry> entries_;
   Table<CopiedArray> table_;
 };

@@ -4,6 +4,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "framework/compute/host_kernels.hpp"
 #include "framework/core/buffer.hpp"
 #include "framework/kit/launch.hpp"
 
@@ -37,6 +38,11 @@ void Gather(Device device, Side side, const ChannelSource* sources, const Blobs&
   for (std::size_t i = 0; i < to.size(); sources += to[i++]->channels()) {
     const Blob& blob = *to[i];
     if (!wanted[i] || blob.count() == 0) continue;
+    if (device == Device::kCpu && blob.format(device).type == DataType::kFloat) {
+      cpu::GatherChannels({sources, sources + blob.channels()}, blob.count() / blob.channels(),
+                          static_cast<float*>((blob.*side)()->Overwrite(device)));
+      continue;
+    }
     WithType(blob.format(device).type, [&]<class T>() {
       using Word = std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>;
       const std::int64_t period = Channels{{.channels = blob.channels()}}.Period(kWide);

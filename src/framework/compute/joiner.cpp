@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "framework/compute/host_kernels.hpp"
 #include "framework/compute/memory_order.hpp"
 #include "framework/core/buffer.hpp"
 #include "framework/kit/launch.hpp"
@@ -45,6 +46,12 @@ void Joiner::Move(Device device, Side side, bool to_whole, const Blob& whole, in
     wide = wide && width % kWide == 0;
   }
 
+  constexpr std::int64_t kFewestRows = 32;  // The threads share the rows.
+  const std::int64_t rows = whole.count() / width;
+  if (device == Device::kCpu && whole.format(device).type == DataType::kFloat && rows >= kFewestRows &&
+      width >= 2 * kWide) {
+    return cpu::MoveParts(entries, static_cast<float*>(address(whole, to_whole)), rows, width, to_whole);
+  }
   const auto table = (side == Side::kData ? data_table_ : diff_table_).Publish(device, std::move(entries));
   WithType(whole.format(device).type, [&]<class T>() {
     auto* array = static_cast<T*>(address(whole, to_whole));

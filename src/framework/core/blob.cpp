@@ -55,6 +55,9 @@ Extent Blob::ExtentAround(int axis, Device device) const {
   return {.outer = shape_[0] * count(2, axis), .channels = plain.channels, .inner = plain.inner * shape_[1]};
 }
 
+std::shared_ptr<float> Blob::ViewData() { return Sized(*data_).View(); }
+std::shared_ptr<float> Blob::ViewDiff() { return Sized(*diff_).View(); }
+
 void Blob::ShareData(const Blob& other) {
   RequireSameCount(*this, other);
   data_ = other.data_;

@@ -44,6 +44,7 @@ std::shared_ptr<Buffer> Buffer::Create(Extent extent) {
 void Buffer::Resize(Extent extent) {
   if (extent == extent_) return;
   Recording::Forbid("it changes a shape");
+  MakePromisedCopies();
   if (extent.count() > capacity_) {
     if (fixed_) {
       memory_ = std::make_shared<Memory>();
@@ -122,6 +123,7 @@ void* Buffer::Modify(Side side) {
 void* Buffer::Overwrite(Side side) {
   void* address = Reserve(side);
   if (!Recorded(*this, side == kGpu, Recording::Access::kOverwrite)) {
+    MakePromisedCopies();
     current_ = side;
     version_ = NewVersion();
   }
@@ -130,6 +132,7 @@ void* Buffer::Overwrite(Side side) {
 
 void Buffer::Clear() {
   Recording::Forbid("it clears a buffer from the host");
+  MakePromisedCopies();
   current_ = 0;
   version_ = NewVersion();
   RefreshView();
@@ -151,7 +154,23 @@ void Buffer::RefreshView() {
   if (viewed()) ModifyPlain();
 }
 
+bool Buffer::CopyBeforeChange(const std::shared_ptr<Buffer>& copy) {
+  if ((current_ & kPlain) == 0 || viewed()) return false;
+  std::erase_if(promised_copies_, [](const std::weak_ptr<Buffer>& promised) { return promised.expired(); });
+  promised_copies_.push_back(copy);
+  return true;
+}
+
+void Buffer::MakePromisedCopies() {
+  for (const std::weak_ptr<Buffer>& promised : std::exchange(promised_copies_, {})) {
+    if (const std::shared_ptr<Buffer> copy = promised.lock()) {
+      std::memcpy(copy->OverwritePlain(), Reserve(kPlain), Bytes(std::min(count(), copy->count()), DataType::kFloat));
+    }
+  }
+}
+
 void Buffer::MoveTo(std::shared_ptr<Memory> memory, std::int64_t offset, bool fixed) {
+  MakePromisedCopies();
   const float* values = untouched() ? nullptr : ReadPlain();
   const std::shared_ptr<Memory> old_memory = std::exchange(memory_, std::move(memory));
   offset_ = offset;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "framework/device.hpp"
 #include "framework/format.hpp"
@@ -55,6 +56,10 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   // If a view is alive, shows it the current values and assumes that it will change them. Nets call this after a run.
   void RefreshView();
 
+  // Gives `copy` the present values just before they next change. It returns false, and does nothing, if they could
+  // change unnoticed or are not in the plain array.
+  bool CopyBeforeChange(const std::shared_ptr<Buffer>& copy);
+
   // Moves into `memory`, which other buffers may use too, `offset` elements of fp32 from its start. Keeps the values.
   // With `fixed`, the place has no room to grow, and a buffer that outgrows it leaves.
   void MoveTo(std::shared_ptr<Memory> memory, std::int64_t offset, bool fixed);
@@ -70,6 +75,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   void* Overwrite(Side side);
   void* Reserve(Side side);
   void Fetch(Side side, void* address);
+  void MakePromisedCopies();
 
   std::shared_ptr<Memory> memory_;
   std::int64_t offset_ = 0;
@@ -82,6 +88,7 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   unsigned current_ = 0;
   std::uint64_t version_;
   std::weak_ptr<float> view_;
+  std::vector<std::weak_ptr<Buffer>> promised_copies_;
 };
 
 }  // namespace framework

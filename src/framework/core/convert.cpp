@@ -34,7 +34,13 @@ void Transpose(std::int64_t matrices, std::int64_t rows, std::int64_t columns, c
     const std::int64_t bottom = std::min(top + height, rows);
     const From* in = from + piece * rows * columns;
     To* out = to + piece * rows * columns;
-    if (rows < kSide) {  // With few rows, such as an image's three colours, the long loop goes inside.
+    if (rows == 3) {  // A constant count of colours lets the compiler shuffle whole vectors.
+      for (std::int64_t column = left; column < right; ++column) {
+        for (int row = 0; row < 3; ++row) CopyElement(in[row * columns + column], out[column * 3 + row]);
+      }
+      return;
+    }
+    if (rows < kSide) {  // With few rows, the long loop goes inside.
       for (std::int64_t row = top; row < bottom; ++row) {
         for (std::int64_t column = left; column < right; ++column)
           CopyElement(in[row * columns + column], out[column * rows + row]);

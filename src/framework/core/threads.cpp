@@ -8,7 +8,9 @@
 #include <cstdlib>
 #include <fstream>
 #include <string>
+#include <vector>
 
+#include "framework/core/contention.hpp"
 #include "framework/device.hpp"
 #include "framework/error.hpp"
 
@@ -16,6 +18,12 @@ namespace framework {
 namespace {
 
 constexpr int kMostThreads = 1024;
+
+constexpr int kPiecesInShare = 16;
+
+struct alignas(64) Share {  // Each has a cache line of its own.
+  std::atomic<std::int64_t> next;
+};
 
 std::atomic<int> chosen_threads = 0;
 std::atomic<int> sharers = 1;
@@ -83,6 +91,7 @@ void SetCpuThreads(int threads) {
 LibraryThreads::LibraryThreads(double multiplications) : before_(omp_get_max_threads()) {
   constexpr double kLeastMultiplications = 1 << 18;
   count_ = multiplications < kLeastMultiplications ? 1 : CpuThreads();
+  if (count_ > 1) AdaptToContention();
   omp_set_num_threads(count_);
 }
 
@@ -95,11 +104,20 @@ void RunOverRanges(std::int64_t count, std::int64_t cost, RangeFunction function
     if (count > 0) function(body, 0, count);
     return;
   }
-#pragma omp parallel for schedule(static) num_threads(threads)
-  for (int thread = 0; thread < threads; ++thread) {
-    const std::int64_t begin = count * thread / threads;
-    const std::int64_t end = count * (thread + 1) / threads;
-    if (begin < end) function(body, begin, end);
+  AdaptToContention();
+  // Each thread starts with its own share, which its cache has from the loop before, and then helps with the others'.
+  const std::int64_t piece = std::max<std::int64_t>(count / threads / kPiecesInShare, 1);
+  std::vector<Share> shares(threads);
+  for (int i = 0; i < threads; ++i) shares[i].next = count * i / threads;
+#pragma omp parallel num_threads(threads)
+  for (int turn = 0; turn < threads; ++turn) {
+    const int owner = (omp_get_thread_num() + turn) % threads;
+    const std::int64_t end = count * (owner + 1) / threads;
+    std::atomic<std::int64_t>& next = shares[owner].next;
+    while (next.load(std::memory_order_relaxed) < end) {
+      const std::int64_t begin = next.fetch_add(piece, std::memory_order_relaxed);
+      if (begin < end) function(body, begin, std::min(begin + piece, end));
+    }
   }
 }
 

@@ -30,7 +30,7 @@ class Loader {
   }
 
   WeightsReport Apply() && {
-    for (const auto& [blob, values] : copies_) std::ranges::copy(values, blob->mutable_cpu_data());
+    for (const auto& [blob, values] : copies_) std::ranges::copy(values, blob->data_buffer()->OverwritePlain());
     return std::move(report_);
   }
 

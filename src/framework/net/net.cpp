@@ -109,6 +109,13 @@ const PlanOptions& Net::plan_options() const { return internals_->executor->opti
 
 void Net::SetPlanOptions(PlanOptions options) { internals_->executor->SetOptions(std::move(options)); }
 
+void Net::KeepOnDemand() { internals_->executor->KeepOnDemand(); }
+
+void Net::Demand(int blob) {
+  if (blob < 0 || blob >= std::ssize(blobs())) throw Error(Text("the net has no blob number ", blob));
+  internals_->executor->Demand(blob);
+}
+
 void Net::set_debug_info(bool enabled) {
   internals_->executor->SetObserver("debug_info", enabled ? Observer(LogMagnitudes) : nullptr);
 }

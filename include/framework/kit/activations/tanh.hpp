@@ -1,9 +1,7 @@
 // y = tanh(x).
 #pragma once
 
-#include <cmath>
-
-#include "framework/kit/portable.hpp"
+#include "framework/kit/math.hpp"
 #include "framework/traits.hpp"
 
 namespace framework::activations {
@@ -12,7 +10,7 @@ struct Tanh {
   static constexpr char kLayerType[] = "TanH";
 
   HOST_DEVICE static Reads backward_reads() { return Reads::kTop; }
-  HOST_DEVICE static float Value(float x) { return tanhf(x); }
+  HOST_DEVICE static float Value(float x) { return HyperbolicTangent(x); }
   HOST_DEVICE static float Derivative(float y) { return 1 - y * y; }
 };
 

@@ -8,7 +8,7 @@ namespace framework {
 using RangeFunction = void (*)(const void* body, std::int64_t begin, std::int64_t end);
 void RunOverRanges(std::int64_t count, std::int64_t cost, RangeFunction function, const void* body);
 
-// Calls body(begin, end) for ranges that together hold each index below `count`: one for each thread, if the work
+// Calls body(begin, end) for ranges that together hold each index below `count`, on all threads if the work
 // outweighs waking them. `cost` is roughly the elements touched for each index.
 template <class Body>
 void ParallelRanges(std::int64_t count, std::int64_t cost, const Body& body) {

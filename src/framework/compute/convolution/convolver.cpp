@@ -27,7 +27,8 @@ std::string KeyOf(const Epilogue& epilogue) {
 Convolver::Convolver() {
   methods_.push_back(MakeSpaceToDepthMethod());
   methods_.push_back(MakeWinogradMethod());
-  methods_.push_back(MakePointwiseMethod());
+  methods_.push_back(MakeNarrowGroupsMethod());
+  methods_.push_back(MakeIndirectMethod());
   methods_.push_back(MakeDirectMethod());
   if constexpr (kWithOnednn) methods_.push_back(MakeOnednnMethod());
   methods_.push_back(MakeDepthwiseMethod());
@@ -56,6 +57,13 @@ Footprint Convolver::footprint(const ConvolutionProblem& problem, const Blob& we
     if (method->Supports(problem, ConvolutionPass::kForward)) return method->footprint(problem, weights);
   }
   return {};
+}
+
+bool Convolver::ScalesFilters(const ConvolutionProblem& problem) const {
+  for (const auto& method : methods_) {
+    if (method->Supports(problem, ConvolutionPass::kForward)) return method->ScalesFilters();
+  }
+  return false;
 }
 
 void Convolver::Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue,

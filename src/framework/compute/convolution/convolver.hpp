@@ -24,6 +24,9 @@ class Convolver {
 
   Footprint footprint(const ConvolutionProblem& problem, const Blob& weights) const;
 
+  // Returns whether the forward pass of this problem may be given `filter_scales`.
+  bool ScalesFilters(const ConvolutionProblem& problem) const;
+
   // These have the contracts of ConvolutionMethod's passes, and throw if no method takes the problem.
   void Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue, Buffer& y);
   void BackwardData(const ConvolutionProblem& problem, Buffer& dy, const Blob& weights, Buffer& dx);

@@ -21,7 +21,8 @@ struct ConvolutionProblem {
   Format y_format;
   bool tensor_cores = false;
   Workspace* workspace = nullptr;
-  int variant = 0;  // One of the method's Variants.
+  int variant = 0;                      // One of the method's Variants.
+  const Blob* filter_scales = nullptr;  // A factor for each filter, in the forward pass of a method that ScalesFilters.
 
   // Returns the problem of a layer with these blobs.
   static ConvolutionProblem Of(Device device, const ConvolutionGeometry& geometry, LayerContext& context, const Blob& x,
@@ -59,6 +60,9 @@ class ConvolutionMethod {
   virtual bool Supports(const ConvolutionProblem& problem, ConvolutionPass pass) const = 0;
   virtual Footprint footprint(const ConvolutionProblem& /*problem*/, const Blob& /*weights*/) const { return {}; }
 
+  // A method that rearranges the weights anyway can scale them as it does so, which saves a copy of them.
+  virtual bool ScalesFilters() const { return false; }
+
   // On the GPU, the variants of all the methods that support a problem are timed against each other. A method without
   // any is not timed, and gets every problem that it is the first to support.
   virtual std::vector<Variant> Variants(const ConvolutionProblem& /*problem*/, ConvolutionPass /*pass*/) const {
@@ -76,7 +80,8 @@ class ConvolutionMethod {
 
 std::unique_ptr<ConvolutionMethod> MakeSpaceToDepthMethod();
 std::unique_ptr<ConvolutionMethod> MakeWinogradMethod();
-std::unique_ptr<ConvolutionMethod> MakePointwiseMethod();
+std::unique_ptr<ConvolutionMethod> MakeNarrowGroupsMethod();
+std::unique_ptr<ConvolutionMethod> MakeIndirectMethod();
 std::unique_ptr<ConvolutionMethod> MakeDirectMethod();
 std::unique_ptr<ConvolutionMethod> MakeOnednnMethod();
 std::unique_ptr<ConvolutionMethod> MakeDepthwiseMethod();

@@ -18,6 +18,7 @@ class DropoutLayer final : public PortableLayer {
             .layouts = Layouts::kAny,
             .backward_reads = Reads::kNothing,
             .in_place = true,
+            .tops_alias_bottom = phase() != caffe::TRAIN && scales_in_training() && is_written_in_place(),
             .replayable = true};
   }
 
@@ -65,6 +66,7 @@ class DropoutLayer final : public PortableLayer {
     });
   }
 
+  bool is_written_in_place() const { return param().bottom(0) == param().top(0); }
   bool scales_in_training() const { return param().dropout_param().scale_train(); }
   float ratio() const { return param().dropout_param().dropout_ratio(); }
 

@@ -1,5 +1,6 @@
 #include "framework/layers/vision/pooler.hpp"
 
+#include "framework/compute/host_kernels.hpp"
 #include "framework/compute/planes.hpp"
 #include "framework/core/buffer.hpp"
 #include "framework/error.hpp"
@@ -69,6 +70,10 @@ bool Pooler::AveragesPlanes(Device device, const Blob& bottom) const {
 
 template <class T>
 void Pooler::FindMaxima(Device device, const PoolingGeometry& geometry, const T* x, T* y, float* mask) {
+  if constexpr (std::is_same_v<T, float>) {
+    const bool may_suit = device == Device::kCpu && mask == nullptr && window_cells() <= 256;
+    if (may_suit && cpu::FindMaxima(geometry, x, y, small_cells_.Overwrite(device))) return;
+  }
   const auto launch = [&]<int kSide, class Cell>(Array<Cell>& cells) {
     Launch(device, geometry.top, MaxPool<T, Cell, kSide>{geometry, x, y, cells.Overwrite(device), mask});
   };

@@ -44,12 +44,13 @@ class FusedConvolution final : public Operation {
     const Blob* filters = weights().blob;
     Epilogue epilogue{chain_.convolution.bias.blob, chain_.adds_residual ? bottom[1] : nullptr, chain_.activation,
                       chain_.residual_comes_last};
+    ConvolutionProblem problem = ProblemOf(device, bottom, top);
     if (chain_.normalization) {
-      folded_.Update(device, chain_.convolution, *chain_.normalization, chain_.affine);
-      filters = &folded_.weights();
+      const bool only_scales = convolver_.ScalesFilters(problem);
+      folded_.Update(device, chain_.convolution, *chain_.normalization, chain_.affine, only_scales);
+      (only_scales ? problem.filter_scales : filters) = &folded_.weights();
       epilogue.bias = &folded_.bias();
     }
-    const ConvolutionProblem problem = ProblemOf(device, bottom, top);
     Buffer& x = *bottom[0]->data_buffer();
     Buffer& y = *top[0]->data_buffer();
     if (chain_.activation_input == nullptr) {
@@ -98,7 +99,7 @@ bool CanActivate(const Plan& plan, const Step& convolution, const Step& activati
          top.name == plan.values[activation.bottoms[0]].name && top.loss_weight == 0;
 }
 
-std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
+std::optional<Step> TryFusingConvolution(const Plan& plan, Chain& chain) {
   const Step& convolution = chain.first();
   const Role role = convolution.layer->role();
   if (!role.Is<ConvolutionRole>()) return std::nullopt;
@@ -130,7 +131,7 @@ std::optional<Step> Fuse(const Plan& plan, Chain& chain) {
 }  // namespace
 
 void FuseConvolutions(Plan& plan) {
-  FuseChains(plan, [&](Chain& chain) { return Fuse(plan, chain); });
+  FuseChains(plan, [&](Chain& chain) { return TryFusingConvolution(plan, chain); });
 }
 
 }  // namespace framework

@@ -10,9 +10,9 @@
 namespace framework {
 
 void FoldedParameters::Update(Device device, const ConvolutionRole& convolution, const NormalizationRole& normalization,
-                              const ChannelAffineRole& affine) {
+                              const ChannelAffineRole& affine, bool only_scales) {
   const Blob& master = *convolution.weights.blob;
-  derivation_.Prepare(device, weights_, master.shape(), Format{});
+  derivation_.Prepare(device, weights_, only_scales ? Shape{master.num()} : master.shape(), Format{});
   derivation_.Prepare(device, bias_, {master.num()}, Format{});
 
   std::vector<const Blob*> sources{&master,
@@ -29,7 +29,7 @@ void FoldedParameters::Update(Device device, const ConvolutionRole& convolution,
     const Device where = is_on_host ? Device::kCpu : device;
     const auto result = [where](const Blob& blob) { return static_cast<float*>(blob.data_buffer()->Overwrite(where)); };
     Launch(where, Indices{weights_.count()},
-           FoldNormalization{.weights = convolution.weights.data(where),
+           FoldNormalization{.weights = only_scales ? nullptr : convolution.weights.data(where),
                              .bias = convolution.bias.data(where),
                              .filter_size = weights_.count(1),
                              .mean_sum = normalization.mean_sum->data(where),

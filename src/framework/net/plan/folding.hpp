@@ -8,9 +8,9 @@ namespace framework {
 
 class FoldedParameters {
  public:
-  // Folds again if a parameter has changed.
+  // Folds again if a parameter has changed. With `only_scales`, weights() has just the factor of each filter.
   void Update(Device device, const ConvolutionRole& convolution, const NormalizationRole& normalization,
-              const ChannelAffineRole& affine);
+              const ChannelAffineRole& affine, bool only_scales);
 
   Blob& weights() { return weights_; }
   Blob& bias() { return bias_; }

@@ -9,7 +9,7 @@
 
 namespace framework {
 
-// This runs over Indices, one for each weight. `bias`, `gamma` and `beta` may be null.
+// This runs over Indices, one for each weight. `weights`, `bias`, `gamma` and `beta` may be null.
 struct FoldNormalization {
   const float* weights;
   const float* bias;
@@ -31,7 +31,7 @@ struct FoldNormalization {
     const float spread = share * variance_sum[filter];
     const float scale = gamma != nullptr ? gamma[filter] : 1;
     const float gain = stores_inverse_deviation ? scale * spread : scale / sqrtf(spread + eps);
-    folded_weights[i] = gain * weights[i];
+    folded_weights[i] = weights != nullptr ? gain * weights[i] : gain;
     if (!is_first) return;
     const float centred = (bias != nullptr ? bias[filter] : 0) - share * mean_sum[filter];
     folded_bias[filter] = gain * centred + (beta != nullptr ? beta[filter] : 0);

@@ -52,12 +52,10 @@ void Executor::SetOptions(PlanOptions options) {
   kept_names_ = KeptNames(graph_, options_);
 }
 
-bool Executor::KeepOnDemand(bool on_cpu_too) {
-  if (options_.keep || !optimizes() || !OnDemandBlobs::CanRepeatPasses(graph_)) return false;
+void Executor::KeepOnDemand() {
+  if (options_.keep || !optimizes() || !OnDemandBlobs::CanRepeatPasses(graph_)) return;
   on_demand_.emplace(graph_);
-  on_demand_on_cpu_ = on_cpu_too;
   Replan();
-  return true;
 }
 
 void Executor::Demand(int name) {
@@ -110,7 +108,7 @@ void Executor::MakeRunner(Device device) {
 
   PlanOptions options = options_;
   options.optimize = optimizes();
-  if (on_demand_ && (device == Device::kGpu || on_demand_on_cpu_)) options.keep = on_demand_->keep();
+  if (on_demand_) options.keep = on_demand_->keep();
   runner_ =
       std::make_unique<PlanRunner>(MakePlan(graph_, device, options), graph_.last_layer() + 1, memory_, observers_);
 }
@@ -265,11 +263,14 @@ std::vector<Task> Executor::TasksOf(const ProgramParts& parts, const std::functi
     const BackwardHooks hooks = training && make_hooks_ ? make_hooks_(plan(), parts.ends_iteration) : BackwardHooks{};
     const bool scales = training && scales_loss();
     if (scales) tasks.push_back(scaler_.Begin(plan(), /*gradients_are_zero=*/parts.clears_gradients));
+    const auto add_step = [&](StepRunner& runner) {
+      const bool computes = runner.step().needs_backward;
+      if (!computes && observers_.empty()) return;
+      const Task backward = runner_->BackwardTask(runner);
+      tasks.push_back(scales && computes ? scaler_.Around(plan(), runner.step(), backward) : backward);
+    };
     for (std::size_t i = steps.size() + 1; i-- > 0;) {
-      if (i < steps.size() && steps[i].step().needs_backward) {
-        const Task backward = runner_->BackwardTask(steps[i]);
-        tasks.push_back(scales ? scaler_.Around(plan(), steps[i].step(), backward) : backward);
-      }
+      if (i < steps.size()) add_step(steps[i]);
       for (auto [next, end] = hooks.equal_range(i); next != end; ++next) tasks.push_back(next->second);
     }
     if (scales) tasks.push_back(scaler_.End(plan()));

@@ -44,9 +44,9 @@ class Executor {
   void SetOptions(PlanOptions options);
   const std::vector<bool>& kept_names() const { return kept_names_; }
 
-  // From now on, a net that is to keep every blob keeps on the GPU only those that Demand has been called for. Returns
-  // false, and changes nothing, if its passes cannot be repeated. Tests can ask for this on the CPU too.
-  bool KeepOnDemand(bool on_cpu_too = false);
+  // From now on, a net that is to keep every blob keeps only those that Demand has been called for, provided that
+  // its passes can be repeated.
+  void KeepOnDemand();
   // Returns whether Demand has to be called before a name is read or written.
   bool Hides(int name) const { return on_demand_ && !on_demand_->IsKept(name); }
   void Demand(int name);
@@ -109,7 +109,6 @@ class Executor {
   LossSum loss_{graph_};
   LossScaler scaler_{graph_};
   std::optional<OnDemandBlobs> on_demand_;
-  bool on_demand_on_cpu_ = false;
   std::unique_ptr<PlanRunner> runner_;  // It is null only if planning has failed.
   std::map<ProgramParts, Program> programs_;
   Saved saved_ = Saved::kNothingYet;

@@ -44,7 +44,7 @@ class OnDemandBlobs {
   int demands_ = 0;
   bool keeps_all_ = false;
   Hidden hidden_ = Hidden::kNothing;  // What has run since the blobs that are not kept last had their values.
-  BlobCopies parameters_{Device::kCpu};
+  BlobCopies parameters_{Device::kCpu, /*is_lazy=*/true};
   BlobCopies given_{Device::kGpu};
   BlobCopies output_diffs_{Device::kGpu};
 };

@@ -1,5 +1,4 @@
-// The forward pass of a small convolution. oneDNN generates code for each new size, which takes longer than such a
-// convolution does, and nets like MTCNN's meet a new size on every pass.
+// The forward pass of a convolution with too few channels for the indirect method, such as a net's first.
 //
 // In a channels-last image, one row of a window is a run of floats. So a row of results is a matrix product that reads
 // the image where it lies.
@@ -14,24 +13,24 @@ namespace {
 std::int64_t Panels(const ConvolutionGeometry& g) { return CeilDiv(g.out_channels, 2 * VectorWidth()); }
 
 bool IsSmall(const ConvolutionGeometry& g) {
-  constexpr double kMostMultiplications = 1 << 28;
   constexpr std::int64_t kMostCachedWeights = 1 << 16;  // Every row of results reads them all.
   if (g.num_axes != 2 || g.groups != 1 || g.axis[1].dilation != 1 || VectorWidth() == 0) return false;
   const std::int64_t weights = Panels(g) * 2 * VectorWidth() * g.filter_size();
   const auto is_thin = [](const auto& axis) { return axis.pad < axis.kernel; };
-  return weights <= kMostCachedWeights && is_thin(g.axis[0]) && is_thin(g.axis[1]) &&
-         static_cast<double>(g.batch * g.out_area()) * static_cast<double>(weights) <= kMostMultiplications;
+  return weights <= kMostCachedWeights && is_thin(g.axis[0]) && is_thin(g.axis[1]);
 }
 
 // Lays the weights out in the order in which a window lies in memory. The last panel is padded with zeros.
-void CutIntoPanels(const ConvolutionGeometry& g, const float* filters, float* panels) {
+void CutIntoPanels(const ConvolutionGeometry& g, const Filters& filters, float* panels) {
   const std::int64_t width = 2 * VectorWidth();
   const std::int64_t cells = g.kernel_area();
   for (std::int64_t first = 0; first < g.out_channels; first += width) {
     for (std::int64_t cell = 0; cell < cells; ++cell) {
       for (std::int64_t input = 0; input < g.in_channels; ++input) {
         for (std::int64_t output = first; output < first + width; ++output) {
-          *panels++ = output < g.out_channels ? filters[(output * g.in_channels + input) * cells + cell] : 0;
+          *panels++ = output < g.out_channels
+                          ? filters.ScaleOf(output) * filters.values[(output * g.in_channels + input) * cells + cell]
+                          : 0;
         }
       }
     }
@@ -72,7 +71,7 @@ class DirectMethod final : public Method {
     const std::int64_t outputs = g.out_channels;
     const std::int64_t inputs = g.in_channels;
     const float* panels = panels_.Get(filters, /*backward=*/false, Panels(g) * panel_size,
-                                      [&](float* fresh) { CutIntoPanels(g, filters.values, fresh); });
+                                      [&](float* fresh) { CutIntoPanels(g, filters, fresh); });
     const PaddedImages images = Pad(g, x, workspace);
     const auto rows = g.axis[0];
     const auto columns = g.axis[1];

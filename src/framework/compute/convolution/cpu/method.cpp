@@ -1,5 +1,10 @@
 #include "framework/compute/convolution/cpu/method.hpp"
 
+#include <algorithm>
+#include <concepts>
+
+#include "framework/kit/cpu/instruction_set.hpp"
+
 namespace framework::cpu {
 namespace {
 
@@ -7,14 +12,45 @@ const float* Input(Buffer& buffer) { return static_cast<const float*>(buffer.Rea
 float* Output(Buffer& buffer) { return static_cast<float*>(buffer.Overwrite(Device::kCpu)); }
 Filters FiltersOf(const Blob& weights) { return {weights.cpu_data(), weights.data_buffer()->version()}; }
 
+void ActivateEach(const Activation& activation, float* y, std::int64_t count) {
+  activation.Visit([&](const auto function) {
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) y[i] = function.Value(y[i]);
+  });
+}
+
+COMPILED_FOR("avx512f,fma")
+void ActivateWithAvx512(const Activation& activation, float* y, std::int64_t count) {
+  ActivateEach(activation, y, count);
+}
+COMPILED_FOR("avx2,fma")
+void ActivateWithAvx2(const Activation& activation, float* y, std::int64_t count) {
+  ActivateEach(activation, y, count);
+}
+
+HostEpilogue OnHost(const Epilogue& epilogue) {
+  const Activation& activation = epilogue.activation;
+  HostEpilogue on_host{.bias = epilogue.bias != nullptr ? epilogue.bias->cpu_data() : nullptr,
+                       .residual = epilogue.residual != nullptr ? epilogue.residual->data(Device::kCpu) : nullptr};
+  if (activation.is_identity()) return on_host;
+  on_host.relu = activation.relu();
+  activation.Visit([&]<class Function>(const Function& function) {
+    if constexpr (std::same_as<Function, activations::Relu6>) {
+      if (function.negative_slope != 0) return;
+      on_host.relu = activations::Relu{};
+      on_host.ceiling = 6;
+    }
+  });
+  if (!on_host.relu) on_host.other_activation = &activation;
+  return on_host;
+}
+
 }  // namespace
 
 void HostEpilogue::Activate(const Activation& activation, float* y, std::int64_t count) {
-  std::int64_t i = 0;
-  for (; i + kWide <= count; i += kWide) {
-    Store(y + i, ValuesOf(activation, MakeLanes<kWide>([&](int j) { return y[i + j]; })));
-  }
-  for (; i < count; ++i) y[i] = activation.Value(y[i]);
+  const InstructionSet best = BestInstructionSet();
+  if (best == InstructionSet::kBaseline) return ActivateEach(activation, y, count);
+  (best == InstructionSet::kAvx512 ? ActivateWithAvx512 : ActivateWithAvx2)(activation, y, count);
 }
 
 bool Method::Supports(const ConvolutionProblem& problem, ConvolutionPass pass) const {
@@ -24,12 +60,11 @@ bool Method::Supports(const ConvolutionProblem& problem, ConvolutionPass pass) c
 
 bool Method::Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue,
                      Buffer& y) {
-  const Activation& activation = epilogue.activation;
-  const HostEpilogue on_host{.bias = epilogue.bias != nullptr ? epilogue.bias->cpu_data() : nullptr,
-                             .residual = epilogue.residual != nullptr ? epilogue.residual->data(Device::kCpu) : nullptr,
-                             .relu = activation.is_identity() ? std::nullopt : activation.relu(),
-                             .other_activation = activation.relu() ? nullptr : &activation};
-  return RunForward(problem.geometry, Input(x), FiltersOf(weights), on_host, Output(y), *problem.workspace);
+  Filters filters = FiltersOf(weights);
+  if (const Blob* scales = problem.filter_scales) {  // Versions only grow, across all buffers.
+    filters = {filters.values, std::max(filters.version, scales->data_buffer()->version()), scales->cpu_data()};
+  }
+  return RunForward(problem.geometry, Input(x), filters, OnHost(epilogue), Output(y), *problem.workspace);
 }
 
 bool Method::BackwardData(const ConvolutionProblem& problem, Buffer& dy, const Blob& weights, Buffer& dx) {

@@ -1,6 +1,7 @@
 // What the CPU's fast convolutions have in common. Their images are channels-last fp32, and their weights plain.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 
@@ -13,14 +14,18 @@ namespace framework::cpu {
 struct Filters {
   const float* values;
   std::uint64_t version;
+  const float* scales = nullptr;  // A factor for each filter.
+
+  float ScaleOf(std::int64_t filter) const { return scales != nullptr ? scales[filter] : 1; }
 };
 
-// An Epilogue as the CPU's loops use it. They apply a ReLU as they store each vector, and any other activation to each
-// piece of the result while that is still in the cache.
+// An Epilogue as the CPU's loops use it. They apply a ReLU or a ReLU6 as they store each vector, and any other
+// activation to each piece of the result while that is still in the cache.
 struct HostEpilogue {
   const float* bias = nullptr;
   const float* residual = nullptr;
   std::optional<activations::Relu> relu;
+  float ceiling = INFINITY;  // It applies after `relu`.
   const Activation* other_activation = nullptr;
 
   void ActivateStored(float* y, std::int64_t count) const {
@@ -31,6 +36,7 @@ struct HostEpilogue {
 
 class Method : public ConvolutionMethod {
  public:
+  bool ScalesFilters() const override { return true; }
   bool Supports(const ConvolutionProblem& problem, ConvolutionPass pass) const final;
   bool Forward(const ConvolutionProblem& problem, Buffer& x, const Blob& weights, const Epilogue& epilogue,
                Buffer& y) final;

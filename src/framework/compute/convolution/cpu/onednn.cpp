@@ -142,7 +142,8 @@ dnnl::memory Wrap(const Description& description, const void* address) {
 // One of the three passes.
 class Pass {
  public:
-  // Returns false if oneDNN has only its reference code for the problem, which is far slower than im2col.
+  // Returns false if oneDNN has only its reference code for the problem, which is far slower than im2col. Its
+  // "gemm:ref", which AArch64 gets, also adds a residual wrongly.
   template <class Chooser>
   bool Prepare(const Problem& problem, const Chooser& choose) {
     if (problem == problem_) return static_cast<bool>(primitive_);
@@ -150,7 +151,7 @@ class Pass {
     primitive_ = {};
     operands_ = Operands(problem.geometry);
     const auto choice = choose(problem, operands_);
-    if (choice && !std::string_view(choice.impl_info_str()).starts_with("ref")) {
+    if (choice && std::string_view(choice.impl_info_str()).find("ref") == std::string_view::npos) {
       weights_ = choice.query_md(dnnl::query::weights_md);
       if (weights_.is_zero()) weights_ = choice.query_md(dnnl::query::diff_weights_md);
       scratch_ = choice.scratchpad_desc();
@@ -176,8 +177,15 @@ class Pass {
   dnnl::primitive primitive_;
 };
 
-// oneDNN's ReLU turns NaN into 0, which would hide it. The instruction does raise the invalid-operation flag in the
-// thread that ran it, so this reads and clears that flag in every thread.
+// oneDNN's ReLU turns NaN into 0, which would hide it. On x86 the instruction does raise the invalid-operation flag in
+// the thread that ran it. Elsewhere it leaves no trace, so the ReLU is ours to apply.
+#ifdef __x86_64__
+constexpr bool kReluFlagsNan = true;
+#else
+constexpr bool kReluFlagsNan = false;
+#endif
+
+// Reads and clears that flag in every thread.
 bool TakeInvalidFlags(int threads) {
   bool raised = false;
 #pragma omp parallel num_threads(threads) reduction(|| : raised)
@@ -188,7 +196,16 @@ bool TakeInvalidFlags(int threads) {
   return raised;
 }
 
+std::optional<Activation> ActivationLeftOver(const HostEpilogue& epilogue) {
+  if (epilogue.other_activation != nullptr) return *epilogue.other_activation;
+  if (epilogue.ceiling < INFINITY) return Activation(activations::Relu6{});
+  if (epilogue.relu && !kReluFlagsNan) return Activation(*epilogue.relu);
+  return std::nullopt;
+}
+
 class OnednnMethod final : public Method {
+  bool ScalesFilters() const override { return false; }
+
   bool Suits(const ConvolutionGeometry& geometry, ConvolutionPass /*pass*/) const override {
     return IsOrdinary(geometry);
   }
@@ -198,7 +215,7 @@ class OnednnMethod final : public Method {
     return Guarded(geometry, [&](Problem problem) {
       problem.has_bias = epilogue.bias != nullptr;
       problem.has_residual = epilogue.residual != nullptr;
-      if (epilogue.relu) problem.negative_slope = epilogue.relu->negative_slope;
+      if (epilogue.relu && kReluFlagsNan) problem.negative_slope = epilogue.relu->negative_slope;
       if (!forward_.Prepare(problem, ChooseForward)) return false;
       const Operands& o = forward_.operands();
       std::unordered_map<int, dnnl::memory> arguments{
@@ -209,9 +226,10 @@ class OnednnMethod final : public Method {
       const bool hides_nan = problem.negative_slope == 0;
       if (hides_nan) TakeInvalidFlags(problem.threads);
       forward_.Run(stream_, std::move(arguments), workspace);
-      if (epilogue.other_activation != nullptr) {
-        ParallelRanges(geometry.batch * geometry.out_channels * geometry.out_area(), 1,
-                       [&](std::int64_t begin, std::int64_t end) { epilogue.ActivateStored(y + begin, end - begin); });
+      if (const std::optional<Activation> rest = ActivationLeftOver(epilogue)) {
+        ParallelRanges(
+            geometry.batch * geometry.out_channels * geometry.out_area(), 1,
+            [&](std::int64_t begin, std::int64_t end) { HostEpilogue::Activate(*rest, y + begin, end - begin); });
       }
       return !hides_nan || !TakeInvalidFlags(problem.threads);
     });

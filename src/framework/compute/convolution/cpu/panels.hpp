@@ -1,64 +1,31 @@
 // Matrix products within one thread, against weights that are already cut into panels two vectors wide. BLAS would cut
 // them again on every call, which at a batch of one costs a third as much as the product itself.
-//
-// Code in here is a template on W, the floats in a vector, and runs under ForEachWithVectors.
 #pragma once
 
 #include <cstdint>
 #include <cstring>
+#include <span>
+#include <utility>
 
 #include "framework/compute/convolution/cpu/method.hpp"
+#include "framework/cpu/vectors.hpp"
 #include "framework/kit/array.hpp"
-#include "framework/kit/cpu/instruction_set.hpp"
-#include "framework/kit/cpu/threads.hpp"
 #include "framework/kit/portable.hpp"
 
 namespace framework::cpu {
 
+// Both comparisons let NaN through.
 template <int W>
-struct VectorOf {
-  using Type [[gnu::vector_size(W * sizeof(float))]] = float;
-};
+HOST_DEVICE Vector<W> Clamped(Vector<W> value, const Vector<W>& ceiling) {
+  value = Vector<W>{} > value ? Vector<W>{} : value;
+  return ceiling < value ? ceiling : value;
+}
+
 template <int W>
-using Vector = VectorOf<W>::Type;
-
-template <int W>
-HOST_DEVICE Vector<W> LoadVector(const float* address) {
-  Vector<W> vector;
-  std::memcpy(&vector, address, sizeof(vector));
-  return vector;
-}
-
-template <class V>
-HOST_DEVICE void StoreVector(float* address, const V& vector) {
-  std::memcpy(address, &vector, sizeof(vector));
-}
-
-// Returns W for this processor, or 0 if it has neither AVX2 nor AVX-512.
-inline std::int64_t VectorWidth() {
-  const InstructionSet best = BestInstructionSet();
-  if (best == InstructionSet::kBaseline) return 0;
-  return best == InstructionSet::kAvx2 ? 8 : 16;
-}
-
-template <class Body>
-COMPILED_FOR("avx2,fma")
-void LoopWithAvx2(std::int64_t begin, std::int64_t end, const Body body) {
-  for (std::int64_t i = begin; i < end; ++i) body.template operator()<8>(i);
-}
-
-template <class Body>
-COMPILED_FOR("avx512f,fma")
-void LoopWithAvx512(std::int64_t begin, std::int64_t end, const Body body) {
-  for (std::int64_t i = begin; i < end; ++i) body.template operator()<16>(i);
-}
-
-// Works like ParallelFor, with the generic lambda `[=]<int W>(int64_t index) {...}`.
-template <class Body>
-void ForEachWithVectors(std::int64_t count, std::int64_t cost, const Body& body) {
-  ParallelRanges(count, cost, [&body](std::int64_t begin, std::int64_t end) {
-    BestInstructionSet() == InstructionSet::kAvx512 ? LoopWithAvx512(begin, end, body) : LoopWithAvx2(begin, end, body);
-  });
+HOST_DEVICE Vector<W> Rectified(const Vector<W>& value, const HostEpilogue& epilogue) {
+  if (!epilogue.relu) return value;
+  return epilogue.relu->negative_slope != 0 ? epilogue.relu->Value(value)
+                                            : Clamped<W>(value, Vector<W>{} + epilogue.ceiling);
 }
 
 // Stores the results for some channels from `channel` on, at `index` in y.
@@ -67,8 +34,43 @@ HOST_DEVICE void StoreWithEpilogue(Vector<W> value, const HostEpilogue& epilogue
                                    std::int64_t index, float* y) {
   if (epilogue.bias != nullptr) value += LoadVector<W>(epilogue.bias + channel);
   if (epilogue.residual != nullptr) value += LoadVector<W>(epilogue.residual + index);
-  if (epilogue.relu) value = epilogue.relu->Value(value);
-  StoreVector(y + index, value);
+  StoreVector(y + index, Rectified<W>(value, epilogue));
+}
+
+// Where a vector of results belongs.
+struct Place {
+  std::int64_t channel;
+  std::int64_t index;
+};
+
+// Stores the first `count` of N vectors, with the whole epilogue. place_of(i) returns the Place of vector i. Vectors
+// may overlap, since nothing is read back from y.
+template <int W, int N, class PlaceOf>
+HOST_DEVICE void StoreTile(Vector<W> (&sums)[N], int count, const HostEpilogue& epilogue, const PlaceOf& place_of,
+                           float* y) {
+  // Each step goes over all the vectors, so that it is chosen once.
+  const auto for_each = [&](const auto& step) {
+#pragma GCC unroll 16
+    for (int i = 0; i < N; ++i) {
+      if (i < count) step(sums[i], i);
+    }
+  };
+  if (const float* bias = epilogue.bias)
+    for_each([&](Vector<W>& sum, int i) { sum += LoadVector<W>(bias + place_of(i).channel); });
+  if (const float* residual = epilogue.residual)
+    for_each([&](Vector<W>& sum, int i) { sum += LoadVector<W>(residual + place_of(i).index); });
+  if (epilogue.other_activation != nullptr) {
+    alignas(sizeof(Vector<W>)) float tile[N * W];
+    for_each([&](const Vector<W>& sum, int i) { StoreVector(tile + i * W, sum); });
+    epilogue.ActivateStored(tile, count * W);
+    for_each([&](Vector<W>& sum, int i) { sum = LoadVector<W>(tile + i * W); });
+  } else if (epilogue.relu && epilogue.relu->negative_slope == 0) {
+    const Vector<W> ceiling = Vector<W>{} + epilogue.ceiling;
+    for_each([&](Vector<W>& sum, int /*i*/) { sum = Clamped<W>(sum, ceiling); });
+  } else if (const std::optional<activations::Relu> relu = epilogue.relu) {
+    for_each([&](Vector<W>& sum, int /*i*/) { sum = relu->Value(sum); });
+  }
+  for_each([&](const Vector<W>& sum, int i) { StoreVector(y + place_of(i).index, sum); });
 }
 
 // Stores only the first `count` channels, by splitting the vector into halves.
@@ -143,28 +145,57 @@ struct PanelProduct {
 // half round and the roles of the channels exchanged.
 struct FilterView {
   const float* values;
-  std::int64_t inputs;
+  const float* scales;
+  std::int64_t inputs;  // These two count the channels of one group.
   std::int64_t outputs;
   std::int64_t cells;
   bool backward;
 
   static FilterView Of(const ConvolutionGeometry& g, const Filters& filters, bool backward) {
-    return {filters.values, backward ? g.out_channels : g.in_channels, backward ? g.in_channels : g.out_channels,
-            g.kernel_area(), backward};
+    return {filters.values,
+            filters.scales,
+            (backward ? g.out_channels : g.in_channels) / g.groups,
+            (backward ? g.in_channels : g.out_channels) / g.groups,
+            g.kernel_area(),
+            backward};
+  }
+
+  FilterView Group(std::int64_t group) const {
+    FilterView view = *this;
+    view.values += group * inputs * outputs * cells;
+    if (scales != nullptr) view.scales += group * outputs;
+    return view;
+  }
+
+  const float* AddressOf(std::int64_t input, std::int64_t output, std::int64_t cell) const {
+    return backward ? values + (input * outputs + output + 1) * cells - 1 - cell
+                    : values + (output * inputs + input) * cells + cell;
+  }
+  float At(std::int64_t input, std::int64_t output, std::int64_t cell) const {
+    return *AddressOf(input, output, cell) * (scales != nullptr ? scales[output] : 1);
   }
 
   // Returns the same weight of W consecutive outputs.
   template <int W>
   HOST_DEVICE Vector<W> Gather(std::int64_t input, std::int64_t output, std::int64_t cell) const {
-    const float* first = backward ? values + (input * outputs + output + 1) * cells - 1 - cell
-                                  : values + (output * inputs + input) * cells + cell;
+    const float* first = AddressOf(input, output, cell);
     const std::int64_t stride = backward ? cells : inputs * cells;
     Vector<W> vector{};
 #pragma GCC unroll 16
     for (int lane = 0; lane < W; ++lane) vector[lane] = first[lane * stride];
-    return vector;
+    return scales != nullptr ? vector * LoadVector<W>(scales + output) : vector;
   }
 };
+
+// Returns the geometry of the convolution that computes the gradient of x. The strides have to be 1.
+inline ConvolutionGeometry Reversed(ConvolutionGeometry g) {
+  std::swap(g.in_channels, g.out_channels);
+  for (ConvolutionGeometry::Axis& axis : std::span(g.axis, g.num_axes)) {
+    std::swap(axis.in, axis.out);
+    axis.pad = (axis.kernel - 1) * axis.dilation - axis.pad;
+  }
+  return g;
+}
 
 // Panels of weights, which are made again when the weights or the direction change.
 class PanelCache {

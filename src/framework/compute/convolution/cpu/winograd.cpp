@@ -91,7 +91,7 @@ struct Points {
 };
 
 // Gives both sets of matrices their memory in the workspace.
-void Place(Points& first, Points& second, Workspace& workspace) {
+void PlaceInWorkspace(Points& first, Points& second, Workspace& workspace) {
   first.values =
       static_cast<float*>(workspace.ForRoutine(Device::kCpu, (first.size() + second.size()) * sizeof(float)));
   second.values = first.values + first.size();
@@ -262,7 +262,7 @@ class WinogradMethod final : public Method {
     const std::int64_t at_once = tiling.TilesAtOnce();
     Points patches(at_once, order.inputs);
     Points gradients(at_once, order.outputs);
-    Place(patches, gradients, workspace);
+    PlaceInWorkspace(patches, gradients, workspace);
     auto* panels = workspace.Temporary<float>(Device::kCpu, order.size());
     for (std::int64_t first = 0; first < tiling.out.tiles(); first += at_once) {
       const std::int64_t tiles = std::min(at_once, tiling.out.tiles() - first);
@@ -284,7 +284,7 @@ class WinogradMethod final : public Method {
     const std::int64_t at_once = tiling.TilesAtOnce();
     Points patches(at_once, order.inputs);
     Points products(at_once, order.outputs);
-    Place(patches, products, workspace);
+    PlaceInWorkspace(patches, products, workspace);
     for (std::int64_t first = 0; first < tiling.out.tiles(); first += at_once) {
       const std::int64_t tiles = std::min(at_once, tiling.out.tiles() - first);
       TransformTiles<winograd::FromPatch>(tiling.in, x, first, tiles, patches);
