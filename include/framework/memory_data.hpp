@@ -17,7 +17,13 @@ class MemoryDataSource {
   // Throws unless `items` is a positive multiple of the batch size.
   virtual void SetArrays(const float* data, const float* labels, std::int64_t items,
                          std::shared_ptr<const void> owner) = 0;
-  virtual Shape item_shape() const = 0;  // Returns (channels, height, width).
+  // Does the same with arrays to which the caller has applied the layer's transform_param, so that `shape` is an item's
+  // after any crop.
+  virtual void SetTransformedArrays(const float* data, const float* labels, std::int64_t items, const Shape& shape,
+                                    std::shared_ptr<const void> owner) = 0;
+  virtual std::int64_t batch_size() const = 0;
+  virtual void SetBatchSize(std::int64_t batch_size) = 0;  // The arrays have to be set again afterwards.
+  virtual Shape item_shape() const = 0;                    // Returns (channels, height, width).
 };
 
 }  // namespace framework

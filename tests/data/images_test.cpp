@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "framework/data/augmentation.hpp"
 #include "framework/data/datum_source.hpp"
 #include "framework/data/prefetcher.hpp"
 #include "framework/io/blob_proto.hpp"
@@ -228,6 +229,50 @@ TEST(ImageData, NamesTheFieldOrTheImageAtFault) {
   EXPECT_THAT(FailureOf(ImageData("batch_size: 2")), Mentions({"\"source\"", "list.txt:2", "1.png", "damaged PNG"}));
 }
 
+TEST_ON_DEVICES(ImageData, DividesEachChannelByItsDeviation) {
+  const ScratchDir dir;
+  WritePng("0.png", Ramp(3, 1, 1, 10));
+  WriteFile("list.txt", "0.png 0");
+  const auto net = MakeNet(ImageData("", "rgb: true mean_value: [2, 1, 0] std_value: [1, 2, 5] scale: 3"));
+  EXPECT_THAT(Next(*net, "x"), Near({30, 15, 6}));
+  EXPECT_THAT(FailureOf(ImageData("", "std_value: 0")), Mentions({"net.prototxt:2", "std_value"}));
+  EXPECT_THAT(FailureOf(ImageData("", "std_value: [1, 2]")), HasSubstr("std_value"));
+}
+
+TEST(Augmentation, DrawsRegionsOfTheStatedAreaAndShape) {
+  caffe::RandomResizedCropParameter param;
+  param.set_min_area(0.25);
+  param.set_max_area(0.5);
+  for (int seed = 0; seed < 200; ++seed) {
+    RandomStream random(3, seed);
+    const Region region = DrawRegion(param, {.height = 300, .width = 400}, random);
+    ASSERT_TRUE(region.top >= 0 && region.top + region.height <= 300);
+    ASSERT_TRUE(region.left >= 0 && region.left + region.width <= 400);
+    ASSERT_NEAR(region.height * region.width / 120000.0, 0.375, 0.13);
+    ASSERT_LE(std::max(region.height, region.width), 1.34 * std::min(region.height, region.width));
+  }
+}
+
+TEST(Augmentation, VariesImagesOfAnySourceInTrainingAlone) {
+  const ScratchDir dir;
+  WritePng("0.png", Ramp(1, 3, 4, 100));
+  WriteFile("list.txt", "0.png 0");
+  WriteDatabase("db", Backend::kLmdb, Ramps(1));
+  for (const char* fields :
+       {"crop_size: 3 random_resized_crop { min_area: 0.3 }", "color_jitter { brightness: 0.5 }"}) {
+    for (const std::string& layer : {ImageData("", fields), Data("batch_size: 1", fields)}) {
+      for (const caffe::Phase phase : {caffe::TRAIN, caffe::TEST}) {
+        const auto net = MakeNet(layer, {.phase = phase});
+        std::set<std::vector<float>> seen;
+        for (int pass = 0; pass < 20; ++pass) seen.insert(Next(*net, "x").values);
+        EXPECT_TRUE(phase == caffe::TRAIN ? seen.size() > 4 : seen.size() == 1) << layer;
+      }
+    }
+  }
+  EXPECT_THAT(FailureOf(ImageData("", "random_resized_crop {}")), HasSubstr("needs a crop_size"));
+  EXPECT_THAT(FailureOf(ImageData("", "color_jitter { contrast: 2 }")), HasSubstr("color_jitter.contrast is 2"));
+}
+
 class Databases : public testing::TestWithParam<Backend> {
  private:
   ScratchDir dir_;
@@ -305,8 +350,8 @@ INSTANTIATE_TEST_SUITE_P(Data, Databases, testing::Values(Backend::kLmdb, Backen
                          [](const auto& info) { return std::string(ToString(info.param)); });
 
 // Forwards to another source, but overrides its number of threads.
-struct WithThreads final : ItemSource {
-  WithThreads(ItemSource& source, int threads) : source(source), threads(threads) {}
+struct BorrowedSource final : ItemSource {
+  BorrowedSource(ItemSource& source, int threads) : source(source), threads(threads) {}
 
   std::int64_t num_items() const override { return source.num_items(); }
   std::vector<Shape> item_shapes() const override { return source.item_shapes(); }
@@ -332,7 +377,7 @@ TEST_ON_DEVICES(Data, BatchesDependOnNeitherThreadsNorDevice) {
   param.add_mean_value(100);
   const auto batches = [&](int threads, Device device) {
     DatumSource datums({Database::Open("db"), 0}, Colour::kAsStored, Transform(param, {}, caffe::TRAIN, 5));
-    WithThreads source(datums, threads);
+    BorrowedSource source(datums, threads);
     Prefetcher prefetcher(source, 17, 0, device);
     std::vector<Tensor> values(40);
     Blob x({17, 3, 7, 7});

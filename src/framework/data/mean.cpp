@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "framework/io/blob_proto.hpp"
+#include "framework/io/field_checker.hpp"
 #include "framework/io/files.hpp"
 
 namespace framework {
@@ -42,6 +43,9 @@ Mean ReadMean(const caffe::TransformationParameter& param, const Origin& origin)
     const char* field = mean.is_image() ? "mean_file" : "mean_value";
     throw Error(origin.Field(field), Text("transform_param.", field, " holds a value that is not finite"));
   }
+  for (const float deviation : param.std_value())
+    FieldChecker(origin, "transform_param").Positive("std_value", deviation);
+  if (!param.std_value().empty()) mean.deviations.assign(param.std_value().begin(), param.std_value().end());
   return mean;
 }
 

@@ -1,4 +1,4 @@
-// The mean that transform_param subtracts from every image.
+// The mean that transform_param subtracts from every image, and the deviation that it then divides by.
 #pragma once
 
 #include <cstdint>
@@ -18,15 +18,17 @@ struct Mean {
   int height = 0;
   int width = 0;
   std::string file;
+  std::vector<float> deviations = {1};  // One for each channel, or one for all.
 
   bool is_image() const { return width > 0; }
+  float DeviationOf(int channel) const { return deviations[deviations.size() == 1 ? 0 : channel]; }
   float At(int channel, int row, int column) const {
     if (!is_image()) return values[channels == 1 ? 0 : channel];
     return values[(std::int64_t{channel} * height + row) * width + column];
   }
 };
 
-// Reads the mean from mean_file or mean_value. `origin` says where `param` was written.
+// Reads mean_file or mean_value, and std_value. `origin` says where `param` was written.
 Mean ReadMean(const caffe::TransformationParameter& param, const Origin& origin);
 
 }  // namespace framework

@@ -73,9 +73,10 @@ std::optional<ImageSize> Resizing::box_unit() const {
 
 void Resizing::Apply(const Image& from, RandomStream& random, Image& to) const {
   const int choices = param_.interp_mode_size();
-  const Interpolation method =
+  Interpolation method =
       MethodOf(choices == 0 ? Fields::LINEAR : param_.interp_mode(static_cast<int>(random.Below(choices))));
   const ImageSize size = BeforePadding({from.height, from.width});
+  if (param_.antialias()) method = Antialiased(method, {from.height, from.width}, size);
   if (!pads()) return Resize(from, from.whole(), size, to, method);
 
   CheckColour("resize_param.pad_value", param_.pad_value_size(), from.channels);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "framework/data/augmentation.hpp"
 #include "framework/data/noise.hpp"
 #include "framework/kit/launch.hpp"
 #include "framework/kit/random.hpp"
@@ -67,12 +68,15 @@ Transform::Transform(const caffe::TransformationParameter& param, const Origin& 
   check.Range("scale", scale_);
   if (param.has_resize_param()) resizing_.emplace(param.resize_param(), check.Inside("resize_param"));
   if (param.has_noise_param()) CheckNoise(noise_.emplace(param.noise_param()), check.Inside("noise_param"));
+  CheckAugmentation(param, check);
+  if (param.has_random_resized_crop()) FollowRegions(param.random_resized_crop(), Interpolation::kLinear);
+  if (param.has_color_jitter() && phase == caffe::TRAIN) jitter_ = param.color_jitter();
 }
 
 ImageForm Transform::ResizedFormOf(const ImageForm& original) const {
   ImageForm view = original;
-  if (resizing_) {
-    const ImageSize size = resizing_->ResultFor({original.height, original.width});
+  if (regions_ || resizing_) {
+    const ImageSize size = regions_ ? crop_ : resizing_->ResultFor({original.height, original.width});
     view.height = size.height;
     view.width = size.width;
   }
@@ -99,6 +103,7 @@ ImageForm Transform::FormOf(const ImageForm& original) const {
     throw Error(Text("is ", ToString(view.shape()), ", but transform_param has ", mean_.channels,
                      " mean_value entries; give one for each channel, or one for all"));
   }
+  CheckColour("transform_param.std_value", static_cast<int>(mean_.deviations.size()), view.channels);
   return crops() ? ImageForm{view.channels, crop_.height, crop_.width, view.floats} : view;
 }
 
@@ -109,10 +114,10 @@ Packing Transform::PackingOf(const ImageForm& batch) const {
   return {words, [this, batch, words](Device device, const void* items, std::int64_t count, float* top) {
             const Images images{.num = count, .channels = batch.channels, .height = batch.height, .width = batch.width};
             const auto launch = [&]<class T>(T /*value*/) {
-              Launch(
-                  device, images,
-                  UnpackImages<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
-                                  MeanOn(device, batch.channels), mean_.height, mean_.width, scale_, rgb_, flow_, top});
+              Launch(device, images,
+                     UnpackImages<T>{static_cast<const std::uint8_t*>(items), words * kWord, images,
+                                     MeanOn(device, batch.channels), mean_.height, mean_.width,
+                                     ScalesOn(device, batch.channels), rgb_, flow_, top});
             };
             batch.floats ? launch(float{}) : launch(std::uint8_t{});
           }};
@@ -130,7 +135,7 @@ Placement Transform::Pack(const ImageView& original, std::int64_t position, cons
 }
 
 ImageView Transform::ResizeAndFilter(const ImageView& view, std::int64_t position) const {
-  if (!resizing_ && !noise_) return view;
+  if (!resizing_ && !noise_ && !regions_ && !jitter_) return view;
   thread_local Image copy;
   thread_local Image resized;
   RandomStream random(DeriveSeed(seed_, "filters"), position);
@@ -138,6 +143,14 @@ ImageView Transform::ResizeAndFilter(const ImageView& view, std::int64_t positio
   if (resizing_) resizing_->Apply(copy, random, resized);
   Image& image = resizing_ ? resized : copy;
   if (noise_) AddNoise(*noise_, random, image);
+  if (regions_) {
+    RandomStream own(DeriveSeed(seed_, "regions"), position);  // A layer of targets draws these too, but no filters.
+    const Region region = DrawRegion(*regions_, {image.height, image.width}, own);
+    Image& part = resizing_ ? copy : resized;
+    Resize(image, region, crop_, part, Antialiased(region_interpolation_, {region.height, region.width}, crop_));
+    std::swap(image, part);
+  }
+  if (jitter_) JitterColours(*jitter_, random, image);
   return ViewOf(image);
 }
 
@@ -160,6 +173,15 @@ const float* Transform::MeanOn(Device device, int channels) const {
     for (std::int64_t i = 0; i < size; ++i) values[i] = mean_.values[i % mean_.values.size()];
   }
   return mean_array_->Read(device);
+}
+
+const float* Transform::ScalesOn(Device device, int channels) const {
+  if (scale_array_->size() < channels) {
+    scale_array_->Resize(channels);
+    float* scales = scale_array_->Overwrite(Device::kCpu);
+    for (int c = 0; c < channels; ++c) scales[c] = scale_ / mean_.DeviationOf(c);
+  }
+  return scale_array_->Read(device);
 }
 
 }  // namespace framework

@@ -11,6 +11,7 @@
 #include "framework/data/resizing.hpp"
 #include "framework/data/transform_kernel.hpp"
 #include "framework/io/image/image_view.hpp"
+#include "framework/io/image/resize.hpp"
 #include "framework/kit/array.hpp"
 
 namespace framework {
@@ -31,6 +32,11 @@ class Transform {
     crop_ = crop;
     mirror_ = mirror;
   }
+  // In TRAIN, cuts the same random parts as another transform with these settings does.
+  void FollowRegions(const caffe::RandomResizedCropParameter& regions, Interpolation interpolation) {
+    if (random_crop_) regions_ = regions;
+    region_interpolation_ = interpolation;
+  }
   const Mean& mean() const { return mean_; }
   const std::optional<Resizing>& resizing() const { return resizing_; }
 
@@ -48,9 +54,13 @@ class Transform {
   ImageView ResizeAndFilter(const ImageView& view, std::int64_t position) const;
   Placement DrawPlacement(const ImageForm& view, std::int64_t position) const;
   const float* MeanOn(Device device, int channels) const;
+  const float* ScalesOn(Device device, int channels) const;
 
   std::optional<Resizing> resizing_;
   std::optional<caffe::NoiseParameter> noise_;
+  std::optional<caffe::RandomResizedCropParameter> regions_;
+  Interpolation region_interpolation_ = Interpolation::kLinear;
+  std::optional<caffe::ColorJitterParameter> jitter_;
   ImageSize crop_;  // It is 0 x 0 if images are not cropped.
   const char* crop_field_;
   bool random_crop_;
@@ -60,8 +70,9 @@ class Transform {
   float scale_;
   std::uint64_t seed_;
   Mean mean_;
-  // The mean in the form that the kernel reads. Only the thread that runs the net uses it.
+  // The mean and the scales in the form that the kernel reads. Only the thread that runs the net uses them.
   std::unique_ptr<Array<float>> mean_array_ = std::make_unique<Array<float>>();
+  std::unique_ptr<Array<float>> scale_array_ = std::make_unique<Array<float>>();
 };
 
 }  // namespace framework

@@ -28,7 +28,7 @@ struct UnpackImages {
   const float* mean;  // (channels, mean_height, mean_width), or one value a channel if those are 0.
   int mean_height;
   int mean_width;
-  float scale;
+  const float* scales;     // One for each channel, in the order of the result.
   bool reverses_channels;  // The mean has the order of the result.
   FlowChannels flow;
   float* out;
@@ -49,7 +49,7 @@ struct UnpackImages {
                 mean_width == 0 ? c : (c * mean_height + placement.top + at.row) * mean_width + placement.left + column;
             const bool is_flow = flow == FlowChannels::kEven ? c % 2 == 0 : flow == FlowChannels::kThird && c == 2;
             const auto number = static_cast<float>(value);
-            return ((is_flow && placement.mirrored ? 255 - number : number) - mean[in_mean]) * scale;
+            return ((is_flow && placement.mirrored ? 255 - number : number) - mean[in_mean]) * scales[c];
           }));
   }
 };

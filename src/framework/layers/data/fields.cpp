@@ -31,8 +31,9 @@ void CheckNewSizeFields(const Layer& layer, std::string_view message, std::int64
 Transform TransformOf(const Layer& layer, const SourceUse& use, bool is_for_boxes) {
   caffe::TransformationParameter param = layer.param().transform_param();
   if (!is_for_boxes) RefuseTransformFields(layer, {"distort_param", "expand_param", "emit_constraint"});
+  if (is_for_boxes) RefuseTransformFields(layer, {"random_resized_crop"});
   if (HoldsMasks(use)) {
-    RefuseTransformFields(layer, {"noise_param"});
+    RefuseTransformFields(layer, {"noise_param", "color_jitter"});
     if (param.has_resize_param()) {
       param.mutable_resize_param()->clear_interp_mode();
       param.mutable_resize_param()->add_interp_mode(caffe::ResizeParameter::NEAREST);

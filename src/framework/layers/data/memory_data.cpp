@@ -47,14 +47,23 @@ class MemoryDataLayer final : public Layer, public MemoryDataSource {
 
   void SetArrays(const float* data, const float* labels, std::int64_t items,
                  std::shared_ptr<const void> owner) override {
-    if (items < 1 || items % batch_size_ != 0) {
-      Fail("the arrays have ", items, " items; use a positive multiple of the batch_size, ", batch_size_);
-    }
     if (const caffe::TransformationParameter& transform = param().transform_param();
         transform.scale() != 1 || transform.mirror() || transform.rgb() || transform.crop_size() > 0 ||
         transform.crop_h() > 0 || transform.crop_w() > 0 || transform.has_mean_file() ||
-        !transform.mean_value().empty()) {
+        !transform.mean_value().empty() || !transform.std_value().empty() || transform.has_color_jitter()) {
       FailField("transform_param", " is not applied to arrays; remove it, and transform them beforehand if need be");
+    }
+    SetTransformedArrays(data, labels, items, item_shape_, std::move(owner));
+  }
+
+  void SetTransformedArrays(const float* data, const float* labels, std::int64_t items, const Shape& shape,
+                            std::shared_ptr<const void> owner) override {
+    if (items < 1 || items % batch_size_ != 0) {
+      Fail("the arrays have ", items, " items; use a positive multiple of the batch_size, ", batch_size_);
+    }
+    if (shape != item_shape_) {
+      FailField("memory_data_param", " has channels, height and width of ", ToString(item_shape_),
+                ", but the items are ", ToString(shape));
     }
     data_ = data;
     labels_ = labels;
@@ -63,6 +72,12 @@ class MemoryDataLayer final : public Layer, public MemoryDataSource {
     next_ = 0;
   }
 
+  void SetBatchSize(std::int64_t batch_size) override {
+    if (batch_size < 1) Fail("the batch size is to be ", batch_size, "; use 1 or more");
+    if (std::exchange(batch_size_, batch_size) != batch_size) items_ = 0;
+  }
+
+  std::int64_t batch_size() const override { return batch_size_; }
   Shape item_shape() const override { return item_shape_; }
 
   std::int64_t batch_size_ = 0;

@@ -39,7 +39,8 @@ void RequireSameOrder(const Layer& layer, const SourceUse& use) {
 }
 
 void RequireSamePlace(const Layer& layer, const SourceUse& use, const Served& targets, const Served& inputs) {
-  const bool inputs_are_cropped = inputs.first_top != inputs.uncropped;
+  const bool inputs_are_cropped =
+      inputs.first_top != inputs.uncropped || use.partner->param().transform_param().has_random_resized_crop();
   if (targets.uncropped.empty()) {
     const bool move =
         use.partner->param().transform_param().mirror() || (inputs_are_cropped && layer.phase() == caffe::TRAIN);
@@ -62,7 +63,8 @@ void RequireSamePlace(const Layer& layer, const SourceUse& use, const Served& ta
 
 bool DecodesClasses(const Layer& layer, const SourceUse& use) {
   const caffe::TransformationParameter& transform = layer.param().transform_param();
-  return HoldsMasks(use) && transform.scale() == 1 && transform.mean_value_size() <= 1 && !transform.has_mean_file();
+  return HoldsMasks(use) && transform.scale() == 1 && transform.mean_value_size() <= 1 && !transform.has_mean_file() &&
+         transform.std_value().empty();
 }
 
 bool HaveOneSize(const Shape& one, const Shape& other) {
@@ -91,6 +93,12 @@ void FollowPartner(const Layer& layer, const SourceUse& use, Transform& transfor
     FailToPair(layer, use, "another crop_size would put its crops elsewhere; use the same, and then a Crop layer");
   }
   transform.Follow(transform.crops() ? transform.crop() : crop, other.mirror());
+  if (other.has_random_resized_crop()) {
+    transform.FollowRegions(other.random_resized_crop(),
+                            HoldsMasks(use) ? Interpolation::kNearest : Interpolation::kLinear);
+  } else if (layer.param().transform_param().has_random_resized_crop()) {
+    FailToPair(layer, use, "only the targets have random_resized_crop; set it in the layer of the inputs");
+  }
 }
 
 }  // namespace framework

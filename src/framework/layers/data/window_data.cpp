@@ -19,7 +19,7 @@ class WindowDataLayer final : public PrefetchingLayer {
     const std::int64_t batch_size = BatchSizeField(*this, "window_data_param", settings().batch_size());
     RefuseMisplacedTransformFields(*this, settings());
     RefuseTransformFields(*this, {"distort_param", "expand_param", "emit_constraint", "resize_param", "noise_param",
-                                  "crop_h", "crop_w", "rgb"});
+                                  "crop_h", "crop_w", "rgb", "random_resized_crop", "color_jitter"});
     WindowSource::Options options = ReadOptions();
     WindowList list = ReadWindowList(options.list);
     CheckMean(options.mean, list.channels, options.size);
@@ -61,6 +61,9 @@ class WindowDataLayer final : public PrefetchingLayer {
     }
     if (mean.channels != 1 && mean.channels != channels) {
       FailField("transform_param.mean_value", " has ", mean.channels, " entries; give 1, or ", channels);
+    }
+    if (const auto count = std::ssize(mean.deviations); count != 1 && count != channels) {
+      FailField("transform_param.std_value", " has ", count, " entries; give 1, or ", channels);
     }
   }
 

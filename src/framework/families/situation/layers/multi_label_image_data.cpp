@@ -132,6 +132,7 @@ class MultiLabelImageDataLayer final : public PrefetchingLayer {
   }
 
   void CheckFields() const {
+    if (has_boxes()) RefuseTransformFields(*this, {"random_resized_crop"});
     CheckNewSizeFields(*this, kMessage, fields().new_height(), fields().new_width());
     // The fork's schema has these fields, and defines them to have no effect.
     for (const char* name : {"scale", "mean_file", "crop_size", "mirror"}) {

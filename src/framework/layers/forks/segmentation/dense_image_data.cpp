@@ -19,6 +19,7 @@ class DenseImageDataLayer final : public MaskLayer {
     MaskSource::Options options = OptionsOf(kMessage, fields);
     options.mask_divisor = static_cast<int>(fields.label_divide_factor());
 
+    RefuseTransformFields(*this, {"random_resized_crop"});
     // The layer's own crop and mirror are random in both phases.
     caffe::TransformationParameter settings = param().transform_param();
     if (fields.mirror()) settings.set_mirror(true);

@@ -33,6 +33,7 @@ class MaskLayer : public PrefetchingLayer {
   Feed OpenImageData(MaskSource::Options options) const {
     RefuseMisplacedTransformFields(*this, param().image_data_param());
     const std::int64_t batch_size = BatchSizeField(*this, "image_data_param", param().image_data_param().batch_size());
+    RefuseTransformFields(*this, {"random_resized_crop"});
     Transform transform(param().transform_param(), origin().Field("transform_param"), phase(), seed());
     return {std::make_unique<MaskSource>(std::move(options), std::move(transform)), batch_size};
   }

@@ -38,16 +38,18 @@ class VideoDataLayer final : public PrefetchingLayer {
     return {std::make_unique<VideoSource>(std::move(options), std::move(transform)), batch_size};
   }
 
-  // The mean of one frame serves all of them.
+  // The mean and the deviation of one frame serve all of them.
   caffe::TransformationParameter TransformFields() const {
     RefuseTransformFields(*this, {"resize_param", "noise_param", "distort_param", "expand_param", "emit_constraint",
-                                  "force_color", "force_gray"});
+                                  "force_color", "force_gray", "random_resized_crop", "color_jitter"});
     caffe::TransformationParameter transform = param().transform_param();
     const int per_frame = is_flow() ? 2 : fields().grayscale() ? 1 : 3;
     const auto channels = static_cast<int>(fields().num_segments() * fields().new_length()) * per_frame;
-    const int stated = transform.mean_value_size();
-    for (int i = stated; stated > 1 && channels % stated == 0 && i < channels; ++i)
-      transform.add_mean_value(transform.mean_value(i - stated));
+    for (auto* values : {transform.mutable_mean_value(), transform.mutable_std_value()}) {
+      const int stated = values->size();
+      for (int i = stated; stated > 1 && channels % stated == 0 && i < channels; ++i)
+        values->Add(float{values->Get(i - stated)});
+    }
     return transform;
   }
 
