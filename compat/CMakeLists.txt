@@ -1,5 +1,7 @@
 # Libraries with the interfaces of other programs.
 
+add_subdirectory(caffe)
+
 add_library(darknet SHARED darknet/boxes.cpp darknet/images.cpp darknet/network.cpp darknet/one_net.cpp)
 target_include_directories(darknet PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(darknet PRIVATE demitasse)

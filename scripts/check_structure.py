@@ -31,6 +31,7 @@ LEVELS = (
     ("framework/families/detection/", "framework/families/segmentation/", "framework/families/situation/"),
     ("framework/families/darknet/", "framework/families/mxnet/"),
     ("framework/catalog/", "layer_test/", "mpi/"),
+    ("caffe/",),
     ("tools/", "compat/"),
     ("python/",),
 )

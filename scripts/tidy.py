@@ -29,13 +29,14 @@ PRECOMPILED = [
 ]
 PRECOMPILED_FOR_TESTS = ["gtest/gtest.h", "gmock/gmock.h"]
 IN_TREE = "-DFRAMEWORK_IN_TREE"
+CAFFE_LAYER = "-DCAFFE_LAYER_PLUGIN"  # Such a plugin has a schema of its own.
 FINDING = re.compile(r"^(?=(?:\S+:\d+:\d+: )?(?:error|warning): )", re.MULTILINE)
 
 
 def common_flags(build: Path) -> list[str]:
     flags: dict[str, str] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if entry["file"].endswith(".cu") or "/nanobind/src/" in entry["file"]:
+        if entry["file"].endswith(".cu") or "/nanobind/src/" in entry["file"] or CAFFE_LAYER in entry["command"]:
             continue
         words = iter(shlex.split(entry["command"]))
         for word in words:
@@ -58,9 +59,9 @@ def cuda_flags(build: Path) -> list[str] | None:
 
 
 def translation_units(files: list[Path]) -> list[Path]:
-    """Returns the sources, and the headers that no source includes. Other headers are checked through a source."""
+    """Returns the sources, and the headers that nothing includes. Other headers are checked through a source."""
     sources = [file for file in files if file.suffix not in HEADERS]
-    included = {name for file in sources for name in re.findall(r'#include "(.+)"', file.read_text())}
+    included = {name for file in files for name in re.findall(r'#include "(.+)"', file.read_text())}
     headers = [file for file in files if file.suffix in HEADERS]
     return sources + [file for file in headers if not any(str(file).endswith("/" + name) for name in included)]
 
@@ -78,7 +79,7 @@ def precompile(output: Path, headers: list[str], flags: list[str]) -> list[str]:
 def is_users_code(unit: Path) -> bool:
     """Tells whether a file stands for a user's code, which sees the public headers as they are once installed."""
     is_plugin = unit.parent == ROOT / "tests/plugins" and not unit.stem.endswith("_test")
-    return is_plugin or unit.is_relative_to(ROOT / "examples")
+    return is_plugin or unit.parent == ROOT / "tests/caffe" or unit.is_relative_to(ROOT / "examples")
 
 
 def tidy(unit: Path, options: list[str], flags: list[str]) -> list[str]:
@@ -106,9 +107,13 @@ def check(files: list[Path], build: Path, fixes: Path | None = None) -> list[str
     headers = "|".join(re.escape(str(file)) for file in files if file.suffix in HEADERS)
 
     def kind(unit: Path) -> str:
+        if unit.is_relative_to(ROOT / "examples/caffe_layer"):
+            return "caffe layer"
         return "cuda" if unit.suffix in CUDA else "test" if unit.is_relative_to(ROOT / "tests") else "library"
 
     def flags_for(kind: str, scratch: Path) -> list[str]:
+        if kind == "caffe layer":
+            return [*(cuda or ["-DCPU_ONLY"]), CAFFE_LAYER, f"-I{build}/tests/plugins/gain_schema", *common]
         if cuda and kind == "cuda":
             return [*cuda, *common]
         flags = ["-fopenmp", *common]
@@ -135,7 +140,9 @@ def main() -> int:
     args = parser.parse_args()
     if not (args.build / "compile_commands.json").exists():
         sys.exit(f"{args.build} is not configured; run `make configure` first")
-    subprocess.run(["cmake", "--build", args.build, "--target", "schema"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["cmake", "--build", args.build, "--target", "generated_headers"], check=True, stdout=subprocess.DEVNULL
+    )
 
     files = [file.resolve() for file in args.files]
     with tempfile.TemporaryDirectory() as fixes:

@@ -82,12 +82,13 @@ class Solver {
   const std::vector<std::shared_ptr<Net>>& test_nets() const { return test_nets_; }
   std::int64_t iter() const { return iter_; }
   float smoothed_loss() const;  // Returns the mean loss of the last `average_loss` iterations.
+  float learning_rate() const { return learning_rate_; }  // Returns the last update's, or 0 before the first.
   bool stopped_early() const { return stop_requested_; }
 
  private:
   void RunIterations(std::int64_t count);
   void Iterate();
-  float UpdateWeights();
+  void UpdateWeights();
   void RunCallbacks(const std::vector<std::function<void()>>& callbacks);
   void Display(float learning_rate);
   void Test(int index);
@@ -109,6 +110,7 @@ class Solver {
   std::vector<std::function<void()>> on_gradients_ready_;
   std::function<SolverAction()> action_function_;
   std::int64_t iter_ = 0;
+  float learning_rate_ = 0;
   std::int64_t last_snapshot_ = -1;
   std::int64_t saved_iteration_ = 0;   // The iteration of the last snapshot, or else the one that the run began at.
   std::int64_t finished_batches_ = 0;  // The position in the training data after `iter_` iterations.

@@ -4,11 +4,19 @@ set(DEMITASSE_PROTO_DIR "${PROJECT_SOURCE_DIR}/proto")
 
 set(example "${PROJECT_SOURCE_DIR}/examples/custom_layer")
 demitasse_add_plugin(snake "${example}/snake_layer.cpp" "${example}/snake.proto")
-# The linters make the target `schema` to get every generated header.
-add_custom_target(snake_schema DEPENDS snake.pb.h)
-add_dependencies(schema snake_schema)
 
-set(plugins snake)
+include("${PROJECT_SOURCE_DIR}/compat/caffe/CaffeAddLayerPlugin.cmake")
+set(CAFFE_SCHEMA_HEADER "${PROJECT_BINARY_DIR}/generated/caffe.pb.h")
+set(example "${PROJECT_SOURCE_DIR}/examples/caffe_layer")
+caffe_add_layer_plugin(gain "${example}/gain_layer.cpp" "${example}/gain_layer.cu" "${example}/gain.proto")
+
+# The linters make this target.
+add_custom_target(generated_headers DEPENDS snake.pb.h gain_schema/caffe.pb.h)
+add_dependencies(generated_headers schema)
+add_dependencies(snake generated_headers)
+add_dependencies(gain generated_headers)
+
+set(plugins snake gain)
 foreach(kind IN ITEMS plain empty clashing)
   add_library(${kind}_plugin MODULE ${kind}.cpp)
   target_link_libraries(${kind}_plugin PRIVATE demitasse::demitasse)

@@ -9,13 +9,9 @@ import pytest
 from PIL import Image
 
 import caffe
-from pycaffe_support import BUILD, ROOT, assert_near, noise, run, write
+from pycaffe_support import BUILD, ROOT, assert_near, build, code_blocks, noise, run, write
 
 pytestmark = pytest.mark.usefixtures("scratch")
-
-
-def code_blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
 
 
 def run_section(title):
@@ -75,18 +71,6 @@ def test_a_python_layer():
 def test_draw(model):
     run_section("Draw")
     assert "InnerProduct" in Path("net.svg").read_text()
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    run("cmake", "--install", BUILD, "--prefix", folder)
-    return folder
-
-
-def build(project, prefix):
-    run("cmake", "-S", project, "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", "built", "--parallel", "2")
 
 
 def test_the_custom_layer_example_builds_against_an_installation(prefix):

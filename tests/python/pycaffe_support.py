@@ -1,6 +1,7 @@
 """Small nets, and helpers that run programs, for the tests of the module."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -78,3 +79,13 @@ def run_script(text, **options):
 
 def tool(arguments, **options):
     return run(BUILD / "tools/caffe", *arguments.split(), **options)
+
+
+def build(project, prefix):
+    """Builds a CMake project against an installation, in the folder `built`."""
+    run("cmake", "-S", project, "-B", "built", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", "built", "--parallel", "2")
+
+
+def code_blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)

@@ -139,8 +139,8 @@ void Solver::Iterate() {
   if (schedule_->follows_loss()) schedule_->NoteLoss(iter_, smoothed_loss());
   RunCallbacks(on_gradients_ready_);
 
-  const float learning_rate = UpdateWeights();
-  if (displays) Display(learning_rate);
+  UpdateWeights();
+  if (displays) Display(learning_rate_);
   ++iter_;
 }
 
@@ -152,13 +152,12 @@ void Solver::ApplyUpdate() {
 }
 
 // Returns the learning rate that it has used.
-float Solver::UpdateWeights() {
-  const float learning_rate = schedule_->Advance(iter_);
-  updater_->SetLearningRate(learning_rate, schedule_->GradientScale(iter_), iter_);
+void Solver::UpdateWeights() {
+  learning_rate_ = schedule_->Advance(iter_);
+  updater_->SetLearningRate(learning_rate_, schedule_->GradientScale(iter_), iter_);
   queue_->Update();
   queue_->Submit();
   GraphOf(*net_).RefreshViews();
-  return learning_rate;
 }
 
 // A callback may read and change the gradients, so it has to come after all that is queued.

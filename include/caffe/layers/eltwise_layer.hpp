@@ -1,0 +1,3 @@
+#pragma once
+
+#include "caffe/layers/built_in_layers.hpp"
