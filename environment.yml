@@ -10,6 +10,7 @@ dependencies:
   - cmake
   - make
   - ninja
+  - pkg-config
   # Libraries
   - libprotobuf
   - glog
@@ -33,7 +34,7 @@ dependencies:
   - nlohmann_json
   - yaml-cpp
   - ffmpeg
-  # Python, with what export, draw and plot need
+  # Python, with what its commands need
   - python>=3.10
   - pip
   - numpy
@@ -44,6 +45,8 @@ dependencies:
   - graphviz
   - pydot
   - matplotlib-base
+  - huggingface_hub
+  - safetensors
   # Tests
   - gtest
   - gmock

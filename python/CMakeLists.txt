@@ -2,8 +2,10 @@
 
 set(package "${PROJECT_BINARY_DIR}/python/caffe")
 
+# The stable ABI applies only in a wheel for Python 3.12 or later.
 function(demitasse_add_extension name)
-  nanobind_add_module(${name} NB_SUPPRESS_WARNINGS ${ARGN})
+  nanobind_add_module(${name} STABLE_ABI NB_SUPPRESS_WARNINGS ${ARGN})
+  demitasse_unite_folders(${name})
   target_link_libraries(${name} PRIVATE demitasse_commands)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 endfunction()
@@ -25,6 +27,11 @@ foreach(file IN LISTS files)
   list(APPEND copies "${package}/${file}")
 endforeach()
 
+foreach(file IN ITEMS solver.prototxt train_test.prototxt)  # `caffe demo` trains this net.
+  configure_file("${PROJECT_SOURCE_DIR}/models/lenet/${file}" "${package}/_demo/${file}" COPYONLY)
+  list(APPEND copies "${package}/_demo/${file}")
+endforeach()
+
 if(Protobuf_VERSION VERSION_GREATER_EQUAL 3.20)  # An older protoc writes no type stubs.
   file(MAKE_DIRECTORY "${package}/proto")
   add_custom_command(OUTPUT "${package}/proto/caffe_pb2.pyi" DEPENDS "${PROJECT_SOURCE_DIR}/proto/caffe.proto"
@@ -40,7 +47,7 @@ add_dependencies(pycaffe _native _tools)
 if(SKBUILD)
   set(destination caffe)
   set(library_path "$ORIGIN")
-  install(TARGETS demitasse DESTINATION caffe COMPONENT python)
+  install(TARGETS demitasse LIBRARY DESTINATION caffe COMPONENT python NAMELINK_SKIP)
 else()
   # The package is in ../python relative to the library, both in the build folder and once installed.
   cmake_path(GET CMAKE_INSTALL_LIBDIR FILENAME library_folder)

@@ -22,7 +22,8 @@ struct Preprocessing {
   bool rgb = false;  // The net takes red first, rather than blue.
   int height = 0;    // These replace the input's own size, unless both are 0.
   int width = 0;
-  bool letter_box = false;  // A YOLO's image keeps its proportions and is padded, even if its cfg does not say so.
+  bool letter_box = false;       // A YOLO's image keeps its proportions and is padded, even if its cfg does not say so.
+  std::vector<float> deviation;  // The pixels are also divided by one value for each channel, or by one for all.
 };
 
 struct DetectorOptions {
@@ -31,6 +32,8 @@ struct DetectorOptions {
   float least_score = 0.005F;
   // Whatever these say, the net is built for forward passes in the TEST phase.
   NetOptions net;
+  // A model's preprocessing.prototxt, which supplies what `preprocessing` leaves unset.
+  std::filesystem::path preprocessing_file;
 };
 
 // It runs on CurrentDevice(), one image at a time.
@@ -59,6 +62,7 @@ class Detector {
 
   std::function<Box(const Image&, const Preprocessing&, Blob&)> feeder_;
   Preprocessing preprocessing_;
+  bool has_preprocessing_file_;
   bool has_unchecked_weights_ = false;
   std::shared_ptr<Net> net_;
   int input_id_ = 0;

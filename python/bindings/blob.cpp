@@ -46,8 +46,7 @@ nb::ndarray<nb::numpy, float> HostView(const BlobHandle& handle, bool diff) {
   {
     const NetLockKeepingGil lock(*handle.lock);
     Blob& blob = *handle.blob;
-    static_cast<void>(diff ? blob.cpu_diff() : blob.cpu_data());  // Makes a shared buffer large enough for this blob.
-    view = (diff ? blob.diff_buffer() : blob.data_buffer())->View();
+    view = diff ? blob.ViewDiff() : blob.ViewData();
     shape = ArrayShape(blob);
   }
   return {view.get(), shape.size(), shape.data(), Owner(view)};

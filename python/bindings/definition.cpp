@@ -25,7 +25,7 @@ void Parse(const nb::bytes& bytes, google::protobuf::MessageLite& message) {
   if (!message.ParseFromString({bytes.c_str(), bytes.size()})) throw Error("the net's message cannot be parsed");
 }
 
-NetDefinition Read(const std::filesystem::path& file) {
+NetDefinition ReadDefinition(const std::filesystem::path& file) {
   const QuietLoading quiet;
   return ReadNet(file);
 }
@@ -96,7 +96,7 @@ std::vector<std::vector<int>> ReadRoleSizes(const std::filesystem::path& file, c
 
 void BindDefinition(nb::module_& module) {
   nb::class_<NetDefinition>(module, "Definition")
-      .def_static("read", Read)
+      .def_static("read", ReadDefinition)
       .def_static("from_message", FromMessage)
       .def("to_message", ToMessage)
       .def("line", [](const NetDefinition& self, int layer) { return self.origin.Field("layer", layer).line(); })

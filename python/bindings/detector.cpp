@@ -32,10 +32,12 @@ struct DetectorHandle {
 };
 
 void Open(DetectorHandle* self, const fs::path& model, const fs::path& weights, const std::string& precision,
-          std::vector<float> mean, std::optional<float> scale, bool rgb, int height, int width) {
+          std::vector<float> mean, std::optional<float> scale, bool rgb, int height, int width,
+          const std::optional<fs::path>& preprocessing_file) {
   const detection::DetectorOptions options{
       .preprocessing = {std::move(mean), scale, rgb, height, width},
-      .net = {.plan = {.precision = ParsePrecision(precision), .keep = std::vector<std::string>()}}};
+      .net = {.plan = {.precision = ParsePrecision(precision), .keep = std::vector<std::string>()}},
+      .preprocessing_file = preprocessing_file.value_or(fs::path())};
   const auto lock = std::make_shared<NetLock>();
   const QuietLoading quiet;
   const NetLockReleasingGil locked(*lock);
@@ -61,7 +63,7 @@ void BindDetector(nb::module_& module) {
   });
   nb::class_<DetectorHandle>(module, "Detector")
       .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
-           nb::arg())
+           nb::arg(), nb::arg().none())
       .def("detect", Detect);
 }
 

@@ -131,6 +131,7 @@ void BindImage(nb::module_& module) {
   nb::class_<Image>(module, "Image")
       .def_static("read", Read, release_gil)
       .def_static("from_bgr", FromBgr)
+      .def("size", [](const Image& image) { return std::array{image.height, image.width}; })
       .def("draw", Draw)
       .def("write", [](const Image& image, const fs::path& file) { WriteImage(file, image); }, release_gil);
   nb::class_<Preprocessor>(module, "Preprocessor")

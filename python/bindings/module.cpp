@@ -68,6 +68,10 @@ void Bind(nb::module_& module) {
   module.def("set_mode_gpu", [] { UseGpuLazily(chosen_gpu); }, release_gil);
   module.def("set_device", SetDevice, release_gil);
   module.def("current_gpu", [] { return CurrentDevice() == Device::kGpu ? CurrentGpu() : std::optional<int>(); });
+  module.def("fastest_precision", [] {
+    const int capability = CurrentDevice() == Device::kGpu ? DescribeGpu(CurrentGpu()).compute_capability : 0;
+    return capability >= 80 ? "bf16" : capability >= 70 ? "fp16" : "fp32";  // Tensor cores came with 7.0.
+  });
   module.def("peak_gpu_memory", PeakGpuMemory);
   module.def("set_threads", SetCpuThreads);
   module.def("synchronize", Synchronize, release_gil);
@@ -96,6 +100,7 @@ void Bind(nb::module_& module) {
   BindRanks(module);
   BindImage(module);
   BindDetector(module);
+  BindModel(module);
   BindOutput(module);
 }
 

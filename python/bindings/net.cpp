@@ -8,7 +8,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <atomic>
 #include <exception>
 #include <filesystem>
 #include <map>
@@ -32,11 +31,9 @@ namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 using HostArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 
-std::atomic<bool> keeps_on_demand_on_cpu = false;  // Tests set this, to cover the GPU's way without one.
-
-void Open(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
-          const std::string& precision, const std::optional<Names>& keep, bool forward_only,
-          const std::map<std::string, Shape>& shapes) {
+void OpenNet(NetHandle* self, const fs::path& file, bool training, int level, const Names& stages,
+             const std::string& precision, const std::optional<Names>& keep, bool forward_only,
+             const std::map<std::string, Shape>& shapes) {
   const NetOptions options{
       .phase = training ? caffe::TRAIN : caffe::TEST,
       .level = level,
@@ -72,7 +69,7 @@ void KeepOnDemand(const NetHandle& self) {
   };
   if (std::ranges::any_of(self.net->layers(), is_python)) return;
   const NetLockReleasingGil lock(*self.lock);
-  ExecutorOf(*self.net).KeepOnDemand(/*on_cpu_too=*/keeps_on_demand_on_cpu);
+  self.net->KeepOnDemand();
 }
 
 // Returns the TransformationParameter that the loaded weights record, or None.
@@ -209,9 +206,8 @@ ScopedNetRun::~ScopedNetRun() {
 }
 
 void BindNet(nb::module_& module) {
-  module.def("keep_on_demand_on_cpu", [](bool enabled) { keeps_on_demand_on_cpu = enabled; });
   nb::class_<NetHandle>(module, "Net")
-      .def("__init__", Open, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
+      .def("__init__", OpenNet, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
            nb::arg())
       .def("name", [](const NetHandle& self) { return self.net->name(); })
       .def("take_layers", TakeLayers)

@@ -34,6 +34,7 @@ void BindSolver(nb::module_& module);
 void BindRanks(nb::module_& module);
 void BindDetector(nb::module_& module);
 void BindImage(nb::module_& module);
+void BindModel(nb::module_& module);
 void BindOutput(nb::module_& module);
 
 }  // namespace framework::python

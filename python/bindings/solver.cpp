@@ -56,6 +56,7 @@ class SolverHandle {
   }
 
   const caffe::SolverParameter& param() const { return solver_->param(); }
+  float learning_rate() const { return solver_->learning_rate(); }
 
   std::int64_t iter() const {
     const NetLockKeepingGil lock(*lock_);
@@ -138,6 +139,7 @@ void BindSolver(nb::module_& module) {
            nb::arg())
       .def("nets", &SolverHandle::nets)
       .def("iter", &SolverHandle::iter)
+      .def("learning_rate", &SolverHandle::learning_rate)
       .def("param", SerializedParam)
       .def("solve", [](SolverHandle& self) { self.Run(&Solver::Solve); })
       .def("save_progress", [](SolverHandle& self) { self.Run(&Solver::SaveProgress); })

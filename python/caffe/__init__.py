@@ -2,7 +2,14 @@
 
 import importlib
 import importlib.util
-from types import ModuleType
+import os
+from typing import TYPE_CHECKING
+
+if not importlib.util.find_spec(f"{__name__}._native"):
+    # Caffe's notebooks put the checkout's python/ on the path. The compiled modules are in the build's copy of that.
+    __path__.append(os.path.join(__path__[0], "..", "..", "build", "python", "caffe"))  # noqa: PTH118
+    if not importlib.util.find_spec(f"{__name__}._native"):
+        raise ImportError("this is the source of caffe; run `make`, and put build/python on PYTHONPATH")
 
 from . import io, proto
 from ._export import export
@@ -50,6 +57,18 @@ from .solver import (
 )
 from .timer import Timer
 
+# These are imported at their first use, because protobuf, which they need, takes longer to import than all the rest.
+_DEFERRED = {
+    "ImageClassifier": "image_classifier",
+    "Prediction": "image_classifier",
+    "import_onnx": "_import",
+    "load": "_load",
+}
+if TYPE_CHECKING:
+    from ._import import import_onnx
+    from ._load import load
+    from .image_classifier import ImageClassifier, Prediction
+
 __all__ = [
     "NCCL",
     "TEST",
@@ -64,10 +83,12 @@ __all__ = [
     "Detection",
     "Detector",
     "Error",
+    "ImageClassifier",
     "Layer",
     "NesterovSolver",
     "Net",
     "NetSpec",
+    "Prediction",
     "RMSPropSolver",
     "SGDSolver",
     "Solver",
@@ -76,11 +97,13 @@ __all__ = [
     "export",
     "get_solver",
     "has_nccl",
+    "import_onnx",
     "init_log",
     "init_mpi",
     "io",
     "layer_type_list",
     "layers",
+    "load",
     "load_plugin",
     "log",
     "params",
@@ -101,8 +124,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Imports a submodule, such as `caffe.coord_map`, at its first use."""
+def __getattr__(name: str) -> object:
+    """Imports a submodule, such as `caffe.coord_map`, or a deferred name at its first use."""
+    if name in _DEFERRED:
+        return getattr(importlib.import_module(f"{__name__}.{_DEFERRED[name]}"), name)
     if name.isidentifier() and not name.startswith("__") and importlib.util.find_spec(f"{__name__}.{name}"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

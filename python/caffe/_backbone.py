@@ -55,6 +55,13 @@ class Backbone:
             top = self.source_of(top.layer)
         raise self._definition.error(None, "it computes no feature map before a classifier; name one with --features")
 
+    def classifier(self) -> tuple[DeclaredLayer, Top]:
+        """Returns the last layer with a matrix of weights, and the top that it reads."""
+        weighted = [layer for layer in self._nodes if layer.param.type in ("InnerProduct", "Convolution")]
+        if not (top := self.source_of(weighted[-1]) if weighted else None) or top.layer.is_source:
+            raise self._definition.error(None, "it computes no features before a classifier")
+        return weighted[-1], top
+
     def source_of(self, layer: DeclaredLayer) -> Top | None:
         """Returns the top that a layer reads first."""
         return next(iter(self._nodes[layer].producers), None)

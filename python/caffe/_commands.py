@@ -1,4 +1,4 @@
-"""The commands `caffe export`, `draw`, `plot` and `situate`.
+"""The commands of `caffe` that are written in Python.
 
 tools/commands/in_python.cpp declares their flags, and passes on only the flags that the user has given.
 """
@@ -12,14 +12,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from . import _native
+from ._classify import run as _classify
 from ._curves.log import read_log
 from ._curves.table import to_csv
 from ._definition import Definition
+from ._demo.command import run as _demo
 from ._diagram import dot
 from ._diagram.boxes import arrange
-from ._export import export
+from ._export import Exported, export
 from ._extras import require
+from ._finetune.command import run as _finetune
 from ._flags import split_list
+from ._import import Imported, import_onnx
 from ._output import format_of, refuse_overwriting
 from ._types import Shape
 from .error import Error
@@ -49,18 +53,36 @@ def _export(flags: dict[str, str], _: list[str]) -> None:
         blobs=split_list(flags.get("blobs", "")),
         threshold=float(flags.get("threshold", 0.25)),
         heads_only=flags.get("heads_only") == "true",
+        preprocess=flags.get("preprocess") == "true",
         check=flags.get("check") != "false",
         level=int(flags["level"]) if "level" in flags else None,
         stages=split_list(flags.get("stage", "")),
     )
     print(f"Wrote {flags['output']}")
-    for kind, shapes in (("input ", exported.inputs), ("output", exported.outputs)):
+    _report(exported)
+
+
+def _import(flags: dict[str, str], _: list[str]) -> None:
+    imported = import_onnx(
+        flags["model"],
+        flags["output"],
+        shapes=_parse_shapes(flags.get("shape", "")),
+        blobs=split_list(flags.get("blobs", "")),
+        check=flags.get("check") != "false",
+        overwrite=flags.get("overwrite") == "true",
+    )
+    print(f"Wrote {flags['output']} and {imported.weights}")
+    _report(imported)
+
+
+def _report(result: Exported | Imported) -> None:
+    for kind, shapes in (("input ", result.inputs), ("output", result.outputs)):
         for name, shape in shapes.items():
             print(f"  {kind} {name}: {_describe_shape(shape)}")
-    for note in exported.notes:
+    for note in result.notes:
         print(note)
-    if exported.difference is not None:
-        print(f"The largest difference from ONNX Runtime is {exported.difference:.2g} of a blob's largest value.")
+    if result.difference is not None:
+        print(f"The largest difference from ONNX Runtime is {result.difference:.2g} of a blob's largest value.")
 
 
 def _draw(flags: dict[str, str], operands: list[str]) -> None:
@@ -91,7 +113,7 @@ def _plot(flags: dict[str, str], logs: list[str]) -> None:
     runs = {log: read_log(log) for log in logs}
     contents = {table: to_csv(runs)} if table else {}
     if image:
-        require("matplotlib", "plot", "drawing curves, which --csv alone does not,")
+        require("matplotlib", "drawing curves, which --csv alone does not,")
         from ._curves.figure import render
 
         contents[image] = render(runs, format_of(image))
@@ -101,6 +123,10 @@ def _plot(flags: dict[str, str], logs: list[str]) -> None:
 
 
 _COMMANDS: dict[str, Callable[[dict[str, str], list[str]], None]] = {
+    "demo": _demo,
+    "finetune": _finetune,
+    "classify": _classify,
+    "import": _import,
     "export": _export,
     "draw": _draw,
     "plot": _plot,

@@ -1,16 +1,14 @@
-"""Checks for the optional packages that only some tools need."""
+"""Checks for the packages that only some tools need. pip installs most of them, and `make` does not."""
 
 import importlib
 import sys
 
 
-def require(module: str, extra: str, job: str) -> None:
-    """If the module is missing, raises an ImportError that says what to install. `extra` is from pyproject.toml."""
+def require(module: str, job: str) -> None:
+    """If the module is missing, raises an ImportError that says what to install."""
     try:
         importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"{job} needs the package {module} ({error}); "
-            f"run `{sys.executable} -m pip install {module}`, or install demitasse with its extra [{extra}]",
-            name=module,
+            f"{job} needs the package {module} ({error}); run `{sys.executable} -m pip install {module}`", name=module
         ) from None

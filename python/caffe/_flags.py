@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from typing import Any
 
 from .error import Error
 from .settings import set_device, set_mode_gpu, set_threads
@@ -34,3 +35,18 @@ def choose_device(flags: dict[str, str]) -> None:
     elif not wants_cpu:
         with contextlib.suppress(Error):
             set_mode_gpu()
+
+
+def positive_integer(flags: dict[str, str], name: str, default: int) -> int:
+    if (value := int(flags.get(name, default))) < 1:
+        raise Error(f"--{name} is {value}; use 1 or more")
+    return value
+
+
+def colour_options(flags: dict[str, str]) -> dict[str, Any]:
+    """Returns the values of --mean, --std, --scale and --rgb, by those names."""
+    lists = {
+        name: [parse_number(name, item) for item in flags[name].split(",")] for name in ("mean", "std") if name in flags
+    }
+    scale = parse_number("scale", flags["scale"]) if "scale" in flags else None
+    return {"mean": None, "std": None, **lists, "scale": scale, "rgb": flags.get("rgb") == "true"}

@@ -1,6 +1,6 @@
 """An N-dimensional array of values and their gradients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -13,17 +13,31 @@ _HOST = 1
 _CUDA = 2
 
 
-class Shape(tuple[int, ...]):
-    """A tuple that also equals a list of the same sizes."""
+class Shape(list[int]):
+    """A copy of a blob's sizes, which scripts may edit, and use as a list or as a tuple."""
 
     __slots__ = ()
-    __hash__ = tuple.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return super().__eq__(tuple(other) if isinstance(other, list) else other)
+        return super().__eq__(list(other) if isinstance(other, tuple) else other)
 
     def __ne__(self, other: object) -> bool:
-        return super().__ne__(tuple(other) if isinstance(other, list) else other)
+        return not self == other
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __getitem__(self, index: Any) -> Any:  # noqa: ANN401
+        return Shape(super().__getitem__(index)) if isinstance(index, slice) else super().__getitem__(index)
+
+    def __add__(self, other: Iterable[int]) -> "Shape":  # type: ignore[override]
+        return Shape([*self, *other])
+
+    def __radd__(self, other: Iterable[int]) -> "Shape":
+        return Shape([*other, *self])
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
 
 
 class Blob:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from . import _native
-from ._images import load
+from ._images import ImageSource, load
+from ._model import Model
 from ._pass_lock import PassLock
-from ._types import AnyArray, FilePath, as_integer, as_path
+from ._types import FilePath, as_integer, as_path
 
 
 class Detection(NamedTuple):
@@ -21,12 +22,12 @@ class Detection(NamedTuple):
 
 
 class BoxDetector:
-    """Runs a net that ends in DetectionOutput, or a YOLO. An image is a file, or an array of RGB or grey pixels."""
+    """Runs a net that ends in DetectionOutput, or a YOLO. An image is a file, a Pillow image or an array of pixels."""
 
     def __init__(
         self,
         model: FilePath,
-        weights: FilePath,
+        weights: FilePath | None = None,
         *,
         labels: FilePath | None = None,
         mean: float | Sequence[float] | None = None,
@@ -36,18 +37,24 @@ class BoxDetector:
         input_width: int = 0,
         precision: str = "fp32",
     ) -> None:
-        """The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, for pixels of 0 to 255.
+        """`model` is a folder, or a net.
+
+        The options are the flags of `caffe detect`. The net sees (pixel - mean) * scale, for pixels of 0 to 255.
 
         A mean or a scale that is not given is the one that the weights were trained with, if they record it.
         """
         size = as_integer("input_height", input_height, bits=32), as_integer("input_width", input_width, bits=32)
         means = [] if mean is None else [float(m) for m in np.ravel(mean)]
         factor = None if scale is None else float(scale)
-        self.__native = _native.Detector(as_path(model), as_path(weights), precision, means, factor, bool(rgb), *size)
-        self.names = {} if labels is None else _native.read_class_names(as_path(labels), self.__native)
+        files = Model.find(model, weights)
+        self.__native = _native.Detector(
+            files.net, files.require_weights(), precision, means, factor, bool(rgb), *size, files.preprocessing
+        )
+        names = files.labels if labels is None else as_path(labels)
+        self.names = {} if names is None else _native.read_class_names(names, self.__native)
         self.__lock = PassLock()
 
-    def detect(self, picture: FilePath | AnyArray, threshold: float = 0.25) -> list[Detection]:
+    def detect(self, picture: ImageSource, threshold: float = 0.25) -> list[Detection]:
         """Returns the detections that score `threshold` or more, the best first."""
         loaded = load(picture)
         with self.__lock:
@@ -58,7 +65,7 @@ class BoxDetector:
         ]
 
     @staticmethod
-    def draw(picture: FilePath | AnyArray, detections: Iterable[Detection], file: FilePath) -> None:
+    def draw(picture: ImageSource, detections: Iterable[Detection], file: FilePath) -> None:
         """Writes the image with a labelled box for each detection, in the format of the file's extension."""
         detections = list(detections)
         if not all(np.isfinite([found.score, *found.box]).all() for found in detections):

@@ -28,6 +28,10 @@ class AxisMismatchException(Exception):  # noqa: N818
     """Two maps disagree on where the spatial axes start."""
 
 
+class CropError(ValueError, AssertionError):
+    """No crop lines two tops up. Scripts for Caffe catch that as an AssertionError."""
+
+
 def conv_params(fn: Function) -> tuple[int, AnyArray, AnyArray, AnyArray]:
     """Returns the axis, stride, dilated kernel size and padding of a convolution or pooling layer."""
     settings = fn.params | fn.params.get("convolution_param", {}) | fn.params.get("pooling_param", {})
@@ -107,9 +111,9 @@ def crop(top_from: Top, top_to: Top) -> Top:
     axis, a, b = coord_map_from_to(top_from, top_to)
     offsets = np.array(-b, ndmin=1)
     if not np.allclose(a, 1):
-        raise ValueError(f"the tops differ in scale by a factor of {a}, which cropping cannot mend")
+        raise CropError(f"the tops differ in scale by a factor of {a}, which cropping cannot mend")
     if (offsets < 0).any() or not np.allclose(offsets, offsets.round()):
-        raise ValueError(f"the tops are {offsets} apart; pad the first so that this is a whole number, 0 or more")
+        raise CropError(f"the tops are {offsets} apart; pad the first so that this is a whole number, 0 or more")
     settings = {"axis": 2 if axis is None else axis + 1, "offset": offsets.round().astype(int).tolist()}
     cropped: Top = layers.Crop(top_from, top_to, crop_param=settings)
     return cropped

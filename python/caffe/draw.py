@@ -59,7 +59,7 @@ def get_pydot_graph(
     display_lrm: bool = False,
 ) -> "pydot.Dot":
     """Returns the drawing as a pydot graph, which the caller can change further."""
-    require("pydot", "draw", "get_pydot_graph")
+    require("pydot", "get_pydot_graph")
     import pydot
 
     graph = _graph(caffe_net, rankdir, label_edges, phase, display_lrm)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ import numpy as np
 from . import _native
 from ._batches import Batches, join
 from ._callbacks import AllReduceCallback, LayerCallback, LayerObserver, Moment
+from ._output import filling_placeholder
 from ._pass_lock import PassLock
 from ._types import Array, Arrays, FilePath, as_integer, as_names, as_numbers, as_path, as_shapes
 from .blob import Blob
@@ -59,7 +61,7 @@ class Net:
         stages: Names = None,
         weights: FilePath | None = None,
         *,
-        precision: str = "fp32",
+        precision: str | None = "fp32",
         keep: Names = None,
         forward_only: bool = False,
         shapes: Mapping[str, Sequence[int]] | None = None,
@@ -72,7 +74,7 @@ class Net:
         weights: FilePath | None,
         phase: SupportsIndex = TEST,
         *,
-        precision: str = "fp32",
+        precision: str | None = "fp32",
         keep: Names = None,
         forward_only: bool = False,
         shapes: Mapping[str, Sequence[int]] | None = None,
@@ -97,7 +99,7 @@ class Net:
         stages: Names = None,
         weights: FilePath | None = None,
         *,
-        precision: str = "fp32",
+        precision: str | None = "fp32",
         keep: Names = None,
         forward_only: bool = False,
         shapes: Mapping[str, Sequence[int]] | None = None,
@@ -109,7 +111,7 @@ class Net:
             bool(phase == TRAIN),
             as_integer("the level", level, bits=32),
             as_names(stages),
-            precision,
+            "fp32" if precision is None else str(precision),
             None if keep is None else as_names(keep),
             bool(forward_only),
             as_shapes(shapes),
@@ -164,7 +166,7 @@ class Net:
         """Runs the layers from `start` to `end`, by default all. Returns views of the last tops, and of `blobs`.
 
         The arrays in `inputs` are copied into the blobs of their names first. Their batch size may be a new one, and so
-        may all their sizes if a symbol states none.
+        may all their sizes if a symbol states none. In a process with several threads, such a call returns copies.
         """
         first = 0 if start is None else self.__layer_id(start)
         last = len(self.__layer_records) - 1 if end is None else self.__layer_id(end)
@@ -176,7 +178,9 @@ class Net:
         with self.__lock:
             self.__write_data(inputs)
             self.__native.forward(first, last)
-            return {name: blob.data for name, blob in wanted.items()}
+            # A view would show the answer to another thread's request by the time that it is read.
+            copies = bool(inputs) and threading.active_count() > 1
+            return {name: blob.data.copy() if copies else blob.data for name, blob in wanted.items()}
 
     def backward(
         self, diffs: Names = None, start: str | None = None, end: str | None = None, **top_diffs: ArrayLike
@@ -251,14 +255,14 @@ class Net:
 
     def save(self, file: FilePath) -> None:
         """Writes the parameters in the format of the extension: .h5, .hdf5, .weights, .params, or else a caffemodel."""
-        with self.__lock:
+        with self.__lock, filling_placeholder(file):
             self.__native.save(as_path(file), False)
 
     def load_hdf5(self, file: FilePath) -> None:
         self.copy_from(file)
 
     def save_hdf5(self, file: FilePath) -> None:
-        with self.__lock:
+        with self.__lock, filling_placeholder(file):
             self.__native.save(as_path(file), True)
 
     def share_with(self, other: Net) -> None:
@@ -320,7 +324,7 @@ class Net:
         writes = []
         for name, blob in self.__find_blobs(arrays).items():
             array = as_numbers(name, arrays[name])
-            shape: tuple[int, ...] = blob.shape
+            shape = tuple(blob.shape)
             if (blob.count == 0 and not shape) or name in self.__inputs_of_any_shape:
                 shape = array.shape
             elif array.ndim == len(shape):
@@ -334,7 +338,7 @@ class Net:
     def __write_diffs(self, arrays: Mapping[str, ArrayLike]) -> None:
         for name, blob in self.__find_blobs(arrays).items():
             array = as_numbers(name, arrays[name])
-            _check_fits(name, array, blob.shape)
+            _check_fits(name, array, tuple(blob.shape))
             blob.diff[...] = array
 
     def __batch_size(self, arrays: Mapping[str, ArrayLike]) -> int:

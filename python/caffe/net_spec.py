@@ -40,7 +40,10 @@ def param_name_dict() -> dict[str, str]:
 def _plain(value: Any, field: Any) -> Any:  # noqa: ANN401
     """Converts a NumPy scalar, a path or an enum's name to a value that every version of protobuf accepts."""
     if isinstance(value, np.generic | np.ndarray):
-        return value.item()
+        value = value.item()
+    integers = (field.CPPTYPE_INT32, field.CPPTYPE_INT64, field.CPPTYPE_UINT32, field.CPPTYPE_UINT64)
+    if isinstance(value, float) and value.is_integer() and field.cpp_type in integers:
+        return int(value)  # Scripts for Python 2 divide integers with a slash.
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if field.enum_type is not None and isinstance(value, str) and value in field.enum_type.values_by_name:
@@ -95,7 +98,8 @@ class Function:
         self.inputs = tuple(inputs)
         for index, bottom in enumerate(self.inputs):
             if not isinstance(bottom, Top):
-                raise TypeError(f"bottom {index} of {type_name} is {bottom!r}; give the top of another layer")
+                # Scripts match these words.
+                raise TypeError(f"{type_name} input {index} is not a Top (type is {type(bottom)})")
         self.params = dict(params)
         self.ntop: int = self.params.pop("ntop", 1)
         self.in_place: bool = self.params.pop("in_place", False)

@@ -55,6 +55,12 @@ class Solver:
         """The number of iterations done so far."""
         return self.__native.iter()
 
+    @property
+    def lr(self) -> float:
+        """The learning rate of the last update, or 0 before the first."""
+        with self.__lock:
+            return self.__native.learning_rate()
+
     @functools.cached_property
     def param(self) -> SolverParameter:
         return SolverParameter(self.__native.param())

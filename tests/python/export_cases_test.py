@@ -83,14 +83,19 @@ def check_case(case, scratch):
             for name in outputs.keys() & expected.keys():
                 assert_agree(outputs[name], expected[name], max(float(settings.get("tolerance", 0)), 1e-4))
             step = step.get("next")
+    return net
 
 
+NOT_IMPORTED = {"ConvLSTM", "Embed", "LSTM", "LocalProduct", "Lstm", "MILFrameLoss", "RNN"}
 EXPORTABLE = [case for case in sorted(CASES.rglob("*.case.h5")) if is_exportable(case)]
 
 
 @pytest.mark.parametrize("case", EXPORTABLE, ids=lambda case: str(case.relative_to(CASES)))
 def test_a_conformance_case(case, tmp_path):
-    check_case(case, tmp_path)
+    net = check_case(case, tmp_path)
+    if NOT_IMPORTED.isdisjoint(layer.type for layer in net.layers):
+        shapes = {name: net.blobs[name].shape for name in Runtime(tmp_path / "net.onnx").inputs}
+        assert caffe.import_onnx(tmp_path / "net.onnx", tmp_path / "back.prototxt", shapes=shapes).difference <= 1e-4
 
 
 def test_the_cases_are_found():

@@ -241,7 +241,7 @@ def test_mistakes():
 
 def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ImportError, match=r"pip install onnxruntime.*\[onnx\]"):
+    with pytest.raises(ImportError, match=r"pip install onnxruntime"):
         export(CONVOLUTIONAL)
     assert export(check=False).outputs == {"fc": ("batch", 3)}
 

@@ -43,7 +43,7 @@ def test_a_deep_chain_of_unnamed_layers():
 def test_mistakes_are_named():
     with pytest.raises(AttributeError, match='ConvolutionParameter has no field "num_outputs"; did you mean'):
         L.Convolution(L.Input(), num_outputs=1).to_proto()
-    with pytest.raises(TypeError, match="bottom 0 of ReLU is 'data'"):
+    with pytest.raises(TypeError, match="ReLU input 0 is not a Top"):
         L.ReLU("data")
     n = caffe.NetSpec()
     n.both = L.Input(ntop=2)
@@ -85,3 +85,25 @@ def test_crops_that_cannot_be_made():
         coord_map.crop(L.InnerProduct(data), data)
     with pytest.raises(coord_map.AxisMismatchException):
         coord_map.crop(L.Convolution(L.Convolution(data, kernel_size=1, axis=2), kernel_size=1), data)
+
+
+def test_model_libs_writes_ssd300_with_its_8732_boxes(tmp_path):
+    from caffe import model_libs
+
+    n = caffe.NetSpec()
+    n.data = L.Input(shape={"dim": [1, 3, 300, 300]})
+    model_libs.VGGNetBody(n, "data", fully_conv=True, reduced=True, dilated=True, dropout=False)
+    maps = ["conv4_3", "fc7"]
+    for index, (pad, stride) in enumerate([(1, 2), (1, 2), (0, 1), (0, 1)]):
+        model_libs.ConvBNLayer(n, maps[-1], f"extra{index}", False, True, 8, 3, pad, stride)
+        maps.append(f"extra{index}")
+    ratios = [[2], [2, 3], [2, 3], [2, 3], [2], [2]]
+    model_libs.CreateMultiBoxHead(
+        n, from_layers=maps, num_classes=21, min_sizes=[30] * 6, max_sizes=[60] * 6, aspect_ratios=ratios,
+        use_batchnorm=False, normalizations=[20] + [-1] * 5, kernel_size=3, pad=1,
+    )  # fmt: skip
+    (tmp_path / "net.prototxt").write_text(str(n.to_proto()))
+    blobs = caffe.Net(tmp_path / "net.prototxt", caffe.TEST).blobs
+    assert blobs["conv4_3_norm_mbox_loc"].shape == (1, 16, 38, 38)
+    assert blobs["mbox_conf"].shape == (1, 21 * 8732)
+    assert blobs["mbox_priorbox"].shape == (1, 2, 4 * 8732)

@@ -2,6 +2,7 @@ import gc
 import os
 import pickle
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -188,11 +189,18 @@ def test_layer_callbacks_fire_in_order_and_do_not_keep_the_net_alive(device):
     net.forward()
     net.backward()
     forward = [(f"{when}_forward", layer) for layer in range(6) for when in ("before", "after")]
-    assert seen == forward + [(f"{when}_backward", layer) for layer in range(5, 0, -1) for when in ("before", "after")]
+    assert seen == forward + [(f"{when}_backward", layer) for layer in range(5, -1, -1) for when in ("before", "after")]
     alive = weakref.ref(net)
     del net
     gc.collect()
     assert alive() is None
+
+
+def test_threads_that_share_a_net_each_keep_their_own_answer(device):
+    net = load(LINEAR)
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda value: net.forward(x=np.full((2, 2), value))["fit"], range(50)))
+    assert [answer[0, 0] for answer in answers] == list(range(0, 200, 4))
 
 
 def test_memory_data_checks_its_arrays_and_converts_them():

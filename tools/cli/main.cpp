@@ -24,15 +24,19 @@ namespace {
 
 std::vector<Command> Commands() {
   return {
+      DemoCommand(),
       TrainCommand(),
       TestCommand(),
       TimeCommand(),
+      FinetuneCommand(),
+      ClassifyCommand(),
       DetectCommand(),
       SituateCommand(),
       CheckCommand(),
       DoctorCommand(),
       DeviceQueryCommand(),
       DarknetCommand(),
+      ImportCommand(),
       ExportCommand(),
       DrawCommand(),
       PlotCommand(),

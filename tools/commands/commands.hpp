@@ -5,15 +5,19 @@
 
 namespace framework::tools {
 
+Command DemoCommand();
 Command TrainCommand();
 Command TestCommand();
 Command TimeCommand();
 Command CheckCommand();
 Command DoctorCommand();
+Command FinetuneCommand();
+Command ClassifyCommand();
 Command DetectCommand();
 Command SituateCommand();
 Command DeviceQueryCommand();
 Command DarknetCommand();
+Command ImportCommand();
 Command ExportCommand();
 Command DrawCommand();
 Command PlotCommand();

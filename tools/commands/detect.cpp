@@ -11,6 +11,7 @@
 #include "framework/detector.hpp"
 #include "framework/families/detection/report.hpp"
 #include "framework/io/files.hpp"
+#include "framework/io/model_files.hpp"
 #include "framework/io/video.hpp"
 #include "tools/cli/console.hpp"
 #include "tools/cli/device_choice.hpp"
@@ -84,21 +85,25 @@ void ReportVideo(detection::Detector& detector, const detection::ClassNames& nam
 
 void Detect(const Operands& operands) {
   const detection::Preprocessing preprocessing = PreprocessingFromFlags();
-  detection::LabelMap labels = FLAGS_labels.empty() ? detection::LabelMap{} : detection::ReadLabelMap(FLAGS_labels);
+  ModelFiles model = FindModelFiles(FLAGS_model, FLAGS_weights);
+  if (model.weights.empty()) throw Error("--weights is missing; give it, or a model's folder as --model");
+  if (!FLAGS_labels.empty()) model.labels = FLAGS_labels;
+  detection::LabelMap labels = model.labels.empty() ? detection::LabelMap{} : detection::ReadLabelMap(model.labels);
   const std::vector<fs::path> images = FindImages({operands.begin(), operands.end()});
   const auto drawings = FLAGS_draw.empty() ? std::vector<fs::path>(images.size()) : PrepareDrawings(images, FLAGS_draw);
 
   const detection::DetectorOptions options{.preprocessing = preprocessing,
                                            .least_score = static_cast<float>(FLAGS_threshold),
-                                           .net = NetOptionsFromFlags(caffe::TEST)};
+                                           .net = NetOptionsFromFlags(caffe::TEST),
+                                           .preprocessing_file = model.preprocessing};
   ChooseDevice();
   LogPrecision(options.net.plan);
   detection::Detector detector = [&] {
-    NetDefinition definition = ReadNet(FLAGS_model);
+    NetDefinition definition = ReadNet(model.net);
     const QuietLog quiet;
     return detection::Detector(std::move(definition), options);
   }();
-  for (const std::string& file : SplitPaths(FLAGS_weights)) detector.LoadWeights(file);
+  for (const std::string& file : SplitPaths(model.weights.string())) detector.LoadWeights(file);
   labels.FitTo(detector.num_classes());
   const detection::ClassNames names = labels.Utf8DisplayNames();
 
@@ -124,14 +129,15 @@ void Detect(const Operands& operands) {
 Command DetectCommand() {
   return {.name = "detect",
           .summary = "Finds objects in images and videos",
-          .usage = "--model FILE --weights FILE [FLAGS] IMAGES...",
+          .usage = "--model MODEL [--weights FILE] [FLAGS] IMAGES...",
           .details =
+              "MODEL is a net, or a folder that also holds its weights, class names and preprocessing.\n"
               "IMAGES are files, videos or folders. Each detection is printed as a line of JSON, with its box\n"
               "as [left, top, right, bottom] in pixels. The --mean and --scale are those of training, if the weights\n"
               "record them. An MXNet symbol gets mxnet-ssd's, and needs --input_height and --input_width.",
-          .required_flags = {"model", "weights"},
-          .optional_flags = WithNetFlags(
-              {"threshold", "labels", "draw", "mean", "scale", "rgb", "input_height", "input_width", "shape"}),
+          .required_flags = {"model"},
+          .optional_flags = WithNetFlags({"weights", "threshold", "labels", "draw", "mean", "scale", "rgb",
+                                          "input_height", "input_width", "shape"}),
           .min_operands = 1,
           .max_operands = std::numeric_limits<std::size_t>::max(),
           .run_on = Detect};

@@ -26,7 +26,7 @@ class _Curve(NamedTuple):
     is_test: bool
 
 
-def _text(text: str) -> str:
+def as_label(text: str) -> str:
     """Shortens a label, and escapes the dollar signs that Matplotlib would take for a formula."""
     text = printable(text)
     return (text if len(text) <= 60 else f"{text[:28]}...{text[-29:]}").replace("$", r"\$")
@@ -47,7 +47,7 @@ def _draw(axes: Axes, title: str, curves: list[_Curve]) -> None:
         x, y = np.array(sorted(curve.values.items())).T
         y[~np.isfinite(y)] = math.nan
         marker = "o" if len(x) == 1 or (curve.is_test and len(x) <= 50) else ""
-        (line,) = axes.plot(x, y, marker=marker, markersize=4, linewidth=1.5, label=_text(curve.label))
+        (line,) = axes.plot(x, y, marker=marker, markersize=4, linewidth=1.5, label=as_label(curve.label))
         if len(x) > _MAX_POINTS and title != "learning rate":
             axes.plot(x, y, color=line.get_color(), alpha=0.2, linewidth=0.6, zorder=1)
             window = np.ones(len(x) // 100 | 1)
@@ -86,7 +86,7 @@ def render(runs: Mapping[str, Run], image_format: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for axes, (title, curves) in zip(column, panels.items(), strict=True):
             _draw(axes, title, curves)
-        column[0].set_title(_text(next(iter(runs))) if len(runs) == 1 else "")
+        column[0].set_title(as_label(next(iter(runs))) if len(runs) == 1 else "")
         column[-1].set_xlabel("iteration")
         column[-1].xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True))
         column[-1].xaxis.set_major_formatter(FuncFormatter(lambda iteration, _: f"{iteration:,.0f}"))

@@ -4,14 +4,8 @@ import csv
 import io
 from collections.abc import Mapping
 
-from .._output import printable
+from .._output import as_cell, printable
 from .log import LEARNING_RATE, LOSS, SECONDS, Run
-
-
-def _as_text(name: str) -> str:
-    """Escapes a name that a spreadsheet would take for a formula."""
-    text = printable(name)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def to_csv(runs: Mapping[str, Run]) -> bytes:
@@ -30,5 +24,5 @@ def to_csv(runs: Mapping[str, Run]) -> bytes:
     for log, run in runs.items():
         curves = [run.curves.get(quantity, {}) for quantity in quantities]
         for iteration in sorted({at for curve in curves for at in curve}):
-            rows.writerow([_as_text(log), iteration, *(curve.get(iteration, "") for curve in curves)][skipped:])
+            rows.writerow([as_cell(log), iteration, *(curve.get(iteration, "") for curve in curves)][skipped:])
     return text.getvalue().encode()

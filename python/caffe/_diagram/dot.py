@@ -1,8 +1,10 @@
 """Writes a diagram in Graphviz's DOT language, and renders it. Nodes are numbered, so users' names are only text."""
 
 import html
+import importlib.util
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 
 from .._output import printable
@@ -122,13 +124,24 @@ def to_graph(diagram: Diagram, rankdir: str, label_edges: bool = True, display_l
     )
 
 
+def _pygraphviz() -> list[str]:
+    """Returns a command that works like `dot`, with the Graphviz that is inside pip's pygraphviz."""
+    if not importlib.util.find_spec("pygraphviz"):
+        raise Error("drawing needs Graphviz's program `dot`; install the package graphviz, or pygraphviz with pip")
+    script = (
+        "import sys; sys.path[:] = filter(None, sys.path); import pygraphviz\n"
+        "graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())\n"
+        "sys.stdout.buffer.write(graph.draw(format=sys.argv[1].removeprefix('-T'), prog='dot') or b'')"
+    )
+    return [sys.executable, "-c", script]
+
+
 def render(graph: Graph, image_format: str) -> bytes:
     """Returns the image. The formats "dot", "gv" and "raw" are the graph's own text, and need no Graphviz."""
     if image_format in ("dot", "gv", "raw"):
         return str(graph).encode()
-    if not (program := shutil.which("dot")):
-        raise Error("drawing needs Graphviz's program `dot`; install the package graphviz, with apt or conda")
-    result = subprocess.run([program, f"-T{image_format}"], input=str(graph).encode(), capture_output=True)
+    command = [program] if (program := shutil.which("dot")) else _pygraphviz()
+    result = subprocess.run([*command, f"-T{image_format}"], input=str(graph).encode(), capture_output=True)
     if result.returncode != 0 or not result.stdout:
         complaint = " ".join(result.stderr.decode(errors="replace").split())
         raise Error(f'Graphviz cannot draw this as "{image_format}": {complaint}')

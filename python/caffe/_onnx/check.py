@@ -1,6 +1,5 @@
 """Runs an export in ONNX Runtime, and compares the result with the net's own forward pass."""
 
-import os
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -13,6 +12,7 @@ from .axes import resized
 from .model import serialize
 from .reference import Reference
 from .samples import make_samples
+from .session import open_session
 from .translation import Translation
 
 _TOLERANCE = 1e-3  # `caffe check` has the same tolerance.
@@ -32,14 +32,6 @@ _DISCONTINUOUS = (
 def _is_discontinuous(layer: DeclaredLayer) -> bool:
     """Returns whether a rounding error in the layer's bottoms can change its tops altogether."""
     return layer.param.type in _DISCONTINUOUS or (layer.param.type == "Pooling" and len(layer.param.top) == 2)
-
-
-def _open(model: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4  # ONNX Runtime also raises its errors as exceptions, so it need not log them.
-    threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdecimal() else len(os.sched_getaffinity(0))
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _batches(translation: Translation, reference: Reference, given: Mapping[str, Array]) -> Iterator[dict[str, Array]]:
@@ -68,12 +60,14 @@ class _Comparison:
         self.model = serialize(self.graph, watched)
         self.session: onnxruntime.InferenceSession | None = None
         self.largest = 0.0
+        self.pixels = translation.pixels
 
     def run(self, inputs: Mapping[str, Array], states: Mapping[str, Array]) -> dict[str, Array]:
         """Runs both the model and the net, and compares their results. Returns the states for the next run."""
+        pixels = {self.pixels.name: self.pixels.undo(inputs[self.pixels.name])} if self.pixels else {}
         try:
-            self.session = self.session or _open(self.model)
-            theirs = dict(zip(self.names, self.session.run(self.names, {**inputs, **states}), strict=True))
+            self.session = self.session or open_session(self.model)
+            theirs = dict(zip(self.names, self.session.run(self.names, {**inputs, **pixels, **states}), strict=True))
         except Exception as error:  # ONNX Runtime's exceptions have no other common base.
             problem = f"ONNX Runtime cannot run the export ({error}); --nocheck writes it all the same"
             raise self.reference.deployment.definition.error(None, problem) from None

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from .._names import unique
-from .._types import AnyArray
+from .._types import AnyArray, Message
 
 OPSET = 17
 FLOAT, INT64, BOOL = 1, 7, 9  # ONNX's numbers for element types.
@@ -57,6 +57,8 @@ class Graph:
         self.inputs: dict[str, Dimensions] = {}
         self.outputs: dict[str, Dimensions] = {}
         self.states: dict[str, str] = {}  # For an input, the output that holds its value for the next run.
+        self.metadata: dict[str, str] = {}
+        self.compound_layers: list[Message] = []  # Those without weights or state that are more than one operator.
         self._taken = set(reserved)
         self._small_constants: dict[object, Tensor] = {}
 

@@ -8,6 +8,7 @@ from onnx import helper, numpy_helper
 from .. import _native
 from ..error import Error
 from .graph import FLOAT, OPSET, Body, Graph, Node, Tensor
+from .provenance import record
 
 _IR_VERSION = 8  # This is the oldest version that supports OPSET. Runtimes refuse versions newer than their own.
 _MAX_WEIGHT_BYTES = 2**31 - 2**24  # This is the limit of Protocol Buffers, less some room for the nodes.
@@ -60,8 +61,10 @@ def serialize(graph: Graph, further_outputs: Iterable[str] = ()) -> bytes:
         producer_name="Demitasse",
         producer_version=_native.version,
     )
+    helper.set_model_props(model, graph.metadata)
     # The weights are added last, because each helper above copies everything that it is given.
     for name, array in constants.items():
         model.graph.initializer.append(numpy_helper.from_array(array, name))
+    record(model, graph.compound_layers)
     content: bytes = model.SerializeToString()
     return content

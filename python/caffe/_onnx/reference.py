@@ -59,6 +59,9 @@ class Reference:
         self._net.forward(self._ids[layer], self._ids[layer])
         return [self._blobs[top].data().copy() for top in layer.param.top]
 
+    def recorded_transform(self) -> bytes | None:
+        return self._loaded.recorded_transform()
+
     def reset_state(self) -> None:
         self._net.reset_state()
 

@@ -9,6 +9,7 @@ from .._names import quoted
 from .axes import DynamicSize, dimensions, find_dynamic_sizes
 from .graph import Dimensions, DynamicAxisError, Graph, Tensor
 from .layers import CONVERTERS, CaffeLayer, UnexportableError
+from .pixels import PixelInput
 from .reference import Reference
 
 
@@ -17,6 +18,7 @@ class Translation:
     graph: Graph
     dynamic_sizes: list[DynamicSize]
     notes: list[str]
+    pixels: PixelInput | None
 
 
 def _static_only(shape: Dimensions) -> tuple[int | None, ...]:
@@ -26,7 +28,7 @@ def _static_only(shape: Dimensions) -> tuple[int | None, ...]:
 def _convert(layer: DeclaredLayer, caffe_layer: CaffeLayer) -> list[Tensor]:
     """Adds the nodes of one layer. Returns its tops, which are given the names of their blobs."""
     graph = caffe_layer.graph
-    graph.scope, first_node = layer.param.name, len(graph.nodes)
+    graph.scope, first_node, states = layer.param.name, len(graph.nodes), len(graph.states)
     result = CONVERTERS[layer.param.type](caffe_layer)
     nameless = {tensor for node in graph.nodes[first_node:] for tensor in node.outputs}
     tops = []
@@ -37,10 +39,16 @@ def _convert(layer: DeclaredLayer, caffe_layer: CaffeLayer) -> list[Tensor]:
         nameless.discard(top)
         top.name, top.shape = name, shape
         tops.append(top)
+    if len(graph.nodes) > first_node + 1 and not caffe_layer.weights and len(graph.states) == states:
+        recorded = layer.copy().param
+        recorded.bottom[:] = [bottom.name for bottom in caffe_layer.bottoms]
+        for rules in ("include", "exclude"):
+            recorded.ClearField(rules)
+        graph.compound_layers.append(recorded)
     return tops
 
 
-def _build(reference: Reference, dynamic: list[DynamicSize]) -> Graph:
+def _build(reference: Reference, dynamic: list[DynamicSize], pixels: PixelInput | None) -> Graph:
     deployment = reference.deployment
     definition = deployment.definition
     shapes = dimensions(reference, dynamic)
@@ -48,6 +56,8 @@ def _build(reference: Reference, dynamic: list[DynamicSize]) -> Graph:
     graph.inputs = {name: shapes[name] for name in deployment.inputs}
     graph.outputs = {name: shapes[name] for name in deployment.outputs}
     blobs = {name: Tensor(graph, name, _static_only(shape)) for name, shape in graph.inputs.items()}
+    if pixels:
+        blobs[pixels.name] = pixels.apply(blobs[pixels.name])
     for layer in deployment.layers:
         if layer.param.type == "Input":
             continue
@@ -69,12 +79,12 @@ def _build(reference: Reference, dynamic: list[DynamicSize]) -> Graph:
     return graph
 
 
-def translate(reference: Reference) -> Translation:
+def translate(reference: Reference, pixels: PixelInput | None = None) -> Translation:
     dynamic = find_dynamic_sizes(reference)
     try:
-        graph = _build(reference, dynamic)
+        graph = _build(reference, dynamic, pixels)
     except DynamicAxisError:
-        graph = _build(reference, dynamic := [])
+        graph = _build(reference, dynamic := [], pixels)
     notes = []
     for name, shape in list(graph.inputs.items())[:1]:
         if all(isinstance(size, int) for size in shape):
@@ -84,4 +94,6 @@ def translate(reference: Reference) -> Translation:
             f"The optional inputs {quoted(graph.states)} are states, which start at 0. "
             'To carry one on, feed it the last run\'s output that ends in "_next".'
         )
-    return Translation(graph, dynamic, notes)
+    if pixels:
+        notes.append(f'"{pixels.name}" takes RGB pixels from 0 to 255, already resized and cropped.')
+    return Translation(graph, dynamic, notes, pixels)

@@ -1,6 +1,6 @@
 """Converts between arrays and Caffe's messages, loads images, and prepares them for a net."""
 
-from .images import load_image, oversample, resize_image
+from .images import load_image, oversample, resize, resize_image
 from .messages import (
     array_to_blobproto,
     array_to_datum,
@@ -21,6 +21,7 @@ __all__ = [
     "datum_to_array",
     "load_image",
     "oversample",
+    "resize",
     "resize_image",
 ]
 

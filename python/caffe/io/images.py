@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import urllib.parse
 from collections.abc import Iterable, Sequence
 from typing import IO, TYPE_CHECKING
 
@@ -10,30 +11,37 @@ import numpy as np
 from .._types import AnyArray, Array, FilePath
 
 if TYPE_CHECKING:
+    import PIL.Image
     from numpy.typing import ArrayLike
 
 _LUMINANCE = np.array([0.2125, 0.7154, 0.0721], np.float32)  # These are scikit-image's weights, from ITU-R BT.709.
 
 
-def _decode(file: FilePath | IO[bytes]) -> Array:
+def pixels_of(stored: PIL.Image.Image) -> Array:
     """Returns the upright pixels as one channel of grey or three of RGB, scaled to the range from 0 to 1."""
-    from PIL import Image, ImageOps  # Only scripts that load images pay for this import.
+    from PIL import ImageOps
+
+    image = ImageOps.exif_transpose(stored)
+    if image.mode == "F" or image.mode.startswith("I"):
+        pixels = np.array(image, np.float32)
+        pixels /= 1 if image.mode == "F" else 65535
+    else:
+        # Pillow warns if a palette with transparency is converted straight to RGB.
+        direct = image.convert("RGBA") if image.mode == "P" else image
+        pixels = np.array(direct.convert("L" if image.mode in ("1", "L", "LA") else "RGB"), np.float32)
+        pixels /= 255
+    return np.atleast_3d(pixels)
+
+
+def decode(file: FilePath | IO[bytes]) -> Array:
+    from PIL import Image  # Only scripts that load images pay for this import.
 
     with Image.open(file) as stored:
         try:
             stored.load()
-            image = ImageOps.exif_transpose(stored)
+            return pixels_of(stored)
         except (OSError, SyntaxError, ValueError) as error:  # Pillow raises any of these, without the file's name.
             raise OSError(f"{file!s}: the image cannot be decoded: {error}") from error
-        if image.mode == "F" or image.mode.startswith("I"):
-            pixels = np.array(image, np.float32)
-            pixels /= 1 if image.mode == "F" else 65535
-        else:
-            # Pillow warns if a palette with transparency is converted straight to RGB.
-            direct = image.convert("RGBA") if image.mode == "P" else image
-            pixels = np.array(direct.convert("L" if image.mode in ("1", "L", "LA") else "RGB"), np.float32)
-            pixels /= 255
-    return np.atleast_3d(pixels)
 
 
 def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
@@ -41,7 +49,9 @@ def load_image(filename: FilePath | IO[bytes], color: bool = True) -> Array:
 
     Alpha is dropped, and a photograph is turned upright by its Exif orientation, as in the data layers.
     """
-    pixels = _decode(filename)
+    if isinstance(filename, str) and filename.startswith("file:"):
+        filename = urllib.parse.unquote(urllib.parse.urlsplit(filename).path, errors="surrogateescape")
+    pixels = decode(filename)
     if pixels.shape[2] == 1:
         return pixels.repeat(3 if color else 1, axis=2)
     return pixels if color else (pixels @ _LUMINANCE)[:, :, np.newaxis]
@@ -91,6 +101,16 @@ def resize_image(im: ArrayLike, new_dims: Sequence[int] | AnyArray, interp_order
     for axis in (0, 1):
         resized = _resize_axis(resized, axis, int(new_dims[axis]), interp_order, align_corners)
     return np.clip(resized, image.min(), image.max(), out=resized)
+
+
+def resize(image: ArrayLike, output_shape: Sequence[int], order: int = 1, preserve_range: bool = False) -> AnyArray:
+    """Stands in for scikit-image's function, which Caffe's module shows. Integers become fractions of their range."""
+    pixels = np.asarray(image)
+    if tuple(output_shape[2:]) not in ((), pixels.shape[2:]):
+        raise ValueError(f"cannot resize {pixels.shape} to {tuple(output_shape)}; keep the number of channels")
+    top = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" and not preserve_range else 1
+    planes = [resize_image(plane, output_shape, order) for plane in np.moveaxis(np.atleast_3d(pixels), 2, 0)]
+    return np.reshape(np.stack(planes, axis=2).astype(np.float64) / top, (*output_shape[:2], *pixels.shape[2:]))
 
 
 def centre_crop(image: Array, crop_dims: Sequence[int] | AnyArray) -> Array:

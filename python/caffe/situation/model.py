@@ -1,9 +1,8 @@
 """Finds the files of a situation model, and turns its net into one that only predicts."""
 
-import re
 from pathlib import Path
 
-from .. import _native
+from .. import _model, _native
 from .._definition import DeclaredLayer, Definition
 from .._names import unique
 from .._pass_lock import PassLock
@@ -26,26 +25,13 @@ def _net_in(folder: Path) -> Path:
     raise Error(f"{folder} has no train_test.prototxt or deploy.prototxt; give data/prepare_imsitu.py a --backbone")
 
 
-def _latest_weights(folder: Path) -> Path:
-    files = [*folder.glob("*.caffemodel"), *folder.glob("*.caffemodel.h5")]
-    if not files:
-        raise Error(f"{folder} has no weights; train them with `caffe train --solver {folder / 'solver.prototxt'}`")
-    parts = {file: re.split(r"_iter_(\d+)\.", file.name) for file in files}
-    if len({prefix for prefix, *_ in parts.values()}) > 1:
-        raise Error(f"{folder} has the weights of several runs; choose with --weights")
-    return max(files, key=lambda file: [int(number) for number in parts[file][1:2]])
-
-
 class Model:
     """A folder or a prototxt, and its weights."""
 
     def __init__(self, model: FilePath, weights: FilePath | None) -> None:
         path = Path(as_path(model))
-        if weights is None and not path.is_dir():
-            path.stat()
-            raise Error(f"{path} is a net without weights; give them with --weights")
         self.file = _net_in(path) if path.is_dir() else path
-        self.weights = _latest_weights(path) if weights is None else Path(as_path(weights))
+        self.weights = _model.Model.find(path, weights).require_weights()
         self._definition = Definition(self.file)
         layers = with_unique_tops(self._definition.resolve(TEST))
         self._decoder = self._find_decoder(layers)

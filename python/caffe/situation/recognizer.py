@@ -1,5 +1,7 @@
 """Runs a situation model on images."""
 
+from __future__ import annotations
+
 import itertools
 import math
 import warnings

@@ -7,7 +7,8 @@ namespace framework::gpu {
 
 class SharedLibrary {
  public:
-  // Looks where the dynamic linker does, then in `folder`. The library stays loaded for good.
+  // Takes the copy that the process already has, or else the one that pip installed beside us. Then it looks where the
+  // dynamic linker does, and last in `folder`. The library stays loaded for good.
   SharedLibrary(std::string name, const std::string& folder);
 
   template <class Function>

@@ -5,7 +5,7 @@ import math
 from ..graph import FLOAT, Tensor
 from .converter import CaffeLayer, UnexportableError, converts
 
-_OPERATORS = {"AbsVal": "Abs", "BNLL": "Softplus", "Sigmoid": "Sigmoid", "TanH": "Tanh"}
+_OPERATORS = {"AbsVal": "Abs", "BNLL": "Softplus", "Sigmoid": "Sigmoid", "TanH": "Tanh", "HardSwish": "HardSwish"}
 
 
 def relu(x: Tensor, negative_slope: float) -> Tensor:
@@ -58,6 +58,19 @@ def _swish(layer: CaffeLayer) -> Tensor:
 @converts("Mish")
 def _mish(layer: CaffeLayer) -> Tensor:
     return mish(layer.x)
+
+
+@converts("HardSigmoid")
+def _hard_sigmoid(layer: CaffeLayer) -> Tensor:
+    return layer.x.op("HardSigmoid", alpha=1 / 6, beta=0.5)
+
+
+@converts("GELU")
+def _gelu(layer: CaffeLayer) -> Tensor:
+    x = layer.x
+    if layer.param.gelu_param.approximate:
+        return x * (x * (x * x).affine(0.044715, 1)).affine(2 * math.sqrt(2 / math.pi)).op("Sigmoid")
+    return x * x.affine(math.sqrt(0.5)).op("Erf").affine(0.5, 0.5)
 
 
 @converts("Clip")

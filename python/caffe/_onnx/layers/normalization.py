@@ -1,4 +1,4 @@
-"""BatchNorm, LRN, MVN and Normalize."""
+"""BatchNorm, LayerNorm, LRN, MVN and Normalize."""
 
 import numpy as np
 
@@ -32,6 +32,14 @@ def _batch_norm(layer: CaffeLayer) -> Tensor:
     channels = x.unsqueeze(1) if x.rank == 1 else x
     y = normalize_batch(layer, channels, max(x.rank, 2), arrays, fields.eps, uses_stored_statistics(layer, fields))
     return y.reshape(-1) if x.rank == 1 else y
+
+
+@converts("LayerNorm")
+def _layer_norm(layer: CaffeLayer) -> Tensor:
+    x, fields = layer.x, layer.param.layer_norm_param
+    axes = [x.axis(fields.axis)]
+    centred = x - x.reduce("Mean", axes)
+    return centred / ((centred * centred).reduce("Mean", axes) + float(fields.eps)).op("Sqrt")
 
 
 @converts("LRN")

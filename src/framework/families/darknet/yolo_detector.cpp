@@ -83,7 +83,8 @@ detection::ImageFeeder AdaptYolo(NetDefinition& net, const detection::DetectorOp
   const auto output = std::ranges::find(net.param.layer(), "YoloDetectionOutput", &caffe::LayerParameter::type);
   if (output == net.param.layer().end()) return nullptr;
   const detection::Preprocessing& steps = options.preprocessing;
-  if (steps.scale.value_or(1) != 1 || std::ranges::any_of(steps.mean, [](float mean) { return mean != 0; })) {
+  if (steps.scale.value_or(1) != 1 || !steps.deviation.empty() ||
+      std::ranges::any_of(steps.mean, [](float mean) { return mean != 0; })) {
     throw Error("a YOLO net takes RGB from 0 to 1, and gets that by itself; leave out the mean and the scale");
   }
   const bool letter_box = steps.letter_box || output->yolo_param().detection().letter_box();

@@ -12,6 +12,7 @@
 #include "framework/families/detection/adapters.hpp"
 #include "framework/families/detection/detection.hpp"
 #include "framework/io/image/resize.hpp"
+#include "framework/io/model_files.hpp"
 #include "framework/net/internals.hpp"
 
 namespace framework::detection {
@@ -61,8 +62,9 @@ void RequireFiniteWeights(const Net& net) {
 
 void FeedResized(const Preprocessing& preprocessing, const Image& image, Blob& input) {
   const int channels = static_cast<int>(input.channels());
-  if (preprocessing.mean.size() > 1 && std::ssize(preprocessing.mean) != channels) {
-    throw Error(Text("the mean has ", preprocessing.mean.size(), " values, but the net's input has ",
+  for (const auto& [name, values] : {std::pair{"mean", &preprocessing.mean}, {"deviation", &preprocessing.deviation}}) {
+    if (values->size() <= 1 || std::ssize(*values) == channels) continue;
+    throw Error(Text("the ", name, " has ", values->size(), " values, but the net's input has ",
                      Plural(channels, "channel"), "; give one for each, or one for all"));
   }
   Image sized = image;
@@ -71,8 +73,10 @@ void FeedResized(const Preprocessing& preprocessing, const Image& image, Blob& i
   float* out = input.data_buffer()->OverwritePlain();
   for (int c = 0; c < channels; ++c) {
     const float mean = preprocessing.mean.empty() ? 0 : preprocessing.mean[c % preprocessing.mean.size()];
+    const std::vector<float>& deviation = preprocessing.deviation;
+    const float scale = preprocessing.scale.value_or(1) / (deviation.empty() ? 1 : deviation[c % deviation.size()]);
     for (std::size_t i = preprocessing.rgb ? channels - 1 - c : c; i < sized.values.size(); i += channels) {
-      *out++ = (static_cast<float>(sized.values[i]) - mean) * preprocessing.scale.value_or(1);
+      *out++ = (static_cast<float>(sized.values[i]) - mean) * scale;
     }
   }
 }
@@ -87,6 +91,33 @@ void Check(const Preprocessing& preprocessing) {
   if (!IsFinite(preprocessing.scale.value_or(1)) || !std::ranges::all_of(preprocessing.mean, IsFinite)) {
     throw Error("the mean or the scale is not finite; use ordinary numbers");
   }
+  for (const float value : preprocessing.deviation) {
+    if (!(IsFinite(value) && value > 0)) throw Error(Text("a deviation is ", value, "; use a number above 0"));
+  }
+}
+
+// Returns the options with what their preprocessing file adds to them.
+DetectorOptions Completed(DetectorOptions options) {
+  if (options.preprocessing_file.empty()) return options;
+  caffe::TransformationParameter file;
+  const Origin origin = ReadPreprocessing(options.preprocessing_file, file);
+  const caffe::ResizeParameter& size = file.resize_param();
+  if (file.has_mean_file() || file.crop_size() + file.crop_h() + file.crop_w() > 0 ||
+      size.resize_mode() != caffe::ResizeParameter::WARP) {
+    throw Error(origin,
+                "a detector stretches each whole image, and subtracts a mean_value; remove the crop, the resize_mode "
+                "or the mean_file");
+  }
+  Preprocessing& given = options.preprocessing;
+  if (!given.scale && file.has_scale()) {
+    given.scale = file.scale();
+  }
+  if (given.mean.empty()) given.mean.assign(file.mean_value().begin(), file.mean_value().end());
+  if (given.deviation.empty()) given.deviation.assign(file.std_value().begin(), file.std_value().end());
+  given.rgb |= file.rgb();
+  if (given.height == 0 && given.width == 0)
+    std::tie(given.height, given.width) = std::pair(size.height(), size.width());
+  return options;
 }
 
 }  // namespace
@@ -99,10 +130,13 @@ ImageFeeder AdaptAsItIs(NetDefinition& /*net*/, const DetectorOptions& options) 
   };
 }
 
-Detector::Detector(NetDefinition definition, const DetectorOptions& options) : preprocessing_(options.preprocessing) {
+Detector::Detector(NetDefinition definition, const DetectorOptions& options)
+    : has_preprocessing_file_(!options.preprocessing_file.empty()) {
+  const DetectorOptions completed = Completed(options);
+  preprocessing_ = completed.preprocessing;
   Check(preprocessing_);
   for (const Adapter adapt : Adapters()) {
-    if (!feeder_) feeder_ = adapt(definition, options);
+    if (!feeder_) feeder_ = adapt(definition, completed);
   }
   NetOptions net_options = options.net;
   net_options.phase = caffe::TEST;
@@ -110,9 +144,9 @@ Detector::Detector(NetDefinition definition, const DetectorOptions& options) : p
   net_ = std::make_shared<Net>(std::move(definition), net_options);
   input_id_ = FindInput(*net_);
   output_id_ = FindOutput(*net_);
-  if (const Preprocessing& preprocessing = options.preprocessing; preprocessing.height > 0) {
+  if (preprocessing_.height > 0) {
     Blob& input = *net_->blobs()[input_id_];
-    input.Reshape({1, input.channels(), preprocessing.height, preprocessing.width});
+    input.Reshape({1, input.channels(), preprocessing_.height, preprocessing_.width});
   }
 }
 
@@ -126,7 +160,7 @@ Detector::Detector(const std::filesystem::path& model, const std::filesystem::pa
 WeightsReport Detector::LoadWeights(const std::filesystem::path& file) {
   WeightsReport report = net_->LoadWeights(file);
   RequireFiniteWeights(*net_);
-  if (report.transform) AdoptPreprocessing(*report.transform, file);
+  if (report.transform && !has_preprocessing_file_) AdoptPreprocessing(*report.transform, file);
   has_unchecked_weights_ = true;
   return report;
 }
@@ -142,6 +176,9 @@ void Detector::AdoptPreprocessing(const caffe::TransformationParameter& recorded
     std::string values;
     for (const float value : preprocessing_.mean) values += Text(values.empty() ? "" : ",", value);
     LOG(INFO) << "Using the mean that the weights were trained with: " << values;
+  }
+  if (preprocessing_.deviation.empty() && !preprocessing_.scale) {
+    preprocessing_.deviation.assign(recorded.std_value().begin(), recorded.std_value().end());
   }
   if (recorded.rgb()) preprocessing_.rgb = true;
   if (!preprocessing_.scale && recorded.has_scale()) {
