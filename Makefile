@@ -8,6 +8,7 @@
 #   make sanitize   run the tests under AddressSanitizer and UBSan, and the data pipeline under ThreadSanitizer
 #   make fuzz       run every parser under libFuzzer, for FUZZ_SECONDS (300)
 #   make lint       check format and style; `make format` rewrites the files
+#   make wheel      write manylinux wheels to dist/; scripts/build-wheel has the options
 #   make install    install the library, its headers, `caffe` and the Python module under PREFIX
 #   make clean      remove what was compiled
 #
@@ -24,7 +25,7 @@ FUZZ_SECONDS ?= 300
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 fashion_mnist = data/fashion_mnist/train.txt data/fashion_mnist/test.txt
 
-.PHONY: all configure demo data runtest gputest sanitize fuzz lint format install clean
+.PHONY: all configure demo data runtest gputest sanitize fuzz lint format wheel install clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -65,6 +66,9 @@ lint: configure
 
 format:
 	@scripts/lint --format
+
+wheel:
+	@JOBS=$(JOBS) DEMITASSE_BUILD_DIR="$(BUILD)" scripts/build-wheel
 
 install: all
 	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"

@@ -31,8 +31,7 @@ find_package(TIFF REQUIRED)
 find_package(ZLIB REQUIRED)
 # Finds a library without a package file. Further arguments are subfolders of include/ in which its header may be.
 # LMDB and libexif have no such file, and not every distribution has one for liblzf and libwebp.
-# LevelDB's asks for the development
-# files of its own dependencies, and Debian ships OpenCV's only with all of its modules.
+# LevelDB's asks for the development files of its own dependencies, and Debian ships OpenCV's only with all its modules.
 function(demitasse_find_library name header)
   find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN} REQUIRED)
   find_library(${name}_LIBRARY ${name} REQUIRED)
