@@ -6,6 +6,8 @@
 namespace caffe {
 
 template <typename Dtype>
-__device__ Dtype caffe_gpu_atomic_add(Dtype term, Dtype* sum) { return atomicAdd(sum, term); }
+__device__ Dtype caffe_gpu_atomic_add(Dtype term, Dtype* sum) {
+  return atomicAdd(sum, term);
+}
 
 }  // namespace caffe
