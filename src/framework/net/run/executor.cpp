@@ -248,10 +248,9 @@ void Executor::RunProgram(const ProgramParts& parts, const std::function<void()>
 
 std::vector<Task> Executor::TasksOf(const ProgramParts& parts, const std::function<void()>& update) {
   const bool training = parts.forward && parts.backward;
-  std::vector<StepRunner>& steps = runner_->steps();
   std::vector<Task> tasks;
   if (parts.forward) {
-    for (StepRunner& step : steps) tasks.push_back(runner_->ForwardTask(step));
+    for (StepRunner& step : runner_->steps()) tasks.push_back(runner_->ForwardTask(step));
     tasks.push_back({.run = [this, training] { loss_.Compute(plan().device, 0, graph_.last_layer(), training); },
                      .replayable = true,
                      .prepare = [this] { runner_->NoteReshape(loss_.WriteWeights()); }});
@@ -259,25 +258,27 @@ std::vector<Task> Executor::TasksOf(const ProgramParts& parts, const std::functi
   if (parts.clears_gradients) {
     tasks.push_back({.run = [this] { graph_.parameters.ClearGradients(plan().device); }, .replayable = true});
   }
-  if (parts.backward) {
-    const BackwardHooks hooks = training && make_hooks_ ? make_hooks_(plan(), parts.ends_iteration) : BackwardHooks{};
-    const bool scales = training && scales_loss();
-    if (scales) tasks.push_back(scaler_.Begin(plan(), /*gradients_are_zero=*/parts.clears_gradients));
-    const auto add_step = [&](StepRunner& runner) {
-      const bool computes = runner.step().needs_backward;
-      if (!computes && observers_.empty()) return;
-      const Task backward = runner_->BackwardTask(runner);
-      tasks.push_back(scales && computes ? scaler_.Around(plan(), runner.step(), backward) : backward);
-    };
-    for (std::size_t i = steps.size() + 1; i-- > 0;) {
-      if (i < steps.size()) add_step(steps[i]);
-      for (auto [next, end] = hooks.equal_range(i); next != end; ++next) tasks.push_back(next->second);
-    }
-    if (scales) tasks.push_back(scaler_.End(plan()));
-  }
+  if (parts.backward) AddBackwardTasks(parts, tasks);
   if (parts.updates) tasks.push_back({.run = update, .replayable = true});
   if (parts.updates && scales_loss()) tasks.push_back(scaler_.Adjust(plan()));
   return tasks;
+}
+
+void Executor::AddBackwardTasks(const ProgramParts& parts, std::vector<Task>& tasks) {
+  const bool training = parts.forward;
+  std::vector<StepRunner>& steps = runner_->steps();
+  const BackwardHooks hooks = training && make_hooks_ ? make_hooks_(plan(), parts.ends_iteration) : BackwardHooks{};
+  const bool scales = training && scales_loss();
+  if (scales) tasks.push_back(scaler_.Begin(plan(), /*gradients_are_zero=*/parts.clears_gradients));
+  for (std::size_t i = steps.size() + 1; i-- > 0;) {
+    const bool computes = i < steps.size() && steps[i].step().needs_backward;
+    if (computes || (i < steps.size() && !observers_.empty())) {
+      const Task backward = runner_->BackwardTask(steps[i]);
+      tasks.push_back(scales && computes ? scaler_.Around(plan(), steps[i].step(), backward) : backward);
+    }
+    for (auto [next, end] = hooks.equal_range(i); next != end; ++next) tasks.push_back(next->second);
+  }
+  if (scales) tasks.push_back(scaler_.End(plan()));
 }
 
 }  // namespace framework

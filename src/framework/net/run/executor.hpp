@@ -98,6 +98,7 @@ class Executor {
   void RequireEverythingKept(int first, int last);
   void RunProgram(const ProgramParts& parts, const std::function<void()>& update = nullptr);
   std::vector<Task> TasksOf(const ProgramParts& parts, const std::function<void()>& update);
+  void AddBackwardTasks(const ProgramParts& parts, std::vector<Task>& tasks);
 
   Graph& graph_;
   PlanOptions options_;
