@@ -10,7 +10,7 @@ import pytest
 import caffe
 from caffe._onnx.layers import CONVERTERS
 from export_support import Runtime, assert_agree, onnx
-from pycaffe_support import BUILD, CONVOLUTIONAL, noise, run, write
+from pycaffe_support import BUILD, CONVOLUTIONAL, noise, run, run_script, write
 
 pytestmark = pytest.mark.usefixtures("scratch")
 
@@ -122,7 +122,8 @@ def test_a_layer(layers):
 
 
 def test_every_layer_type_is_exported_or_known_not_to_be():
-    for_training = {name for name in caffe.layer_type_list() if "Loss" in name or "Accuracy" in name or "Data" in name}
+    types = run_script("import caffe; print(*caffe.layer_type_list())").stdout.split()  # This process may have plugins.
+    for_training = {name for name in types if "Loss" in name or "Accuracy" in name or "Data" in name}
     for_training |= {
         "AnchorTarget",
         "BoxAnnotatorOHEM",
@@ -140,7 +141,7 @@ def test_every_layer_type_is_exported_or_known_not_to_be():
     others = {"HDF5Output", "ImageCounter", "Input", "Python", "Silence", "Untrainable"}
     others |= {"Correlation", "CTCGreedyDecoder", "Downsample", "FlowWarp", "Resample", "ROIWarping", "Unpooling"}
     others |= {"Yolov2DetectionOutput", "Yolov3DetectionOutput"}
-    assert set(caffe.layer_type_list()) - for_training - CONVERTERS.keys() == others
+    assert set(types) - for_training - CONVERTERS.keys() == others
 
 
 def test_a_layer_that_needs_one_batch_size_fixes_it():
