@@ -9,6 +9,7 @@ from pathlib import Path
 from google.protobuf import text_format
 
 from .. import _native
+from .._flags import positive_integer
 from ..error import Error
 from ..proto import caffe_pb2
 from . import fashion_mnist
@@ -59,9 +60,7 @@ def _caffe(folder: Path, *words: str) -> None:
 
 
 def run(flags: dict[str, str], _: list[str]) -> None:
-    iterations = int(flags["iterations"]) if "iterations" in flags else None
-    if iterations is not None and iterations < 1:
-        raise Error(f"--iterations is {iterations}; use 1 or more")
+    iterations = positive_integer(flags, "iterations", 0) if "iterations" in flags else None
     data = Path(flags.get("data") or fashion_mnist.default_folder()).absolute()
     fashion_mnist.provide(data, flags.get("url") or fashion_mnist.URL)
     folder = Path(flags.get("output") or "lenet_demo")

@@ -1,30 +1,19 @@
 """Compares an imported net with ONNX Runtime."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 
+from .._onnx.agreement import TOLERANCE, difference_from
 from .._types import AnyArray
 from ..error import Error
 from ..net import Net
 from .operators import Translation
 
-_TOLERANCE = 1e-3  # The export's check has the same tolerance.
-
-
-def _difference(ours: AnyArray, theirs: AnyArray) -> float:
-    """Returns the largest difference, relative to the largest value."""
-    finite = np.isfinite(theirs)
-    if ours.shape != theirs.shape or not np.array_equal(np.isfinite(ours), finite):
-        return math.inf
-    expected = theirs[finite].astype(np.float64)
-    return float(np.abs(ours[finite] - expected).max(initial=0) / np.abs(expected).max(initial=1e-3))
-
 
 def _run(net: Net, inputs: Mapping[str, AnyArray], expected: Mapping[str, AnyArray]) -> float:
     net.forward(None, None, None, **inputs)
-    return max(_difference(net.blobs[name].data, values) for name, values in expected.items())
+    return max(difference_from(values, net.blobs[name].data) for name, values in expected.items())
 
 
 def compare(translation: Translation, net: Net) -> float:
@@ -34,7 +23,7 @@ def compare(translation: Translation, net: Net) -> float:
     for name, values in expected.items():
         if values.size and not np.isfinite(values).any():
             raise source.error(f'its output "{name}" has no finite value to compare; --nocheck imports it all the same')
-    if (largest := _run(net, source.samples(), expected)) <= _TOLERANCE:
+    if (largest := _run(net, source.samples(), expected)) <= TOLERANCE:
         return largest
     last_tensors = {value.blob: name for name, value in translation.values.items()}  # Later ones overwrite a blob.
     for node in source.nodes:
@@ -45,7 +34,7 @@ def compare(translation: Translation, net: Net) -> float:
             ours, theirs = net.blobs[value.blob].data, source.values[name]
             if ours.shape != value.stored_shape:
                 raise source.error(f"it cannot be imported: its layer gives {ours.shape}, not {theirs.shape}", node)
-            if (wrong := _difference(ours.transpose(value.order), theirs)) > _TOLERANCE:
+            if (wrong := difference_from(theirs, ours.transpose(value.order))) > TOLERANCE:
                 problem = f"its layer differs from ONNX Runtime by {wrong:.2g} of the largest value"
                 raise source.error(f"{problem}; --nocheck writes the net all the same", node)
     raise source.error(f"the net differs from ONNX Runtime by {largest:.2g} of an output's largest value")
@@ -55,6 +44,6 @@ def takes_any_batch(translation: Translation, net: Net) -> bool:
     source = translation.source
     inputs = source.samples(batch_factor=2)
     try:
-        return _run(net, inputs, source.run(source.outputs, inputs)) <= _TOLERANCE
+        return _run(net, inputs, source.run(source.outputs, inputs)) <= TOLERANCE
     except Error:
         return False

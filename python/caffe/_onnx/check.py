@@ -8,6 +8,7 @@ import onnxruntime
 from .._definition import DeclaredLayer
 from .._types import Array
 from ..error import Error
+from .agreement import TOLERANCE, difference_from
 from .axes import resized
 from .model import serialize
 from .reference import Reference
@@ -15,7 +16,6 @@ from .samples import make_samples
 from .session import open_session
 from .translation import Translation
 
-_TOLERANCE = 1e-3  # `caffe check` has the same tolerance.
 _DISCONTINUOUS = (
     "ArgMax",
     "DetectionOutput",
@@ -90,9 +90,7 @@ class _Comparison:
             raise self.failure(name, "has no finite value to compare; see that the weights are this net's")
         if not np.array_equal(finite, np.isfinite(theirs)):
             raise self.failure(name, "is not finite in the same places in ONNX Runtime as here")
-        error = np.abs(ours[finite].astype(np.float64) - theirs[finite]).max(initial=0)
-        difference = float(error / np.abs(ours[finite]).max(initial=1e-3))
-        if difference > _TOLERANCE:
+        if (difference := difference_from(ours, theirs)) > TOLERANCE:
             raise self.failure(name, f"differs in ONNX Runtime by {difference:.2g} of its largest value")
         self.largest = max(self.largest, difference)
 
